@@ -1,0 +1,1 @@
+//! Second-order gradient-boosted trees on histograms.

@@ -1,0 +1,1 @@
+//! K-Means and DBSCAN.

@@ -1,0 +1,1 @@
+//! Matrix views, losses, optimizers, metrics and model storage for tuidao.

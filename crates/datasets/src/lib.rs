@@ -1,0 +1,1 @@
+//! Small classic data sets and seeded generators.

@@ -1,0 +1,1 @@
+//! Least squares, ridge, lasso, elastic net and logistic regression.

@@ -1,0 +1,1 @@
+//! Decision trees and random forests with exact splits.

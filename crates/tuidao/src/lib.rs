@@ -1,0 +1,1 @@
+//! Classical machine learning in pure Rust.

@@ -1,0 +1,1 @@
+//! Scaling and pipelines for tuidao's models.

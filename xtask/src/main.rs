@@ -1,0 +1,3 @@
+//! Benchmarks and repository checks.
+
+fn main() {}
