@@ -1,3 +1,37 @@
-//! Benchmarks and repository checks.
+//! The command line of `cargo xtask`.
 
-fn main() {}
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use xtask::{bench, tidy};
+
+/// Benchmarks and repository checks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Race tuidao against its fastest peers.
+    Bench(bench::Options),
+    /// Check the dependency rule between the crates.
+    Tidy,
+    /// Run tuidao's side of one race; `bench` starts this in a process of its own.
+    #[command(hide = true)]
+    Contend { job: PathBuf, reply: PathBuf },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Bench(options) => bench::run(&options),
+        Task::Tidy => tidy::run(),
+        Task::Contend { job, reply } => {
+            bench::contender::serve(&job, &reply, env!("CARGO_PKG_VERSION"), bench::ours::find)
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

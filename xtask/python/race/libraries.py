@@ -1,0 +1,32 @@
+"""The Python peers: what pip installs for each, and where."""
+
+import sys
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Library:
+    """`package` is left unpinned, so that a new environment races the newest release."""
+
+    package: str
+    environment: str = "main"
+    # Further requirements, installed together with the package.
+    extras: tuple[str, ...] = ()
+
+
+LIBRARIES = {
+    "sklearn": Library("scikit-learn"),
+    # Release 2026.2 builds on parts of scikit-learn that 1.10 removed, and imports `packaging`
+    # without declaring it.
+    "onedal": Library(
+        "scikit-learn-intelex", environment="onedal", extras=("scikit-learn<1.10", "packaging")
+    ),
+    # The default wheel carries GPU code, except on macOS, which has no other.
+    "xgboost": Library("xgboost" if sys.platform == "darwin" else "xgboost-cpu"),
+    "lightgbm": Library("lightgbm"),
+    "faiss": Library("faiss-cpu"),
+    "ydf": Library("ydf"),
+    "skglm": Library("skglm"),
+    "adelie": Library("adelie", environment="adelie", extras=("numpy<2",)),
+    "dbscan": Library("dbscan"),
+}

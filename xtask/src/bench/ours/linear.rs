@@ -1,0 +1,5 @@
+//! tuidao on the rows of `xtask/python/race/rows/linear.py`.
+
+use crate::bench::contender::Entry;
+
+pub(super) const ROWS: &[(&str, Entry)] = &[];
