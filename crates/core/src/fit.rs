@@ -1,0 +1,77 @@
+//! From settings to a fitted model.
+//!
+//! Settings and model are different types, so a model that is not fitted cannot be written. The
+//! generic methods here only check shapes and weights; the work is compiled in the family's crate.
+
+use std::borrow::Cow;
+
+use crate::matrix::{AsMatrix, Float, Matrix};
+use crate::{Result, Weights, check};
+
+/// Settings that learn from features `x` and targets or labels `y`.
+///
+/// Fitting fails if a setting is out of range or the input is empty, mismatched or not finite.
+pub trait Fit<Y> {
+    /// What is learned.
+    type Model;
+
+    /// Fits a model, with one value of `y` for each row of `x`.
+    fn fit(&self, x: impl AsMatrix, y: &[Y]) -> Result<Self::Model> {
+        self.fit_weighted(x, y, None)
+    }
+
+    /// Fits with row weights: 2 counts a row twice and 0 leaves it out.
+    fn fit_weighted(
+        &self,
+        x: impl AsMatrix,
+        y: &[Y],
+        weights: Option<&[f64]>,
+    ) -> Result<Self::Model> {
+        let (x, weights) = checked_shapes(&x, weights)?;
+        check::one_per_row("y", y.len(), x.nrows())?;
+        self.fit_checked(&x, y, &weights)
+    }
+
+    /// For implementors: `x` is not empty and the lengths agree. The values are not yet checked.
+    fn fit_checked(&self, x: &Matrix, y: &[Y], weights: &Weights) -> Result<Self::Model>;
+}
+
+/// Settings that learn from features alone.
+///
+/// Fitting fails if a setting is out of range or the input is empty, mismatched or not finite.
+pub trait FitUnsupervised {
+    /// What is learned.
+    type Model;
+
+    /// Fits a model.
+    fn fit(&self, x: impl AsMatrix) -> Result<Self::Model> {
+        self.fit_weighted(x, None)
+    }
+
+    /// Fits with row weights: 2 counts a row twice and 0 leaves it out.
+    fn fit_weighted(&self, x: impl AsMatrix, weights: Option<&[f64]>) -> Result<Self::Model> {
+        let (x, weights) = checked_shapes(&x, weights)?;
+        self.fit_checked(&x, &weights)
+    }
+
+    /// For implementors: `x` is not empty and the lengths agree. The values are not yet checked.
+    fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<Self::Model>;
+}
+
+/// A view of `x` that is not empty, and checked weights for its rows.
+pub fn checked_shapes<'a>(
+    x: &'a impl AsMatrix,
+    weights: Option<&'a [f64]>,
+) -> Result<(Matrix<'a>, Weights<'a>)> {
+    let x = x.as_matrix()?;
+    x.check_not_empty()?;
+    let weights = Weights::new(weights, x.nrows())?;
+    Ok((x, weights))
+}
+
+/// Regression targets as finite `f64`.
+pub fn targets<T: Float>(y: &[T]) -> Result<Cow<'_, [f64]>> {
+    let y = T::widen(y);
+    check::finite("y", &y)?;
+    Ok(y)
+}

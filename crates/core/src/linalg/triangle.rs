@@ -1,0 +1,85 @@
+//! The R of a centred table's QR factorisation, in one parallel pass.
+//!
+//! If A = QR, then R has the same column lengths and angles as A, in few rows. So more rows are
+//! taken in by stacking them under R and reflecting them away, column by column. For the column
+//! (a, v), where a is R's diagonal entry and v lies in the new rows, Householder's reflection
+//!
+//! ```text
+//! H = I + uuᵀ / (β u₀),    β = −sign(a) ‖(a, v)‖,    u = (a − β, v)
+//! ```
+//!
+//! maps (a, v) to (β, 0). faer's QR is not used, as it discards what is left of a column below
+//! 16 · rows · ε of its length, and that can be the very digits that this path is there to keep.
+
+use faer::{Mat, MatRef};
+
+use super::as_rows;
+use crate::moments::{Mean, Table};
+use crate::simd::{add_scaled, dot};
+use crate::{Monitor, Result, blocks};
+
+/// An upper-triangular R with RᵀR = Σw(x − mean)(x − mean)ᵀ, found without squaring anything.
+#[derive(Clone, Debug)]
+pub struct Triangle {
+    /// The means and Σw.
+    pub mean: Mean,
+    /// R, which is square.
+    pub factor: Mat<f64>,
+}
+
+impl Triangle {
+    /// The factor of a `table` whose values have been checked.
+    pub fn of(table: &Table, monitor: &Monitor) -> Result<Self> {
+        let width = table.width();
+        let tile_len = rows_in_cache(width) - 1;
+        let block = |rows| {
+            let mut factor = Mat::zeros(width, width);
+            let mean = table.centred_tiles(rows, tile_len, |tile: &[f64]| {
+                absorb_rows(&mut factor, as_rows(tile, width));
+                monitor.poll()
+            })?;
+            Ok(Self { mean, factor })
+        };
+        // A merge costs as much as `width` rows, so a block has many times that.
+        let block_len = tile_len * (8 * width).div_ceil(tile_len).max(8);
+        blocks::summarise(table.x.nrows(), block_len, block, Self::merge)
+    }
+
+    /// The factor of two sets of rows together.
+    #[must_use]
+    pub fn merge(mut self, other: Self) -> Self {
+        let between = self.mean.absorb(&other.mean);
+        absorb_rows(&mut self.factor, other.factor.as_ref());
+        absorb_rows(&mut self.factor, as_rows(&between, between.len()));
+        self
+    }
+}
+
+fn rows_in_cache(width: usize) -> usize {
+    blocks::rows_for(1 << 15, width).clamp(128, 512).next_multiple_of(32)
+}
+
+/// Updates the square, upper-triangular `r` so that RᵀR grows by `rows`ᵀ`rows`.
+pub fn absorb_rows(r: &mut Mat<f64>, rows: MatRef<f64>) {
+    // A column this short is rounding noise whose square has begun to underflow.
+    const NOTHING: f64 = f64::MIN_POSITIVE / f64::EPSILON;
+    let width = r.ncols();
+    for range in blocks::ranges(0..rows.nrows(), rows_in_cache(width)) {
+        let mut tile = rows.subrows(range.start, range.len()).to_owned();
+        for j in 0..width {
+            let v = tile.col_as_slice(j).to_vec();
+            let (a, below) = (r[(j, j)], dot(&v, &v));
+            if below < NOTHING {
+                continue;
+            }
+            let beta = -(a * a + below).sqrt().copysign(a);
+            let u0 = a - beta;
+            r[(j, j)] = beta;
+            for k in j + 1..width {
+                let share = (u0 * r[(j, k)] + dot(&v, tile.col_as_slice(k))) / (beta * u0);
+                r[(j, k)] += share * u0;
+                add_scaled(tile.col_as_slice_mut(k), share, &v);
+            }
+        }
+    }
+}

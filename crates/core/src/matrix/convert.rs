@@ -1,0 +1,107 @@
+//! The types that models accept as input.
+
+use nalgebra::{Dim, RawStorage};
+
+use super::{Float, Matrix, Order, Values};
+use crate::Result;
+
+/// A table of `f32` or `f64` that can be borrowed as a [`Matrix`].
+///
+/// That is an nalgebra matrix or view, a slice, array or `Vec` of rows, a [`Matrix`], or, with the
+/// `ndarray` feature, an ndarray array or view. Values are copied only if neither rows nor columns
+/// are adjacent in memory.
+pub trait AsMatrix {
+    /// The view. Fails if the rows differ in length.
+    fn as_matrix(&self) -> Result<Matrix<'_>>;
+}
+
+impl<M: AsMatrix + ?Sized> AsMatrix for &M {
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        (**self).as_matrix()
+    }
+}
+
+impl AsMatrix for Matrix<'_> {
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        let values = match &self.values {
+            Values::F32(lanes) => Values::F32(lanes.borrowed()),
+            Values::F64(lanes) => Values::F64(lanes.borrowed()),
+        };
+        let (names, kinds) = (self.names().map(Into::into), self.kinds().map(Into::into));
+        Ok(Matrix { values, names, kinds, ..*self })
+    }
+}
+
+impl<T: Float> AsMatrix for [Vec<T>] {
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        Matrix::from_slices(self.iter().map(Vec::as_slice).collect(), Order::RowMajor)
+    }
+}
+
+impl<T: Float, const COLUMNS: usize> AsMatrix for [[T; COLUMNS]] {
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        Matrix::from_rows(self.as_flattened(), self.len(), COLUMNS)
+    }
+}
+
+impl<Row> AsMatrix for Vec<Row>
+where
+    [Row]: AsMatrix,
+{
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        self[..].as_matrix()
+    }
+}
+
+impl<Row, const ROWS: usize> AsMatrix for [Row; ROWS]
+where
+    [Row]: AsMatrix,
+{
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        self[..].as_matrix()
+    }
+}
+
+impl<T: Float, R: Dim, C: Dim, S: RawStorage<T, R, C>> AsMatrix for nalgebra::Matrix<T, R, C, S> {
+    // nalgebra lends no slice of a row-major or windowed view, and a copy would double the memory.
+    #[allow(unsafe_code)]
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        let (nrows, ncols) = self.shape();
+        let (order, count, len, stride) = match self.strides() {
+            (1, stride) if !self.is_empty() => (Order::ColumnMajor, ncols, nrows, stride),
+            (stride, 1) if !self.is_empty() => (Order::RowMajor, nrows, ncols, stride),
+            _ => {
+                let copy = (0..nrows * ncols).map(|at| self[(at / ncols, at % ncols)]);
+                return Matrix::new(copy.collect::<Vec<T>>(), nrows, ncols, Order::RowMajor);
+            }
+        };
+        // SAFETY: Lane k of the view is the `len` adjacent elements from `k * stride`, and when
+        // `stride == len` the lanes adjoin. The two calls below ask for one lane or for all the
+        // adjoining ones, so a slice covers only elements that `self` lends for its lifetime.
+        let slice =
+            |start, len| unsafe { std::slice::from_raw_parts(self.as_ptr().add(start), len) };
+        if stride == len {
+            Matrix::new(slice(0, count * len), nrows, ncols, order)
+        } else {
+            Matrix::from_slices((0..count).map(|k| slice(k * stride, len)).collect(), order)
+        }
+    }
+}
+
+#[cfg(feature = "ndarray")]
+impl<T: Float, S: ndarray::Data<Elem = T>> AsMatrix for ndarray::ArrayBase<S, ndarray::Ix2> {
+    fn as_matrix(&self) -> Result<Matrix<'_>> {
+        let (nrows, ncols) = self.dim();
+        for (view, order) in [(self.view(), Order::RowMajor), (self.t(), Order::ColumnMajor)] {
+            if let Some(values) = view.to_slice() {
+                return Matrix::new(values, nrows, ncols, order);
+            }
+        }
+        for (view, order) in [(self.view(), Order::RowMajor), (self.t(), Order::ColumnMajor)] {
+            if let Some(lanes) = view.into_outer_iter().map(|lane| lane.to_slice()).collect() {
+                return Matrix::from_slices(lanes, order);
+            }
+        }
+        Matrix::new(self.iter().copied().collect::<Vec<T>>(), nrows, ncols, Order::RowMajor)
+    }
+}

@@ -1,0 +1,83 @@
+//! The storage behind a matrix: lanes of adjacent values, each a row or each a column.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::Float;
+use crate::simd::vectorized;
+
+#[derive(Clone)]
+pub enum Values<'a> {
+    F32(Lanes<'a, f32>),
+    F64(Lanes<'a, f64>),
+}
+
+#[derive(Clone)]
+pub enum Lanes<'a, T: Clone> {
+    /// One lane after another, each of `len` values.
+    Packed { values: Cow<'a, [T]>, len: usize },
+    /// Lanes anywhere in memory: a list of rows, or a window on a larger matrix.
+    Scattered(Cow<'a, [&'a [T]]>),
+}
+
+impl<T: Float> Lanes<'_, T> {
+    #[inline(always)]
+    pub fn lane(&self, index: usize) -> &[T] {
+        match self {
+            Self::Packed { values, len } => &values[index * len..][..*len],
+            Self::Scattered(lanes) => lanes[index],
+        }
+    }
+
+    pub fn borrowed(&self) -> Lanes<'_, T> {
+        match self {
+            Self::Packed { values, len } => Lanes::Packed { values: values[..].into(), len: *len },
+            Self::Scattered(lanes) => Lanes::Scattered(lanes[..].into()),
+        }
+    }
+
+    /// The positions `within` of the given lanes as one slice, if they lie so in memory.
+    pub fn contiguous(&self, lanes: &Range<usize>, within: &Range<usize>) -> Option<&[T]> {
+        match self {
+            _ if lanes.len() == 1 => Some(&self.lane(lanes.start)[within.clone()]),
+            Self::Packed { values, len } if within.len() == *len => {
+                Some(&values[lanes.start * len..lanes.end * len])
+            }
+            _ => None,
+        }
+    }
+
+    /// Copies the positions `within` of the given lanes, lane after lane.
+    pub fn copy<U: Float>(&self, lanes: Range<usize>, within: Range<usize>, out: &mut [U]) {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (lane, out) in lanes.zip(out.chunks_exact_mut(within.len())) {
+                    for (out, &value) in out.iter_mut().zip(&self.lane(lane)[within.clone()]) {
+                        *out = U::from_f64(value.into());
+                    }
+                }
+            },
+        );
+    }
+
+    /// Copies the positions `within` of the given lanes, position after position.
+    pub fn transpose<U: Float>(&self, lanes: Range<usize>, within: Range<usize>, out: &mut [U]) {
+        // Reading eight lanes at once makes each write a whole cache line.
+        const GROUP: usize = 8;
+        let (count, len) = (lanes.len(), within.len());
+        let lane = |k: usize| &self.lane(lanes.start + k)[within.start..][..len];
+        for first in (0..count - count % GROUP).step_by(GROUP) {
+            let group: [&[T]; GROUP] = std::array::from_fn(|k| lane(first + k));
+            for (position, out) in (0..len).zip(out.chunks_exact_mut(count)) {
+                let values = group.map(|lane| U::from_f64(lane[position].into()));
+                out[first..first + GROUP].copy_from_slice(&values);
+            }
+        }
+        for k in count - count % GROUP..count {
+            for (out, &value) in out.chunks_exact_mut(count).zip(lane(k)) {
+                out[k] = U::from_f64(value.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! Borrowed input: one view of `f32` or `f64` values, stored by rows or by columns.
+//!
+//! [`Matrix`] is not generic, so a model is compiled once, in its own crate. Models read it a block
+//! at a time, in the type and order that suit them; a block that already lies so is not copied.
+
+mod convert;
+mod float;
+mod lanes;
+mod schema;
+mod values;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+pub use convert::AsMatrix;
+pub use float::Float;
+use lanes::{Lanes, Values};
+pub use schema::{ColumnKind, Schema};
+pub use values::Missing;
+
+use crate::{Error, Result};
+
+/// The order of a table's values in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Row after row, as in C and NumPy.
+    RowMajor,
+    /// Column after column, as in Fortran and nalgebra.
+    ColumnMajor,
+}
+
+/// A table with a row for each sample and a column for each feature.
+///
+/// ```
+/// use tuidao_core::matrix::Matrix;
+///
+/// let x = Matrix::from_rows(&[5.1, 3.5, 4.9, 3.0], 2, 2)?.with_names(["length", "width"])?;
+/// assert_eq!(x.get(1, 0), 4.9);
+/// # Ok::<(), tuidao_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Matrix<'a> {
+    values: Values<'a>,
+    order: Order,
+    nrows: usize,
+    ncols: usize,
+    names: Option<Cow<'a, [String]>>,
+    kinds: Option<Cow<'a, [ColumnKind]>>,
+}
+
+impl<'a> Matrix<'a> {
+    /// Borrows `values` as `nrows` rows of `ncols` values, one row after another.
+    pub fn from_rows<T: Float>(values: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
+        Self::new(values, nrows, ncols, Order::RowMajor)
+    }
+
+    /// Borrows `values` as `ncols` columns of `nrows` values, one column after another.
+    pub fn from_columns<T: Float>(values: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
+        Self::new(values, nrows, ncols, Order::ColumnMajor)
+    }
+
+    /// Borrows a slice, or takes a `Vec`, of `nrows` × `ncols` values in the given order.
+    pub fn new<T: Float>(
+        values: impl Into<Cow<'a, [T]>>,
+        nrows: usize,
+        ncols: usize,
+        order: Order,
+    ) -> Result<Self> {
+        let values = values.into();
+        if nrows.checked_mul(ncols) != Some(values.len()) {
+            return Err(Error::input(format!(
+                "x has {} values, which is not {nrows} rows of {ncols} columns",
+                values.len()
+            )));
+        }
+        let len = if order == Order::RowMajor { ncols } else { nrows };
+        Ok(Self::of_lanes(Lanes::Packed { values, len }, nrows, ncols, order))
+    }
+
+    /// Borrows separate slices of one length, each a row or each a column as `order` says.
+    pub fn from_slices<T: Float>(slices: Vec<&'a [T]>, order: Order) -> Result<Self> {
+        let (count, len) = (slices.len(), slices.first().map_or(0, |first| first.len()));
+        let (lane, nrows, ncols) = match order {
+            Order::RowMajor => ("row", count, len),
+            Order::ColumnMajor => ("column", len, count),
+        };
+        if let Some(index) = slices.iter().position(|slice| slice.len() != len) {
+            return Err(Error::input(format!(
+                "x is ragged: {lane} {index} has {} values, but {lane} 0 has {len}",
+                slices[index].len()
+            )));
+        }
+        Ok(Self::of_lanes(Lanes::Scattered(slices.into()), nrows, ncols, order))
+    }
+
+    fn of_lanes<T: Float>(lanes: Lanes<'a, T>, nrows: usize, ncols: usize, order: Order) -> Self {
+        Self { values: T::wrap(lanes), order, nrows, ncols, names: None, kinds: None }
+    }
+
+    /// Names the columns. A model keeps the names, and refuses input that has other ones.
+    pub fn with_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Result<Self> {
+        self.names = Some(self.one_per_column("names", names.into_iter().map(Into::into))?);
+        Ok(self)
+    }
+
+    /// Says which columns are categories. Without it, all are numbers.
+    pub fn with_kinds(mut self, kinds: impl IntoIterator<Item = ColumnKind>) -> Result<Self> {
+        self.kinds = Some(self.one_per_column("kinds", kinds.into_iter())?);
+        Ok(self)
+    }
+
+    fn one_per_column<T: Clone>(
+        &self,
+        what: &str,
+        items: impl Iterator<Item = T>,
+    ) -> Result<Cow<'a, [T]>> {
+        let items: Vec<T> = items.collect();
+        if items.len() != self.ncols {
+            let (given, ncols) = (items.len(), self.ncols);
+            return Err(Error::input(format!("x has {ncols} columns, but {given} column {what}")));
+        }
+        Ok(items.into())
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        self.nrows
+    }
+
+    /// The number of columns.
+    pub fn ncols(&self) -> usize {
+        self.ncols
+    }
+
+    /// How the values lie in memory. It may pick a loop order, and so the rounding, but no more.
+    pub fn order(&self) -> Order {
+        self.order
+    }
+
+    /// Whether the values are stored as `f32`.
+    pub fn is_f32(&self) -> bool {
+        matches!(self.values, Values::F32(_))
+    }
+
+    /// The names of the columns, if given.
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+
+    /// The kinds of the columns, if given.
+    pub fn kinds(&self) -> Option<&[ColumnKind]> {
+        self.kinds.as_deref()
+    }
+
+    /// The columns, as a model stores them. Fails if there are none.
+    pub fn schema(&self) -> Result<Schema> {
+        let kinds = self.kinds().map_or_else(|| vec![ColumnKind::Number; self.ncols], Vec::from);
+        Schema::new(kinds, self.names().map(Vec::from))
+    }
+
+    /// One value. Panics outside the table, as indexing does.
+    #[inline]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        let (lane, at) = if self.order == Order::RowMajor { (row, column) } else { (column, row) };
+        match &self.values {
+            Values::F32(lanes) => lanes.lane(lane)[at].into(),
+            Values::F64(lanes) => lanes.lane(lane)[at],
+        }
+    }
+
+    /// Whole rows, one after another: borrowed if they lie so, else copied into `scratch`.
+    pub fn rows<'s, T: Float>(&'s self, rows: Range<usize>, scratch: &'s mut Vec<T>) -> &'s [T] {
+        self.block(rows, 0..self.ncols, Order::RowMajor, scratch)
+    }
+
+    /// A block of values in the given order: borrowed if it lies so, else copied into `scratch`.
+    ///
+    /// Asking for `f32` rounds `f64` input, so do it only if [`is_f32`](Self::is_f32).
+    pub fn block<'s, T: Float>(
+        &'s self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        order: Order,
+        scratch: &'s mut Vec<T>,
+    ) -> &'s [T] {
+        let (lanes, within) = self.as_lanes(rows.clone(), columns.clone());
+        let same_order = order == self.order || lanes.len() == 1;
+        let borrowed = T::unwrap(&self.values).and_then(|typed| typed.contiguous(&lanes, &within));
+        if let Some(values) = borrowed.filter(|_| same_order) {
+            return values;
+        }
+        scratch.resize(rows.len() * columns.len(), T::default());
+        self.copy_block(rows, columns, order, scratch);
+        scratch
+    }
+
+    /// Copies a block of values into `out`, in the given order.
+    pub fn copy_block<T: Float>(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        order: Order,
+        out: &mut [T],
+    ) {
+        assert_eq!(out.len(), rows.len() * columns.len());
+        let (lanes, within) = self.as_lanes(rows, columns);
+        match (&self.values, order == self.order) {
+            _ if out.is_empty() => {}
+            (Values::F32(values), true) => values.copy(lanes, within, out),
+            (Values::F64(values), true) => values.copy(lanes, within, out),
+            (Values::F32(values), false) => values.transpose(lanes, within, out),
+            (Values::F64(values), false) => values.transpose(lanes, within, out),
+        }
+    }
+
+    fn as_lanes(&self, rows: Range<usize>, columns: Range<usize>) -> (Range<usize>, Range<usize>) {
+        if self.order == Order::RowMajor { (rows, columns) } else { (columns, rows) }
+    }
+
+    /// A copy of the given rows, with this table's type, names and kinds.
+    pub fn select_rows(&self, rows: &[usize]) -> Result<Matrix<'static>> {
+        if let Some(row) = rows.iter().find(|&&row| row >= self.nrows) {
+            return Err(Error::input(format!("x has {} rows, so no row {row}", self.nrows)));
+        }
+        Ok(Matrix {
+            names: self.names().map(|names| names.to_vec().into()),
+            kinds: self.kinds().map(|kinds| kinds.to_vec().into()),
+            ..if self.is_f32() { self.gather::<f32>(rows) } else { self.gather::<f64>(rows) }?
+        })
+    }
+
+    fn gather<T: Float>(&self, rows: &[usize]) -> Result<Matrix<'static>> {
+        let (mut values, mut scratch) = (Vec::with_capacity(rows.len() * self.ncols), Vec::new());
+        for &row in rows {
+            values.extend_from_slice(self.rows::<T>(row..row + 1, &mut scratch));
+        }
+        Matrix::new(values, rows.len(), self.ncols, Order::RowMajor)
+    }
+
+    /// A copy as an nalgebra matrix.
+    pub fn to_dmatrix(&self) -> nalgebra::DMatrix<f64> {
+        let mut copy = nalgebra::DMatrix::zeros(self.nrows, self.ncols);
+        self.copy_block(0..self.nrows, 0..self.ncols, Order::ColumnMajor, copy.as_mut_slice());
+        copy
+    }
+}
+
+impl fmt::Debug for Matrix<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let float = if self.is_f32() { "f32" } else { "f64" };
+        write!(f, "Matrix({} × {}, {float}, {:?})", self.nrows, self.ncols, self.order)
+    }
+}

@@ -1,0 +1,53 @@
+//! Column means, kept in two parts.
+
+/// The weighted mean of each column, as an origin near the data plus a small offset.
+///
+/// One `f64` holds the mean of timestamps only to 10⁻⁷ seconds. The two parts hold it to 10⁻¹⁶ of
+/// the spread, whatever the offset.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mean {
+    pub(super) weight: f64,
+    pub(super) origin: Vec<f64>,
+    pub(super) offset: Vec<f64>,
+}
+
+impl Mean {
+    /// The mean of no rows.
+    pub fn empty(width: usize) -> Self {
+        Self { weight: 0.0, origin: vec![0.0; width], offset: vec![0.0; width] }
+    }
+
+    /// Σw.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// The means, rounded to `f64`.
+    pub fn values(&self) -> Vec<f64> {
+        self.origin.iter().zip(&self.offset).map(|(origin, offset)| origin + offset).collect()
+    }
+
+    /// What rounding drops from each of [`values`](Self::values).
+    pub fn remainders(&self) -> Vec<f64> {
+        let remainder = |(&origin, &offset): (&f64, &f64)| (origin - (origin + offset)) + offset;
+        self.origin.iter().zip(&self.offset).map(remainder).collect()
+    }
+
+    /// Takes in more rows. Returns the row √(W_a W_b / (W_a + W_b)) δ of Chan's identity.
+    pub fn absorb(&mut self, other: &Self) -> Vec<f64> {
+        let mut between = vec![0.0; self.origin.len()];
+        if self.weight == 0.0 {
+            self.clone_from(other);
+        } else if other.weight > 0.0 {
+            let share = other.weight / (self.weight + other.weight);
+            let scale = (self.weight * share).sqrt();
+            for (j, between) in between.iter_mut().enumerate() {
+                let delta = (other.origin[j] - self.origin[j]) + (other.offset[j] - self.offset[j]);
+                self.offset[j] += share * delta;
+                *between = scale * delta;
+            }
+            self.weight += other.weight;
+        }
+        between
+    }
+}

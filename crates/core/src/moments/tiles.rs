@@ -1,0 +1,135 @@
+//! Centred, weighted tiles of a table.
+
+use std::ops::Range;
+
+use super::Mean;
+use crate::matrix::{Float, Matrix};
+use crate::simd::vectorized;
+use crate::{Error, Result, Weights};
+
+/// Below this, a sum of squares has lost digits to underflow.
+const SMALLEST_SQUARES: f64 = 1e-280;
+
+/// Weighted rows of features, with any targets as further columns on the right.
+#[derive(Clone, Copy, Debug)]
+pub struct Table<'a> {
+    /// The features, whose values need not have been checked.
+    pub x: &'a Matrix<'a>,
+    /// The targets, each finite and as long as `x`.
+    pub targets: &'a [&'a [f64]],
+    /// The row weights.
+    pub weights: &'a Weights<'a>,
+}
+
+impl<'a> Table<'a> {
+    /// A table with no targets.
+    pub fn new(x: &'a Matrix<'a>, weights: &'a Weights<'a>) -> Self {
+        Self { x, targets: &[], weights }
+    }
+
+    /// The number of features and targets.
+    pub fn width(&self) -> usize {
+        self.x.ncols() + self.targets.len()
+    }
+
+    /// Shows `visit` row-major tiles T whose products TᵀT add up to Σw(x − mean)(x − mean)ᵀ over
+    /// `rows`, and returns the mean. A tile has at most `tile_len + 1` rows.
+    pub fn centred_tiles<T: Float>(
+        &self,
+        rows: Range<usize>,
+        tile_len: usize,
+        visit: impl FnMut(&[T]) -> Result<()>,
+    ) -> Result<Mean> {
+        if self.x.is_f32() {
+            self.tiles_from::<f32, T>(rows, tile_len, visit)
+        } else {
+            self.tiles_from::<f64, T>(rows, tile_len, visit)
+        }
+    }
+
+    fn tiles_from<S: Float, T: Float>(
+        &self,
+        rows: Range<usize>,
+        tile_len: usize,
+        mut visit: impl FnMut(&[T]) -> Result<()>,
+    ) -> Result<Mean> {
+        let width = self.width();
+        let (mut mean, mut scratch, mut tile) = (Mean::empty(width), Vec::<S>::new(), Vec::new());
+        for rows in crate::blocks::ranges(rows, tile_len) {
+            tile.resize((rows.len() + 1) * width, T::default());
+            let (centred, last) = tile.split_at_mut(rows.len() * width);
+            let values = self.x.rows(rows.clone(), &mut scratch);
+            let own = vectorized(
+                #[inline(always)]
+                || self.centre(rows, values, centred),
+            );
+            last.iter_mut().zip(mean.absorb(&own)).for_each(|(out, v)| *out = T::from_f64(v));
+            visit(&tile)?;
+        }
+        Ok(mean)
+    }
+
+    /// Writes √w (x − mean) for the `rows` whose features are `values`, and returns their mean.
+    #[inline(always)]
+    fn centre<S: Float, T: Float>(&self, rows: Range<usize>, values: &[S], out: &mut [T]) -> Mean {
+        let (p, width) = (self.x.ncols(), self.width());
+        // The origin is a row that counts, so a constant column centres to exactly 0.
+        let heavier = |a, b| if self.weights.get(b) > self.weights.get(a) { b } else { a };
+        let heaviest = rows.clone().fold(rows.start, heavier);
+        let features = values[(heaviest - rows.start) * p..][..p].iter().map(|&value| value.into());
+        let origin: Vec<f64> = features.chain(self.targets.iter().map(|y| y[heaviest])).collect();
+
+        let (mut weight, mut offset) = (0.0, vec![0.0; width]);
+        for (i, row) in rows.clone().zip(values.chunks_exact(p)) {
+            let w = self.weights.get(i);
+            weight += w;
+            for ((sum, &value), origin) in offset.iter_mut().zip(row).zip(&origin) {
+                *sum += w * (value.into() - origin);
+            }
+            for (j, y) in (p..).zip(self.targets) {
+                offset[j] += w * (y[i] - origin[j]);
+            }
+        }
+        if weight > 0.0 {
+            offset.iter_mut().for_each(|sum| *sum /= weight);
+        }
+
+        for ((i, row), out) in rows.zip(values.chunks_exact(p)).zip(out.chunks_exact_mut(width)) {
+            let root = self.weights.as_slice().map_or(1.0, |weights| weights[i].sqrt());
+            for ((out, &value), (origin, offset)) in
+                out.iter_mut().zip(row).zip(origin.iter().zip(&offset))
+            {
+                *out = T::from_f64(root * ((value.into() - origin) - offset));
+            }
+            for (j, y) in (p..).zip(self.targets) {
+                out[j] = T::from_f64(root * ((y[i] - origin[j]) - offset[j]));
+            }
+        }
+        Mean { weight, origin, offset }
+    }
+
+    /// Judges the input by its columns' centred sums of `squares`, with no further pass if it is sound.
+    ///
+    /// Fails, naming the place, on NaN or infinity, and on a column whose spread is too large or too
+    /// small (outside about 10⁻¹⁴⁰ to 10¹⁵⁰) to be squared in `f64`.
+    pub fn check_squares(&self, squares: &[f64]) -> Result<()> {
+        if !squares.iter().sum::<f64>().is_finite() {
+            return Err(self.x.blame_non_finite());
+        }
+        let p = self.x.ncols();
+        let value = |i, j| if j < p { self.x.get(i, j) } else { self.targets[j - p][i] };
+        let flat: Vec<usize> =
+            (0..squares.len()).filter(|&j| squares[j] < SMALLEST_SQUARES).collect();
+        let mut rows = (0..self.x.nrows()).filter(|&i| self.weights.get(i) > 0.0);
+        let Some(first) = rows.next().filter(|_| !flat.is_empty()) else { return Ok(()) };
+        match rows.find_map(|i| flat.iter().find(|&&j| value(i, j) != value(first, j))) {
+            None => Ok(()),
+            Some(&j) => {
+                let which = if j < p { format!("column {j} of x") } else { "y".into() };
+                Err(Error::input(format!(
+                    "{which} varies by so little that its squares underflow; rescale it"
+                )))
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Conjugate gradients: solving Hx = b from products with a positive definite H alone.
+//!
+//! The solution minimises ½xᵀHx − bᵀx. Each search direction is made H-orthogonal to the earlier
+//! ones, so minimising along it undoes none of their work. A preconditioner M ≈ H changes
+//! coordinates so that the steps needed grow with the root of M⁻¹H's condition number, not H's.
+
+use crate::Result;
+use crate::simd::{add_scaled, dot};
+
+/// Writes x, starting from 0, until the residual is `reduction` times as long as `b` in M⁻¹'s norm.
+///
+/// `multiply(v, out)` writes Hv, and `precondition(v)` turns v into M⁻¹v. Returns the number of steps.
+pub fn conjugate_gradient(
+    mut multiply: impl FnMut(&[f64], &mut [f64]) -> Result<()>,
+    precondition: impl Fn(&mut [f64]),
+    b: &[f64],
+    x: &mut [f64],
+    reduction: f64,
+    max_steps: usize,
+) -> Result<usize> {
+    x.fill(0.0);
+    let (mut residual, mut direction, mut image) = (b.to_vec(), b.to_vec(), vec![0.0; b.len()]);
+    precondition(&mut direction);
+    let mut size = dot(&residual, &direction);
+    let enough = reduction * reduction * size;
+    for step in 0..max_steps {
+        if size <= enough {
+            return Ok(step);
+        }
+        multiply(&direction, &mut image)?;
+        let curvature = dot(&direction, &image);
+        if curvature <= 0.0 {
+            return Ok(step);
+        }
+        add_scaled(x, size / curvature, &direction);
+        add_scaled(&mut residual, -size / curvature, &image);
+        image.copy_from_slice(&residual);
+        precondition(&mut image);
+        let next_size = dot(&residual, &image);
+        add_scaled(&mut image, next_size / size, &direction);
+        std::mem::swap(&mut direction, &mut image);
+        size = next_size;
+    }
+    Ok(max_steps)
+}
