@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Float;
 use crate::simd::vectorized;
@@ -17,7 +18,7 @@ pub enum Lanes<'a, T: Clone> {
     /// One lane after another, each of `len` values.
     Packed { values: Cow<'a, [T]>, len: usize },
     /// Lanes anywhere in memory: a list of rows, or a window on a larger matrix.
-    Scattered(Cow<'a, [&'a [T]]>),
+    Scattered(Arc<[&'a [T]]>),
 }
 
 impl<T: Float> Lanes<'_, T> {
@@ -32,7 +33,7 @@ impl<T: Float> Lanes<'_, T> {
     pub fn borrowed(&self) -> Lanes<'_, T> {
         match self {
             Self::Packed { values, len } => Lanes::Packed { values: values[..].into(), len: *len },
-            Self::Scattered(lanes) => Lanes::Scattered(lanes[..].into()),
+            Self::Scattered(lanes) => Lanes::Scattered(lanes.clone()),
         }
     }
 

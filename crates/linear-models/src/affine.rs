@@ -1,0 +1,70 @@
+//! The function that every linear model learns:  z = b + xᵀβ.
+//!
+//! Evaluated as written, it cancels on timestamps: b and xᵀβ are both huge, and z is their small
+//! difference. So it is kept as z = level + (x − centre)ᵀβ, around the mean of the training rows.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::moments::Mean;
+use tuidao_core::storage::ensure_finite;
+
+use crate::double::Double;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Affine {
+    pub centre: Vec<f64>,
+    pub coef: Vec<f64>,
+    /// z at the centre.
+    pub level: f64,
+    /// b, which is z at the origin.
+    pub intercept: f64,
+}
+
+impl Affine {
+    /// The function with b = 0.
+    pub fn through_origin(centre: &[f64], coef: Vec<f64>) -> Self {
+        let level = Double::dot(centre, &coef).rounded();
+        Self { centre: centre.to_vec(), coef, level, intercept: 0.0 }
+    }
+
+    /// The function that takes the value `level` at `centre`.
+    pub fn through(centre: &[f64], level: f64, coef: Vec<f64>) -> Self {
+        let intercept = (Double::from(level) - Double::dot(centre, &coef)).rounded();
+        Self { centre: centre.to_vec(), coef, level, intercept }
+    }
+
+    /// The regression with slopes `coef`, for a table whose `mean` has the target in `column`.
+    ///
+    /// Under a squared loss, the best intercept puts the fit through the means.
+    pub fn of_regression(mean: &Mean, column: usize, coef: Vec<f64>, fit_intercept: bool) -> Self {
+        let (means, remainders, p) = (mean.values(), mean.remainders(), coef.len());
+        if !fit_intercept {
+            return Self::through_origin(&means[..p], coef);
+        }
+        let correction = remainders[column] - Double::dot(&remainders[..p], &coef).rounded();
+        Self::through(&means[..p], means[column] + correction, coef)
+    }
+
+    /// z for one row. The order of the sum is fixed, so every processor gives the same bits.
+    #[inline]
+    pub fn at(&self, row: &[f64]) -> f64 {
+        const LANES: usize = 8;
+        let (x, x_rest) = row.as_chunks::<LANES>();
+        let ((centre, centre_rest), (coef, coef_rest)) =
+            (self.centre.as_chunks::<LANES>(), self.coef.as_chunks::<LANES>());
+        let mut sums = [0.0; LANES];
+        for (x, (centre, coef)) in x.iter().zip(centre.iter().zip(coef)) {
+            for k in 0..LANES {
+                sums[k] += (x[k] - centre[k]) * coef[k];
+            }
+        }
+        let rest =
+            x_rest.iter().zip(centre_rest).zip(coef_rest).map(|((x, c), coef)| (x - c) * coef);
+        self.level + (sums.iter().sum::<f64>() + rest.sum::<f64>())
+    }
+
+    pub fn validate(&self, n_features: usize) -> Result<(), String> {
+        ensure_finite("feature means", &self.centre, n_features)?;
+        ensure_finite("coefficients", &self.coef, n_features)?;
+        ensure_finite("intercepts", &[self.level, self.intercept], 2)
+    }
+}

@@ -1,0 +1,73 @@
+//! Arithmetic in twice the precision of `f64`, on unevaluated sums high + low.
+//!
+//! The rounding error of a sum or product of two floats is itself a float, and can be found
+//! exactly: by Knuth's six additions for a sum, and by one fused multiply-add for a product.
+
+use std::ops::{Add, Mul, Sub};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Double {
+    pub high: f64,
+    pub low: f64,
+}
+
+impl Double {
+    /// a · b, exactly.
+    #[inline(always)]
+    pub fn product(a: f64, b: f64) -> Self {
+        let high = a * b;
+        Self { high, low: a.mul_add(b, -high) }
+    }
+
+    pub fn dot(a: &[f64], b: &[f64]) -> Self {
+        a.iter().zip(b).fold(Self::default(), |sum, (&a, &b)| sum + Self::product(a, b))
+    }
+
+    /// The same value, with as much of it as possible in `high`.
+    #[inline(always)]
+    pub fn normalised(self) -> Self {
+        Self::from(self.high) + Self::from(self.low)
+    }
+
+    pub fn rounded(self) -> f64 {
+        self.high + self.low
+    }
+}
+
+impl From<f64> for Double {
+    #[inline(always)]
+    fn from(high: f64) -> Self {
+        Self { high, low: 0.0 }
+    }
+}
+
+impl Add for Double {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        let high = self.high + other.high;
+        let taken = high - self.high;
+        let error = (self.high - (high - taken)) + (other.high - taken);
+        Self { high, low: self.low + (other.low + error) }
+    }
+}
+
+impl Sub for Double {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        self + Self { high: -other.high, low: -other.low }
+    }
+}
+
+impl Mul<f64> for Double {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, factor: f64) -> Self {
+        let exact = Self::product(self.high, factor);
+        Self { high: exact.high, low: self.low.mul_add(factor, exact.low) }
+    }
+}

@@ -1,0 +1,171 @@
+//! Iterative refinement, which wins back the digits that a factorisation has lost.
+//!
+//! If β is off by δ, then (XᵀX + αI)δ = Xᵀr − αβ, where r = y − b − Xβ. Solving that with the same
+//! inexact factor removes all but a small share of δ, provided that the right side is accurate. It
+//! is a sum that nearly cancels, so it is formed from the raw input in twice the precision.
+
+use std::ops::Range;
+
+use tuidao_core::blocks;
+use tuidao_core::matrix::Order;
+use tuidao_core::moments::{Mean, Table};
+use tuidao_core::simd::{max_abs, vectorized};
+
+use super::Ridge;
+use super::tall::Factorised;
+use crate::Result;
+use crate::double::Double;
+
+const MAX_ROUNDS: usize = 10;
+const LANES: usize = 8;
+
+pub(super) struct Refinement<'a> {
+    pub settings: &'a Ridge,
+    pub table: &'a Table<'a>,
+    pub mean: &'a Mean,
+    pub penalties: &'a [f64],
+}
+
+impl Refinement<'_> {
+    pub fn improve(
+        &self,
+        target: usize,
+        factorised: &Factorised,
+        coef: &mut [f64],
+        intercept: &mut f64,
+    ) -> Result<()> {
+        let Factorised { basis, factor, error, .. } = factorised;
+        let (means, remainders) = (self.mean.values(), self.mean.remainders());
+        let size = |values: &mut dyn Iterator<Item = f64>| {
+            max_abs(
+                &values
+                    .zip(factor.scales())
+                    .map(|(value, scale)| value * scale)
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let mut previous = f64::INFINITY;
+        for _ in 0..MAX_ROUNDS {
+            let mut sums = self.residual_products(target, coef, *intercept)?;
+            let total = sums.pop().filter(|_| self.settings.fit_intercept).unwrap_or_default();
+            let right_side = |&j: &usize| {
+                let centred = sums[j] - total * means[j] - total * remainders[j];
+                (centred - Double::product(self.penalties[j], coef[j])).rounded()
+            };
+            let mut delta: Vec<f64> = basis.iter().map(right_side).collect();
+            factor.solve(&mut delta);
+            let change = size(&mut delta.iter().copied());
+            if change >= previous || delta.iter().any(|delta| !delta.is_finite()) {
+                break;
+            }
+            basis.iter().zip(&delta).for_each(|(&j, delta)| coef[j] += delta);
+            if self.settings.fit_intercept {
+                let tilt: f64 = basis.iter().zip(&delta).map(|(&j, delta)| means[j] * delta).sum();
+                *intercept += total.rounded() / self.mean.weight() - tilt;
+            }
+            // What is left is about `error` times this change.
+            if change * error <= 1e-4 * f64::EPSILON * size(&mut basis.iter().map(|&j| coef[j])) {
+                break;
+            }
+            previous = change;
+        }
+        Ok(())
+    }
+
+    /// Σ wᵢrᵢxᵢⱼ for each column j, and last Σ wᵢrᵢ.
+    fn residual_products(
+        &self,
+        target: usize,
+        coef: &[f64],
+        intercept: f64,
+    ) -> Result<Vec<Double>> {
+        let Table { x, targets, weights } = self.table;
+        let p = x.ncols();
+        let tile_len = blocks::rows_for(1 << 13, p).next_multiple_of(8 * LANES);
+        let block = |rows: Range<usize>| {
+            let (mut sums, mut scratch) = (vec![Lanes::default(); p + 1], Vec::new());
+            let ones = vec![1.0; tile_len.min(rows.len())];
+            for rows in blocks::ranges(rows, tile_len) {
+                let tile = x.block::<f64>(rows.clone(), 0..p, Order::ColumnMajor, &mut scratch);
+                let (mut high, mut low) =
+                    residuals(tile, &targets[target][rows.clone()], coef, intercept);
+                for (i, (high, low)) in rows.clone().zip(high.iter_mut().zip(&mut low)) {
+                    let weighted = Double { high: *high, low: *low }.normalised() * weights.get(i);
+                    (*high, *low) = (weighted.high, weighted.low);
+                }
+                let columns = tile.chunks_exact(rows.len()).chain([&ones[..rows.len()]]);
+                columns
+                    .zip(&mut sums)
+                    .for_each(|(column, sum)| sum.add_products(column, &high, &low));
+            }
+            self.settings.monitor.poll()?;
+            Ok(sums.iter().map(Lanes::total).collect())
+        };
+        let merge =
+            |a: Vec<Double>, b: Vec<Double>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+        blocks::summarise(x.nrows(), 32 * tile_len, block, merge)
+    }
+}
+
+/// The high and low parts of y − b − Xβ, for a column-major `tile` of X.
+pub(super) fn residuals(
+    tile: &[f64],
+    y: &[f64],
+    coef: &[f64],
+    intercept: f64,
+) -> (Vec<f64>, Vec<f64>) {
+    let start = y.iter().map(|&y| Double::from(y) - Double::from(intercept));
+    let (mut high, mut low): (Vec<f64>, Vec<f64>) = start.map(|r| (r.high, r.low)).unzip();
+    vectorized(
+        #[inline(always)]
+        || {
+            for (column, &coef) in tile.chunks_exact(y.len()).zip(coef) {
+                for ((high, low), &x) in high.iter_mut().zip(&mut low).zip(column) {
+                    let r = Double { high: *high, low: *low } + Double::product(x, -coef);
+                    (*high, *low) = (r.high, r.low);
+                }
+            }
+        },
+    );
+    (high, low)
+}
+
+/// Several independent sums, laid out so that one vector instruction serves them all.
+#[derive(Clone, Copy, Default)]
+struct Lanes {
+    high: [f64; LANES],
+    low: [f64; LANES],
+}
+
+impl Lanes {
+    #[inline(always)]
+    fn add(&mut self, lane: usize, x: f64, high: f64, low: f64) {
+        let sum = Double { high: self.high[lane], low: self.low[lane] } + Double { high, low } * x;
+        (self.high[lane], self.low[lane]) = (sum.high, sum.low);
+    }
+
+    fn add_products(&mut self, x: &[f64], high: &[f64], low: &[f64]) {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut sums = *self;
+                let [(x, x_rest), (high, high_rest), (low, low_rest)] =
+                    [x, high, low].map(<[f64]>::as_chunks::<LANES>);
+                for (x, (high, low)) in x.iter().zip(high.iter().zip(low)) {
+                    for lane in 0..LANES {
+                        sums.add(lane, x[lane], high[lane], low[lane]);
+                    }
+                }
+                *self = sums;
+                for (&x, (&high, &low)) in x_rest.iter().zip(high_rest.iter().zip(low_rest)) {
+                    self.add(0, x, high, low);
+                }
+            },
+        );
+    }
+
+    fn total(&self) -> Double {
+        let lanes = self.high.iter().zip(self.low).map(|(&high, low)| Double { high, low });
+        lanes.fold(Double::default(), |sum, lane| sum + lane)
+    }
+}

@@ -1,0 +1,154 @@
+//! Least squares with more columns than rows, through the dual.
+//!
+//! The normal equations say αβ = Xᵀ(y − Xβ), so β is a combination of the rows, β = Xᵀa, and
+//!
+//! ```text
+//! (XXᵀ + αI) a = y,
+//! ```
+//!
+//! which has one unknown for each row. For α = 0 this is the exact fit of least ‖β‖. For α > 0,
+//! with u = √α a, it is the shortest (β, u) that solves Xβ + √α u = y; the careful path uses that.
+
+use tuidao_core::linalg::faer::Mat;
+use tuidao_core::linalg::{Dense, as_rows};
+use tuidao_core::moments::{Moments, Table};
+use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::{Monitor, blocks};
+
+use super::careful::{self, noise_level};
+use super::pivoted::PivotedQr;
+use super::{Ridge, SAFE_EIGENVALUE, Solution, spread};
+use crate::Result;
+use crate::affine::Affine;
+use crate::cholesky::Cholesky;
+
+/// The rows of positive weight, centred if there is an intercept, and scaled by √w.
+pub(super) struct Rows {
+    /// The features, row after row, each divided by its penalty unit.
+    pub x: Vec<f64>,
+    pub targets: Vec<Vec<f64>>,
+    pub root_weights: Vec<f64>,
+    pub units: Vec<f64>,
+    pub moments: Moments,
+}
+
+impl Rows {
+    pub fn new(settings: &Ridge, table: &Table) -> Result<Self> {
+        let (moments, p) = (Moments::of(table, &settings.monitor)?, table.x.ncols());
+        let (mut means, mut remainders) = (moments.mean.values(), moments.mean.remainders());
+        if !settings.fit_intercept {
+            means.fill(0.0);
+            remainders.fill(0.0);
+        }
+        let kept: Vec<usize> =
+            (0..table.x.nrows()).filter(|&i| table.weights.get(i) > 0.0).collect();
+        let root_weights: Vec<f64> = kept.iter().map(|&i| table.weights.get(i).sqrt()).collect();
+        let centred = |row: usize, j: usize, value: f64| {
+            root_weights[row] * ((value - means[j]) - remainders[j])
+        };
+        let units = settings.units(&moments.squares[..p], moments.mean.weight());
+        let (mut x, mut scratch) = (Vec::with_capacity(kept.len() * p), Vec::new());
+        for (row, &i) in kept.iter().enumerate() {
+            let values = table.x.rows::<f64>(i..i + 1, &mut scratch).iter().zip(&units);
+            x.extend(values.enumerate().map(|(j, (&value, unit))| centred(row, j, value) / unit));
+        }
+        let target = |(j, y): (usize, &&[f64])| {
+            kept.iter().enumerate().map(|(row, &i)| centred(row, j, y[i])).collect()
+        };
+        let targets = (p..).zip(table.targets).map(target).collect();
+        Ok(Self { x, targets, root_weights, units, moments })
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &[f64]> {
+        self.x.chunks_exact(self.units.len())
+    }
+
+    /// The lower triangle of XXᵀ.
+    fn kernel(&self, monitor: &Monitor) -> Result<Mat<f64>> {
+        let (m, p) = (self.root_weights.len(), self.units.len());
+        let block = |columns| {
+            let mut sum = Mat::zeros(m, m);
+            for columns in blocks::ranges(columns, 256) {
+                f64::add_gram(
+                    sum.as_mut(),
+                    as_rows(&self.x, p).subcols(columns.start, columns.len()).transpose(),
+                );
+                monitor.poll()?;
+            }
+            Ok(sum)
+        };
+        blocks::summarise(p, 2048, block, |a, b| a + b)
+    }
+}
+
+pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
+    let (rows, p) = (Rows::new(settings, table)?, table.x.ncols());
+    let full_rank = rows.root_weights.len() - usize::from(settings.fit_intercept);
+    let (coefs, rank) = match by_cholesky(settings, &rows)? {
+        Some(coefs) => (coefs, full_rank),
+        None if settings.alpha > 0.0 => (with_slack(settings, &rows)?, full_rank),
+        None => by_qr(settings, &rows)?,
+    };
+    let function = |(column, coef): (usize, Vec<f64>)| {
+        let coef = coef.iter().zip(&rows.units).map(|(coef, unit)| coef / unit).collect();
+        Affine::of_regression(&rows.moments.mean, column, coef, settings.fit_intercept)
+    };
+    Ok(Solution { functions: (p..).zip(coefs).map(function).collect(), rank })
+}
+
+fn by_cholesky(settings: &Ridge, rows: &Rows) -> Result<Option<Vec<Vec<f64>>>> {
+    let (kernel, roots) = (rows.kernel(&settings.monitor)?, &rows.root_weights);
+    let m = roots.len();
+    // Centring leaves XXᵀ singular along √w. y has no part there, so any stiffness may be added.
+    let typical = (0..m).map(|i| kernel[(i, i)]).sum::<f64>() / m as f64;
+    let stiffness = if settings.fit_intercept { typical / dot(roots, roots) } else { 0.0 };
+    let entry = |i, j| {
+        kernel[(i, j)] + stiffness * roots[i] * roots[j] + if i == j { settings.alpha } else { 0.0 }
+    };
+    let factor = Cholesky::new(Mat::from_fn(m, m, entry));
+    let Some(factor) = factor.filter(|factor| factor.smallest_eigenvalue() >= SAFE_EIGENVALUE)
+    else {
+        return Ok(None);
+    };
+    let solve = |y: &Vec<f64>| {
+        let (mut dual, mut coef) = (vec![0.0; m], vec![0.0; rows.units.len()]);
+        // The first round solves, and the others refine.
+        for _ in 0..3 {
+            let residual = |(row, (y, a))| y - dot(row, &coef) - settings.alpha * a;
+            let mut change: Vec<f64> = rows.iter().zip(y.iter().zip(&dual)).map(residual).collect();
+            factor.solve(&mut change);
+            add_scaled(&mut dual, 1.0, &change);
+            rows.iter().zip(change).for_each(|(row, change)| add_scaled(&mut coef, change, row));
+        }
+        settings.monitor.poll().map(|()| coef)
+    };
+    rows.targets.iter().map(solve).collect::<Result<_>>().map(Some)
+}
+
+fn with_slack(settings: &Ridge, rows: &Rows) -> Result<Vec<Vec<f64>>> {
+    let m = rows.root_weights.len();
+    let equation =
+        |(i, row): (usize, &[f64])| [row, &spread(&[settings.alpha.sqrt()], &[i], m)].concat();
+    let qr =
+        PivotedQr::new(rows.iter().enumerate().map(equation).collect(), m, 0.0, &settings.monitor)?;
+    Ok(rows.targets.iter().map(|y| qr.shortest_solution(y)[..rows.units.len()].to_vec()).collect())
+}
+
+fn by_qr(settings: &Ridge, rows: &Rows) -> Result<(Vec<Vec<f64>>, usize)> {
+    let (p, mean) = (rows.units.len(), &rows.moments.mean);
+    let mut columns: Vec<Vec<f64>> =
+        (0..p).map(|j| rows.iter().map(|row| row[j]).collect()).collect();
+    let offsets =
+        mean.values().into_iter().zip(&rows.units).map(|(m, unit)| mean.weight().sqrt() * m / unit);
+    let noise: Vec<f64> = columns
+        .iter()
+        .zip(offsets)
+        .map(|(c, offset)| noise_level(dot(c, c).sqrt(), offset))
+        .collect();
+    columns.extend_from_slice(&rows.targets);
+    let factorised = careful::factorise(columns, &noise, &settings.monitor)?;
+    let shortest = |gamma: &Vec<f64>| {
+        factorised.dependence.as_ref().map_or_else(|| vec![0.0; p], |d| d.shortest(gamma))
+    };
+    Ok((factorised.solutions.iter().map(shortest).collect(), factorised.basis.len()))
+}
