@@ -1,1 +1,21 @@
 //! Classical machine learning in pure Rust.
+//!
+//! This crate re-exports the family crates, each behind a feature of the same name.
+
+#[cfg(feature = "boosting")]
+pub use tuidao_boosting as boosting;
+#[cfg(feature = "clustering")]
+pub use tuidao_clustering as clustering;
+pub use tuidao_core::{
+    Error, Result, label, loss, matrix, metrics, optimize, prelude, split, tree,
+};
+#[cfg(feature = "datasets")]
+pub use tuidao_datasets as datasets;
+#[cfg(feature = "linear-models")]
+pub use tuidao_linear_models as linear_models;
+#[cfg(feature = "pca")]
+pub use tuidao_pca as pca;
+#[cfg(feature = "trees")]
+pub use tuidao_trees as trees;
+#[cfg(feature = "workflow")]
+pub use tuidao_workflow as workflow;
