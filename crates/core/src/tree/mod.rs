@@ -6,6 +6,8 @@
 
 mod builder;
 mod record;
+mod render;
+mod sweep;
 
 pub use builder::TreeBuilder;
 

@@ -1,0 +1,171 @@
+//! A tree as text rules, and as a graph in the DOT language.
+
+use super::{Node, Rule, Split, Tree};
+
+/// Deeper rules are numbered and not indented further, so that the text grows with the nodes alone.
+const MAX_INDENT: usize = 40;
+
+impl Tree {
+    /// The tree as nested rules, one to a line, down to `max_depth` splits.
+    ///
+    /// `name(column)` names a feature, and `note(node)` says what a leaf, or a node at `max_depth`,
+    /// predicts. Thresholds are written exactly.
+    ///
+    /// ```
+    /// use tuidao_core::tree::{Rule, Split, TreeBuilder};
+    ///
+    /// let mut stump = TreeBuilder::new(1);
+    /// let split = Split { feature: 0, rule: Rule::Threshold(2.45), missing_left: false };
+    /// let left = stump.branch(0, split, 150.0);
+    /// stump.leaf(left, &[0.0], 50.0);
+    /// stump.leaf(left + 1, &[1.0], 100.0);
+    /// let text = stump.finish()?.to_text(|_| "petal".into(), |node| format!("leaf {node}"), None);
+    /// assert_eq!(text, "petal <= 2.45\n|   leaf 1\npetal > 2.45 or missing\n|   leaf 2\n");
+    /// # Ok::<(), tuidao_core::Error>(())
+    /// ```
+    pub fn to_text(
+        &self,
+        name: impl Fn(usize) -> String,
+        note: impl Fn(usize) -> String,
+        max_depth: Option<usize>,
+    ) -> String {
+        let mut text = String::new();
+        let mut write = |depth: usize, line: &str| {
+            text += &"|   ".repeat(depth.min(MAX_INDENT));
+            if depth > MAX_INDENT {
+                text += &format!("[{depth}] ");
+            }
+            text += &(printable(line) + "\n");
+        };
+        let mut stack = vec![(0, 0, None::<String>)];
+        while let Some((node, depth, reached_by)) = stack.pop() {
+            if let Some(rule) = reached_by {
+                write(depth - 1, &rule);
+            }
+            match self.node(node) {
+                Node::Branch { split, left } if max_depth != Some(depth) => {
+                    let rule = |side| Some(split.condition(&name(split.feature), side));
+                    stack.push((left + 1, depth + 1, rule(false)));
+                    stack.push((left, depth + 1, rule(true)));
+                }
+                Node::Branch { .. } => write(depth, &(note(node).replace('\n', ", ") + " ...")),
+                Node::Leaf(_) => write(depth, &note(node).replace('\n', ", ")),
+            }
+        }
+        text
+    }
+
+    /// The tree as a Graphviz graph, down to `max_depth` splits.
+    ///
+    /// `name(column)` names a feature, and `note(node)` gives further lines for any node's box.
+    /// Whatever they hold is shown as plain text. A node whose children are left out is dashed.
+    pub fn to_dot(
+        &self,
+        name: impl Fn(usize) -> String,
+        note: impl Fn(usize) -> String,
+        max_depth: Option<usize>,
+    ) -> String {
+        let mut dot = String::from("digraph tree {\nordering=out;\nnode [shape=box];\n");
+        let mut stack = vec![(0, 0)];
+        while let Some((node, depth)) = stack.pop() {
+            let (mut lines, mut style) = (Vec::new(), "");
+            if let Node::Branch { split, left } = self.node(node) {
+                lines.push(split.condition(&name(split.feature), true));
+                if max_depth == Some(depth) {
+                    style = ", style=dashed";
+                } else {
+                    dot += &format!("{node} -> {left} [label=yes];\n");
+                    dot += &format!("{node} -> {} [label=no];\n", left + 1);
+                    stack.extend([(left + 1, depth + 1), (left, depth + 1)]);
+                }
+            }
+            lines.extend(note(node).lines().map(String::from));
+            dot += &format!("{node} [label={}{style}];\n", dot_label(&lines));
+        }
+        dot + "}\n"
+    }
+}
+
+impl Split<'_> {
+    /// What holds for the rows that go to the `left` or the right, for a feature called `name`.
+    pub fn condition(&self, name: &str, left: bool) -> String {
+        let takes_missing = self.missing_left == left;
+        let rule = match self.rule {
+            Rule::Threshold(f64::MAX) if !self.missing_left => {
+                return format!("{name} is {}missing", if left { "not " } else { "" });
+            }
+            Rule::Threshold(threshold) => {
+                format!("{} {threshold:?}", if left { "<=" } else { ">" })
+            }
+            Rule::Categories { codes, left: listed_left } => {
+                let codes: Vec<String> = codes.iter().map(u32::to_string).collect();
+                let not = if listed_left == left { "" } else { "not " };
+                format!("{not}in {{{}}}", codes.join(", "))
+            }
+        };
+        format!("{name} {rule}{}", if takes_missing { " or missing" } else { "" })
+    }
+}
+
+/// `text` with its control characters spelled out, so that it stays on one line.
+fn printable(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() { plain.extend(c.escape_default()) } else { plain.push(c) }
+    }
+    plain
+}
+
+/// A quoted label. Graphviz reads `\N` and `&lt;` inside quotes, so both are escaped too.
+fn dot_label(lines: &[String]) -> String {
+    // Graphviz refuses a quoted string of 16 kB, but joins shorter ones with `+`.
+    const PIECE: usize = 1000;
+    let text = lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+    let mut label = String::from('"');
+    for (at, c) in text.chars().enumerate() {
+        if at % PIECE == PIECE - 1 {
+            label += "\" + \"";
+        }
+        match c {
+            '\n' => label += "\\n",
+            '&' => label += "&amp;",
+            '"' | '\\' => label.extend(['\\', c]),
+            _ => label.push(c),
+        }
+    }
+    label + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tree::TreeBuilder;
+
+    fn two_splits() -> Tree {
+        let mut tree = TreeBuilder::new(1);
+        let rule = Rule::Categories { codes: &[1, 4], left: false };
+        tree.branch(0, Split { feature: 0, rule, missing_left: true }, 3.0);
+        let rule = Rule::Threshold(f64::MAX);
+        tree.branch(1, Split { feature: 1, rule, missing_left: false }, 2.0);
+        (2..5).for_each(|node| tree.leaf(node, &[0.0], 1.0));
+        tree.finish().unwrap()
+    }
+
+    #[test]
+    fn rules_tell_of_categories_and_missing_values() {
+        let text = |depth| two_splits().to_text(|j| format!("x{j}"), |i| format!("#{i}"), depth);
+        assert_eq!(
+            text(None),
+            "x0 not in {1, 4} or missing\n|   x1 is not missing\n|   |   #3\n\
+             |   x1 is missing\n|   |   #4\nx0 in {1, 4}\n|   #2\n"
+        );
+        assert_eq!(text(Some(0)), "#0 ...\n");
+    }
+
+    #[test]
+    fn names_stay_text_in_dot() {
+        let dot = two_splits().to_dot(|_| "\"]; \\N &lt;\n长".into(), |_| "a\nb".into(), Some(0));
+        let label = r#""\"]; \\N &amp;lt;\\n长 not in {1, 4} or missing\na\nb""#;
+        assert!(dot.ends_with(&format!("\n0 [label={label}, style=dashed];\n}}\n")), "{dot}");
+    }
+}
