@@ -1,0 +1,101 @@
+//! Many rows through many trees: their mean, their leaves and their out-of-bag mean.
+//!
+//! A forest is far larger than the cache, so a block of rows goes through one tree after another.
+//! Each row adds up its trees in their order, so its bits do not depend on the blocks.
+
+use std::ops::Range;
+
+use tuidao_core::matrix::Missing;
+use tuidao_core::prelude::*;
+use tuidao_core::{Result, blocks};
+
+use crate::cart::Cart;
+
+/// Checks the values of `x`, and calls `write(range, rows, out)` on blocks of them, in parallel.
+pub fn fill<T: Send>(
+    x: &Matrix,
+    n_trees: usize,
+    out: &mut [T],
+    write: impl Fn(Range<usize>, &[f64], &mut [T]) -> Result<()> + Sync,
+) -> Result<()> {
+    // Each block loads every tree anew, so blocks are long, but leave no thread idle.
+    let (n, shortest) = (x.nrows(), (4096 / n_trees).max(64));
+    let mut len = shortest;
+    if n > shortest {
+        let longest = blocks::rows_for((n_trees << 14).min(1 << 20), x.ncols()).max(shortest);
+        let n_blocks = n.div_ceil(longest).next_multiple_of(rayon::current_num_threads());
+        len = n.div_ceil(n_blocks).max(shortest);
+    }
+    blocks::fill(out, out.len() / n.max(1), len, |range, out| {
+        let scratch = &mut Vec::new();
+        let rows = x.rows::<f64>(range.clone(), scratch);
+        Missing::Allowed.check(rows, x.ncols(), range.start)?;
+        write(range, rows, out)
+    })
+}
+
+fn add(sums: &mut [f64], values: &[f64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+/// The mean of the trees' leaves for one row.
+pub fn mean_of_row(trees: &[Cart], row: &[f64], out: &mut [f64]) {
+    out.fill(0.0);
+    trees.iter().for_each(|cart| add(out, cart.structure().leaf(row).1));
+    out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
+}
+
+/// The mean of the trees' leaves for each row of `x`.
+pub fn mean(trees: &[Cart], x: &Matrix, out: &mut [f64]) -> Result<()> {
+    fill(x, trees.len(), out, |range, rows, out| {
+        out.fill(0.0);
+        for cart in trees {
+            cart.structure().visit_leaves(rows, x.ncols(), 0..range.len(), |row, _, values| {
+                add(&mut out[row * values.len()..], values);
+            });
+        }
+        out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
+        Ok(())
+    })
+}
+
+/// The leaf of each row of `x` in each tree, row after row.
+pub fn leaves(trees: &[Cart], x: &Matrix) -> Result<Vec<usize>> {
+    let mut out = vec![0; x.nrows() * trees.len()];
+    fill(x, trees.len(), &mut out, |range, rows, out| {
+        for (t, cart) in trees.iter().enumerate() {
+            cart.structure().visit_leaves(rows, x.ncols(), 0..range.len(), |row, leaf, _| {
+                out[row * trees.len() + t] = leaf;
+            });
+        }
+        Ok(())
+    })?;
+    Ok(out)
+}
+
+/// For each row of `x`, the sum of its leaves in the trees that did not draw it, then their count.
+///
+/// `bags` has a bit for each tree and row.
+pub fn out_of_bag_sums(
+    trees: &[Cart],
+    bags: &[Vec<u64>],
+    x: &Matrix,
+    monitor: &Monitor,
+) -> Result<Vec<f64>> {
+    let width = trees[0].structure().width();
+    let mut out = vec![0.0; x.nrows() * (width + 1)];
+    fill(x, trees.len(), &mut out, |range, rows, out| {
+        for (cart, bag) in trees.iter().zip(bags) {
+            monitor.poll()?;
+            let unseen = range.clone().filter(|row| bag[row / 64] >> (row % 64) & 1 == 0);
+            let unseen = unseen.map(|row| row - range.start);
+            cart.structure().visit_leaves(rows, x.ncols(), unseen, |row, _, values| {
+                let own = &mut out[row * (width + 1)..];
+                add(own, values);
+                own[width] += 1.0;
+            });
+        }
+        Ok(())
+    })?;
+    Ok(out)
+}

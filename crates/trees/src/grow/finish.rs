@@ -1,0 +1,90 @@
+//! From a grown draft to a fitted tree: ranks become thresholds, and samples become leaf values.
+
+use tuidao_core::Result;
+use tuidao_core::tree::{Rule, Split};
+
+use super::{Branch, Draft, Grower};
+use crate::cart::{Cart, CartBuilder};
+use crate::ranks::MISSING;
+use crate::sample::{Goal, Sample, total_weight};
+use crate::split::Question;
+
+impl Grower<'_> {
+    /// Numbers the nodes depth first, so the tree does not show in which order it grew.
+    pub(super) fn finish(&self, drafts: &[Draft], samples: &[Sample]) -> Result<Cart> {
+        let own = |draft: &Draft| &samples[draft.start as usize..draft.end as usize];
+        let mut covers = vec![0.0; drafts.len()];
+        for (index, draft) in drafts.iter().enumerate().rev() {
+            covers[index] = match draft.branch {
+                Some(Branch { left, .. }) => covers[left as usize] + covers[left as usize + 1],
+                None => total_weight(own(draft)),
+            };
+        }
+        let criterion = match self.goal {
+            Goal::Numbers(_) => None,
+            Goal::Classes { criterion, .. } => Some(criterion),
+        };
+        let mut cart = CartBuilder::new(self.goal.width(), criterion);
+        let (mut values, mut codes) = (vec![0.0; self.goal.width()], Vec::new());
+        let mut stack = vec![(0, 0)];
+        while let Some((index, node)) = stack.pop() {
+            let (draft, cover) = (&drafts[index], covers[index]);
+            if let Some(branch) = &draft.branch {
+                let left = branch.left as usize;
+                // Sums of equal weights may differ in their last bits, and still tie.
+                let left_is_heavier = covers[left] > covers[left + 1] * (1.0 + 1e-12);
+                let child =
+                    cart.branch(node, self.split(branch, left_is_heavier, &mut codes), cover);
+                stack.extend([(left + 1, child + 1), (left, child)]);
+            } else {
+                let variance = self.leaf(own(draft), cover, &mut values);
+                cart.leaf(node, &values, cover, draft.end - draft.start, variance);
+            }
+        }
+        cart.finish()
+    }
+
+    /// Where the node had no missing values, they will go to the heavier side.
+    fn split<'c>(
+        &self,
+        branch: &Branch,
+        left_is_heavier: bool,
+        codes: &'c mut Vec<u32>,
+    ) -> Split<'c> {
+        let feature = branch.feature as usize;
+        let column = &self.columns[feature];
+        let (threshold, missing_left) = match branch.question {
+            Question::Between { above: MISSING, .. } => (f64::MAX, Some(false)),
+            Question::Between { below, above, missing_left } => {
+                (column.midpoint(below, above), missing_left)
+            }
+            Question::At { threshold, missing_left, .. } => (threshold, missing_left),
+            Question::Among(ref sides) => {
+                let [left, right] = [0, 1].map(|side| sides[side][0] == MISSING);
+                let missing_left = left || (left_is_heavier && !right);
+                let listed = &sides[usize::from(missing_left)];
+                codes.clear();
+                codes.extend(listed.iter().map(|&rank| column.values[rank as usize] as u32));
+                let rule = Rule::Categories { codes, left: !missing_left };
+                return Split { feature, rule, missing_left };
+            }
+        };
+        let missing_left = missing_left.unwrap_or(left_is_heavier);
+        Split { feature, rule: Rule::Threshold(threshold), missing_left }
+    }
+
+    /// Writes a leaf's class shares, or its mean. Returns its variance, or 0 for classes.
+    fn leaf(&self, samples: &[Sample], cover: f64, values: &mut [f64]) -> f64 {
+        let Goal::Numbers(y) = self.goal else {
+            values.fill(0.0);
+            samples.iter().for_each(|sample| values[sample.class as usize] += sample.weight);
+            values.iter_mut().for_each(|value| *value /= cover);
+            return 0.0;
+        };
+        let origin = y[samples[0].row as usize];
+        let offsets = || samples.iter().map(|s| (s.weight / cover, y[s.row as usize] - origin));
+        let mean: f64 = offsets().map(|(share, offset)| share * offset).sum();
+        values[0] = origin + mean;
+        offsets().map(|(share, offset)| share * (offset - mean).powi(2)).sum()
+    }
+}

@@ -1,0 +1,80 @@
+//! The best subset of a feature's categories.
+//!
+//! There are 2ᶜ subsets of c categories. But for regression and for two classes, the gain is a
+//! convex function of the left side's sums (W_L, S), so it is greatest at a corner of the polygon
+//! that all subsets span. The corners are the subsets that a threshold on the categories' mean
+//! target gives. So sort the categories by their mean, and cut them like an ordered feature.
+//!
+//! With more classes no such order exists. Each of the heaviest classes is then set against the
+//! rest in turn, and the cuts in its order are scored by the true loss. Missing is one more category.
+
+use super::line::{Span, Term};
+use super::node::{Loss, Node};
+use super::ordered::{Cutter, LeafLimits};
+use super::{Candidate, Question};
+
+/// How many classes lend their order to the categories.
+const ORDERS: usize = 8;
+
+/// The best split of `node`, whose rows have `keys`, if its gain is above `floor`.
+pub fn best_subset(
+    cutter: &mut Cutter,
+    node: &Node,
+    keys: &[u32],
+    span: Span,
+    limits: LeafLimits,
+    mut floor: f64,
+) -> Option<Candidate> {
+    let (present, numbers) = number_keys(keys, span);
+    let mut best = None;
+    for class in leading_classes(node) {
+        let mut sums = vec![Term::default(); present.len()];
+        for (&number, term) in numbers.iter().zip(&node.terms) {
+            let sum = &mut sums[number as usize];
+            sum.weight += term.weight;
+            sum.value += class.map_or(term.value, |k| f64::from(term.class() == k) * term.weight);
+        }
+        let mean = |number: usize| sums[number].value / sums[number].weight;
+        let mut order: Vec<usize> = (0..present.len()).collect();
+        order.sort_by(|&a, &b| mean(a).total_cmp(&mean(b)));
+        let mut places = vec![0; present.len()];
+        order.iter().zip(1..).for_each(|(&number, place)| places[number] = place);
+
+        let keys: Vec<u32> = numbers.iter().map(|&number| places[number as usize]).collect();
+        let span = Span { low: 1, high: present.len() as u32, has_missing: false };
+        if let Some(cut) = cutter.best(node, &keys, span, limits, floor) {
+            let goes_left = |number: usize| places[number] <= cut.below;
+            best =
+                Some(Candidate { gain: cut.gain, question: Question::among(&present, goes_left) });
+            floor = cut.gain + node.tolerance;
+        }
+    }
+    best
+}
+
+/// The distinct `keys` in rising order, and the place of each key among them.
+pub fn number_keys(keys: &[u32], span: Span) -> (Vec<u32>, Vec<u32>) {
+    if span.len() > 8 * keys.len() {
+        let mut present = keys.to_vec();
+        present.sort_unstable();
+        present.dedup();
+        let number = |key: &u32| present.partition_point(|other| other < key) as u32;
+        let numbers = keys.iter().map(number).collect();
+        return (present, numbers);
+    }
+    let (mut numbers, mut present) = (vec![0; span.len()], Vec::new());
+    keys.iter().for_each(|&key| numbers[span.slot(key)] = 1);
+    for (slot, number) in numbers.iter_mut().enumerate().filter(|(_, seen)| **seen == 1) {
+        *number = present.len() as u32;
+        present.push(span.key(slot));
+    }
+    (present, keys.iter().map(|&key| numbers[span.slot(key)]).collect())
+}
+
+/// The classes whose shares order the categories; `None` stands for the mean of the terms.
+fn leading_classes(node: &Node) -> Vec<Option<usize>> {
+    let Loss::Classes(_, count) = node.kind else { return vec![None] };
+    let mut heaviest: Vec<usize> = (0..count).collect();
+    heaviest.sort_by(|&a, &b| node.classes[b].1.total_cmp(&node.classes[a].1));
+    heaviest.into_iter().take(if count == 2 { 1 } else { ORDERS }).map(Some).collect()
+}

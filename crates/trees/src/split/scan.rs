@@ -1,0 +1,180 @@
+//! The gain of every cut in a line of terms: the node's loss less the losses of the two sides.
+//!
+//! **Squares.** Let the left side have weight W_L and S = Σ w(y − ȳ), with ȳ the node's mean. The
+//! right side then has −S. Moving a side's prediction from ȳ to its own mean saves S² over its
+//! weight, so
+//!
+//! ```text
+//! gain = S²/W_L + S²/W_R = S² W / (W_L W_R).
+//! ```
+//!
+//! **Classes.** A side of weight W, of which Wₖ in class k, has the loss
+//!
+//! ```text
+//! Gini:     W Σ pₖ(1 − pₖ) = 2P / W,    P = Σ_{j<k} Wⱼ Wₖ,
+//! entropy:  −W Σ pₖ log pₖ = W log W − Σ Wₖ log Wₖ.
+//! ```
+//!
+//! A term of weight w and class k adds w(W − Wₖ) to P, and changes one product in the entropy. So a
+//! step costs the same for any number of classes. Each side is summed from its own end.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use tuidao_core::simd::vectorized;
+
+use super::line::{Term, room};
+use super::node::{Loss, Node};
+use crate::sample::Criterion;
+
+/// The gain of a cut that is not allowed. All others are at least 0.
+const FORBIDDEN: f64 = -1.0;
+
+/// Buffers with an entry for each cut; cut i has the first i terms on its left.
+#[derive(Default)]
+pub struct Scan {
+    /// The weight of each side.
+    weights: [Vec<f64>; 2],
+    /// S, P or the entropy loss of each side.
+    sums: [Vec<f64>; 2],
+    gains: Vec<f64>,
+    by_class: Vec<Term>,
+}
+
+/// A line, and where it may be cut.
+pub struct Cuts<'a> {
+    pub keys: &'a [u32],
+    pub terms: &'a [Term],
+    /// Not empty, and within `1..terms.len()`.
+    pub allowed: Range<usize>,
+    /// The least weight of a side.
+    pub min_weight: f64,
+}
+
+impl Scan {
+    /// The first cut that ties with the best, and the best gain, if that is above `floor`.
+    pub fn best(&mut self, node: &Node, cuts: &Cuts, floor: f64) -> Option<(usize, f64)> {
+        let (total, loss) = (node.weight, node.loss);
+        let top = match node.kind {
+            Loss::Squares => {
+                self.sum_squares(&cuts.terms[..cuts.allowed.end - 1]);
+                // A weight below the rounding of the total must not divide the rounding of S.
+                let least = total * f64::EPSILON;
+                self.score(cuts, [0, 0], |[left, _], [sum, _]| {
+                    let right = if total - left > least { total - left } else { least };
+                    ([left, right], sum * sum * total / (left * right))
+                })
+            }
+            Loss::Classes(Criterion::Gini, count) => {
+                self.sum_classes(cuts.terms, count, |side, class, weight| {
+                    side.value += weight * (side.weight - class.weight);
+                    side.value
+                });
+                self.score(cuts, [0, 1], |[left, right], [p_left, p_right]| {
+                    ([left, right], loss - 2.0 * (p_left * right + p_right * left) / (left * right))
+                })
+            }
+            Loss::Classes(Criterion::Entropy, count) => {
+                let table = &WHOLE_NUMBERS[..];
+                self.sum_classes(cuts.terms, count, |side, class, weight| {
+                    let product = x_log_x(class.weight + weight, table);
+                    side.value += product - std::mem::replace(&mut class.value, product);
+                    x_log_x(side.weight + weight, table) - side.value
+                });
+                self.score(cuts, [0, 1], |weights, [left, right]| (weights, loss - left - right))
+            }
+        };
+        if top == FORBIDDEN || top <= floor {
+            return None;
+        }
+        let tying = (top - node.tolerance).max(0.0);
+        let first = self.gains.iter().position(|&gain| gain >= tying)?;
+        Some((cuts.allowed.start + first, top))
+    }
+
+    fn sum_squares(&mut self, terms: &[Term]) {
+        let weights = &mut room(&mut self.weights[0], terms.len() + 1)[1..];
+        let sums = &mut room(&mut self.sums[0], terms.len() + 1)[1..];
+        let mut left = Term::default();
+        for ((weight, sum), term) in weights.iter_mut().zip(sums).zip(terms) {
+            left = Term { weight: left.weight + term.weight, value: left.value + term.value };
+            (*weight, *sum) = (left.weight, left.value);
+        }
+    }
+
+    /// `step(side, class, w)` gives a side's sum with w more of a class, before the weights change.
+    fn sum_classes(
+        &mut self,
+        terms: &[Term],
+        count: usize,
+        step: impl Fn(&mut Term, &mut Term, f64) -> f64,
+    ) {
+        let n = terms.len();
+        let [left_weights, right_weights] = self.weights.each_mut().map(|side| room(side, n + 1));
+        let [left_sums, right_sums] = self.sums.each_mut().map(|side| room(side, n + 1));
+        let by_class = room(&mut self.by_class, 2 * count);
+        by_class.fill(Term::default());
+        let (left_classes, right_classes) = by_class.split_at_mut(count);
+        let add = |side: &mut Term, classes: &mut [Term], term: Term| {
+            let class = &mut classes[term.class()];
+            let sum = step(side, class, term.weight);
+            class.weight += term.weight;
+            side.weight += term.weight;
+            (side.weight, sum)
+        };
+        let (mut left, mut right) = (Term::default(), Term::default());
+        for (i, j) in (0..n).zip((0..n).rev()) {
+            (left_weights[i + 1], left_sums[i + 1]) = add(&mut left, left_classes, terms[i]);
+            (right_weights[j], right_sums[j]) = add(&mut right, right_classes, terms[j]);
+        }
+    }
+
+    /// Writes each allowed cut's gain, and returns the greatest.
+    ///
+    /// `gain` gets the weights and sums of two `sides`, and returns the true weights with the gain.
+    #[inline(always)]
+    fn score(
+        &mut self,
+        cuts: &Cuts,
+        sides: [usize; 2],
+        gain: impl Fn([f64; 2], [f64; 2]) -> ([f64; 2], f64),
+    ) -> f64 {
+        let (start, n, least) = (cuts.allowed.start, cuts.allowed.len(), cuts.min_weight);
+        let gains = room(&mut self.gains, n);
+        let (weights, sums) = (&self.weights, &self.sums);
+        vectorized(
+            #[inline(always)]
+            || {
+                let (w_left, w_right) =
+                    (&weights[sides[0]][start..][..n], &weights[sides[1]][start..][..n]);
+                let (s_left, s_right) =
+                    (&sums[sides[0]][start..][..n], &sums[sides[1]][start..][..n]);
+                let (before, after) = (&cuts.keys[start - 1..][..n], &cuts.keys[start..][..n]);
+                let gains = &mut gains[..n];
+                // These floats have the order of their bits, and a maximum of integers vectorises.
+                let mut top = FORBIDDEN.to_bits() as i64;
+                for i in 0..n {
+                    let ([left, right], gain) =
+                        gain([w_left[i], w_right[i]], [s_left[i], s_right[i]]);
+                    let allowed = (before[i] != after[i]) & (left >= least) & (right >= least);
+                    let gain = if gain > 0.0 { gain } else { 0.0 };
+                    gains[i] = if allowed { gain } else { FORBIDDEN };
+                    top = top.max(gains[i].to_bits() as i64);
+                }
+                f64::from_bits(top as u64)
+            },
+        )
+    }
+}
+
+/// x log₂ x for x = 0, 1, 2 and so on: most weights are counts.
+static WHOLE_NUMBERS: LazyLock<Vec<f64>> =
+    LazyLock::new(|| (0..1 << 15).map(|x| x_log_x(f64::from(x), &[0.0])).collect());
+
+#[inline(always)]
+fn x_log_x(x: f64, table: &[f64]) -> f64 {
+    match table.get(x as u32 as usize) {
+        Some(&known) if f64::from(x as u32) == x => known,
+        _ => x * x.log2(),
+    }
+}
