@@ -1,0 +1,215 @@
+//! The four distances, each as a sum over coordinates that is held against a limit.
+//!
+//! Euclidean distance is Σ(aⱼ − bⱼ)² ≤ ε², and Manhattan Σ|aⱼ − bⱼ| ≤ ε. The other two are Euclidean
+//! between points on the unit sphere: the cosine distance is 1 − uᵀv = ‖u − v‖²/2, and an arc of
+//! angle θ has the chord 2 sin(θ/2). These forms do not cancel for small angles.
+//!
+//! Every sum here adds its terms in the order of the columns, and rounding never reverses an
+//! inequality. So a bound from a box holds for the computed distance of each point in it, exactly.
+
+use std::f64::consts::{FRAC_PI_2, PI};
+
+use serde::{Deserialize, Serialize};
+
+use crate::distance::scale_to_one;
+use crate::lanes::{LANES, Lanes};
+use crate::{Error, Result};
+
+/// How the distance between two rows is measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Metric {
+    /// √Σ(aⱼ − bⱼ)².
+    #[default]
+    Euclidean,
+    /// Σ|aⱼ − bⱼ|.
+    Manhattan,
+    /// 1 − aᵀb/(‖a‖‖b‖). A row of zeros is at distance 1 from every other row.
+    Cosine,
+    /// The angle between two places on a sphere, each a latitude and a longitude in radians.
+    Haversine,
+}
+
+impl Metric {
+    /// Whether rows are mapped to the unit sphere.
+    pub(super) fn is_angular(self) -> bool {
+        matches!(self, Self::Cosine | Self::Haversine)
+    }
+
+    /// The coordinates of a point, for rows of `width` values.
+    pub(super) fn dimensions(self, width: usize) -> usize {
+        if self == Self::Haversine { 3 } else { width }
+    }
+
+    /// Requires that `row`, which is number `index`, has a meaning.
+    pub(super) fn check(self, row: &[f64], index: usize) -> Result<()> {
+        match (self, row) {
+            // A pole in `f32` is rounded to just beyond π/2.
+            (Self::Haversine, [latitude, _]) if latitude.abs() > FRAC_PI_2 + 1e-6 => {
+                Err(Error::input(format!(
+                    "x has the latitude {latitude} at row {index}, column 0, which is beyond ±π/2; \
+                     give latitude and then longitude, in radians"
+                )))
+            }
+            (Self::Haversine, _) if row.len() != 2 => Err(Error::input(format!(
+                "x has {} columns, but the haversine distance takes latitude and longitude",
+                row.len()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes the point that stands for `row`. Under the cosine distance, a row of zeros has no
+    /// direction, and is put at `aside` on the first axis.
+    pub(super) fn place(self, row: &[f64], aside: f64, point: &mut [f64]) {
+        match self {
+            Self::Euclidean | Self::Manhattan => point.copy_from_slice(row),
+            Self::Cosine => {
+                let scale = scale_to_one(tuidao_core::simd::max_abs(row));
+                let norm = row.iter().map(|value| (value * scale).powi(2)).sum::<f64>().sqrt();
+                if norm > 0.0 {
+                    point.iter_mut().zip(row).for_each(|(u, value)| *u = value * scale / norm);
+                } else {
+                    point.fill(0.0);
+                    point[0] = aside;
+                }
+            }
+            Self::Haversine => {
+                let ((up, out), (east, front)) = (row[0].sin_cos(), row[1].sin_cos());
+                point.copy_from_slice(&[out * front, out * east, up]);
+            }
+        }
+    }
+
+    /// The sum that measures this distance, in units where `typical` neither overflows nor underflows.
+    pub(super) fn norm(self, typical: f64) -> Norm {
+        match self {
+            Self::Manhattan => Norm::Absolute,
+            Self::Euclidean if !(1e-100..1e100).contains(&typical) => {
+                Norm::Scaled(scale_to_one(typical))
+            }
+            _ => Norm::Squares,
+        }
+    }
+
+    /// The largest sum that is within `eps`.
+    pub(super) fn limit(self, norm: Norm, eps: f64) -> f64 {
+        // Points on the sphere are rounded. This much more lets an angle of exactly ε count.
+        let widened = |chord: f64| (chord + 4.0 * f64::EPSILON).powi(2);
+        match self {
+            Self::Euclidean | Self::Manhattan => norm.term(eps),
+            Self::Cosine if eps < 2.0 => widened((2.0 * eps).sqrt()),
+            Self::Haversine if eps < PI => widened(2.0 * (eps / 2.0).sin()),
+            Self::Cosine | Self::Haversine => 5.0,
+        }
+    }
+
+    /// The distance whose sum is `sum`.
+    pub(super) fn distance(self, norm: Norm, sum: f64) -> f64 {
+        match (self, norm) {
+            (Self::Cosine, _) => sum / 2.0,
+            (Self::Haversine, _) => 2.0 * (sum.sqrt() / 2.0).min(1.0).asin(),
+            (_, Norm::Absolute) => sum,
+            (_, Norm::Squares) => sum.sqrt(),
+            (_, Norm::Scaled(scale)) => sum.sqrt() / scale,
+        }
+    }
+}
+
+/// What a difference in one coordinate adds to the sum.
+#[derive(Clone, Copy, Debug)]
+pub enum Norm {
+    Squares,
+    Scaled(f64),
+    Absolute,
+}
+
+/// A box: the least and the greatest value of each coordinate.
+pub type Bounds = [[f64; 2]];
+
+/// The larger of two numbers that are not NaN, in one instruction.
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+impl Norm {
+    #[inline(always)]
+    fn term(self, gap: f64) -> f64 {
+        match self {
+            Self::Squares => gap * gap,
+            Self::Scaled(scale) => (gap * scale) * (gap * scale),
+            Self::Absolute => gap.abs(),
+        }
+    }
+
+    /// No two points of the boxes have a smaller sum.
+    #[inline(always)]
+    pub fn least(self, a: &Bounds, b: &Bounds) -> f64 {
+        let gaps = a.iter().zip(b).map(|(a, b)| larger(larger(a[0] - b[1], b[0] - a[1]), 0.0));
+        gaps.fold(0.0, |sum, gap| sum + self.term(gap))
+    }
+
+    /// No two points of the boxes have a greater sum.
+    #[inline(always)]
+    pub fn greatest(self, a: &Bounds, b: &Bounds) -> f64 {
+        a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + self.term(larger(a[1] - b[0], b[1] - a[0])))
+    }
+
+    /// No point of the box has a smaller sum to `point`.
+    #[inline(always)]
+    pub fn least_from(self, point: &[f64], b: &Bounds) -> f64 {
+        let gaps = point.iter().zip(b).map(|(x, b)| larger(larger(x - b[1], b[0] - x), 0.0));
+        gaps.fold(0.0, |sum, gap| sum + self.term(gap))
+    }
+
+    /// The sums from each point of `tile` to the point with the given coordinates.
+    #[inline(always)]
+    pub fn to_point(self, tile: &[Lanes<f64>], point: impl Iterator<Item = f64>) -> [f64; LANES] {
+        self.over_lanes(tile, point, |x, y| x - y)
+    }
+
+    /// The sums from each point of `tile` to the nearest point of a box.
+    #[inline(always)]
+    pub fn to_box(self, tile: &[Lanes<f64>], bounds: &Bounds) -> [f64; LANES] {
+        self.over_lanes(tile, bounds.iter().copied(), |x, b| {
+            larger(larger(x - b[1], b[0] - x), 0.0)
+        })
+    }
+
+    /// The sums from each point of `tile` to the farthest corner of a box.
+    #[inline(always)]
+    pub fn across_box(self, tile: &[Lanes<f64>], bounds: &Bounds) -> [f64; LANES] {
+        self.over_lanes(tile, bounds.iter().copied(), |x, b| larger(x - b[0], b[1] - x))
+    }
+
+    #[inline(always)]
+    fn over_lanes<C: Copy>(
+        self,
+        tile: &[Lanes<f64>],
+        others: impl Iterator<Item = C>,
+        gap: impl Fn(f64, C) -> f64,
+    ) -> [f64; LANES] {
+        // Each arm is compiled with its own term, so that the loop has no branch.
+        match self {
+            Self::Squares => sum_lanes(tile, others, |x, c| Self::Squares.term(gap(x, c))),
+            Self::Scaled(s) => sum_lanes(tile, others, |x, c| Self::Scaled(s).term(gap(x, c))),
+            Self::Absolute => sum_lanes(tile, others, |x, c| Self::Absolute.term(gap(x, c))),
+        }
+    }
+}
+
+#[inline(always)]
+fn sum_lanes<C: Copy>(
+    tile: &[Lanes<f64>],
+    others: impl Iterator<Item = C>,
+    term: impl Fn(f64, C) -> f64,
+) -> [f64; LANES] {
+    let mut sums = [0.0; LANES];
+    for (column, other) in tile.iter().zip(others) {
+        for lane in 0..LANES {
+            sums[lane] += term(column[lane], other);
+        }
+    }
+    sums
+}

@@ -1,0 +1,162 @@
+//! Fitted clusters, and the assignment of new points to them.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::model::{Evaluate, fill_by_rows, with_scratch};
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite, refusal};
+
+use super::border::{CoreLabels, NOISE};
+use super::tree::Tree;
+use super::{Metric, plant, spacing_of_zeros};
+use crate::Result;
+use crate::rows::{Rows, Values};
+
+/// The clusters of a DBSCAN fit.
+///
+/// A new row gets the label that a border point would: the least among the core points within ε, or
+/// −1. So the rows of the fit are predicted as they were labelled.
+#[derive(Clone, Serialize)]
+#[serde(transparent)]
+pub struct DbscanModel {
+    fitted: Valid<Fitted>,
+    /// A tree that holds at least the core points, if there are any.
+    #[serde(skip)]
+    index: Option<(Tree, CoreLabels)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Fitted {
+    pub schema: Schema,
+    pub eps: f64,
+    pub metric: Metric,
+    pub labels: Vec<i32>,
+    pub core_rows: Vec<usize>,
+    /// Core point after core point.
+    pub components: Vec<f64>,
+}
+
+impl Validate for Fitted {
+    fn validate(&self) -> Result<(), String> {
+        let (width, n_core) = (self.schema.n_columns(), self.core_rows.len());
+        ensure(self.eps > 0.0 && self.eps.is_finite(), "its ε is out of range")?;
+        ensure(self.metric != Metric::Haversine || width == 2, "its places have not two columns")?;
+        ensure_finite("core points", &self.components, n_core.saturating_mul(width))?;
+        ensure(self.core_rows.is_sorted_by(|a, b| a < b), "its core rows are out of order")?;
+        let is_labelled = |&row: &usize| self.labels.get(row).is_some_and(|&label| label >= 0);
+        ensure(self.core_rows.iter().all(is_labelled), "a core row has no cluster")?;
+        let is_label = |&label: &i32| label == -1 || (label as usize) < n_core;
+        ensure(self.labels.iter().all(is_label), "a label is out of range")
+    }
+}
+
+impl DbscanModel {
+    pub(super) fn new(fitted: Fitted, tree: Tree, labels: CoreLabels) -> Result<Self> {
+        let index = (!fitted.core_rows.is_empty()).then_some((tree, labels));
+        Ok(Self { fitted: Valid::fitted(fitted)?, index })
+    }
+
+    fn indexed(fitted: Valid<Fitted>) -> Result<Self> {
+        if fitted.core_rows.is_empty() {
+            return Ok(Self { fitted, index: None });
+        }
+        let values = Values::F64(fitted.components[..].into());
+        let points = Rows::of(values, fitted.schema.n_columns(), None);
+        let tree = plant(&points, fitted.metric, fitted.eps, &Monitor::default())?;
+        let labels = CoreLabels::new(&tree, |core| fitted.labels[fitted.core_rows[core]] as u32);
+        Ok(Self { fitted, index: Some((tree, labels)) })
+    }
+
+    /// The number of clusters. Noise is none.
+    pub fn n_clusters(&self) -> usize {
+        self.fitted.labels.iter().max().map_or(0, |&last| (i64::from(last) + 1) as usize)
+    }
+
+    /// The rows of the fit that are core, in rising order.
+    pub fn core_sample_indices(&self) -> &[usize] {
+        &self.fitted.core_rows
+    }
+
+    /// The core points, a row for each.
+    pub fn components(&self) -> DMatrix<f64> {
+        DMatrix::from_row_slice(
+            self.fitted.core_rows.len(),
+            self.n_features(),
+            &self.fitted.components,
+        )
+    }
+
+    /// ε.
+    pub fn eps(&self) -> f64 {
+        self.fitted.eps
+    }
+
+    /// The distance.
+    pub fn metric(&self) -> Metric {
+        self.fitted.metric
+    }
+}
+
+impl Evaluate for DbscanModel {
+    fn input_schema(&self) -> &Schema {
+        &self.fitted.schema
+    }
+
+    fn n_outputs(&self) -> usize {
+        1
+    }
+
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        let (metric, eps) = (self.metric(), self.eps());
+        let label = self.index.as_ref().map_or(NOISE, |(tree, labels)| {
+            with_scratch(tree.width, |point| {
+                metric.place(row, -spacing_of_zeros(eps), point);
+                let norm = metric.norm(eps);
+                labels.lower(tree, (norm, metric.limit(norm, eps)), point, tree.root(), NOISE)
+            })
+        });
+        // A single row has no other way to be refused than an output that is not finite.
+        out[0] = if metric.check(row, 0).is_ok() { f64::from(label as i32) } else { f64::NAN };
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        fill_by_rows(x, Missing::Refused, out, |rows, out| self.evaluate_rows(rows, out))?;
+        match out.iter().position(|label| label.is_nan()) {
+            Some(row) => self.metric().check(x.rows(row..row + 1, &mut Vec::new()), row),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Clusterer for DbscanModel {
+    fn labels(&self) -> &[i32] {
+        &self.fitted.labels
+    }
+}
+
+impl Stored for DbscanModel {
+    fn kind() -> String {
+        "dbscan".into()
+    }
+}
+
+impl<'de> Deserialize<'de> for DbscanModel {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::indexed(Valid::deserialize(deserializer)?)
+            .map_err(|why| de::Error::custom(refusal(why.to_string())))
+    }
+}
+
+impl PartialEq for DbscanModel {
+    fn eq(&self, other: &Self) -> bool {
+        self.fitted == other.fitted
+    }
+}
+
+impl fmt::Debug for DbscanModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("DbscanModel").field(&*self.fitted).finish()
+    }
+}

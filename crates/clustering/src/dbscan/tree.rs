@@ -1,0 +1,190 @@
+//! A k-d tree whose leaves are tiles of 32 points.
+//!
+//! Each node halves its leaves, at the median of the coordinate that varies most. So the shape
+//! follows from the number of points alone and is not stored, the depth is logarithmic whatever the
+//! duplicates, and every leaf but the last is full. A point's *position* is 32 · leaf + lane.
+
+use rayon::prelude::*;
+use tuidao_core::{Error, Monitor, Result};
+
+use super::metric::Bounds;
+use crate::lanes::{LANES, Lanes, first_lanes};
+use crate::rows::Rows;
+
+/// Labels are `i32`, and each point may be a cluster.
+const MAX_POINTS: usize = i32::MAX as usize;
+
+/// A subtree with fewer leaves is not worth a task of its own.
+const LEAVES_FOR_A_TASK: usize = 32;
+
+/// A subtree: its number in preorder, and its leaves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Node {
+    pub id: usize,
+    pub first_leaf: usize,
+    pub n_leaves: usize,
+}
+
+impl Node {
+    /// The two halves, unless this is a leaf.
+    #[inline(always)]
+    pub fn children(self) -> Option<[Self; 2]> {
+        let (Self { id, first_leaf, n_leaves }, half) = (self, self.n_leaves / 2);
+        let left = Self { id: id + 1, first_leaf, n_leaves: half };
+        let right =
+            Self { id: id + 2 * half, first_leaf: first_leaf + half, n_leaves: n_leaves - half };
+        (half > 0).then_some([left, right])
+    }
+
+    /// Does two pieces of work on this subtree, in parallel if it is large.
+    pub fn both(
+        self,
+        first: impl FnOnce() -> Result<()> + Send,
+        second: impl FnOnce() -> Result<()> + Send,
+    ) -> Result<()> {
+        if self.n_leaves < LEAVES_FOR_A_TASK {
+            return first().and_then(|()| second());
+        }
+        let (first, second) = rayon::join(first, second);
+        first.and(second)
+    }
+}
+
+/// Points in the order of the tree, and the box around each subtree.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub width: usize,
+    /// The row at each position.
+    pub rows: Vec<u32>,
+    /// The node of each leaf.
+    pub leaves: Vec<Node>,
+    /// `width` columns for each leaf. Spare lanes repeat the last point.
+    tiles: Vec<Lanes<f64>>,
+    /// `width` intervals for each node.
+    bounds: Vec<[f64; 2]>,
+}
+
+impl Tree {
+    /// The tree of one or more points.
+    pub fn new(points: &Rows, monitor: &Monitor) -> Result<Self> {
+        let (len, width, n_leaves) = (points.len, points.width, points.len.div_ceil(LANES));
+        if len > MAX_POINTS {
+            return Err(Error::input(format!("x has {len} rows; DBSCAN takes up to {MAX_POINTS}")));
+        }
+        let root = Node { id: 0, first_leaf: 0, n_leaves };
+        let mut entries: Vec<u64> = (0..len as u64).collect();
+        arrange(points, root, &mut entries, monitor)?;
+        let rows: Vec<u32> = entries.iter().map(|&entry| entry as u32).collect();
+        drop(entries);
+
+        let column = |at: usize| {
+            let row = |lane: usize| rows[(at / width * LANES + lane).min(len - 1)] as usize;
+            Lanes(std::array::from_fn(|lane| points.value(row(lane), at % width)))
+        };
+        let tiles = (0..n_leaves * width).into_par_iter().with_min_len(256).map(column).collect();
+        let bounds = vec![[0.0; 2]; (2 * n_leaves - 1) * width];
+        let mut tree = Self { width, rows, leaves: Vec::with_capacity(n_leaves), tiles, bounds };
+        tree.enclose(root);
+        Ok(tree)
+    }
+
+    /// Lists the leaves under `node`, and finds its boxes.
+    fn enclose(&mut self, node: Node) {
+        let children = node.children();
+        match children {
+            Some(children) => children.into_iter().for_each(|child| self.enclose(child)),
+            None => self.leaves.push(node),
+        }
+        let union = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
+        for j in 0..self.width {
+            self.bounds[node.id * self.width + j] = match children {
+                Some([left, right]) => union(self.bounds(left)[j], self.bounds(right)[j]),
+                None => {
+                    let values = &self.tile(node.first_leaf)[j];
+                    values.iter().fold([values[0]; 2], |interval, &x| union(interval, [x, x]))
+                }
+            };
+        }
+    }
+
+    pub fn root(&self) -> Node {
+        Node { id: 0, first_leaf: 0, n_leaves: self.leaves.len() }
+    }
+
+    pub fn n_nodes(&self) -> usize {
+        2 * self.leaves.len() - 1
+    }
+
+    #[inline(always)]
+    pub fn tile(&self, leaf: usize) -> &[Lanes<f64>] {
+        &self.tiles[leaf * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn bounds(&self, node: Node) -> &Bounds {
+        &self.bounds[node.id * self.width..][..self.width]
+    }
+
+    /// The lanes of `leaf` that hold a point.
+    #[inline(always)]
+    pub fn occupied(&self, leaf: usize) -> u32 {
+        first_lanes(self.rows.len() - leaf * LANES)
+    }
+
+    /// A value for each node: `of_leaf` at the leaves, and above them `merge` of the two halves.
+    pub fn fold<T: Copy + Default>(
+        &self,
+        of_leaf: impl Fn(usize) -> T,
+        merge: impl Fn(T, T) -> T,
+    ) -> Vec<T> {
+        let mut nodes = vec![self.root(); self.n_nodes()];
+        for id in 0..nodes.len() {
+            nodes[id].children().into_iter().flatten().for_each(|child| nodes[child.id] = child);
+        }
+        let mut values = vec![T::default(); nodes.len()];
+        for node in nodes.into_iter().rev() {
+            values[node.id] = match node.children() {
+                Some([left, right]) => merge(values[left.id], values[right.id]),
+                None => of_leaf(node.first_leaf),
+            };
+        }
+        values
+    }
+}
+
+/// Puts the points of `node` in order. An entry is a row in its low half, and a key in its high.
+fn arrange(points: &Rows, node: Node, entries: &mut [u64], monitor: &Monitor) -> Result<()> {
+    let Some([left, right]) = node.children() else { return Ok(()) };
+    if node.n_leaves >= LEAVES_FOR_A_TASK {
+        monitor.poll()?;
+    }
+    let row = |entry: u64| entry as u32 as usize;
+    let (j, pivot) = widest(points, &|at| row(entries[at]), entries.len());
+    for entry in entries.iter_mut() {
+        // These bits sort as the numbers do. The half that is dropped only makes a split less neat.
+        let bits = (points.value(row(*entry), j) - pivot).to_bits();
+        let key = if bits >> 63 == 0 { bits | 1 << 63 } else { !bits };
+        *entry = key >> 32 << 32 | row(*entry) as u64;
+    }
+    entries.select_nth_unstable(left.n_leaves * LANES);
+    let (low, high) = entries.split_at_mut(left.n_leaves * LANES);
+    node.both(|| arrange(points, left, low, monitor), || arrange(points, right, high, monitor))
+}
+
+/// The coordinate that varies most in a sample of `len` rows, and its value in one of them.
+fn widest(points: &Rows, row_at: &dyn Fn(usize) -> usize, len: usize) -> (usize, f64) {
+    const PAIRS: usize = 16;
+    let pairs: [_; PAIRS] = std::array::from_fn(|pair| {
+        let at = pair * len / (2 * PAIRS);
+        (row_at(at), row_at(len - 1 - at))
+    });
+    let (mut widest, mut most) = (0, 0.0);
+    for j in 0..points.width {
+        let gaps = pairs.iter().map(|&(a, b)| (points.value(a, j) - points.value(b, j)).abs());
+        let spread: f64 = gaps.sum();
+        if spread > most {
+            (widest, most) = (j, spread);
+        }
+    }
+    (widest, points.value(row_at(len / 2), widest))
+}

@@ -1,0 +1,78 @@
+//! Euclidean distances from plain differences in `f64`: the careful method behind the fast ones.
+//!
+//! A difference of nearby numbers is exact, so these lose nothing to an offset. Their sums have a
+//! fixed order, so they give the same bits wherever they are inlined.
+
+/// Squares in this range have neither underflowed nor overflowed.
+const SAFE_SQUARES: std::ops::Range<f64> = 1e-290..f64::INFINITY;
+
+/// ‖a − b‖².
+#[inline(always)]
+pub fn squared(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut total = 0.0;
+    if !a.is_empty() {
+        let mut sums = [0.0; 8];
+        for (a, b) in a.iter().zip(b) {
+            for lane in 0..8 {
+                sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
+            }
+        }
+        total = sums.iter().sum();
+    }
+    for (a, b) in a_rest.iter().zip(b_rest) {
+        total += (a - b) * (a - b);
+    }
+    total
+}
+
+/// ‖a − b‖, also where its square is out of range.
+#[inline(always)]
+pub fn distance(a: &[f64], b: &[f64]) -> f64 {
+    let square = squared(a, b);
+    if SAFE_SQUARES.contains(&square) { square.sqrt() } else { rescaled_distance(a, b) }
+}
+
+#[cold]
+fn rescaled_distance(a: &[f64], b: &[f64]) -> f64 {
+    let gaps = || a.iter().zip(b).map(|(a, b)| (a - b).abs());
+    let scale = scale_to_one(gaps().fold(0.0, f64::max));
+    gaps().map(|gap| (gap * scale).powi(2)).sum::<f64>().sqrt() / scale
+}
+
+/// A power of two that brings `size` near 1. Multiplying by it rounds nothing.
+pub fn scale_to_one(size: f64) -> f64 {
+    let biased_exponent = (size.abs().to_bits() >> 52).clamp(23, 2023);
+    if size == 0.0 { 1.0 } else { f64::from_bits((2046 - biased_exponent) << 52) }
+}
+
+/// Which centre is nearest to a row, and by how much.
+#[derive(Clone, Copy, Debug)]
+pub struct Nearest {
+    /// The nearest centre; of equally near ones, the first.
+    pub centre: usize,
+    /// It is no farther than this.
+    pub upper: f64,
+    /// No other centre is nearer than this.
+    pub lower: f64,
+}
+
+/// The nearest to `row` of the `candidates` among `centres`.
+#[inline(always)]
+pub fn nearest(row: &[f64], centres: &[f64], candidates: impl Iterator<Item = usize>) -> Nearest {
+    let mut found = Nearest { centre: 0, upper: f64::INFINITY, lower: f64::INFINITY };
+    for centre in candidates {
+        let distance = distance(row, &centres[centre * row.len()..][..row.len()]);
+        if distance < found.upper {
+            found = Nearest { centre, upper: distance, lower: found.upper };
+        } else {
+            found.lower = found.lower.min(distance);
+        }
+    }
+    let rounding = (row.len() + 4) as f64 * f64::EPSILON;
+    Nearest {
+        upper: found.upper * (1.0 + rounding),
+        lower: found.lower * (1.0 - rounding),
+        ..found
+    }
+}

@@ -1,0 +1,234 @@
+//! Rows against centres, at the speed of `f32` and with the answers of `f64`.
+//!
+//! If the upper bound of the smallest estimate lies below the lower bound of the second smallest,
+//! the nearest centre is proved. Otherwise the centres that are still in the running, mostly two,
+//! are measured carefully.
+
+use pulp::{Simd, WithSimd};
+use tuidao_core::simd::vectorized;
+
+use super::tile::{Frame, Tile};
+use crate::distance::{self, Nearest};
+use crate::expanded::{self, Rounding};
+use crate::lanes::{LANES, Lanes, first_lanes, lanes_where, members};
+use crate::rows::{Rows, Values};
+
+/// The rows that one task takes: enough to pay for its buffers, few enough to poll often.
+pub fn block_len(centres: &[f64]) -> usize {
+    ((1 << 26) / centres.len()).clamp(LANES, 2048).next_multiple_of(LANES)
+}
+
+/// Centres, made ready to be held against `rows`.
+pub struct Assigner<'a> {
+    rows: &'a Rows<'a>,
+    centres: &'a [f64],
+    k: usize,
+    frame: Frame,
+    tiles: Vec<Vec<Lanes<f32>>>,
+    rounding: Rounding,
+}
+
+/// What one thread needs to use an [`Assigner`].
+#[derive(Default)]
+pub struct Workspace {
+    tile: Tile,
+    /// D̃ from the rows of the tile to each centre.
+    estimates: Vec<Lanes<f32>>,
+    row: Vec<f64>,
+}
+
+impl<'a> Assigner<'a> {
+    pub fn new(rows: &'a Rows<'a>, centres: &'a [f64]) -> Self {
+        let (frame, k) = (Frame::around(centres, rows), centres.len() / rows.width);
+        let as_rows = Rows::of(Values::F64(centres.into()), rows.width, None);
+        let (all, mut tile) = (Vec::from_iter(0..k), Tile::default());
+        let mut rounding = Rounding::new(rows.width);
+        let load = |indices| {
+            tile.load(&as_rows, indices, &frame);
+            if tile.norms().iter().any(|norm| norm.is_nan()) {
+                rounding = Rounding::UNKNOWN;
+            }
+            std::mem::take(&mut tile.columns)
+        };
+        let tiles = all.chunks(LANES).map(load).collect();
+        Self { rows, centres, k, frame, tiles, rounding }
+    }
+
+    /// Measures carefully unless the margin is far above the rounding, so that margins can be summed.
+    pub fn with_sharp_margins(self) -> Self {
+        Self { rounding: self.rounding.widened(8.0), ..self }
+    }
+
+    fn estimate(&self, indices: &[usize], space: &mut Workspace) {
+        space.tile.load(self.rows, indices, &self.frame);
+        space.estimates.resize(self.k, Lanes::default());
+        for (centres, out) in self.tiles.iter().zip(space.estimates.chunks_mut(LANES)) {
+            expanded::estimate(&space.tile.columns, centres, first_lanes(out.len()), out);
+        }
+    }
+
+    /// Tells `found` the nearest centre of each row in `indices`, which rise.
+    pub fn nearest(&self, indices: &[usize], mut found: impl FnMut(usize, Nearest)) {
+        let (space, unit) = (&mut Workspace::default(), 1.0 / self.frame.scale);
+        vectorized(
+            #[inline(always)]
+            || {
+                for indices in indices.chunks(LANES) {
+                    self.estimate(indices, space);
+                    let [centre, mut upper, mut lower] =
+                        expanded::dispatch(TwoSmallest(&space.estimates));
+                    let norms = *space.tile.norms();
+                    for lane in 0..LANES {
+                        upper[lane] = self.rounding.upper(upper[lane], norms[lane]).sqrt();
+                        lower[lane] = self.rounding.lower(lower[lane], norms[lane]).sqrt();
+                    }
+                    for (lane, &i) in (0..LANES).zip(indices) {
+                        let nearest = if upper[lane] < lower[lane] {
+                            Nearest {
+                                centre: centre[lane].to_bits() as usize,
+                                upper: f64::from(upper[lane]) * unit,
+                                lower: f64::from(lower[lane]) * unit,
+                            }
+                        } else {
+                            self.settle(i, lane, upper[lane], space)
+                        };
+                        found(i, nearest);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Measures row `i` against each centre that may be within `upper` of it.
+    #[inline(never)]
+    fn settle(&self, i: usize, lane: usize, upper: f32, space: &mut Workspace) -> Nearest {
+        let (norm, mut least_of_rest) = (space.tile.norms()[lane], f32::INFINITY);
+        let in_the_running = |&centre: &usize| {
+            let lower = self.rounding.lower(space.estimates[centre][lane], norm);
+            let is_out = lower > upper * upper;
+            least_of_rest = if is_out { least_of_rest.min(lower) } else { least_of_rest };
+            !is_out
+        };
+        let nearest = vectorized(
+            #[inline(always)]
+            || {
+                let row = self.rows.get(i, &mut space.row);
+                distance::nearest(row, self.centres, (0..self.k).filter(in_the_running))
+            },
+        );
+        let rest = f64::from(least_of_rest).sqrt() / self.frame.scale;
+        Nearest { lower: nearest.lower.min(rest), ..nearest }
+    }
+
+    /// Hands `found` each centre's squared distances to up to 32 rows. Their error is proved to be
+    /// under 2%, and is mostly a thousand times less.
+    #[inline(always)]
+    pub fn squares(
+        &self,
+        indices: &[usize],
+        space: &mut Workspace,
+        mut found: impl FnMut(usize, &[f64; LANES]),
+    ) {
+        self.estimate(indices, space);
+        let (norms, unit) = (*space.tile.norms(), self.frame.scale.powi(-2));
+        for (centre, estimates) in space.estimates.iter().enumerate() {
+            let mut squares = [0.0; LANES];
+            for lane in 0..LANES {
+                squares[lane] = f64::from(estimates[lane]) * unit;
+            }
+            let sharp = lanes_where(|lane| {
+                self.rounding.lower(estimates[lane], norms[lane]) > 0.99 * estimates[lane]
+            });
+            for lane in members(first_lanes(indices.len()) & !sharp) {
+                let row = self.rows.get(indices[lane], &mut space.row);
+                squares[lane] =
+                    distance::squared(row, &self.centres[centre * row.len()..][..row.len()]);
+            }
+            found(centre, &squares);
+        }
+    }
+}
+
+/// In each lane: the index of the smallest value (as bits), that value, and the second smallest.
+struct TwoSmallest<'a>(&'a [Lanes<f32>]);
+
+impl WithSimd for TwoSmallest<'_> {
+    type Output = [Lanes<f32>; 3];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let mut out = [Lanes::default(); 3];
+        for strip in 0..LANES / (2 * S::F32_LANES) {
+            let mut index = [simd.splat_f32s(0.0); 2];
+            let [mut first, mut second] = [[simd.splat_f32s(f32::INFINITY); 2]; 2];
+            let mut here = simd.splat_u32s(0);
+            for values in self.0 {
+                let values = &S::as_simd_f32s(&values.0).0[2 * strip..][..2];
+                for half in 0..2 {
+                    let is_less = simd.less_than_f32s(values[half], first[half]);
+                    index[half] =
+                        simd.select_f32s(is_less, simd.transmute_f32s_u32s(here), index[half]);
+                    second[half] =
+                        simd.min_f32s(second[half], simd.max_f32s(first[half], values[half]));
+                    first[half] = simd.min_f32s(first[half], values[half]);
+                }
+                here = simd.add_u32s(here, simd.splat_u32s(1));
+            }
+            for (out, values) in out.iter_mut().zip([index, first, second]) {
+                S::as_mut_simd_f32s(&mut out.0).0[2 * strip..][..2].copy_from_slice(&values);
+            }
+        }
+        out
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(tuidao_contract::seeded(300))]
+
+        #[test]
+        fn the_nearest_centre_is_that_of_the_plain_formula(
+            cells in prop::collection::vec((-3..4, 0..2), 2400),
+            (width, k) in (1..20usize, 1..45usize),
+            unit in prop::sample::select(vec![1.0, 0.1, 1e-30, 1e-200, 1e200]),
+            apart in prop::sample::select(vec![0.0, 1e3, 1e9]),
+            (step, narrow) in (1..3usize, any::<bool>()),
+        ) {
+            let value = |&(near, far)| (f64::from(near) + f64::from(far) * apart) * unit;
+            let values: Vec<f64> = cells.iter().map(value).collect();
+            let (x, centres) = (&values[..70 * width], &values[70 * width..][..k * width]);
+            let x = match narrow && unit <= 1.0 {
+                true => Values::F32(x.iter().map(|&value| value as f32).collect()),
+                false => Values::F64(x.into()),
+            };
+            let (rows, indices) = (Rows::of(x, width, None), Vec::from_iter((0..70).step_by(step)));
+            let mut found = Vec::new();
+            Assigner::new(&rows, centres).nearest(&indices, |_, nearest| found.push(nearest));
+            prop_assert_eq!(found.len(), indices.len());
+            for (&i, found) in indices.iter().zip(found) {
+                let plain = distance::nearest(&rows.gather(&[i]), centres, 0..k);
+                prop_assert_eq!(found.centre, plain.centre);
+                prop_assert!(found.upper >= plain.upper && found.lower <= plain.lower);
+            }
+        }
+
+        #[test]
+        fn the_two_smallest_are_found_with_no_vector_unit(
+            values in prop::collection::vec(prop::array::uniform32(-9.0..9.0f32), 2..20),
+        ) {
+            let values: Vec<_> = values.into_iter().map(Lanes).collect();
+            let [index, first, second] = TwoSmallest(&values).with_simd(pulp::Scalar128b);
+            for lane in 0..LANES {
+                let mut sorted: Vec<f32> = values.iter().map(|values| values[lane]).collect();
+                prop_assert_eq!(sorted[index[lane].to_bits() as usize], first[lane]);
+                sorted.sort_by(f32::total_cmp);
+                prop_assert_eq!([first[lane], second[lane]], &sorted[..2]);
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The search past a local optimum, after Fritzke's breathing K-Means.
+//!
+//! Lloyd's steps are local. Where two centres share one true cluster, and far away one centre
+//! straddles two, no step helps. A *breath* moves centres over any distance:
+//!
+//! 1. In: split the m clusters of most inertia, and let the k + m centres settle.
+//! 2. Out: remove the m centres of least *utility*, and let the k settle. The utility of a centre
+//!    is what its rows would lose by going to their second nearest, Σ w(D₂ − D₁).
+//!
+//! The result is kept if it is better. If it is not clearly so, m falls, and the search ends at 0.
+
+use tuidao_core::random::Generator;
+use tuidao_core::{Result, blocks};
+
+use super::assign::{Assigner, block_len};
+use super::lloyd::{Lloyd, Stop};
+use super::seeding::draw;
+use crate::distance::nearest;
+
+/// A breath that gains less than this share of the inertia has failed.
+const CLEAR_GAIN: f64 = 1e-3;
+
+/// With the limit on each settling, this bounds the effort.
+const MAX_BREATHS: usize = 30;
+
+/// Settling only has to show which of two arrangements is the better.
+const SETTLE: Stop = Stop { max_iter: 25, shift: 0.0, gain: 1e-4 };
+
+/// Centres that are at least as good as those of `start`, on its rows.
+pub fn search(start: Lloyd, rng: &mut Generator) -> Result<Vec<f64>> {
+    let (rows, monitor, k) = (start.rows, start.monitor, start.k());
+    let settle = |centres| Lloyd::new(rows, centres, monitor)?.run(SETTLE);
+    let mut best = start.run(SETTLE)?;
+    let mut depth = (k / 10).max(5);
+    for _ in 0..MAX_BREATHS {
+        let to_beat = best.sums.inertia()?;
+        if depth == 0 || to_beat == 0.0 {
+            break;
+        }
+        let crowded = settle(breathe_in(&best, depth, rng)?)?;
+        let trial = settle(breathe_out(&crowded, crowded.k() - k)?)?;
+        let inertia = trial.sums.inertia()?;
+        if inertia > to_beat * (1.0 - CLEAR_GAIN) {
+            depth -= depth.div_ceil(5);
+        }
+        // The same optimum, found again under other labels, is no reason to change.
+        if inertia < to_beat * (1.0 - 1e-6) {
+            best = trial;
+        }
+    }
+    Ok(best.centres)
+}
+
+/// The centres, and a new one beside each of the `depth` worst.
+fn breathe_in(lloyd: &Lloyd, depth: usize, rng: &mut Generator) -> Result<Vec<f64>> {
+    let mut worst: Vec<usize> = (0..lloyd.k()).collect();
+    let clusters = &lloyd.sums.clusters;
+    worst.sort_by(|&a, &b| clusters[b].inertia.total_cmp(&clusters[a].inertia));
+    let mut members = vec![Vec::new(); lloyd.k()];
+    lloyd.labels.iter().enumerate().for_each(|(i, &label)| members[label as usize].push(i));
+
+    let (squares, mut centres) = (lloyd.squares()?, lloyd.centres.clone());
+    for &cluster in worst.iter().take(depth) {
+        // A short step towards a far member halves the cluster, most likely across its length.
+        let members = &members[cluster];
+        let shares: Vec<f64> = members.iter().map(|&i| lloyd.rows.weight(i) * squares[i]).collect();
+        if let Some(member) = draw(&shares, rng) {
+            let towards = lloyd.rows.gather(&[members[member]]);
+            centres
+                .extend(lloyd.centre(cluster).iter().zip(towards).map(|(c, x)| c + (x - c) / 16.0));
+        }
+    }
+    Ok(centres)
+}
+
+/// The centres, less the `depth` of least utility.
+fn breathe_out(lloyd: &Lloyd, depth: usize) -> Result<Vec<f64>> {
+    let (k, utilities) = (lloyd.k(), utilities(lloyd)?);
+    let mut order: Vec<usize> = (0..k).collect();
+    order.sort_by(|&a, &b| utilities[a].total_cmp(&utilities[b]));
+    let (mut kept, mut is_needed) = (Vec::from_iter(0..k), vec![false; k]);
+    for cluster in order {
+        if kept.len() > k - depth && !is_needed[cluster] {
+            kept.retain(|&other| other != cluster);
+            // Two close centres each look useless, but only while the other stays.
+            let heir = nearest(lloyd.centre(cluster), &lloyd.centres, kept.iter().copied());
+            is_needed[heir.centre] = true;
+        }
+    }
+    Ok(kept.iter().flat_map(|&cluster| lloyd.centre(cluster)).copied().collect())
+}
+
+fn utilities(lloyd: &Lloyd) -> Result<Vec<f64>> {
+    let assigner = Assigner::new(lloyd.rows, &lloyd.centres).with_sharp_margins();
+    let block = |block: std::ops::Range<usize>| {
+        let mut utilities = vec![0.0; lloyd.k()];
+        let weighty: Vec<usize> = block.filter(|&i| lloyd.rows.weight(i) > 0.0).collect();
+        assigner.nearest(&weighty, |i, found| {
+            let loss = (found.lower - found.upper) * (found.lower + found.upper);
+            utilities[found.centre] += lloyd.rows.weight(i) * loss;
+        });
+        lloyd.monitor.poll().map(|()| utilities)
+    };
+    let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    blocks::summarise(lloyd.rows.len, block_len(&lloyd.centres), block, add)
+}

@@ -1,0 +1,96 @@
+//! Choosing k from the curve of inertia against k.
+//!
+//! On data with no clusters the inertia falls as a power of k, a straight line on logarithmic axes.
+//! While true clusters are still being parted it falls faster. So the knee is the k whose slope on
+//! those axes is the largest multiple of the steepest slope after it. Unlike a distance from the
+//! chord, that does not depend on how unevenly the clusters are spaced.
+
+use tuidao_core::fit::checked_shapes;
+use tuidao_core::prelude::*;
+use tuidao_core::{Weights, check};
+
+use super::KMeans;
+use crate::Result;
+use crate::rows::{Rows, Spare};
+
+/// A slope must be this many times all later ones to make a knee.
+const LEAST_BEND: f64 = 1.25;
+
+/// The inertia for each of several k.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Elbow {
+    /// Each k, in rising order.
+    pub n_clusters: Vec<usize>,
+    /// The inertia of its fit.
+    pub inertias: Vec<f64>,
+    /// The k after which more clusters gain much less, if the curve has such a bend.
+    pub knee: Option<usize>,
+}
+
+impl KMeans {
+    /// Fits each of `n_clusters` with these settings, and finds the knee.
+    ///
+    /// A bend needs a point on each side, so try from 1 to well past the k that you expect.
+    ///
+    /// ```
+    /// use tuidao_clustering::KMeans;
+    ///
+    /// let blobs = tuidao_datasets::Blobs::new(400, 5, 4).generate()?;
+    /// assert_eq!(KMeans::new().elbow(&blobs.x, 1..=10, None)?.knee, Some(4));
+    /// # Ok::<(), tuidao_clustering::Error>(())
+    /// ```
+    pub fn elbow(
+        &self,
+        x: impl AsMatrix,
+        n_clusters: impl IntoIterator<Item = usize>,
+        weights: Option<&[f64]>,
+    ) -> Result<Elbow> {
+        let (x, weights) = checked_shapes(&x, weights)?;
+        self.elbow_checked(&x, &mut n_clusters.into_iter(), &weights)
+    }
+
+    fn elbow_checked(
+        &self,
+        x: &Matrix,
+        wanted: &mut dyn Iterator<Item = usize>,
+        weights: &Weights,
+    ) -> Result<Elbow> {
+        self.check_drawn("for an elbow curve")?;
+        let with = |k| self.clone().n_clusters(k).monitor(self.monitor.silent());
+        let checked = wanted.map(|k| with(k).check(x.ncols(), weights.n_positive()).map(|()| k));
+        let mut n_clusters = checked.collect::<Result<Vec<_>>>()?;
+        check::require("n_clusters", "empty", !n_clusters.is_empty(), "one or more values")?;
+        n_clusters.sort_unstable();
+        n_clusters.dedup();
+
+        let (spare, mut inertias) = (&mut Spare::default(), Vec::new());
+        let rows = Rows::new(x, weights, spare)?.magnified();
+        for &k in &n_clusters {
+            inertias.push(rows.in_pool(|| with(k).solve(&rows)?.sums.inertia())?);
+            self.monitor.report("fits", inertias.len(), Some(n_clusters.len()))?;
+        }
+        let knee = knee(&n_clusters, &inertias);
+        inertias
+            .iter_mut()
+            .for_each(|sum| *sum = *sum / rows.scale / rows.scale / rows.weight_scale);
+        Ok(Elbow { n_clusters, inertias, knee })
+    }
+}
+
+fn knee(ks: &[usize], inertias: &[f64]) -> Option<usize> {
+    if let Some(exact) = inertias.iter().position(|&inertia| inertia == 0.0) {
+        return Some(ks[exact]);
+    }
+    let slope_into = |at: usize| {
+        (inertias[at - 1] / inertias[at]).ln() / (ks[at] as f64 / ks[at - 1] as f64).ln()
+    };
+    let (mut knee, mut sharpest, mut steepest_after) = (None, LEAST_BEND, 0.0);
+    for at in (1..ks.len() - 1).rev() {
+        steepest_after = slope_into(at + 1).max(steepest_after);
+        if steepest_after > 0.0 && slope_into(at) / steepest_after >= sharpest {
+            (knee, sharpest) = (Some(ks[at]), slope_into(at) / steepest_after);
+        }
+    }
+    knee
+}

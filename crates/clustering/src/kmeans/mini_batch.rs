@@ -1,0 +1,294 @@
+//! Mini-batch K-Means (Sculley): each centre is the running mean of all rows ever assigned to it.
+//!
+//! If a centre has taken in the weight N, and a batch brings it rows of weight W, then
+//!
+//! ```text
+//! c ← c + Σw(x − c) / (N + W),    N ← N + W.
+//! ```
+//!
+//! The steps shrink as 1/N, so the centres settle though each batch is only a sample.
+
+use rand::RngExt;
+use tuidao_core::fit::checked_shapes;
+use tuidao_core::prelude::*;
+use tuidao_core::random::{self, Generator};
+use tuidao_core::{Weights, check, setters};
+
+use super::lloyd::Lloyd;
+use super::model::Fitted;
+use super::{Init, KMeans, KMeansModel, seeding, shift_for};
+use crate::Result;
+use crate::distance::squared;
+use crate::rows::{Rows, Spare};
+
+/// K-Means from small batches: drawn from a table by `fit`, or handed over by
+/// [`partial_fit`](Self::partial_fit).
+///
+/// ```
+/// use tuidao_clustering::{MiniBatchKMeans, prelude::*};
+///
+/// let settings = MiniBatchKMeans::new().n_clusters(2);
+/// let model = settings.partial_fit(None, &[[0.0], [10.0]], None)?;
+/// let model = settings.partial_fit(Some(&model), &[[2.0], [12.0]], None)?;
+/// assert_eq!(model.cluster_centers().max(), 11.0);
+/// # Ok::<(), tuidao_clustering::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct MiniBatchKMeans {
+    /// The fit of a first sample, from which the batches go on.
+    start: KMeans,
+    batch_size: usize,
+    init_size: Option<usize>,
+    max_iter: usize,
+    tol: f64,
+    max_no_improvement: Option<usize>,
+    reassignment_ratio: f64,
+}
+
+impl Default for MiniBatchKMeans {
+    fn default() -> Self {
+        Self {
+            start: KMeans::new(),
+            batch_size: 1024,
+            init_size: None,
+            max_iter: 100,
+            tol: 0.0,
+            max_no_improvement: Some(10),
+            reassignment_ratio: 0.0,
+        }
+    }
+}
+
+/// The centres, the weight that each has taken in, and the batches so far.
+struct Running {
+    centres: Vec<f64>,
+    totals: Vec<f64>,
+    n_steps: usize,
+}
+
+impl MiniBatchKMeans {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        in start;
+        /// k. Default: 8.
+        n_clusters: usize,
+        /// How [`KMeans`] is seeded on the first sample, or a matrix of centres to take in place of
+        /// that fit. Default: k-means++.
+        init: impl Into<Init>,
+        /// How many seedings to fit the first sample from. Default: 1.
+        n_init: usize,
+        /// Whether the fit of the first sample searches for a better optimum. Default: true.
+        search: bool,
+        /// The seed.
+        seed: u64,
+        /// A callback that hears of progress and can cancel the fit.
+        monitor: Monitor,
+    }
+
+    setters! {
+        /// The rows in each batch that `fit` draws. Default: 1,024.
+        batch_size: usize,
+        /// The rows in the first sample, at least k. Default: three batches, or 10k if that is more.
+        init_size: impl Into<Option<usize>>,
+        /// `fit` draws at most this many times as many rows as there are. Default: 100.
+        max_iter: usize,
+        /// `fit` stops when the centres' squared steps sum to at most this times the features' mean
+        /// variance. Default: 0.
+        tol: f64,
+        /// `fit` stops when the smoothed inertia of the batches has set no record for this many.
+        /// Default: 10.
+        max_no_improvement: impl Into<Option<usize>>,
+        /// A centre with less than this share of the heaviest one's weight is moved to a random row.
+        /// Default: 0, which keeps the centres of small clusters.
+        reassignment_ratio: f64,
+    }
+
+    /// Updates `model` with one batch, or with `None` starts from this batch.
+    ///
+    /// The labels and inertia of the result are those of the batch. Fails if a first batch has
+    /// fewer rows than clusters, or `model` has other columns or another number of clusters.
+    pub fn partial_fit(
+        &self,
+        model: Option<&KMeansModel>,
+        x: impl AsMatrix,
+        weights: Option<&[f64]>,
+    ) -> Result<KMeansModel> {
+        let (x, weights) = checked_shapes(&x, weights)?;
+        self.partial_fit_checked(model, &x, &weights)
+    }
+
+    fn partial_fit_checked(
+        &self,
+        model: Option<&KMeansModel>,
+        x: &Matrix,
+        weights: &Weights,
+    ) -> Result<KMeansModel> {
+        let k = self.start.n_clusters;
+        if let Some(model) = model {
+            model.schema().check_matches(x)?;
+            let rule = format!("{}, as in the model so far", model.n_clusters());
+            check::require("n_clusters", k, k == model.n_clusters(), &rule)?;
+        }
+        let seeds_here = model.is_none() && !matches!(self.start.init, Init::Centers(_));
+        self.check(x.ncols(), if seeds_here { weights.n_positive() } else { k })?;
+        let spare = &mut Spare::default();
+        let rows = Rows::new(x, weights, spare)?;
+        let rows = if seeds_here { rows.magnified() } else { rows };
+        let mut running = match model.map(|model| &model.0) {
+            Some(old) => Running {
+                centres: old.centres.clone(),
+                totals: old.weights.clone(),
+                n_steps: old.n_steps,
+            },
+            None => Running { totals: vec![0.0; k], ..self.begin(&rows, &Sampler::new(&rows))? },
+        };
+        self.step(&mut running, &rows)?;
+        let schema = model.map_or_else(|| x.schema(), |model| Ok(model.schema().clone()))?;
+        Fitted {
+            weights: running.totals.iter().map(|total| total / rows.weight_scale).collect(),
+            n_iter: running.n_steps,
+            n_steps: running.n_steps,
+            ..Fitted::new(schema, Lloyd::new(&rows, running.centres, &self.start.monitor)?)?
+        }
+        .into_model()
+    }
+
+    fn check(&self, width: usize, n_rows: usize) -> Result<()> {
+        self.start.check(width, n_rows)?;
+        check::at_least("batch_size", self.batch_size, 1)?;
+        check::at_least("init_size", self.init_size.unwrap_or(usize::MAX), self.start.n_clusters)?;
+        check::at_least("max_iter", self.max_iter, 1)?;
+        check::non_negative("tol", self.tol)?;
+        check::unit_interval("reassignment_ratio", self.reassignment_ratio)
+    }
+
+    /// The given centres, or those of a full fit of the first sample. Totals count drawn rows.
+    fn begin(&self, rows: &Rows, sampler: &Sampler) -> Result<Running> {
+        let k = self.start.n_clusters;
+        if let Some(centres) = self.start.given_centres(rows) {
+            return Ok(Running { centres, totals: vec![0.0; k], n_steps: 0 });
+        }
+        let size = self.init_size.unwrap_or(self.batch_size.saturating_mul(3).max(10 * k));
+        let rng = &mut random::stream(self.start.seed, &[0, 0]);
+        let sample = (size < sampler.len()).then(|| sampler.draw(size, rng));
+        let start = self.start.clone().monitor(self.start.monitor.silent());
+        let fit = start.solve(sample.as_ref().unwrap_or(rows))?;
+        let totals = fit.sums.clusters.iter().map(|cluster| cluster.count as f64).collect();
+        Ok(Running { centres: fit.centres, totals, n_steps: 0 })
+    }
+
+    /// Takes in one batch. Returns its inertia before the step, and the squared length of the step.
+    fn step(&self, running: &mut Running, batch: &Rows) -> Result<(f64, f64)> {
+        let mut seen = Lloyd::new(batch, running.centres.clone(), &self.start.monitor)?;
+        let inertia = seen.sums.inertia()?;
+        seen.sums.recentre(&mut running.centres, |cluster| running.totals[cluster]);
+        running
+            .totals
+            .iter_mut()
+            .zip(&seen.sums.clusters)
+            .for_each(|(total, c)| *total += c.weight);
+        running.n_steps = running.n_steps.saturating_add(1);
+        // A moved centre gets some ten rows' time to prove itself.
+        if running.n_steps.is_multiple_of((10 * seen.k()).div_ceil(batch.len)) {
+            self.reassign(running, batch);
+        }
+        Ok((inertia, squared(&seen.centres, &running.centres)))
+    }
+
+    /// Moves the lightest centres to rows of the batch, of which they may take up half.
+    fn reassign(&self, running: &mut Running, batch: &Rows) {
+        let totals = &mut running.totals;
+        let least = self.reassignment_ratio * tuidao_core::simd::max_abs(totals);
+        let mut light: Vec<usize> = (0..totals.len()).filter(|&c| totals[c] < least).collect();
+        light.sort_by(|&a, &b| totals[a].total_cmp(&totals[b]));
+        light.truncate(batch.weighty().count() / 2);
+        if light.is_empty() {
+            return;
+        }
+        let rng = &mut random::stream(self.start.seed, &[running.n_steps as u64, 1]);
+        let fresh = totals.iter().copied().filter(|&total| total >= least).fold(f64::MAX, f64::min);
+        for (&cluster, row) in light.iter().zip(seeding::at_random(batch, light.len(), rng)) {
+            running.centres[cluster * batch.width..][..batch.width]
+                .copy_from_slice(&batch.gather(&[row]));
+            totals[cluster] = fresh;
+        }
+    }
+
+    /// Draws batches until a stopping rule holds, then labels all rows.
+    fn solve(&self, x: &Matrix, rows: &Rows) -> Result<Fitted> {
+        let (sampler, monitor) = (Sampler::new(rows), &self.start.monitor);
+        let (n, size) = (sampler.len(), self.batch_size.min(sampler.len()));
+        let budget = self.max_iter.saturating_mul(n) / size;
+        let least_shift = shift_for(self.tol, rows, monitor)?;
+        // The average forgets in about half a pass over the rows.
+        let smoothing = (2.0 * size as f64 / (n + 1) as f64).min(1.0);
+        let (mut smoothed, mut record, mut since_record) = (None, f64::INFINITY, 0);
+
+        let (mut running, mut converged) = (self.begin(rows, &sampler)?, false);
+        while !converged && running.n_steps < budget {
+            let rng = &mut random::stream(self.start.seed, &[running.n_steps as u64, 2]);
+            let (inertia, shift) = self.step(&mut running, &sampler.draw(size, rng))?;
+            monitor.report("batches", running.n_steps, Some(budget))?;
+            // The first inertia is that of the start, which may be far off.
+            if running.n_steps > 1 {
+                let now = smoothed.map_or(inertia, |old| old + smoothing * (inertia - old));
+                since_record = if now < record { 0 } else { since_record + 1 };
+                (smoothed, record) = (Some(now), record.min(now));
+                converged = self.tol > 0.0 && shift <= least_shift
+                    || self.max_no_improvement.is_some_and(|most| since_record >= most);
+            }
+        }
+        let Running { centres, n_steps, .. } = running;
+        let fitted = Fitted::new(x.schema()?, Lloyd::new(rows, centres, monitor)?)?;
+        Ok(Fitted { n_iter: (n_steps * size).div_ceil(n), n_steps, converged, ..fitted })
+    }
+}
+
+impl FitUnsupervised for MiniBatchKMeans {
+    type Model = KMeansModel;
+
+    fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<KMeansModel> {
+        self.check(x.ncols(), weights.n_positive())?;
+        let spare = &mut Spare::default();
+        let rows = Rows::new(x, weights, spare)?.magnified();
+        rows.in_pool(|| self.solve(x, &rows))?.into_model()
+    }
+}
+
+/// Draws rows with replacement, in proportion to their weights.
+struct Sampler<'a> {
+    rows: &'a Rows<'a>,
+    /// Each row of positive weight, with the sum of the weights up to it. Empty if all are 1.
+    cumulative: Vec<(usize, f64)>,
+}
+
+impl<'a> Sampler<'a> {
+    fn new(rows: &'a Rows<'a>) -> Self {
+        let accumulate = |sum: &mut f64, i| {
+            *sum += rows.weight(i);
+            Some((i, *sum))
+        };
+        let cumulative =
+            rows.weights.as_ref().map(|_| rows.weighty().scan(0.0, accumulate).collect());
+        Self { rows, cumulative: cumulative.unwrap_or_default() }
+    }
+
+    fn len(&self) -> usize {
+        if self.cumulative.is_empty() { self.rows.len } else { self.cumulative.len() }
+    }
+
+    fn draw(&self, count: usize, rng: &mut Generator) -> Rows<'static> {
+        let one = |_| match self.cumulative.split_last() {
+            None => rng.random_range(0..self.rows.len),
+            Some((&(_, total), others)) => {
+                let target = rng.random::<f64>() * total;
+                self.cumulative[others.partition_point(|&(_, sum)| sum <= target)].0
+            }
+        };
+        self.rows.select(&(0..count).map(one).collect::<Vec<_>>(), None)
+    }
+}

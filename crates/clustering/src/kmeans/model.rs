@@ -1,0 +1,196 @@
+//! Fitted centres, whichever settings made them.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
+use tuidao_core::prelude::*;
+use tuidao_core::simd::vectorized;
+use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::{Weights, blocks};
+
+use super::assign::{Assigner, block_len};
+use super::lloyd::Lloyd;
+use crate::Result;
+use crate::distance::{distance, nearest};
+use crate::rows::{Rows, Spare, Values};
+
+/// The centres of a K-Means or mini-batch K-Means fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct KMeansModel(pub(super) Valid<Fitted>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Fitted {
+    pub schema: Schema,
+    /// Centre after centre.
+    pub centres: Vec<f64>,
+    pub weights: Vec<f64>,
+    pub labels: Vec<i32>,
+    pub inertia: f64,
+    pub n_iter: usize,
+    pub n_steps: usize,
+    pub converged: bool,
+}
+
+impl Fitted {
+    /// The state of `lloyd`, in the units of the input.
+    pub fn new(schema: Schema, lloyd: Lloyd) -> Result<Self> {
+        let Rows { scale, weight_scale, .. } = lloyd.rows;
+        Ok(Self {
+            schema,
+            centres: lloyd.centres.iter().map(|value| value / scale).collect(),
+            weights: lloyd.sums.clusters.iter().map(|c| c.weight / weight_scale).collect(),
+            inertia: lloyd.sums.inertia()? / scale / scale / weight_scale,
+            labels: lloyd.labels.into_iter().map(|label| label as i32).collect(),
+            n_iter: lloyd.n_iter,
+            n_steps: lloyd.n_iter,
+            converged: lloyd.converged,
+        })
+    }
+
+    pub fn into_model(self) -> Result<KMeansModel> {
+        Valid::fitted(self).map(KMeansModel)
+    }
+}
+
+impl Validate for Fitted {
+    fn validate(&self) -> Result<(), String> {
+        let k = self.weights.len();
+        ensure(k > 0, "it has no clusters")?;
+        ensure_finite("centres", &self.centres, k.saturating_mul(self.schema.n_columns()))?;
+        let is_size = |value: &f64| (0.0..f64::INFINITY).contains(value);
+        ensure(self.weights.iter().all(is_size), "a cluster's weight is out of range")?;
+        ensure(is_size(&self.inertia), "its inertia is out of range")?;
+        ensure(self.labels.iter().all(|&label| (label as usize) < k), "a label is out of range")
+    }
+}
+
+impl KMeansModel {
+    /// k.
+    pub fn n_clusters(&self) -> usize {
+        self.0.weights.len()
+    }
+
+    /// The centres, a row for each.
+    pub fn cluster_centers(&self) -> DMatrix<f64> {
+        DMatrix::from_row_slice(self.n_clusters(), self.n_features(), &self.0.centres)
+    }
+
+    /// Σw of each cluster; after `partial_fit`, over all batches. With fewer distinct rows than
+    /// clusters, some are 0.
+    pub fn cluster_weights(&self) -> &[f64] {
+        &self.0.weights
+    }
+
+    /// Σw‖x − c‖² over the rows of the fit; after `partial_fit`, over the last batch.
+    pub fn inertia(&self) -> f64 {
+        self.0.inertia
+    }
+
+    /// The iterations on all rows; for mini-batches, the passes that they add up to.
+    pub fn n_iter(&self) -> usize {
+        self.0.n_iter
+    }
+
+    /// The updates of the centres: one for each iteration or mini-batch.
+    pub fn n_steps(&self) -> usize {
+        self.0.n_steps
+    }
+
+    /// Whether the fit met its stopping rule, and did not just run out of `max_iter`.
+    pub fn converged(&self) -> bool {
+        self.0.converged
+    }
+
+    /// The distances, with a row for each row of `x` and a column for each centre.
+    pub fn transform(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
+        to_dmatrix(self.distances(&x.as_matrix()?)?, self.n_clusters())
+    }
+
+    /// The values of [`transform`](Self::transform), row after row.
+    pub fn distances(&self, x: &Matrix) -> Result<Vec<f64>> {
+        self.schema().check_matches(x)?;
+        let (k, width) = (self.n_clusters(), self.n_features());
+        let mut out = vec![0.0; x.nrows() * k];
+        fill_by_rows(x, Missing::Refused, &mut out, |rows, out| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (row, out) in rows.chunks_exact(width).zip(out.chunks_exact_mut(k)) {
+                        for (centre, out) in self.0.centres.chunks_exact(width).zip(out) {
+                            *out = distance(row, centre);
+                        }
+                    }
+                },
+            );
+        })?;
+        check_outputs(&out, k).map(|()| out)
+    }
+
+    /// The inertia of other rows about these centres.
+    pub fn inertia_of(&self, x: impl AsMatrix, weights: Option<&[f64]>) -> Result<f64> {
+        let (x, weights) = tuidao_core::fit::checked_shapes(&x, weights)?;
+        self.inertia_checked(&x, &weights)
+    }
+
+    fn inertia_checked(&self, x: &Matrix, weights: &Weights) -> Result<f64> {
+        self.schema().check_matches(x)?;
+        let spare = &mut Spare::default();
+        let rows = Rows::new(x, weights, spare)?;
+        Lloyd::new(&rows, self.0.centres.clone(), &Monitor::default())?.sums.inertia()
+    }
+}
+
+/// A row whose distances all overflow has no nearest centre.
+fn output(found: crate::distance::Nearest) -> f64 {
+    if found.upper.is_finite() { found.centre as f64 } else { f64::NAN }
+}
+
+impl Evaluate for KMeansModel {
+    fn input_schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    fn n_outputs(&self) -> usize {
+        1
+    }
+
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        out[0] = output(vectorized(
+            #[inline(always)]
+            || nearest(row, &self.0.centres, 0..self.n_clusters()),
+        ));
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        // Each block readies the centres anew, which many rows must pay for.
+        let len = 4 * block_len(&self.0.centres).max(256);
+        blocks::fill(out, 1, len, |block, out| {
+            let (narrow, wide) = (&mut Vec::new(), &mut Vec::new());
+            let values = if x.is_f32() {
+                let values = x.rows::<f32>(block.clone(), narrow);
+                Missing::Refused.check(values, x.ncols(), block.start)?;
+                Values::F32(values.into())
+            } else {
+                let values = x.rows::<f64>(block.clone(), wide);
+                Missing::Refused.check(values, x.ncols(), block.start)?;
+                Values::F64(values.into())
+            };
+            let (rows, all) = (Rows::of(values, x.ncols(), None), Vec::from_iter(0..block.len()));
+            Assigner::new(&rows, &self.0.centres).nearest(&all, |i, found| out[i] = output(found));
+            Ok(())
+        })
+    }
+}
+
+impl Clusterer for KMeansModel {
+    fn labels(&self) -> &[i32] {
+        &self.0.labels
+    }
+}
+
+impl Stored for KMeansModel {
+    fn kind() -> String {
+        "k-means".into()
+    }
+}

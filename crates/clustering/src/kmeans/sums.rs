@@ -1,0 +1,207 @@
+//! The summary of a block of rows: for each cluster, Σw, Σw(x − c) and Σw‖x − c‖².
+//!
+//! Summaries about the same centres merge by addition, and the next centres are decided from the
+//! merged one alone. Sums are taken about the cluster's own centre, so no offset enters them. A row
+//! that changes cluster is subtracted from one and added to the other. Subtraction can cancel, so
+//! each cluster also sums the sizes of all its terms, and knows when it should be counted afresh.
+
+use tuidao_core::simd::{add_scaled, vectorized};
+use tuidao_core::{Error, Monitor, Result, blocks};
+
+use crate::rows::Rows;
+
+/// The label of a row that is in no cluster yet.
+pub const UNASSIGNED: u32 = u32::MAX;
+
+/// A row's change of cluster.
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    pub row: usize,
+    pub from: u32,
+    pub to: u32,
+}
+
+/// The scalar sums of one cluster.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cluster {
+    /// The rows of positive weight.
+    pub count: isize,
+    /// W = Σw.
+    pub weight: f64,
+    /// Σw‖x − c‖².
+    pub inertia: f64,
+    weight_turnover: f64,
+    inertia_turnover: f64,
+}
+
+impl Cluster {
+    /// Whether more than four digits have cancelled.
+    pub fn is_worn(&self) -> bool {
+        self.weight < 1e-4 * self.weight_turnover || self.inertia < 1e-4 * self.inertia_turnover
+    }
+
+    #[inline(always)]
+    fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.weight += other.weight;
+        self.inertia += other.inertia;
+        self.weight_turnover += other.weight_turnover;
+        self.inertia_turnover += other.inertia_turnover;
+    }
+}
+
+/// The sums of all clusters.
+#[derive(Clone, Debug)]
+pub struct Sums {
+    pub clusters: Vec<Cluster>,
+    /// Σw(x − c), cluster after cluster.
+    offsets: Vec<f64>,
+    width: usize,
+}
+
+impl Sums {
+    /// The sums of no rows.
+    pub fn empty(k: usize, width: usize) -> Self {
+        Self { clusters: vec![Cluster::default(); k], offsets: vec![0.0; k * width], width }
+    }
+
+    /// The sums of rows with the given labels.
+    pub fn of_labels(
+        rows: &Rows,
+        centres: &[f64],
+        labels: &[u32],
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let arrival = |row| Move { row, from: UNASSIGNED, to: labels[row] };
+        Self::of(rows, centres, labels.len(), arrival, monitor)
+    }
+
+    /// The means of `k` clusters with the given labels, and the sums about them.
+    pub fn about_means(
+        rows: &Rows,
+        k: usize,
+        labels: &[u32],
+        monitor: &Monitor,
+    ) -> Result<(Vec<f64>, Self)> {
+        let mut members = vec![0; k];
+        rows.weighty().for_each(|i| members[labels[i] as usize] = i);
+        let mut means = rows.gather(&members);
+        Self::of_labels(rows, &means, labels, monitor)?.recentre(&mut means, |_| 0.0);
+        Self::of_labels(rows, &means, labels, monitor).map(|sums| (means, sums))
+    }
+
+    /// What `moves` add to the sums.
+    pub fn of_moves(
+        rows: &Rows,
+        centres: &[f64],
+        moves: &[Move],
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        Self::of(rows, centres, moves.len(), |at| moves[at], monitor)
+    }
+
+    fn of(
+        rows: &Rows,
+        centres: &[f64],
+        count: usize,
+        move_at: impl Fn(usize) -> Move + Sync,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let k = centres.len() / rows.width;
+        let block = |moves: std::ops::Range<usize>| {
+            let (mut sums, buffer) = (Self::empty(k, rows.width), &mut Vec::new());
+            vectorized(
+                #[inline(always)]
+                || {
+                    for at in moves {
+                        let Move { row, from, to } = move_at(at);
+                        let (weight, x) = (rows.weight(row), rows.get(row, buffer));
+                        if weight > 0.0 {
+                            sums.add(x, weight, to as usize, centres);
+                            if from != UNASSIGNED {
+                                sums.add(x, -weight, from as usize, centres);
+                            }
+                        }
+                    }
+                },
+            );
+            monitor.poll().map(|()| sums)
+        };
+        let block_len = blocks::rows_for(1 << 17, rows.width).min(4096).max(8 * k);
+        blocks::summarise(count, block_len, block, |mut sums, other| {
+            sums.merge(&other);
+            sums
+        })
+    }
+
+    #[inline(always)]
+    fn add(&mut self, x: &[f64], weight: f64, cluster: usize, centres: &[f64]) {
+        let span = cluster * x.len()..(cluster + 1) * x.len();
+        let (offsets, offsets_rest) = self.offsets[span.clone()].as_chunks_mut::<8>();
+        let ((c, c_rest), (x, x_rest)) = (centres[span].as_chunks::<8>(), x.as_chunks::<8>());
+        let mut square = 0.0;
+        if !x.is_empty() {
+            let mut squares = [0.0; 8];
+            for ((offsets, &x), &c) in offsets.iter_mut().zip(x).zip(c) {
+                for lane in 0..8 {
+                    offsets[lane] += weight * (x[lane] - c[lane]);
+                    squares[lane] += (x[lane] - c[lane]) * (x[lane] - c[lane]);
+                }
+            }
+            square = squares.iter().sum();
+        }
+        for ((offset, x), c) in offsets_rest.iter_mut().zip(x_rest).zip(c_rest) {
+            *offset += weight * (x - c);
+            square += (x - c) * (x - c);
+        }
+        self.clusters[cluster].add(&Cluster {
+            count: if weight > 0.0 { 1 } else { -1 },
+            weight,
+            inertia: weight * square,
+            weight_turnover: weight.abs(),
+            inertia_turnover: weight.abs() * square,
+        });
+    }
+
+    /// Takes in the sums of other rows about the same centres.
+    pub fn merge(&mut self, other: &Self) {
+        self.clusters.iter_mut().zip(&other.clusters).for_each(|(own, other)| own.add(other));
+        add_scaled(&mut self.offsets, 1.0, &other.offsets);
+    }
+
+    /// Forgets the rows of one cluster.
+    pub fn clear(&mut self, cluster: usize) {
+        self.clusters[cluster] = Cluster::default();
+        self.offsets[cluster * self.width..][..self.width].fill(0.0);
+    }
+
+    /// The objective. Fails if it has overflowed.
+    pub fn inertia(&self) -> Result<f64> {
+        let inertia: f64 = self.clusters.iter().map(|cluster| cluster.inertia).sum();
+        if inertia.is_finite() { Ok(inertia) } else { Err(Error::overflow()) }
+    }
+
+    /// Moves each centre to the mean of its rows and of itself, counted with weight `held(cluster)`.
+    ///
+    /// The sums follow: after a step δ they are Σw(x − c) − Wδ and
+    /// Σw‖x − c‖² − 2δᵀΣw(x − c) + W‖δ‖².
+    pub fn recentre(&mut self, centres: &mut [f64], held: impl Fn(usize) -> f64) {
+        let spans =
+            centres.chunks_exact_mut(self.width).zip(self.offsets.chunks_exact_mut(self.width));
+        for (index, (cluster, (centre, offsets))) in self.clusters.iter_mut().zip(spans).enumerate()
+        {
+            if cluster.count == 0 {
+                continue;
+            }
+            let (total, mut gain) = (cluster.weight + held(index), 0.0);
+            for (c, offset) in centre.iter_mut().zip(offsets) {
+                let moved = *c + *offset / total;
+                let step = moved - std::mem::replace(c, moved);
+                gain += step * (2.0 * *offset - cluster.weight * step);
+                *offset -= cluster.weight * step;
+            }
+            cluster.inertia -= gain;
+            cluster.inertia_turnover += gain.abs();
+        }
+    }
+}

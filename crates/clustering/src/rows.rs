@@ -1,0 +1,149 @@
+//! Checked input whose rows can be read in any order.
+
+use std::borrow::Cow;
+
+use tuidao_core::matrix::{Matrix, Missing};
+use tuidao_core::{Result, Weights};
+
+use crate::distance::scale_to_one;
+
+/// Row after row, in the type of the input.
+pub enum Values<'a> {
+    F32(Cow<'a, [f32]>),
+    F64(Cow<'a, [f64]>),
+}
+
+/// Room for a copy of input that does not lie row after row.
+#[derive(Default)]
+pub struct Spare(Vec<f32>, Vec<f64>);
+
+/// Finite rows and their weights. Row-major input is borrowed; any other is copied.
+pub struct Rows<'a> {
+    pub values: Values<'a>,
+    pub len: usize,
+    pub width: usize,
+    pub weights: Option<Cow<'a, [f64]>>,
+    /// The power of two by which the input's values have been multiplied.
+    pub scale: f64,
+    /// Likewise for the weights.
+    pub weight_scale: f64,
+}
+
+impl<'a> Rows<'a> {
+    /// The rows of `x`, as they are. Fails unless all are finite numbers.
+    pub fn new(x: &'a Matrix, weights: &'a Weights, copy: &'a mut Spare) -> Result<Self> {
+        x.check_numbers()?;
+        x.check_values(Missing::Refused)?;
+        let values = if x.is_f32() {
+            Values::F32(x.rows(0..x.nrows(), &mut copy.0).into())
+        } else {
+            Values::F64(x.rows(0..x.nrows(), &mut copy.1).into())
+        };
+        Ok(Self::of(values, x.ncols(), weights.as_slice().map(Cow::from)))
+    }
+
+    /// Values that are known to be finite.
+    pub fn of(values: Values<'a>, width: usize, weights: Option<Cow<'a, [f64]>>) -> Self {
+        let cells = match &values {
+            Values::F32(values) => values.len(),
+            Values::F64(values) => values.len(),
+        };
+        Self { values, len: cells / width, width, weights, scale: 1.0, weight_scale: 1.0 }
+    }
+
+    /// The same rows, in units where weighted squared distances do not underflow.
+    pub fn magnified(mut self) -> Self {
+        const TINY: f64 = 1e-60;
+        if let Some(weights) = &mut self.weights
+            && weights.iter().all(|&weight| weight < TINY)
+        {
+            self.weight_scale = scale_to_one(weights.iter().copied().fold(0.0, f64::max));
+            weights.to_mut().iter_mut().for_each(|weight| *weight *= self.weight_scale);
+        }
+        let Values::F64(values) = &self.values else { return self };
+        let row = |i: usize| &values[i * self.width..][..self.width];
+        let first = row(self.weighty().next().unwrap_or(0));
+        let gaps = || self.weighty().flat_map(row).zip(first.iter().cycle()).map(|(a, b)| a - b);
+        if gaps().all(|gap| gap.abs() < TINY) {
+            let spread = gaps().fold(0.0, |spread, gap| gap.abs().max(spread));
+            let largest = tuidao_core::simd::max_abs(values);
+            let scale = scale_to_one(spread.max(largest * 1e-300));
+            if spread > 0.0 {
+                self.values = Values::F64(values.iter().map(|value| value * scale).collect());
+                self.scale = scale;
+            }
+        }
+        self
+    }
+
+    /// Row `i`, widened into `buffer` if need be.
+    #[inline(always)]
+    pub fn get<'s>(&'s self, i: usize, buffer: &'s mut Vec<f64>) -> &'s [f64] {
+        match &self.values {
+            Values::F64(values) => &values[i * self.width..][..self.width],
+            Values::F32(values) => {
+                if buffer.len() != self.width {
+                    buffer.resize(self.width, 0.0);
+                }
+                let row = &values[i * self.width..][..self.width];
+                let ((wide, wide_rest), (row, rest)) =
+                    (buffer.as_chunks_mut::<8>(), row.as_chunks::<8>());
+                for (wide, row) in wide.iter_mut().zip(row) {
+                    for lane in 0..8 {
+                        wide[lane] = row[lane].into();
+                    }
+                }
+                for (wide, &value) in wide_rest.iter_mut().zip(rest) {
+                    *wide = value.into();
+                }
+                buffer
+            }
+        }
+    }
+
+    /// The value in row `i` and column `j`.
+    #[inline(always)]
+    pub fn value(&self, i: usize, j: usize) -> f64 {
+        match &self.values {
+            Values::F32(values) => values[i * self.width + j].into(),
+            Values::F64(values) => values[i * self.width + j],
+        }
+    }
+
+    #[inline(always)]
+    pub fn weight(&self, i: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[i])
+    }
+
+    /// The rows of positive weight.
+    pub fn weighty(&self) -> impl Iterator<Item = usize> {
+        (0..self.len).filter(|&i| self.weight(i) > 0.0)
+    }
+
+    /// The given rows, one after another.
+    pub fn gather(&self, indices: &[usize]) -> Vec<f64> {
+        let (mut values, buffer) =
+            (Vec::with_capacity(indices.len() * self.width), &mut Vec::new());
+        indices.iter().for_each(|&i| values.extend_from_slice(self.get(i, buffer)));
+        values
+    }
+
+    /// The given rows as a table of their own, with new weights.
+    pub fn select(&self, indices: &[usize], weights: Option<Vec<f64>>) -> Rows<'static> {
+        fn pick<T: Copy>(values: &[T], width: usize, indices: &[usize]) -> Cow<'static, [T]> {
+            let rows: Vec<_> = indices.iter().map(|i| &values[i * width..][..width]).collect();
+            rows.concat().into()
+        }
+        let values = match &self.values {
+            Values::F32(values) => Values::F32(pick(values, self.width, indices)),
+            Values::F64(values) => Values::F64(pick(values, self.width, indices)),
+        };
+        Rows { scale: self.scale, ..Rows::of(values, self.width, weights.map(Cow::from)) }
+    }
+
+    /// Runs `work` inside the thread pool, unless the rows are few. Entering the pool from outside
+    /// costs as much as a short pass, so a fit of many passes enters it once.
+    pub fn in_pool<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        if self.len * self.width < 1 << 12 { work() } else { rayon::scope(|_| work()) }
+    }
+}

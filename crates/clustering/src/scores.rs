@@ -1,0 +1,169 @@
+//! Scores of a clustering that need no true labels, for comparing values of k.
+//!
+//! Distances are Euclidean. Every distinct label is a cluster, so leave DBSCAN's noise out first.
+//! Each score fails unless there are at least two clusters, and more rows than clusters.
+
+use tuidao_core::fit::checked_shapes;
+use tuidao_core::prelude::*;
+use tuidao_core::simd::vectorized;
+use tuidao_core::{Weights, blocks, check};
+
+use crate::dbscan::Norm;
+use crate::distance::{distance, squared};
+use crate::kmeans::Sums;
+use crate::lanes::{LANES, Lanes};
+use crate::rows::{Rows, Spare};
+use crate::{Error, Result};
+
+/// The mean of [`silhouette_samples`]: near 1 for tight clusters that are far apart.
+///
+/// ```
+/// let x = [[0.0], [1.0], [10.0], [11.0]];
+/// let score = tuidao_clustering::silhouette(&x, &[0, 0, 1, 1], &Default::default())?;
+/// assert!((score - (9.5 / 10.5 + 8.5 / 9.5) / 2.0).abs() < 1e-15);
+/// # Ok::<(), tuidao_clustering::Error>(())
+/// ```
+pub fn silhouette(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -> Result<f64> {
+    Ok(silhouette_samples(x, labels, monitor)?.iter().sum::<f64>() / labels.len() as f64)
+}
+
+/// For each row, (b − a)/max(a, b): a is its mean distance to the rest of its cluster, and b the
+/// least of its mean distances to another cluster. It is 0 for a row that is alone in its cluster.
+///
+/// The memory is linear in the rows. The time is quadratic, so `monitor` can cancel it.
+pub fn silhouette_samples(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -> Result<Vec<f64>> {
+    with_partition(&x, labels, |partition| partition.silhouettes(monitor))
+}
+
+/// The scatter between clusters over that within, each per degree of freedom. Higher is better.
+///
+/// It is infinite if every row lies on its cluster's mean, unless the means coincide too.
+pub fn calinski_harabasz(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
+    with_partition(&x, labels, |partition| partition.calinski_harabasz())
+}
+
+/// The mean over clusters of the greatest (sᵢ + sⱼ)/‖cᵢ − cⱼ‖, where s is the mean distance of a
+/// cluster's rows to its mean c. Lower is better; it is infinite if two clusters overlap so fully
+/// that their means coincide.
+pub fn davies_bouldin(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
+    with_partition(&x, labels, |partition| partition.davies_bouldin())
+}
+
+/// Rows, with their clusters numbered from 0.
+struct Partition<'a> {
+    rows: Rows<'a>,
+    labels: Vec<u32>,
+    members: Vec<Vec<usize>>,
+}
+
+fn with_partition<R>(
+    x: &impl AsMatrix,
+    labels: &[i32],
+    score: impl FnOnce(&Partition) -> Result<R>,
+) -> Result<R> {
+    let (x, weights) = checked_shapes(x, None)?;
+    score(&Partition::new(&x, &weights, labels, &mut Spare::default())?)
+}
+
+impl<'a> Partition<'a> {
+    fn new(
+        x: &'a Matrix,
+        weights: &'a Weights,
+        labels: &[i32],
+        spare: &'a mut Spare,
+    ) -> Result<Self> {
+        check::one_per_row("labels", labels.len(), x.nrows())?;
+        let mut order: Vec<usize> = (0..labels.len()).collect();
+        order.sort_by_key(|&i| labels[i]);
+        let members: Vec<_> =
+            order.chunk_by(|&a, &b| labels[a] == labels[b]).map(Vec::from).collect();
+        let (k, n) = (members.len(), labels.len());
+        if k < 2 || k == n {
+            return Err(Error::input(format!(
+                "labels has {k} distinct values for {n} rows; a score needs at least two clusters, \
+                 and more rows than clusters"
+            )));
+        }
+        let mut labels = vec![0; n];
+        for (cluster, members) in (0..).zip(&members) {
+            members.iter().for_each(|&i| labels[i] = cluster);
+        }
+        Ok(Self { rows: Rows::new(x, weights, spare)?.magnified(), labels, members })
+    }
+
+    fn silhouettes(&self, monitor: &Monitor) -> Result<Vec<f64>> {
+        let rows = &self.rows;
+        // A copy in cluster order is read straight through by every tile.
+        let sorted = rows.gather(&self.members.concat());
+        let mut scores = vec![0.0; rows.len];
+        blocks::fill(&mut scores, 1, LANES, |block, scores| {
+            let row = |lane: usize| (block.start + lane).min(block.end - 1);
+            let column = |j| Lanes(std::array::from_fn(|lane| rows.value(row(lane), j)));
+            let tile: Vec<_> = (0..rows.width).map(column).collect();
+            let (mut own, mut next, mut rest) = ([0.0; LANES], [f64::INFINITY; LANES], &sorted[..]);
+            for (cluster, members) in (0..).zip(&self.members) {
+                let points;
+                (points, rest) = rest.split_at(members.len() * rows.width);
+                let (sums, size) = (sum_distances(&tile, points), members.len() as f64);
+                if sums.iter().any(|sum| sum.is_infinite()) {
+                    return Err(Error::overflow());
+                }
+                for lane in 0..block.len() {
+                    if self.labels[row(lane)] == cluster {
+                        own[lane] = sums[lane] / (size - 1.0);
+                    } else {
+                        next[lane] = next[lane].min(sums[lane] / size);
+                    }
+                }
+            }
+            for ((score, a), b) in scores.iter_mut().zip(own).zip(next) {
+                *score = if a.is_nan() || a == b { 0.0 } else { (b - a) / a.max(b) };
+            }
+            monitor.poll()
+        })?;
+        Ok(scores)
+    }
+
+    fn calinski_harabasz(&self) -> Result<f64> {
+        let (rows, k, monitor) = (&self.rows, self.members.len(), &Monitor::default());
+        let (means, sums) = Sums::about_means(rows, k, &self.labels, monitor)?;
+        let (middle, all) = Sums::about_means(rows, 1, &vec![0; rows.len], monitor)?;
+        all.inertia()?;
+        let clusters = means.chunks_exact(rows.width).zip(&sums.clusters);
+        let between: f64 = clusters.map(|(mean, c)| c.weight * squared(mean, &middle)).sum();
+        let within = sums.inertia()? / (rows.len - k) as f64;
+        Ok(if between == 0.0 { 0.0 } else { between / (k - 1) as f64 / within })
+    }
+
+    fn davies_bouldin(&self) -> Result<f64> {
+        let (rows, k, buffer) = (&self.rows, self.members.len(), &mut Vec::new());
+        let (means, sums) = Sums::about_means(rows, k, &self.labels, &Monitor::default())?;
+        sums.inertia()?;
+        let means: Vec<&[f64]> = means.chunks_exact(rows.width).collect();
+        let mut spreads = vec![0.0; k];
+        for (i, cluster) in self.labels.iter().map(|&label| label as usize).enumerate() {
+            let size = self.members[cluster].len() as f64;
+            spreads[cluster] += distance(rows.get(i, buffer), means[cluster]) / size;
+        }
+        let ratio = |i: usize, j: usize| (spreads[i] + spreads[j]) / distance(means[i], means[j]);
+        let worst = |i| (0..k).filter(|&j| j != i).map(|j| ratio(i, j)).fold(0.0, f64::max);
+        Ok((0..k).map(worst).sum::<f64>() / k as f64)
+    }
+}
+
+/// For each row of `tile`, the sum of its distances to `points`.
+fn sum_distances(tile: &[Lanes<f64>], points: &[f64]) -> [f64; LANES] {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut sums = [0.0; LANES];
+            for point in points.chunks_exact(tile.len()) {
+                let squares = Norm::Squares.to_point(tile, point.iter().copied());
+                for lane in 0..LANES {
+                    sums[lane] += squares[lane].sqrt();
+                }
+            }
+            sums
+        },
+    )
+}

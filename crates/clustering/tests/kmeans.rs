@@ -1,0 +1,273 @@
+//! What K-Means must satisfy on any data, and the data that is hardest on it.
+
+use proptest::prelude::*;
+use tuidao_clustering::prelude::*;
+use tuidao_clustering::*;
+use tuidao_contract::{EPOCH, assert_close, assert_error, seeded};
+use tuidao_datasets::Blobs;
+
+fn blobs(rows: usize, width: usize, centres: usize, seed: u64) -> DMatrix<f64> {
+    Blobs::new(rows, width, centres).seed(seed).generate().unwrap().x
+}
+
+fn column(values: impl IntoIterator<Item = f64>) -> Vec<[f64; 1]> {
+    values.into_iter().map(|value| [value]).collect()
+}
+
+/// The nearest centre of each row, and the inertia.
+fn assign(x: &DMatrix<f64>, centres: &DMatrix<f64>) -> (Vec<i32>, f64) {
+    let nearest = |i: usize| {
+        let squares = centres.row_iter().map(|centre| (x.row(i) - centre).norm_squared());
+        (0..).zip(squares).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
+    };
+    let (labels, squares): (_, Vec<f64>) = (0..x.nrows()).map(nearest).unzip();
+    (labels, squares.iter().sum())
+}
+
+/// The mean of each cluster, unless one is empty.
+fn means(x: &DMatrix<f64>, labels: &[i32], k: usize) -> Option<DMatrix<f64>> {
+    let mean = |cluster| {
+        let rows: Vec<usize> = (0..x.nrows()).filter(|&i| labels[i] == cluster).collect();
+        (!rows.is_empty()).then(|| x.select_rows(&rows).row_mean())
+    };
+    Some(DMatrix::from_rows(&(0..k as i32).map(mean).collect::<Option<Vec<_>>>()?))
+}
+
+/// Round clusters of spread 1 on a square grid of step 6, and the inertia of the true partition.
+fn grid(side: usize, per_cluster: usize) -> (DMatrix<f64>, f64) {
+    let k = side * side;
+    let mut x = blobs(k * per_cluster, 2, 1, 5);
+    for (i, mut row) in x.row_iter_mut().enumerate() {
+        row[0] += 6.0 * (i % k / side) as f64;
+        row[1] += 6.0 * (i % side) as f64;
+    }
+    let labels: Vec<i32> = (0..x.nrows()).map(|i| (i % k) as i32).collect();
+    let inertia = assign(&x, &means(&x, &labels, k).unwrap()).1;
+    (x, inertia)
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn iterations_are_the_plain_ones_and_never_raise_the_inertia(
+        (rows, width, k, seed) in (50..400usize, 1..20usize, 1..40usize, any::<u64>()),
+    ) {
+        let x = blobs(rows, width, 5, seed);
+        let mut centres = x.rows(0, k).into_owned();
+        let settings = KMeans::new().n_clusters(k).init(centres.clone()).tol(0.0);
+        let (mut labels, mut before) = assign(&x, &centres);
+        for max_iter in 1..8 {
+            let model = settings.clone().max_iter(max_iter).fit(&x).unwrap();
+            prop_assert!(model.inertia() <= before * (1.0 + 1e-12));
+            let Some(next) = means(&x, &labels, k) else { break };
+            centres = next;
+            (labels, before) = assign(&x, &centres);
+            prop_assert_eq!(model.labels(), &labels);
+            assert_close(model.cluster_centers().as_slice(), centres.as_slice(), 1e-12, "centres");
+            assert_close(&[model.inertia()], &[before], 1e-10, "inertia");
+        }
+    }
+
+    #[test]
+    fn a_default_fit_is_a_fixed_point_and_no_worse_than_lloyd(
+        (rows, width, k, seed) in (30..200usize, 1..12usize, 1..30usize, any::<u64>()),
+    ) {
+        let (x, settings) = (blobs(rows, width, 7, seed), KMeans::new().n_clusters(k).seed(seed));
+        let model = settings.fit(&x).unwrap();
+        let (centres, plain) = (model.cluster_centers(), settings.search(false).fit(&x).unwrap());
+        prop_assert_eq!(model.labels(), assign(&x, &centres).0);
+        prop_assert_eq!(model.labels(), model.predict(&x).unwrap());
+        let means = means(&x, model.labels(), k).unwrap();
+        assert_close(centres.as_slice(), means.as_slice(), 1e-12, "centres");
+        prop_assert!(model.inertia() <= plain.inertia() * (1.0 + 1e-9));
+    }
+}
+
+#[test]
+fn the_search_finds_every_cluster_of_a_grid() {
+    // The second is large enough to be searched on a sample.
+    for (side, per_cluster) in [(8, 40), (7, 300)] {
+        let (x, truth) = grid(side, per_cluster);
+        let fit = |seed, search| {
+            KMeans::new()
+                .n_clusters(side * side)
+                .seed(seed)
+                .search(search)
+                .fit(&x)
+                .unwrap()
+                .inertia()
+        };
+        assert!((0..5).all(|seed| fit(seed, true) <= truth * 1.0001));
+        assert!((0..5).any(|seed| fit(seed, false) > truth * 1.05));
+    }
+}
+
+#[test]
+fn a_few_far_rows_among_many_get_their_centre() {
+    let mut x = blobs(50_000, 2, 3, 1);
+    x.rows_mut(0, 2).add_scalar_mut(5e3);
+    let model = KMeans::new().n_clusters(4).fit(&x).unwrap();
+    assert_eq!(model.cluster_weights()[model.labels()[0] as usize], 2.0);
+}
+
+#[test]
+fn more_starts_find_a_lower_inertia() {
+    let (x, plain) = (grid(5, 20).0, KMeans::new().n_clusters(25).init(Init::Random).search(false));
+    let inertias = [1, 5, 40].map(|n_init| plain.clone().n_init(n_init).fit(&x).unwrap().inertia());
+    assert!(inertias[2] <= inertias[1] && inertias[1] <= inertias[0] && inertias[2] < inertias[0]);
+}
+
+#[test]
+fn seeds_are_drawn_with_the_stated_probabilities() {
+    let (x, weights) = (column([0.0, 1.0, 3.0, 50.0]), [6.0, 3.0, 1.0, 0.0]);
+    let share_of = |settings: KMeans, pair: [usize; 2]| {
+        let draw = |seed| settings.clone().n_clusters(2).seed(seed).seed_rows(&x, Some(&weights));
+        let draws = (0..4000).map(|seed| draw(seed).unwrap());
+        draws.filter(|rows| pair.iter().all(|row| rows.contains(row))).count() as f64 / 4000.0
+    };
+    let plain = share_of(KMeans::new().n_local_trials(1), [0, 1]);
+    assert_close(&[plain], &[0.6 * 3.0 / 12.0 + 0.3 * 6.0 / 10.0], 0.025, "k-means++");
+    // After row 0 or row 1, row 2 is the better candidate unless it leaves 6 for 4.
+    let greedy = share_of(KMeans::new().n_local_trials(50), [0, 1]);
+    assert_close(&[greedy], &[0.3], 0.025, "greedy k-means++");
+    let random = share_of(KMeans::new().init(Init::Random), [0, 1]);
+    assert_close(&[random], &[0.6 * 3.0 / 4.0 + 0.3 * 6.0 / 7.0], 0.025, "random");
+}
+
+#[test]
+fn fewer_distinct_rows_than_clusters() {
+    let x: Vec<[f64; 2]> = [[0.1, 0.2], [9.7, 0.3], [0.7, 4.1]].repeat(9);
+    for (seed, init) in (0..10).zip([Init::KMeansPlusPlus, Init::Random].iter().cycle()) {
+        let model = KMeans::new().n_clusters(6).init(init.clone()).seed(seed).fit(&x).unwrap();
+        assert!(model.converged() && model.n_iter() < 10);
+        assert_eq!(model.inertia(), 0.0);
+        assert_eq!(model.cluster_weights().iter().filter(|&&weight| weight == 9.0).count(), 3);
+    }
+}
+
+#[test]
+fn rows_of_weight_zero_attract_no_centre() {
+    let x = column([0.0, 4.0, 30.0, 34.0].into_iter().chain([900.0, 1e200].repeat(20)));
+    let weights = [&[3.0, 1.0, 1.0, 3.0][..], &[0.0; 40]].concat();
+    for init in
+        [Init::KMeansPlusPlus, Init::Random, DMatrix::from_vec(2, 1, vec![0.0, 900.0]).into()]
+    {
+        let model =
+            KMeans::new().n_clusters(2).init(init).fit_weighted(&x, Some(&weights)).unwrap();
+        let centres = model.cluster_centers();
+        assert_close(
+            &[centres.min(), centres.max(), model.inertia()],
+            &[1.0, 33.0, 24.0],
+            1e-14,
+            "fit",
+        );
+    }
+}
+
+#[test]
+fn units_and_offsets_cost_nothing() {
+    // Two groups of three clusters, in which each cluster is at c − 1, c and c + 1.
+    let truth: Vec<usize> = (0..180).map(|i| i % 6).collect();
+    for (unit, offset, apart) in [
+        (1.0, EPOCH, 30.0),
+        (1.0, 0.0, 1e13),
+        (1e-9, 0.0, 1e9),
+        (1e-200, 0.0, 30.0),
+        (1e140, 0.0, 30.0),
+    ] {
+        let centre = |cluster: usize| (cluster % 3 * 10) as f64 + (cluster / 3) as f64 * apart;
+        let x =
+            column((0..180).map(|i| offset + unit * (centre(i % 6) + (i / 6 % 3) as f64 - 1.0)));
+        let models = [
+            KMeans::new().n_clusters(6).fit(&x).unwrap(),
+            KMeans::new().n_clusters(6).init(Init::Random).fit(&x).unwrap(),
+            MiniBatchKMeans::new().n_clusters(6).partial_fit(None, &x, None).unwrap(),
+        ];
+        for model in models {
+            assert_eq!(
+                metrics::adjusted_rand(model.labels(), &truth).unwrap(),
+                1.0,
+                "{unit} {apart}"
+            );
+            assert_eq!(model.predict(&x).unwrap(), model.labels());
+            assert_eq!(model.predict_row(&x[4]).unwrap(), model.labels()[4]);
+            assert!((model.inertia() - 120.0 * unit * unit).abs() <= 1e-4 * unit * unit);
+            assert_close(
+                &[model.transform(&x[..1]).unwrap().min() / unit],
+                &[1.0],
+                1e-6,
+                "distance",
+            );
+        }
+    }
+}
+
+#[test]
+fn a_cluster_that_loses_far_or_heavy_rows_keeps_its_digits() {
+    let x = column([1e-9, 3e-9, 1e9, 1e9 + 2.0, 4e9]);
+    let start = DMatrix::from_vec(2, 1, vec![0.0, 4e9]);
+    let settings = KMeans::new().n_clusters(2).init(start);
+    let model = settings.fit_weighted(&x, Some(&[1.0, 1.0, 1e20, 1e20, 1.0])).unwrap();
+    assert_eq!(model.labels(), [0, 0, 0, 0, 1]);
+
+    let x = column([1e-9, 3e-9, 1.9e9, 2.1e9, 2.2e9]);
+    let centres = settings.fit(&x).unwrap().cluster_centers();
+    assert_close(&[centres[0] / 2e-9], &[1.0], 1e-14, "the small centre");
+}
+
+#[test]
+fn mini_batches_come_close_to_the_optimum() {
+    let (x, truth) = grid(5, 800);
+    let settings = MiniBatchKMeans::new().n_clusters(25).batch_size(256);
+    let model = settings.fit(&x).unwrap();
+    assert!(model.converged() && model.inertia() < 1.01 * truth);
+    assert_eq!(model.labels(), model.predict(&x).unwrap());
+
+    let endless = settings.max_no_improvement(None).max_iter(2);
+    let spent = endless.fit(&x).unwrap();
+    assert_eq!((spent.converged(), spent.n_iter(), spent.n_steps()), (false, 2, 40_000 / 256));
+    assert!(endless.tol(1e-3).fit(&x).unwrap().n_steps() < 50);
+}
+
+#[test]
+fn a_starved_centre_is_reassigned_on_request() {
+    let x = column((0..100).map(f64::from));
+    let settings =
+        MiniBatchKMeans::new().n_clusters(2).init(DMatrix::from_vec(2, 1, vec![0.0, 1e3]));
+    let farthest = |ratio| {
+        let model = settings.clone().reassignment_ratio(ratio).partial_fit(None, &x, None);
+        model.unwrap().cluster_centers().max()
+    };
+    assert!(farthest(0.0) == 1e3 && farthest(0.01) < 100.0);
+}
+
+#[test]
+fn bad_settings_are_named() {
+    let (x, two) = (column([0.0, 1.0, 2.0]), || KMeans::new().n_clusters(2));
+    assert_error(KMeans::new().fit(&x), &["n_clusters is 8", "3 rows"]);
+    assert_error(two().fit_weighted(&x, Some(&[0.0, 1.0, 0.0])), &["n_clusters", "1 rows"]);
+    assert_error(two().n_clusters(0).fit(&x), &["n_clusters"]);
+    assert_error(two().n_init(0).fit(&x), &["n_init"]);
+    assert_error(two().n_local_trials(usize::MAX).fit(&x), &["n_local_trials"]);
+    assert_error(two().max_iter(0).fit(&x), &["max_iter"]);
+    assert_error(two().tol(f64::NAN).fit(&x), &["tol"]);
+    assert_error(two().init(DMatrix::zeros(3, 1)).fit(&x), &["init", "2 × 1", "3 × 1"]);
+    assert_error(two().init(DMatrix::repeat(2, 1, f64::NAN)).fit(&x), &["init", "NaN"]);
+    assert_error(two().init(DMatrix::zeros(2, 1)).elbow(&x, 1..3, None), &["init"]);
+    assert_error(two().elbow(&x, 1.., None), &["n_clusters is 4"]);
+    assert_error(two().elbow(&x, [], None), &["n_clusters"]);
+    assert_error(two().fit(column([-1e300, 0.0, 1e300])), &["overflow"]);
+
+    let batches = || MiniBatchKMeans::new().n_clusters(2);
+    assert_error(batches().batch_size(0).fit(&x), &["batch_size"]);
+    assert_error(batches().init_size(1).fit(&x), &["init_size"]);
+    assert_error(batches().reassignment_ratio(2.0).fit(&x), &["reassignment_ratio"]);
+    let model = batches().partial_fit(None, &x, None).unwrap();
+    assert_error(batches().n_clusters(3).partial_fit(Some(&model), &x, None), &["n_clusters"]);
+    assert_error(batches().partial_fit(Some(&model), [[0.0, 1.0]], None), &["2 columns"]);
+
+    assert_error(davies_bouldin(&x, &[0, 1]), &["labels has 2 values"]);
+    assert_error(calinski_harabasz(&x, &[4, 4, 4]), &["at least two clusters"]);
+    assert_error(silhouette(&x, &[0, 1, 2], &Monitor::default()), &["more rows than clusters"]);
+}
