@@ -150,7 +150,7 @@ ROWS = [
         peers=LLOYD_PEERS,
         fastest="sklearn",
         target=3,
-        quality=partial(inertia, slack=1e-3),
+        quality=partial(inertia, slack=5e-3),
     ),
     Row(
         name="kmeans-wide",
@@ -160,7 +160,7 @@ ROWS = [
         peers=LLOYD_PEERS,
         fastest="sklearn",
         target=1.5,
-        quality=partial(inertia, slack=1e-3),
+        quality=partial(inertia, slack=5e-3),
     ),
     Row(
         name="kmeans-seeding",

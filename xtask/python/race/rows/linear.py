@@ -114,20 +114,25 @@ def lasso_skglm(race: Race) -> Arrays:
 def lasso_adelie(race: Race) -> Arrays:
     import adelie
 
+    # adelie reaches a lone α three times faster along a short path than in one step.
+    wanted = alphas(race)
+    values = wanted if len(wanted) > 1 else np.geomspace(alpha_max(race), wanted[0], 6)
+
     def path() -> Any:
         return adelie.grpnet(
             np.asfortranarray(race["x"]),
             adelie.glm.gaussian(race["y"]),
-            lmda_path=alphas(race),
-            # adelie stops on the change in the fit; anything looser misses the gap.
-            tol=1e-14,
+            lmda_path=values,
+            # adelie stops on the change in the fit; at 1e-14 the path just misses the gap.
+            tol=3e-15,
             early_exit=False,
             progress_bar=False,
             n_threads=race.threads,
         )
 
     state = race.time(path)
-    return {"coef": state.betas.toarray(), "intercept": np.asarray(state.intercepts)}
+    last = slice(-len(wanted), None)
+    return {"coef": state.betas.toarray()[last], "intercept": np.asarray(state.intercepts)[last]}
 
 
 def lasso_quality(race: Race, result: Arrays) -> list[Metric]:
