@@ -23,9 +23,9 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
         Task::Tidy => tidy::run(),
-        Task::Contend { job, reply } => {
-            bench::contender::serve(&job, &reply, env!("CARGO_PKG_VERSION"), bench::ours::find)
-        }
+        Task::Contend { job, reply } => bench::contender::serve(&job, &reply, |row| {
+            Some((bench::ours::find(row)?, env!("CARGO_PKG_VERSION")))
+        }),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

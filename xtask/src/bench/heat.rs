@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::contender::{Job, Reply, Rules, Task};
 use super::python::{Bench, Catalogue, Row};
+use super::rust_peers::{self, RustPeers};
 use super::standings::{Finish, Outcome, Quality, Standings};
 use super::{OURS, Options, ours, process};
 
@@ -39,6 +40,7 @@ struct Scores {
 pub struct Heat<'a> {
     pub bench: &'a Bench,
     pub catalogue: &'a Catalogue,
+    pub rust_peers: Option<RustPeers>,
     pub options: &'a Options,
     pub threads: usize,
 }
@@ -87,6 +89,7 @@ impl Heat<'_> {
         let Options { only, fastest, .. } = self.options;
         let mut names: Vec<&str> = vec![OURS];
         names.extend(row.peers.iter().map(String::as_str));
+        names.extend(self.rust_peers.iter().flat_map(|peers| peers.on_row(&row.name)));
         names.retain(|&name| only.is_empty() || only.iter().any(|wanted| wanted == name));
         names.retain(|&name| !fastest || name == OURS || name == row.fastest);
         names
@@ -99,6 +102,10 @@ impl Heat<'_> {
             let mut command = Command::new(std::env::current_exe()?);
             command.arg("contend");
             return Ok(command);
+        }
+        if let Some(peers) = self.rust_peers.as_ref().filter(|_| rust_peers::NAMES.contains(&name))
+        {
+            return peers.command(name);
         }
         let library = |name: &str| {
             let library = self.catalogue.libraries.get(name);
@@ -137,7 +144,8 @@ impl Heat<'_> {
         fs::create_dir(results)?;
         command.envs(THREAD_VARIABLES.map(|variable| (variable, self.threads.to_string())));
         let log = self.bench.log(&format!("{}-{name}", row.name));
-        let limit = Duration::from_secs(self.options.limit);
+        let usual = if rust_peers::NAMES.contains(&name) { 60 } else { 900 };
+        let limit = Duration::from_secs(self.options.limit.unwrap_or(usual));
         let reply: Reply = process::exchange(&mut command, &job, &log, Some(limit))?;
         ensure!(!reply.timing.seconds.is_empty(), "it timed nothing");
         Ok(reply)

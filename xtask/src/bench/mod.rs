@@ -10,6 +10,7 @@ pub mod ours;
 mod page;
 mod process;
 mod python;
+mod rust_peers;
 mod standings;
 
 use std::num::NonZeroUsize;
@@ -18,6 +19,7 @@ use anyhow::{Result, bail, ensure};
 
 use heat::Heat;
 use python::{Bench, Catalogue, Row};
+use rust_peers::RustPeers;
 use standings::Outcome;
 
 /// tuidao's name among the contenders.
@@ -41,15 +43,18 @@ pub struct Options {
     /// Run just tuidao and the peer expected to be fastest
     #[arg(long, conflicts_with = "only")]
     fastest: bool,
+    /// Also build and race linfa and smartcore
+    #[arg(long, conflicts_with = "fastest")]
+    rust_peers: bool,
     /// Do not repeat work that takes over a second
     #[arg(long)]
     once: bool,
     /// Threads for every contender [default: all]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Stop a contender after this long, loading and repeats included
-    #[arg(long, value_name = "SECONDS", default_value_t = 900)]
-    limit: u64,
+    /// Stop a contender after this long, loading and repeats included [default: 900, Rust peers 60]
+    #[arg(long, value_name = "SECONDS")]
+    limit: Option<u64>,
     /// Record the rows that were run in docs/benchmarks.md
     #[arg(long, conflicts_with_all = ["quick", "only", "once"])]
     write: bool,
@@ -71,7 +76,8 @@ pub fn run(options: &Options) -> Result<()> {
     let machine = page::machine(threads);
     println!("{machine}{}", if options.quick { "; quick data, so no verdicts" } else { "" });
 
-    let heat = Heat { bench: &bench, catalogue: &catalogue, options, threads };
+    let rust_peers = options.rust_peers.then(|| RustPeers::build(&bench));
+    let heat = Heat { bench: &bench, catalogue: &catalogue, rust_peers, options, threads };
     let mut failed = Vec::new();
     for row in rows {
         println!("\n{}: {}", row.name, row.work);
@@ -99,7 +105,11 @@ pub fn run(options: &Options) -> Result<()> {
 /// The rows to run, once the names on the command line have been checked.
 fn select<'a>(catalogue: &'a Catalogue, options: &Options) -> Result<Vec<&'a Row>> {
     let peers = catalogue.libraries.keys().map(String::as_str);
-    let contenders: Vec<&str> = [OURS].into_iter().chain(peers).collect();
+    let contenders: Vec<&str> = [OURS].into_iter().chain(peers).chain(rust_peers::NAMES).collect();
+    if let Some(name) = options.only.iter().find(|name| rust_peers::NAMES.contains(&name.as_str()))
+    {
+        ensure!(options.rust_peers, "{name} runs only with --rust-peers");
+    }
     if let Some(name) = options.only.iter().find(|name| !contenders.contains(&name.as_str())) {
         bail!("no contender is named {name}; there are {}", contenders.join(", "));
     }

@@ -117,15 +117,15 @@ impl Race {
     }
 }
 
-/// Runs the job in the file `job` with the entry that `find` gives for its row, and writes `reply`.
+/// Runs the job in the file `job` and writes `reply`. `find` gives a row's entry and its version.
 pub fn serve(
     job: &Path,
     reply: &Path,
-    version: &str,
-    find: impl Fn(&str) -> Option<Entry>,
+    find: impl Fn(&str) -> Option<(Entry, &'static str)>,
 ) -> Result<()> {
     let job: Job = serde_json::from_slice(&fs::read(job)?)?;
-    let entry = find(&job.task.row).with_context(|| format!("no entry for {}", job.task.row))?;
+    let row = &job.task.row;
+    let (entry, version) = find(row).with_context(|| format!("no entry for {row}"))?;
     let mut race = Race { job, timing: None };
     entry(&mut race)?;
     let timing = race.timing.context("the entry never called `Race::time`")?;
