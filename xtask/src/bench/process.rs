@@ -32,8 +32,10 @@ pub fn logged(command: &mut Command, log: &Path, limit: Option<Duration>) -> Res
     };
     if !status.success() {
         let text = String::from_utf8_lossy(&fs::read(log)?).into_owned();
-        let telling = |line: &&str| !line.is_empty() && !line.starts_with("note: run with");
-        let last = text.lines().map(str::trim).rfind(telling).unwrap_or("no output");
+        let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
+        // A panic's message is followed by notes and perhaps a backtrace.
+        let panic = lines().skip_while(|line| !line.contains("panicked at")).nth(1);
+        let last = panic.or(lines().next_back()).unwrap_or("no output");
         bail!("{last} ({status}; see {})", log.display());
     }
     Ok(())
@@ -65,6 +67,12 @@ mod tests {
     #[test]
     fn a_failure_quotes_the_last_line() {
         assert!(failure("echo one; echo two >&2; exit 3", None).starts_with("two (exit status: 3"));
+    }
+
+    #[test]
+    fn a_panic_is_quoted_by_its_message() {
+        let script = "echo 'thread main panicked at a.rs:1:'; echo boom; echo note; exit 101";
+        assert!(failure(script, None).starts_with("boom ("));
     }
 
     #[test]
