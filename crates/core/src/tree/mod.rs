@@ -7,6 +7,7 @@
 mod builder;
 mod record;
 mod render;
+pub mod shap;
 mod sweep;
 
 pub use builder::TreeBuilder;

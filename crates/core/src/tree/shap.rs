@@ -1,0 +1,334 @@
+//! Exact path-dependent SHAP values of a sum of trees.
+//!
+//! A tree that knows only the features in a set S follows the row at a split on one of them, and
+//! at any other split averages its children by their covers. A leaf of value v then counts as
+//! v Π_{j ∈ S} oⱼ Π_{j ∉ S} zⱼ, over the d features on its path: oⱼ is 1 if the row takes all of
+//! the path's turns on feature j and else 0, and zⱼ is the product of those turns' shares of cover.
+//!
+//! Shapley's weight for a set of size s is s!(d − 1 − s)!/d! = ∫₀¹ tˢ(1 − t)ᵈ⁻¹⁻ˢ dt. Under the
+//! integral the sum over all sets factors, so the leaf gives feature i
+//!
+//! ```text
+//! v ∫₀¹ P(t) (oᵢ − zᵢ)/fᵢ(t) dt,    fⱼ = oⱼt + zⱼ(1 − t),    P = Πⱼ fⱼ.
+//! ```
+//!
+//! An edge on feature i changes only fᵢ, so P is kept up on the way down. On the way back, the
+//! edge adds to φᵢ its change in (oᵢ − zᵢ)/fᵢ times the sum of vP over the leaves below it; along
+//! a path those changes add up to the leaf's own term. The integrand is a polynomial of degree
+//! below d, so one walk at each of ⌈d/2⌉ Gauss-Legendre points is exact.
+
+use std::f64::consts::PI;
+
+use super::{Node, Split, Tree};
+use crate::matrix::{Matrix, Missing};
+use crate::simd::vectorized;
+use crate::{Error, Result, blocks};
+
+/// The rows that walk a tree together, one in each lane of a vector.
+const LANES: usize = 8;
+type Lanes = [f64; LANES];
+
+/// One tree of a sum.
+#[derive(Clone, Copy, Debug)]
+pub struct Term<'a> {
+    /// The tree.
+    pub tree: &'a Tree,
+    /// The output to which the first value of a leaf is added; its other values go to the next ones.
+    pub first_output: usize,
+    /// A factor on the leaves, such as 1/n in a forest of n trees.
+    pub scale: f64,
+}
+
+/// How much each feature adds to each output of each row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ShapValues {
+    values: Vec<f64>,
+    n_outputs: usize,
+    n_features: usize,
+}
+
+impl ShapValues {
+    /// A value for each feature and then the base value. Together they add up to the output.
+    pub fn of(&self, row: usize, output: usize) -> &[f64] {
+        assert!(output < self.n_outputs, "the model has no output {output}");
+        let len = self.n_features + 1;
+        &self.values[(row * self.n_outputs + output) * len..][..len]
+    }
+
+    /// The numbers of rows, of outputs, and of features plus one.
+    pub fn shape(&self) -> [usize; 3] {
+        let len = self.n_features + 1;
+        [self.values.len() / (self.n_outputs * len), self.n_outputs, len]
+    }
+
+    /// All values, in the row-major order of [`shape`](Self::shape).
+    pub fn into_vec(self) -> Vec<f64> {
+        self.values
+    }
+}
+
+/// The SHAP values of `offsets` plus the sum of `terms`, which has an output for each offset.
+///
+/// The caller has checked that `x` has the trees' columns. Fails if it holds infinity.
+pub fn explain<'a>(
+    x: &Matrix,
+    offsets: &[f64],
+    terms: impl IntoIterator<Item = Term<'a>>,
+) -> Result<ShapValues> {
+    x.check_values(Missing::Allowed)?;
+    let (n_features, n_outputs) = (x.ncols(), offsets.len());
+    let row_len = n_outputs * (n_features + 1);
+    let mut values = Vec::new();
+    values.try_reserve_exact(x.nrows().saturating_mul(row_len)).map_err(|_| {
+        Error::input("the SHAP values of x do not fit in memory; explain fewer rows at a time")
+    })?;
+    values.resize(x.nrows() * row_len, 0.0);
+    let (mut sums, mut places) = (vec![0.0; n_outputs], vec![None; n_features]);
+    for term in terms {
+        let plan = Plan::new(term, &mut places);
+        let own = sums[term.first_output..].iter_mut();
+        own.zip(&plan.mean).for_each(|(sum, mean)| *sum += term.scale * mean);
+        let block_len = LANES * blocks::rows_for(1 << 13, plan.edges.len() * plan.points.len());
+        blocks::fill(&mut values, row_len, block_len, |rows, out| {
+            let mut walk = Walk::new(&plan);
+            for (first, out) in rows.step_by(LANES).zip(out.chunks_mut(LANES * row_len)) {
+                walk.explain(x, first, out, row_len);
+            }
+            Ok(())
+        })?;
+    }
+    for (own, output) in values.chunks_exact_mut(n_features + 1).zip((0..n_outputs).cycle()) {
+        own[n_features] = offsets[output] + sums[output];
+    }
+    crate::model::check_outputs(&values, row_len)?;
+    Ok(ShapValues { values, n_outputs, n_features })
+}
+
+/// The step from a branch to one of its children.
+struct Edge<'a> {
+    split: Split<'a>,
+    is_left: bool,
+    /// The child's depth, which is at least 1.
+    depth: usize,
+    /// The place of the split's feature in [`Plan::features`].
+    place: usize,
+    /// The depth of the nearest edge above on the same feature, or 0 if there is none.
+    earlier: usize,
+    /// The child's share of the cover.
+    share: f64,
+    /// The feature's z above this edge.
+    z: f64,
+    /// The child's values, if it is a leaf.
+    leaf: Option<&'a [f64]>,
+}
+
+/// What does not depend on the row.
+struct Plan<'a> {
+    term: Term<'a>,
+    /// In depth-first order.
+    edges: Vec<Edge<'a>>,
+    /// The features on which the tree splits.
+    features: Vec<usize>,
+    depth: usize,
+    /// The mean of the leaves, by cover.
+    mean: Vec<f64>,
+    /// Each t, with its weight.
+    points: Vec<(f64, f64)>,
+}
+
+impl<'a> Plan<'a> {
+    /// `places` is room for a number for each feature, all `None` before and after.
+    fn new(term: Term<'a>, places: &mut [Option<usize>]) -> Self {
+        let tree = term.tree;
+        let (mut edges, mut features) = (Vec::<Edge>::new(), Vec::new());
+        let (mut mean, mut deepest, mut most_distinct) = (vec![0.0; tree.width()], 0, 0);
+        // The edges down to the node in hand, and each feature's last depth among them.
+        let (mut path, mut latest) = (Vec::<usize>::new(), Vec::new());
+        // The node, its parent, its depth, its share of the root, and the distinct features above.
+        let mut stack = vec![(0, 0, 0, 1.0, 0)];
+        while let Some((node, parent, depth, mut reach, mut distinct)) = stack.pop() {
+            let leaf = if let Node::Leaf(values) = tree.node(node) { Some(values) } else { None };
+            if let (Node::Branch { split, left }, 1..) = (tree.node(parent), depth) {
+                for edge in path.drain(depth - 1..).rev() {
+                    latest[edges[edge].place] = edges[edge].earlier;
+                }
+                let place = *places[split.feature].get_or_insert_with(|| {
+                    features.push(split.feature);
+                    latest.push(0);
+                    features.len() - 1
+                });
+                let earlier = std::mem::replace(&mut latest[place], depth);
+                let above = earlier.checked_sub(1).map(|at| &edges[path[at]]);
+                let z = above.map_or(1.0, |edge| edge.z * edge.share);
+                let half = |child: usize| tree.covers()[child] / 2.0;
+                let both = half(left) + half(left + 1);
+                let share = if both > 0.0 { half(node) / both } else { 0.5 };
+                (reach, distinct) = (reach * share, distinct + usize::from(earlier == 0));
+                path.push(edges.len());
+                let is_left = node == left;
+                edges.push(Edge { split, is_left, depth, place, earlier, share, z, leaf });
+            }
+            (deepest, most_distinct) = (depth.max(deepest), distinct.max(most_distinct));
+            match tree.node(node) {
+                Node::Leaf(values) => {
+                    mean.iter_mut().zip(values).for_each(|(m, v)| *m += reach * v)
+                }
+                Node::Branch { left, .. } => {
+                    stack.extend([left + 1, left].map(|to| (to, node, depth + 1, reach, distinct)));
+                }
+            }
+        }
+        features.iter().for_each(|&feature| places[feature] = None);
+        let points = gauss_legendre(points_for(most_distinct));
+        Self { term, edges, features, depth: deepest, mean, points }
+    }
+}
+
+/// The points needed for `d` features on a path.
+///
+/// The integrand is a positive mixture of the tˢ(1 − t)ᵈ⁻¹⁻ˢ, on which m points err by about
+/// exp(−4m²/d) of the result. So past √(12d) points nothing is left that `f64` can hold.
+fn points_for(d: usize) -> usize {
+    d.div_ceil(2).min((12 * d).isqrt() + 1)
+}
+
+/// The m-point Gauss-Legendre rule on [0, 1], by Newton's method on the Legendre polynomial.
+fn gauss_legendre(m: usize) -> Vec<(f64, f64)> {
+    let value_and_slope = |x: f64| {
+        let (before, value) = (1..m).fold((1.0, x), |(before, value), k| {
+            (value, ((2 * k + 1) as f64 * x * value - k as f64 * before) / (k + 1) as f64)
+        });
+        (value, m as f64 * (before - x * value) / ((1.0 - x) * (1.0 + x)))
+    };
+    let point = |k: usize| {
+        let mut x = (PI * (k as f64 + 0.75) / (m as f64 + 0.5)).cos();
+        for _ in 0..6 {
+            let (value, slope) = value_and_slope(x);
+            x -= value / slope;
+        }
+        ((1.0 + x) / 2.0, 1.0 / ((1.0 - x) * (1.0 + x) * value_and_slope(x).1.powi(2)))
+    };
+    (0..m).map(point).collect()
+}
+
+/// The state of one edge on the path in hand.
+#[derive(Clone, Copy)]
+struct Level {
+    /// o of the edge's feature.
+    follows: Lanes,
+    /// P.
+    product: Lanes,
+    /// The edge's change in (o − z)/f.
+    change: Lanes,
+    place: usize,
+}
+
+/// Room for walks of one tree.
+struct Walk<'a> {
+    plan: &'a Plan<'a>,
+    /// The rows' values, by place.
+    values: Vec<Lanes>,
+    /// Whether each row takes each edge, once it is at the branch.
+    takes: Vec<[bool; LANES]>,
+    levels: Vec<Level>,
+    /// Σ vP so far below each level, for each value of a leaf.
+    below: Vec<Lanes>,
+    /// φ by place, for each value of a leaf.
+    phi: Vec<Lanes>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(plan: &'a Plan<'a>) -> Self {
+        let (zeros, ones, width) = ([0.0; LANES], [1.0; LANES], plan.mean.len());
+        Self {
+            plan,
+            values: vec![zeros; plan.features.len()],
+            takes: vec![[false; LANES]; plan.edges.len()],
+            levels: vec![
+                Level { follows: ones, product: ones, change: zeros, place: 0 };
+                plan.depth + 1
+            ],
+            below: vec![zeros; (plan.depth + 1) * width],
+            phi: vec![zeros; plan.features.len() * width],
+        }
+    }
+
+    /// Adds the tree's values to `out`, which holds up to [`LANES`] rows of `x` from `first`.
+    fn explain(&mut self, x: &Matrix, first: usize, out: &mut [f64], row_len: usize) {
+        let (plan, last) = (self.plan, x.nrows() - 1);
+        for (values, &feature) in self.values.iter_mut().zip(&plan.features) {
+            *values = std::array::from_fn(|lane| x.get(last.min(first + lane), feature));
+        }
+        self.phi.fill([0.0; LANES]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (takes, edge) in self.takes.iter_mut().zip(&plan.edges) {
+                    for (takes, &value) in takes.iter_mut().zip(&self.values[edge.place]) {
+                        *takes = edge.split.goes_left(value) == edge.is_left;
+                    }
+                }
+                for &(t, weight) in &plan.points {
+                    self.walk(t, weight * plan.term.scale);
+                }
+            },
+        );
+        for (phi, feature) in self.phi.chunks_exact(plan.mean.len()).zip(&plan.features) {
+            for (phi, output) in phi.iter().zip(plan.term.first_output..) {
+                let at = output * (x.ncols() + 1) + feature;
+                out.chunks_exact_mut(row_len).zip(phi).for_each(|(out, phi)| out[at] += phi);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn walk(&mut self, t: f64, weight: f64) {
+        // P only falls on the way down. Cutting it off here keeps slow subnormal numbers away.
+        const NEGLIGIBLE: f64 = 1e-150;
+        let (plan, width, u) = (self.plan, self.plan.mean.len(), 1.0 - t);
+        // (o − z)/f where o = 0, whatever z is.
+        let strayed = -1.0 / u;
+        let mut depth = 0;
+        for (index, edge) in plan.edges.iter().enumerate() {
+            self.climb(depth, edge.depth - 1);
+            depth = edge.depth;
+            let (z, z_new, takes) = (edge.z, edge.z * edge.share, self.takes[index]);
+            let (over_f, f_new) = (1.0 / (t + z * u), t + z_new * u);
+            let was = (1.0 - z) * over_f;
+            let stays = (f_new * over_f, weight * ((1.0 - z_new) / f_new - was));
+            let strays = (z_new * u * over_f, weight * (strayed - was));
+            let followed = self.levels[edge.earlier].follows;
+            let mut level = Level { place: edge.place, ..self.levels[depth - 1] };
+            for lane in 0..LANES {
+                let (factor, change) = if takes[lane] { stays } else { strays };
+                let on_path = followed[lane] != 0.0;
+                let product = level.product[lane] * if on_path { factor } else { edge.share };
+                level.product[lane] = if product < NEGLIGIBLE { 0.0 } else { product };
+                level.change[lane] = followed[lane] * change;
+                level.follows[lane] = if takes[lane] { followed[lane] } else { 0.0 };
+            }
+            self.levels[depth] = level;
+            for (k, below) in self.below[depth * width..][..width].iter_mut().enumerate() {
+                let value = edge.leaf.map_or(0.0, |values| values[k]);
+                *below = level.product.map(|product| value * product);
+            }
+        }
+        self.climb(depth, 0);
+    }
+
+    /// Settles the edges of the path from depth `from` up to depth `to`.
+    #[inline(always)]
+    fn climb(&mut self, from: usize, to: usize) {
+        let width = self.plan.mean.len();
+        for depth in (to + 1..from + 1).rev() {
+            let Level { change, place, .. } = self.levels[depth];
+            for k in 0..width {
+                let own = self.below[depth * width + k];
+                let above = &mut self.below[(depth - 1) * width + k];
+                *above = std::array::from_fn(|lane| above[lane] + own[lane]);
+                let phi = &mut self.phi[place * width + k];
+                *phi = std::array::from_fn(|lane| phi[lane] + own[lane] * change[lane]);
+            }
+        }
+    }
+}
