@@ -1,1 +1,36 @@
-//! Second-order gradient-boosted trees on histograms.
+//! Second-order gradient-boosted trees on histograms, with XGBoost's parameters.
+//!
+//! NaN is a missing value, and a column may be a category. [`FitOptions`] adds validation sets and
+//! continued fits, [`Booster`] explains a model, and [`Imported`] reads XGBoost's and LightGBM's.
+//!
+//! ```
+//! use tuidao_boosting::{BoostingClassifier, Importance, prelude::*};
+//!
+//! let (train, test) = tuidao_datasets::breast_cancer().train_test(0.25, 7)?;
+//! let model = BoostingClassifier::new().n_estimators(50).fit(&train.x, &train.y)?;
+//! assert!(model.score(&test.x, &test.y)? > 0.9);
+//! assert_eq!(model.booster().importances(Importance::Gain).len(), 30);
+//! # Ok::<(), tuidao_boosting::Error>(())
+//! ```
+
+mod booster;
+mod classifier;
+mod import;
+mod metric;
+mod objective;
+mod options;
+mod regressor;
+mod settings;
+mod train;
+
+pub use booster::{Best, Booster, Curve, Importance};
+pub use classifier::{BoostingClassifier, BoostingClassifierModel};
+pub use import::Imported;
+pub use metric::Metric;
+pub use objective::{Link, Objective};
+pub use options::FitOptions;
+pub use regressor::{BoostingRegressor, BoostingRegressorModel};
+pub use settings::GrowPolicy;
+pub use tuidao_core::loss::Loss;
+pub use tuidao_core::tree::{self, shap::ShapValues};
+pub use tuidao_core::{Error, Result, prelude};

@@ -1,0 +1,217 @@
+//! Boosting for classes: one score of log odds for two, and a softmax of scores for more.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::fit::checked_shapes;
+use tuidao_core::label::{Class, Classes, Label};
+use tuidao_core::loss::{Logistic, Loss, Softmax};
+use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::model::Evaluate;
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{Valid, Validate, ensure};
+use tuidao_core::{Weights, check, setters};
+
+use crate::objective::Goal;
+use crate::settings::{Settings, shared_setters};
+use crate::train::{Source, boost};
+use crate::{Booster, Error, FitOptions, Link, Objective, Result};
+
+/// Gradient-boosted trees for classes, with XGBoost's parameters.
+///
+/// ```
+/// use tuidao_boosting::{BoostingClassifier, prelude::*};
+///
+/// let (train, test) = tuidao_datasets::wine().train_test(0.25, 7)?;
+/// let model = BoostingClassifier::new().max_depth(3).fit(&train.x, &train.y)?;
+/// assert!(model.score(&test.x, &test.y)? > 0.9);
+/// # Ok::<(), tuidao_boosting::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct BoostingClassifier {
+    shared: Settings,
+    objective: Objective,
+    class_weight: ClassWeight,
+    scale_pos_weight: f64,
+}
+
+impl Default for BoostingClassifier {
+    fn default() -> Self {
+        Self {
+            shared: Settings::default(),
+            objective: Objective::Logistic,
+            class_weight: ClassWeight::Uniform,
+            scale_pos_weight: 1.0,
+        }
+    }
+}
+
+impl BoostingClassifier {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// A factor on the weights of each class's rows. Default: 1 for all.
+        class_weight: ClassWeight,
+        /// With two classes, a further factor on the rows of the second. Default: 1.
+        scale_pos_weight: f64,
+    }
+
+    /// With two classes, your own loss of y ∈ {0, 1} and the log odds. Default: the log loss.
+    #[must_use]
+    pub fn loss(self, loss: impl Loss + 'static) -> Self {
+        Self { objective: Objective::custom(loss), ..self }
+    }
+
+    shared_setters!();
+
+    /// Fits with weights, validation sets or a model to go on from.
+    ///
+    /// Fails as [`fit`](Fit::fit) does, or if one of those has other columns or classes.
+    pub fn fit_with<L: Label>(
+        &self,
+        x: impl AsMatrix,
+        y: &[L],
+        options: FitOptions<L, BoostingClassifierModel<L::Class>>,
+    ) -> Result<BoostingClassifierModel<L::Class>> {
+        let (x, weights) = checked_shapes(&x, options.weights)?;
+        check::one_per_row("y", y.len(), x.nrows())?;
+        let (classes, y) = match options.start {
+            Some(start) => (start.classes().clone(), start.classes().indices(y)?),
+            None => Classes::encode(y, &weights)?,
+        };
+        let weights = self.scale_positives(
+            self.class_weight.apply(&classes, &y, &weights)?,
+            &y,
+            classes.len(),
+        )?;
+        let numbers = |y: Vec<u32>| y.into_iter().map(f64::from).collect();
+        let start = options.start.map(BoostingClassifierModel::booster);
+        let sources = options
+            .sources(Source { x, y: numbers(y), weights }, |y| classes.indices(y).map(numbers))?;
+        let goal =
+            Goal::classification(&self.objective, classes.len(), self.shared.max_delta_step)?;
+        BoostingClassifierModel::new(classes, boost(&self.shared, goal, sources, start)?)
+    }
+
+    fn scale_positives<'w>(
+        &self,
+        weights: Weights<'w>,
+        y: &[u32],
+        n_classes: usize,
+    ) -> Result<Weights<'w>> {
+        let (name, scale) = ("scale_pos_weight", self.scale_pos_weight);
+        check::positive(name, scale)?;
+        match n_classes {
+            _ if scale == 1.0 => Ok(weights),
+            2 => weights.scaled(y.len(), |row| if y[row] == 1 { scale } else { 1.0 }),
+            _ => Err(Error::parameter(name, "is for two classes; use class_weight")),
+        }
+    }
+}
+
+impl<L: Label> Fit<L> for BoostingClassifier {
+    type Model = BoostingClassifierModel<L::Class>;
+
+    fn fit_checked(&self, x: &Matrix, y: &[L], weights: &Weights) -> Result<Self::Model> {
+        self.fit_with(x, y, FitOptions::new().weights(weights.as_slice()))
+    }
+}
+
+/// A fitted or imported boosted classifier, with labels of type `C`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent, bound = "C: Class")]
+pub struct BoostingClassifierModel<C>(Valid<Fitted<C>>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(bound = "C: Class")]
+struct Fitted<C> {
+    classes: Classes<C>,
+    booster: Booster,
+}
+
+impl<C> Validate for Fitted<C> {
+    fn validate(&self) -> Result<(), String> {
+        let n_classes = match self.booster.link() {
+            Link::Logistic => 2,
+            Link::Softmax => self.booster.n_scores(),
+            Link::Identity | Link::Exponential => 0,
+        };
+        ensure(n_classes == self.classes.len(), "its scores do not match its classes")
+    }
+}
+
+impl<C: Class> BoostingClassifierModel<C> {
+    pub(crate) fn new(classes: Classes<C>, booster: Booster) -> Result<Self> {
+        Valid::checked(Fitted { classes, booster }).map(Self).map_err(Error::Storage)
+    }
+
+    /// The trees, with their importances, SHAP values and validation history.
+    pub fn booster(&self) -> &Booster {
+        &self.0.booster
+    }
+
+    /// The model of the first `n` rounds. Fails if there are fewer.
+    pub fn first_rounds(&self, n: usize) -> Result<Self> {
+        Self::new(self.classes().clone(), self.booster().slice(0..n)?)
+    }
+
+    /// The same model with other `labels`, such as names for the numbers of an imported model.
+    ///
+    /// Fails unless there is one for each class, in sorted order.
+    pub fn with_labels<L: Label>(self, labels: &[L]) -> Result<BoostingClassifierModel<L::Class>> {
+        let (given, needed) = (labels.len(), self.classes().len());
+        if given != needed {
+            return Err(Error::input(format!("{given} labels for {needed} classes")));
+        }
+        let classes = Classes::new(labels.iter().map(Label::to_class).collect())?;
+        BoostingClassifierModel::new(classes, self.0.into_inner().booster)
+    }
+}
+
+fn probabilities(booster: &Booster, rows: &[f64], out: &mut [f64]) {
+    if booster.link() == Link::Softmax {
+        booster.score(rows, out);
+        return out.chunks_exact_mut(booster.n_scores()).for_each(Softmax::probabilities);
+    }
+    // The scores wait in the second half, which the pairs never overtake.
+    let n = out.len() / 2;
+    booster.score(rows, &mut out[n..]);
+    for row in 0..n {
+        (out[2 * row], out[2 * row + 1]) = Logistic::probabilities(out[n + row]);
+    }
+}
+
+impl<C: Class> Evaluate for BoostingClassifierModel<C> {
+    const MISSING: Missing = Missing::Allowed;
+
+    fn input_schema(&self) -> &Schema {
+        self.booster().schema()
+    }
+
+    fn n_outputs(&self) -> usize {
+        self.0.classes.len()
+    }
+
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        probabilities(self.booster(), row, out);
+    }
+
+    fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
+        probabilities(self.booster(), rows, out);
+    }
+}
+
+impl<C: Class> Classifier for BoostingClassifierModel<C> {
+    type Class = C;
+
+    fn classes(&self) -> &Classes<C> {
+        &self.0.classes
+    }
+}
+
+impl<C: Class> Stored for BoostingClassifierModel<C> {
+    fn kind() -> String {
+        "boosting-classifier".into()
+    }
+}

@@ -1,0 +1,132 @@
+//! Boosting for a numeric target.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::fit::{checked_shapes, targets};
+use tuidao_core::matrix::{Float, Missing, Schema};
+use tuidao_core::model::Evaluate;
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{Valid, Validate, ensure};
+use tuidao_core::{Weights, check, setters};
+
+use crate::objective::Goal;
+use crate::settings::{Settings, shared_setters};
+use crate::train::{Source, boost};
+use crate::{Booster, Error, FitOptions, Link, Objective, Result};
+
+/// Gradient-boosted trees for a numeric target, with XGBoost's parameters.
+///
+/// ```
+/// use tuidao_boosting::{BoostingRegressor, Objective, prelude::*};
+///
+/// let x = [[0.0], [0.0], [0.0], [1.0], [1.0], [1.0]];
+/// let medians = BoostingRegressor::new().objective(Objective::Absolute);
+/// let model = medians.fit(&x, &[1.0, 2.0, 3.0, 5.0, 6.0, 1e9])?;
+/// assert!((model.predict_row(&[1.0])? - 6.0).abs() < 1e-9);
+/// # Ok::<(), tuidao_boosting::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct BoostingRegressor {
+    shared: Settings,
+    objective: Objective,
+}
+
+impl BoostingRegressor {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// The loss. Default: squared error.
+        objective: Objective,
+    }
+
+    shared_setters!();
+
+    /// Fits with weights, validation sets or a model to go on from.
+    ///
+    /// Fails as [`fit`](Fit::fit) does, or if one of those does not suit the data or the objective.
+    pub fn fit_with<T: Float>(
+        &self,
+        x: impl AsMatrix,
+        y: &[T],
+        options: FitOptions<T, BoostingRegressorModel>,
+    ) -> Result<BoostingRegressorModel> {
+        let (x, weights) = checked_shapes(&x, options.weights)?;
+        check::one_per_row("y", y.len(), x.nrows())?;
+        let start = options.start.map(BoostingRegressorModel::booster);
+        let sources = options.sources(Source { x, y: targets(y)?, weights }, targets)?;
+        let goal = Goal::regression(&self.objective, self.shared.max_delta_step)?;
+        BoostingRegressorModel::new(boost(&self.shared, goal, sources, start)?)
+    }
+}
+
+impl<T: Float> Fit<T> for BoostingRegressor {
+    type Model = BoostingRegressorModel;
+
+    fn fit_checked(&self, x: &Matrix, y: &[T], weights: &Weights) -> Result<Self::Model> {
+        self.fit_with(x, y, FitOptions::new().weights(weights.as_slice()))
+    }
+}
+
+/// A fitted or imported boosted regression.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct BoostingRegressorModel(Valid<Fitted>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Fitted {
+    booster: Booster,
+}
+
+impl Validate for Fitted {
+    fn validate(&self) -> Result<(), String> {
+        ensure(self.booster.link() != Link::Softmax, "it has a score for each of several classes")
+    }
+}
+
+impl BoostingRegressorModel {
+    pub(crate) fn new(booster: Booster) -> Result<Self> {
+        Valid::checked(Fitted { booster }).map(Self).map_err(Error::Storage)
+    }
+
+    /// The trees, with their importances, SHAP values and validation history.
+    pub fn booster(&self) -> &Booster {
+        &self.0.booster
+    }
+
+    /// The model of the first `n` rounds. Fails if there are fewer.
+    pub fn first_rounds(&self, n: usize) -> Result<Self> {
+        Self::new(self.booster().slice(0..n)?)
+    }
+}
+
+impl Evaluate for BoostingRegressorModel {
+    const MISSING: Missing = Missing::Allowed;
+
+    fn input_schema(&self) -> &Schema {
+        self.booster().schema()
+    }
+
+    fn n_outputs(&self) -> usize {
+        1
+    }
+
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        self.evaluate_rows(row, out);
+    }
+
+    fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
+        let link = self.booster().link();
+        self.booster().score(rows, out);
+        out.chunks_exact_mut(1).for_each(|score| link.apply(score));
+    }
+}
+
+impl Regressor for BoostingRegressorModel {}
+
+impl Stored for BoostingRegressorModel {
+    fn kind() -> String {
+        "boosting-regressor".into()
+    }
+}

@@ -1,0 +1,128 @@
+//! Each training row's weighted g and h for the next tree.
+
+use rayon::prelude::*;
+use tuidao_core::blocks;
+use tuidao_core::simd::{exp_of_negative, vectorized};
+
+use super::rows::{Rows, Shard};
+use super::sums::{Sums, Units};
+use crate::objective::{Goal, Link};
+use crate::{Error, Result};
+
+/// The rows for which a loss is called at once. Their buffers stay in first-level cache.
+const CHUNK: usize = 512;
+
+impl Rows<'_> {
+    /// Finds g and h for `output`, and the units in which to round them.
+    pub fn differentiate(&mut self, goal: &Goal, output: usize, lambda: f64) -> Result<Units> {
+        let training = self.shards.partition_point(|shard| shard.source == 0);
+        let shards = self.shards[..training].par_iter_mut();
+        let totals: Vec<[f64; 3]> = shards.map(|shard| shard.differentiate(goal, output)).collect();
+        let [g, h, negative] = [0, 1, 2].map(|k| totals.iter().map(|own| own[k]).sum::<f64>());
+        if !(g + h).is_finite() {
+            return Err(Error::input(
+                "the derivatives of the loss are not finite, or their sums overflow; rescale y or \
+                 the weights, or lower learning_rate",
+            ));
+        }
+        if negative < 0.0 || (h == 0.0 && g > 0.0) {
+            return Err(Error::parameter(
+                "objective",
+                "must have a positive second derivative; return a positive bound in its place",
+            ));
+        }
+        Ok(Units::new(g, h, lambda))
+    }
+}
+
+impl Shard<'_> {
+    /// Writes unrounded g and h. Returns Σ|g|, Σh, and the sum of those h that are negative.
+    fn differentiate(&mut self, goal: &Goal, output: usize) -> [f64; 3] {
+        let n = self.y.len();
+        if goal.link == Link::Softmax && output == 0 {
+            self.normalise();
+        }
+        // A probability that rounds to 0 or 1 must not make a step infinite.
+        let floor =
+            if matches!(goal.link, Link::Logistic | Link::Softmax) { 1e-16 } else { f64::MIN };
+        let [mut y, mut g, mut h] = [[0.0; CHUNK]; 3];
+        let mut totals = [[0.0; 8]; 3];
+        vectorized(
+            #[inline(always)]
+            || {
+                for rows in blocks::ranges(0..n, CHUNK) {
+                    let (len, z) = (rows.len(), &self.scores[output * n..][rows.clone()]);
+                    let (own_y, own_g, own_h) = (&mut y[..len], &mut g[..len], &mut h[..len]);
+                    own_y
+                        .iter_mut()
+                        .zip(&self.y[rows.clone()])
+                        .for_each(|(to, y)| *to = y - goal.origin);
+                    match &goal.loss {
+                        Some(loss) => loss.derivatives_into(own_y, z, own_g, own_h),
+                        None => {
+                            softmax(output, own_y, z, &self.normalisers[rows.clone()], own_g, own_h)
+                        }
+                    }
+                    own_h.iter_mut().for_each(|h| *h = if *h < floor { floor } else { *h });
+                    if let Some(weights) = self.weights {
+                        for ((g, h), &w) in
+                            own_g.iter_mut().zip(&mut *own_h).zip(&weights[rows.clone()])
+                        {
+                            (*g, *h) = if w > 0.0 { (*g * w, *h * w) } else { (0.0, 0.0) };
+                        }
+                    }
+                    for ((sums, &g), &h) in self.sums[rows].iter_mut().zip(&*own_g).zip(&*own_h) {
+                        *sums = Sums::unrounded(g, h);
+                    }
+                    g[len..].fill(0.0);
+                    h[len..].fill(0.0);
+                    add_lanes(&mut totals[0], &g, f64::abs);
+                    add_lanes(&mut totals[1], &h, |h| h);
+                    add_lanes(&mut totals[2], &h, |h| if h < 0.0 { h } else { 0.0 });
+                }
+            },
+        );
+        totals.map(|lanes| lanes.iter().sum())
+    }
+
+    /// Notes each row's ln Σₖ exp zₖ, so that all trees of a round see the same probabilities.
+    fn normalise(&mut self) {
+        let n = self.y.len();
+        let (mut largest, mut sums) = (self.scores[..n].to_vec(), vec![0.0; n]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for scores in self.scores.chunks_exact(n) {
+                    largest.iter_mut().zip(scores).for_each(|(top, &z)| *top = top.max(z));
+                }
+                for scores in self.scores.chunks_exact(n) {
+                    for ((sum, z), top) in sums.iter_mut().zip(scores).zip(&largest) {
+                        *sum += exp_of_negative(z - top);
+                    }
+                }
+            },
+        );
+        largest.iter_mut().zip(sums).for_each(|(top, sum)| *top += sum.ln());
+        self.normalisers = largest;
+    }
+}
+
+/// g = p − [y = `class`] and h = 2p(1 − p).
+///
+/// The trees of a round move all scores at once, but each sees only its own second derivative.
+/// Twice the diagonal of the Hessian bounds the whole matrix, so together they do not overshoot.
+#[inline(always)]
+fn softmax(class: usize, y: &[f64], z: &[f64], normalisers: &[f64], g: &mut [f64], h: &mut [f64]) {
+    for (((&y, z), normaliser), (g, h)) in y.iter().zip(z).zip(normalisers).zip(g.iter_mut().zip(h))
+    {
+        let p = exp_of_negative(z - normaliser);
+        (*g, *h) = (if y == class as f64 { p - 1.0 } else { p }, 2.0 * p * (1.0 - p));
+    }
+}
+
+#[inline(always)]
+fn add_lanes(totals: &mut [f64; 8], values: &[f64; CHUNK], term: impl Fn(f64) -> f64) {
+    for values in values.as_chunks::<8>().0 {
+        *totals = std::array::from_fn(|lane| totals[lane] + term(values[lane]));
+    }
+}

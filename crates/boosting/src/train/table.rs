@@ -1,0 +1,159 @@
+//! The features as bin numbers.
+//!
+//! Columns are grouped into bands. A narrow band has up to 64 columns of at most 256 bins, so that
+//! one row of it is one cache line. A column of more bins is a wide band by itself.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use tuidao_core::matrix::{Order, Schema};
+use tuidao_core::prelude::*;
+use tuidao_core::{Weights, blocks};
+
+use super::edges::Bins;
+use crate::Result;
+
+/// The most columns in a band.
+pub const BAND: usize = 64;
+
+/// The bins of every column, and where each lies in a table and in a histogram.
+pub struct Layout {
+    pub columns: Vec<Column>,
+    pub bands: Vec<Band>,
+}
+
+pub struct Column {
+    pub bins: Bins,
+    pub band: usize,
+    /// Its position among the band's columns.
+    pub lane: usize,
+    /// Its bins in the band's histogram.
+    pub span: Range<usize>,
+}
+
+pub struct Band {
+    pub columns: Range<usize>,
+    pub is_wide: bool,
+    /// The length of its histogram.
+    pub n_bins: usize,
+}
+
+impl Band {
+    /// The bytes from one row to the next.
+    pub fn stride(&self) -> usize {
+        match self.columns.len().next_multiple_of(8) {
+            56 => 64,
+            bytes => bytes,
+        }
+    }
+}
+
+impl Layout {
+    /// Finds the bins of each column of `x`.
+    pub fn of(
+        x: &Matrix,
+        schema: &Schema,
+        weights: &Weights,
+        max_bin: usize,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let bins = |(column, &kind): (usize, &ColumnKind)| {
+            monitor.poll()?;
+            Bins::of(x, column, kind, weights, max_bin)
+        };
+        let kinds = schema.kinds().par_iter().with_min_len(blocks::rows_for(1 << 12, x.nrows()));
+        let all: Vec<_> = kinds.enumerate().map(bins).collect();
+        Ok(Self::new(all.into_iter().collect::<Result<_>>()?))
+    }
+
+    pub fn new(all: Vec<Bins>) -> Self {
+        let (mut columns, mut bands) = (Vec::new(), Vec::<Band>::new());
+        for (column, bins) in all.into_iter().enumerate() {
+            let (len, is_wide) = (bins.missing() + 1, bins.missing() > 255);
+            if is_wide || bands.last().is_none_or(|b| b.is_wide || b.columns.len() == BAND) {
+                bands.push(Band { columns: column..column, is_wide, n_bins: 0 });
+            }
+            let number = bands.len() - 1;
+            let band = &mut bands[number];
+            let span = band.n_bins..band.n_bins + len;
+            columns.push(Column { bins, band: number, lane: band.columns.len(), span });
+            band.columns.end += 1;
+            // Columns a multiple of 4 KiB apart would have their common bins fight over a cache set.
+            band.n_bins += if len % 64 == 0 { len + 4 } else { len };
+        }
+        Self { columns, bands }
+    }
+
+    /// The length of a histogram of all columns.
+    pub fn n_bins(&self) -> usize {
+        self.bands.iter().map(|band| band.n_bins).sum()
+    }
+
+    /// The bins of some `rows` of `x`, band by band. Only rows that are `summed` are laid out by row.
+    pub fn encode(&self, x: &Matrix, rows: Range<usize>, summed: bool) -> Vec<Codes> {
+        let (n, mut scratch) = (rows.len(), Vec::new());
+        let encode_band = |band: &Band| {
+            let columns = &self.columns[band.columns.clone()];
+            if band.is_wide {
+                let values = x.block(rows.clone(), band.columns.clone(), x.order(), &mut scratch);
+                return Codes::Wide(
+                    values.iter().map(|&v| columns[0].bins.find(v) as u16).collect(),
+                );
+            }
+            let stride = band.stride();
+            let mut by_column = vec![0; n * columns.len()];
+            let mut by_row = Aligned::zeros(if summed { n * stride } else { 0 });
+            for block in blocks::ranges(0..n, 256) {
+                let source = rows.start + block.start..rows.start + block.end;
+                let values =
+                    x.block(source, band.columns.clone(), Order::ColumnMajor, &mut scratch);
+                for (column, values) in columns.iter().zip(values.chunks_exact(block.len())) {
+                    let codes = &mut by_column[column.lane * n..][block.clone()];
+                    for (code, &value) in codes.iter_mut().zip(values) {
+                        *code = column.bins.find(value) as u8;
+                    }
+                    let targets = by_row.as_mut().chunks_exact_mut(stride).skip(block.start);
+                    targets.zip(codes).for_each(|(row, code)| row[column.lane] = *code);
+                }
+            }
+            Codes::Narrow { by_row, by_column }
+        };
+        self.bands.iter().map(encode_band).collect()
+    }
+}
+
+/// The bins of some rows in one band.
+pub enum Codes {
+    /// Histograms read whole rows, and partitions one column, so both orders are kept.
+    Narrow {
+        by_row: Aligned,
+        by_column: Vec<u8>,
+    },
+    Wide(Vec<u16>),
+}
+
+/// Bytes that start on a cache line.
+pub struct Aligned {
+    bytes: Vec<u8>,
+    used: Range<usize>,
+}
+
+impl Aligned {
+    pub fn zeros(len: usize) -> Self {
+        let bytes = vec![0; len + 63];
+        let start = bytes.as_ptr().addr().wrapping_neg() % 64;
+        Self { bytes, used: start..start + len }
+    }
+}
+
+impl AsRef<[u8]> for Aligned {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes[self.used.clone()]
+    }
+}
+
+impl AsMut<[u8]> for Aligned {
+    fn as_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.used.clone()]
+    }
+}

@@ -1,0 +1,65 @@
+//! The contract that every model keeps.
+
+use tuidao_boosting::prelude::*;
+use tuidao_boosting::*;
+use tuidao_contract::Contract;
+
+fn regressor(monitor: Monitor) -> BoostingRegressor {
+    BoostingRegressor::new().n_estimators(5).max_depth(4).monitor(monitor)
+}
+
+fn classifier(monitor: Monitor) -> BoostingClassifier {
+    BoostingClassifier::new().n_estimators(5).max_depth(4).monitor(monitor)
+}
+
+#[test]
+fn squared_error() {
+    Contract::regressor(regressor).stored_as("regressor").run();
+}
+
+#[test]
+fn quantiles() {
+    for objective in [Objective::Absolute, Objective::Quantile { alpha: 0.8 }] {
+        Contract::regressor(move |monitor| regressor(monitor).objective(objective.clone())).run();
+    }
+}
+
+#[test]
+fn losses_with_a_scale() {
+    for objective in [Objective::Huber { slope: 1.5 }, Objective::Poisson] {
+        Contract::regressor(move |monitor| regressor(monitor).objective(objective.clone()))
+            .depends_on_target_units()
+            .run();
+    }
+}
+
+#[test]
+fn leaf_wise_and_monotone_with_few_bins() {
+    Contract::regressor(|monitor| {
+        let leaf_wise = regressor(monitor).grow_policy(GrowPolicy::LeafWise).max_leaves(7);
+        leaf_wise.max_depth(None).max_bin(16).monotone_constraints([1, -1, 0, 0])
+    })
+    .run();
+}
+
+#[test]
+fn sampled_with_many_bins() {
+    Contract::regressor(|monitor| {
+        let columns = regressor(monitor).colsample_bytree(0.75).colsample_bynode(0.7);
+        columns.subsample(0.7).max_bin(1000)
+    })
+    .draws_rows()
+    .run();
+}
+
+#[test]
+fn two_classes() {
+    Contract::classifier(2, classifier).stored_as("binary").run();
+}
+
+#[test]
+fn three_classes() {
+    Contract::classifier(3, classifier).stored_as("multiclass").run();
+    Contract::classifier(3, |monitor| classifier(monitor).class_weight(ClassWeight::Balanced))
+        .run();
+}

@@ -1,0 +1,100 @@
+//! Each loss finds the statistic that it is for.
+
+use tuidao_boosting::prelude::*;
+use tuidao_boosting::*;
+use tuidao_contract::{Sample, Task, assert_close, assert_error};
+use tuidao_core::loss::Logistic;
+
+/// The predictions for two groups of five, the second being the first plus 100, all times `scale`.
+fn groups(objective: Objective, scale: f64) -> Vec<f64> {
+    let x: Vec<[f64; 1]> = (0..10).map(|row| [f64::from(row / 5)]).collect();
+    let y = [0.0, 100.0].map(|shift| [1.0, 2.0, 3.0, 4.0, 40.0].map(|y| (y + shift) * scale));
+    let settings =
+        BoostingRegressor::new().objective(objective).n_estimators(300).min_child_weight(0.0);
+    let found = settings.fit(x, y.as_flattened()).unwrap().predict([[0.0], [1.0]]).unwrap();
+    found.iter().map(|found| found / scale).collect()
+}
+
+#[test]
+fn means_medians_and_quantiles_at_any_scale() {
+    for scale in [1.0, 1e9] {
+        assert_close(&groups(Objective::Squared, scale), &[10.0, 110.0], 1e-9, "mean");
+        assert_close(&groups(Objective::Poisson, scale), &[10.0, 110.0], 1e-9, "Poisson");
+        assert_close(&groups(Objective::Absolute, scale), &[3.0, 103.0], 1e-9, "median");
+        let quantile = Objective::Quantile { alpha: 0.7 };
+        assert_close(&groups(quantile, scale), &[4.0, 104.0], 1e-9, "quantile");
+    }
+}
+
+#[test]
+fn huber_runs_from_the_mean_to_the_median() {
+    let huber = |slope| Objective::Huber { slope };
+    assert_close(&groups(huber(1.0), 1e9), &[3.0, 103.0], 1e-6, "a narrow Huber");
+    assert_close(&groups(huber(1.0), 1e-9), &[10.0, 110.0], 1e-6, "a wide Huber");
+    let z = groups(huber(2.0), 1.0)[0];
+    let slope = [1.0, 2.0, 3.0, 4.0, 40.0].map(|y| (z - y) / (z - y).hypot(2.0));
+    assert!(slope.iter().sum::<f64>().abs() < 1e-9);
+}
+
+#[test]
+fn a_quantile_covers_its_share_of_new_rows() {
+    let [train, test] = [0, 1].map(|seed| Sample::new(Task::Regression, 10_000, seed));
+    let settings =
+        BoostingRegressor::new().objective(Objective::Quantile { alpha: 0.9 }).max_depth(3);
+    let found =
+        settings.n_estimators(40).fit(&train.x, &train.y).unwrap().predict(&test.x).unwrap();
+    let covered = found.iter().zip(&test.y).filter(|(found, y)| found >= y).count();
+    assert!((8800..9200).contains(&covered), "{covered}");
+}
+
+/// The gamma deviance of a log score, with `curvature` as a factor on its second derivative.
+struct Gamma {
+    curvature: f64,
+}
+
+impl Loss for Gamma {
+    fn value(&self, y: f64, z: f64) -> f64 {
+        y * (-z).exp() + z
+    }
+
+    fn derivatives(&self, y: f64, z: f64) -> (f64, f64) {
+        (1.0 - y * (-z).exp(), self.curvature * y * (-z).exp())
+    }
+}
+
+#[test]
+fn the_users_own_loss() {
+    let gamma = |curvature| Objective::custom(Gamma { curvature });
+    assert_close(&groups(gamma(1.0), 1.0), &[10f64.ln(), 110f64.ln()], 1e-9, "gamma");
+    let fit = |curvature| {
+        BoostingRegressor::new().objective(gamma(curvature)).fit([[0.0], [1.0]], &[1e6, 3e6])
+    };
+    assert_close(fit(1.0).unwrap().booster().base_scores(), &[2e6f64.ln()], 1e-12, "its base");
+    assert_error(fit(-1.0), &["second derivative"]);
+    assert_error(fit(0.0), &["second derivative"]);
+    assert_error(fit(f64::NAN), &["not finite"]);
+
+    let data = tuidao_datasets::breast_cancer();
+    let settings = BoostingClassifier::new().n_estimators(5);
+    let outputs = |settings: &BoostingClassifier| {
+        settings.fit(&data.x, &data.y).unwrap().outputs(&data.x).unwrap()
+    };
+    let own = settings.clone().loss(Logistic);
+    assert_close(&outputs(&own), &outputs(&settings), 1e-9, "the log loss by hand");
+    assert_error(own.fit([[0.0]; 3], &[0, 1, 2]), &["loss", "two classes"]);
+}
+
+#[test]
+fn class_weights_move_the_odds() {
+    let (x, y) = ([[0.0]; 40], ["no", "no", "no", "yes"].repeat(10));
+    let yes =
+        |settings: BoostingClassifier| settings.fit(x, &y).unwrap().outputs([[0.0]]).unwrap()[1];
+    let new = BoostingClassifier::new;
+    let found = [
+        yes(new()),
+        yes(new().class_weight(ClassWeight::Balanced)),
+        yes(new().class_weight(ClassWeight::given([("yes", 9.0)]))),
+        yes(new().scale_pos_weight(12.0)),
+    ];
+    assert_close(&found, &[0.25, 0.5, 0.75, 0.8], 1e-12, "shares");
+}
