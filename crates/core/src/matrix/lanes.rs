@@ -71,8 +71,9 @@ impl<T: Float> Lanes<'_, T> {
         for first in (0..count - count % GROUP).step_by(GROUP) {
             let group: [&[T]; GROUP] = std::array::from_fn(|k| lane(first + k));
             for (position, out) in (0..len).zip(out.chunks_exact_mut(count)) {
-                let values = group.map(|lane| U::from_f64(lane[position].into()));
-                out[first..first + GROUP].copy_from_slice(&values);
+                for (out, lane) in out[first..first + GROUP].iter_mut().zip(&group) {
+                    *out = U::from_f64(lane[position].into());
+                }
             }
         }
         for k in count - count % GROUP..count {
