@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
+use tuidao_core::tree::shap::{self, ShapValues, Term};
 use tuidao_core::{Result, blocks};
 
 use crate::cart::Cart;
@@ -22,7 +23,7 @@ pub fn fill<T: Send>(
     let (n, shortest) = (x.nrows(), (4096 / n_trees).max(64));
     let mut len = shortest;
     if n > shortest {
-        let longest = blocks::rows_for((n_trees << 14).min(1 << 20), x.ncols()).max(shortest);
+        let longest = blocks::rows_for((n_trees << 14).min(1 << 18), x.ncols()).max(256);
         let n_blocks = n.div_ceil(longest).next_multiple_of(rayon::current_num_threads());
         len = n.div_ceil(n_blocks).max(shortest);
     }
@@ -71,6 +72,13 @@ pub fn leaves(trees: &[Cart], x: &Matrix) -> Result<Vec<usize>> {
         Ok(())
     })?;
     Ok(out)
+}
+
+/// The SHAP values of the trees' mean for each row of `x`.
+pub fn shap_values(trees: &[Cart], x: &Matrix) -> Result<ShapValues> {
+    let scale = 1.0 / trees.len() as f64;
+    let terms = trees.iter().map(|cart| Term { tree: cart.structure(), first_output: 0, scale });
+    shap::explain(x, &vec![0.0; trees[0].structure().width()], terms)
 }
 
 /// For each row of `x`, the sum of its leaves in the trees that did not draw it, then their count.

@@ -40,5 +40,6 @@ pub use settings::{
     ExtraTreesClassifier, ExtraTreesRegressor, Forest, MaxFeatures, RandomForestClassifier,
     RandomForestRegressor, Regression, Rows, Splitter,
 };
+pub use tuidao_core::tree::shap::ShapValues;
 pub use tuidao_core::tree::{Node, Rule, Split, Tree};
 pub use tuidao_core::{Error, Result, prelude};

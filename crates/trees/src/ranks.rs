@@ -7,6 +7,7 @@
 use rayon::prelude::*;
 use tuidao_core::matrix::{Missing, Order};
 use tuidao_core::prelude::*;
+use tuidao_core::simd::prefetch;
 use tuidao_core::{Error, Result, blocks};
 
 use crate::sample::Sample;
@@ -86,6 +87,16 @@ impl Column {
             Ranks::Byte(ranks) => gather(ranks, samples, out),
             Ranks::Short(ranks) => gather(ranks, samples, out),
             Ranks::Long(ranks) => gather(ranks, samples, out),
+        }
+    }
+
+    /// Starts to load the ranks of `samples`.
+    pub fn prefetch(&self, samples: &[Sample]) {
+        let rows = samples.iter().map(|sample| sample.row as usize);
+        match &self.ranks {
+            Ranks::Byte(ranks) => rows.for_each(|row| prefetch(ranks, row)),
+            Ranks::Short(ranks) => rows.for_each(|row| prefetch(ranks, row)),
+            Ranks::Long(ranks) => rows.for_each(|row| prefetch(ranks, row)),
         }
     }
 

@@ -11,6 +11,9 @@ use super::{Grower, Open};
 use crate::sample::Sample;
 use crate::split::{Found, Node, Query, Question, Splitter};
 
+/// Up to this size a node's rows lie far apart, so the next feature's ranks are fetched ahead.
+const SPARSE_ROWS: usize = 1024;
+
 /// The split that a node will get.
 #[derive(Clone, Debug)]
 pub struct Choice {
@@ -92,7 +95,7 @@ impl Grower<'_> {
                 break;
             }
             if self.shuffles {
-                space.draw(step + 1, open.seed);
+                space.draw(limits.max_features.min(step + 2).max(step + 1), open.seed);
             }
             let feature = space.order[step] as usize;
             let found = match searched.next() {
@@ -101,6 +104,9 @@ impl Grower<'_> {
                 None => {
                     self.count_work(m, &mut space.work)?;
                     let query = self.query(open, &space.node, samples, feature, floor);
+                    if step + 1 < limits.max_features && m <= SPARSE_ROWS {
+                        self.columns[space.order[step + 1] as usize].prefetch(samples);
+                    }
                     space.splitter.search(&self.columns[feature], query)
                 }
             };

@@ -12,7 +12,7 @@ use tuidao_core::{Error, Result, check};
 use super::{FittedTree, Quantity, Target, TreeModel, matching};
 use crate::cart::shares;
 use crate::quantiles::{LeafTargets, read_off};
-use crate::{Cart, OutOfBag, ensemble};
+use crate::{Cart, OutOfBag, ShapValues, ensemble};
 
 /// A fitted random forest or extra trees: a
 /// [`ForestClassifierModel`](crate::ForestClassifierModel) or a
@@ -115,6 +115,11 @@ impl<T: Target> ForestModel<T> {
     /// After a fit with `oob_score`, the out-of-bag predictions and their score.
     pub fn out_of_bag(&self) -> Option<&OutOfBag> {
         self.0.fitted.out_of_bag.as_ref()
+    }
+
+    /// Exact path-dependent SHAP values, which add up to each probability or to the prediction.
+    pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
+        ensemble::shap_values(self.trees(), &matching(self.schema(), &x)?)
     }
 
     /// The leaf, as a node number, with a row for each row of `x` and a column for each tree.

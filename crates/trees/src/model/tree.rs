@@ -9,7 +9,7 @@ use tuidao_core::storage::{Valid, Validate};
 use tuidao_core::{Result, check};
 
 use super::{Quantity, Target, matching};
-use crate::{Cart, Criterion, PruningPath, PruningSearch, ensemble};
+use crate::{Cart, Criterion, PruningPath, PruningSearch, ShapValues, ensemble};
 
 /// A fitted tree: a [`TreeClassifierModel`](crate::TreeClassifierModel) or a
 /// [`TreeRegressorModel`](crate::TreeRegressorModel).
@@ -60,6 +60,11 @@ impl<T: Target> TreeModel<T> {
     /// Each feature's share of the fall in impurity. All are 0 if the tree is one leaf.
     pub fn feature_importances(&self) -> Vec<f64> {
         self.tree().importances(self.n_features())
+    }
+
+    /// Exact path-dependent SHAP values, which add up to each probability or to the prediction.
+    pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
+        ensemble::shap_values(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
     }
 
     /// The leaf of each row, as a node number.

@@ -32,6 +32,13 @@ impl Term {
     }
 }
 
+impl std::ops::AddAssign for Term {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = Self { weight: self.weight + other.weight, value: self.value + other.value };
+    }
+}
+
 /// The least and greatest key that is not [`MISSING`]. If there is none, `low` > `high`.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
@@ -132,13 +139,29 @@ impl Line {
     }
 
     fn sum_squares(&mut self, terms: &[Term], keys: &[u32], span: Span) {
-        let bins = room(&mut self.bins, span.len());
-        for (&key, term) in keys.iter().zip(terms) {
-            let bin = &mut bins[span.slot(key)];
-            *bin = Term { weight: bin.weight + term.weight, value: bin.value + term.value };
+        // Adding to a bin waits for the last addition to it, so few bins get several copies.
+        const COPIES: usize = 8;
+        let len = span.len();
+        let copies = if len * COPIES * 4 <= keys.len() { COPIES } else { 1 };
+        let bins = room(&mut self.bins, len * copies);
+        if copies == 1 {
+            keys.iter().zip(terms).for_each(|(&key, &term)| bins[span.slot(key)] += term);
+        } else {
+            for (keys, terms) in keys.chunks(COPIES).zip(terms.chunks(COPIES)) {
+                for (copy, (&key, &term)) in keys.iter().zip(terms).enumerate() {
+                    bins[span.slot(key) * COPIES + copy] += term;
+                }
+            }
+            for slot in 0..len {
+                let mut sum = Term::default();
+                bins[slot * COPIES..][..COPIES]
+                    .iter_mut()
+                    .for_each(|bin| sum += std::mem::take(bin));
+                bins[slot] = sum;
+            }
         }
         let (out_keys, out_terms, mut len) = (&mut self.keys[..], &mut self.terms[..], 0);
-        for (slot, bin) in bins.iter_mut().enumerate() {
+        for (slot, bin) in bins[..span.len()].iter_mut().enumerate() {
             let term = std::mem::take(bin);
             (out_keys[len], out_terms[len]) = (span.key(slot), term);
             len += usize::from(term.weight > 0.0);
@@ -213,6 +236,52 @@ impl Line {
         }
         for ((key, term), &packed) in self.keys.iter_mut().zip(&mut self.terms).zip(from.iter()) {
             (*key, *term) = (span.key((packed >> 32) as usize), terms[packed as u32 as usize]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+    use rand::RngExt;
+
+    use super::*;
+    use crate::Criterion;
+
+    /// The sums for each key and class.
+    fn sums(keys: &[u32], terms: &[Term], classes: bool) -> BTreeMap<(u32, usize), Term> {
+        let mut sums = BTreeMap::new();
+        for (&key, &term) in keys.iter().zip(terms) {
+            let (class, value) = if classes { (term.class(), 0.0) } else { (0, term.value) };
+            *sums.entry((key, class)).or_default() += Term { value, ..term };
+        }
+        sums
+    }
+
+    proptest! {
+        #![proptest_config(tuidao_contract::seeded(60))]
+
+        #[test]
+        fn every_method_orders_the_keys_and_keeps_their_sums(seed: u64, classes: bool) {
+            let (rng, mut line) = (&mut tuidao_core::random::stream(seed, &[]), Line::default());
+            for _ in 0..20 {
+                let [m, range] = [12.0, 30.0].map(|bits| rng.random_range(1.0..bits)).map(f64::exp2);
+                let low = rng.random_range(0..2) * 1000;
+                let mut keys: Vec<u32> = (0..m as usize).map(|_| low + rng.random_range(0..range as u32)).collect();
+                keys[0] = low + 1;
+                let mut node = Node::default();
+                node.kind = if classes { Loss::Classes(Criterion::Gini, 3) } else { Loss::Squares };
+                node.terms.resize_with(keys.len(), || {
+                    let (weight, class) = (rng.random_range(1..9).into(), rng.random_range(0..3));
+                    if classes { Term::of_class(weight, class) } else { Term { weight, value: class as f64 } }
+                });
+                line.arrange(&node, &keys, Span::of(&keys));
+                prop_assert!(line.keys[..line.len].is_sorted());
+                let found = sums(&line.keys[..line.len], &line.terms, classes);
+                prop_assert_eq!(found, sums(&keys, &node.terms, classes));
+            }
         }
     }
 }

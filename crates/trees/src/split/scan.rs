@@ -60,7 +60,7 @@ impl Scan {
                 self.sum_squares(&cuts.terms[..cuts.allowed.end - 1]);
                 // A weight below the rounding of the total must not divide the rounding of S.
                 let least = total * f64::EPSILON;
-                self.score(cuts, [0, 0], |[left, _], [sum, _]| {
+                self.score(cuts, [0, 0], move |[left, _], [sum, _]| {
                     let right = if total - left > least { total - left } else { least };
                     ([left, right], sum * sum * total / (left * right))
                 })
@@ -70,7 +70,7 @@ impl Scan {
                     side.value += weight * (side.weight - class.weight);
                     side.value
                 });
-                self.score(cuts, [0, 1], |[left, right], [p_left, p_right]| {
+                self.score(cuts, [0, 1], move |[left, right], [p_left, p_right]| {
                     ([left, right], loss - 2.0 * (p_left * right + p_right * left) / (left * right))
                 })
             }
@@ -81,7 +81,9 @@ impl Scan {
                     side.value += product - std::mem::replace(&mut class.value, product);
                     x_log_x(side.weight + weight, table) - side.value
                 });
-                self.score(cuts, [0, 1], |weights, [left, right]| (weights, loss - left - right))
+                self.score(cuts, [0, 1], move |weights, [left, right]| {
+                    (weights, loss - left - right)
+                })
             }
         };
         if top == FORBIDDEN || top <= floor {
@@ -97,7 +99,7 @@ impl Scan {
         let sums = &mut room(&mut self.sums[0], terms.len() + 1)[1..];
         let mut left = Term::default();
         for ((weight, sum), term) in weights.iter_mut().zip(sums).zip(terms) {
-            left = Term { weight: left.weight + term.weight, value: left.value + term.value };
+            left += *term;
             (*weight, *sum) = (left.weight, left.value);
         }
     }
@@ -141,30 +143,40 @@ impl Scan {
     ) -> f64 {
         let (start, n, least) = (cuts.allowed.start, cuts.allowed.len(), cuts.min_weight);
         let gains = room(&mut self.gains, n);
-        let (weights, sums) = (&self.weights, &self.sums);
+        let weights = [&self.weights[sides[0]][start..], &self.weights[sides[1]][start..]];
+        let sums = [&self.sums[sides[0]][start..], &self.sums[sides[1]][start..]];
+        let keys = &cuts.keys[start - 1..];
         vectorized(
             #[inline(always)]
-            || {
-                let (w_left, w_right) =
-                    (&weights[sides[0]][start..][..n], &weights[sides[1]][start..][..n]);
-                let (s_left, s_right) =
-                    (&sums[sides[0]][start..][..n], &sums[sides[1]][start..][..n]);
-                let (before, after) = (&cuts.keys[start - 1..][..n], &cuts.keys[start..][..n]);
-                let gains = &mut gains[..n];
-                // These floats have the order of their bits, and a maximum of integers vectorises.
-                let mut top = FORBIDDEN.to_bits() as i64;
-                for i in 0..n {
-                    let ([left, right], gain) =
-                        gain([w_left[i], w_right[i]], [s_left[i], s_right[i]]);
-                    let allowed = (before[i] != after[i]) & (left >= least) & (right >= least);
-                    let gain = if gain > 0.0 { gain } else { 0.0 };
-                    gains[i] = if allowed { gain } else { FORBIDDEN };
-                    top = top.max(gains[i].to_bits() as i64);
-                }
-                f64::from_bits(top as u64)
-            },
+            move || write_gains(gains, keys, weights, sums, least, gain),
         )
     }
+}
+
+/// `keys` start with the one before the first cut.
+#[inline(always)]
+fn write_gains(
+    gains: &mut [f64],
+    keys: &[u32],
+    weights: [&[f64]; 2],
+    sums: [&[f64]; 2],
+    least: f64,
+    gain: impl Fn([f64; 2], [f64; 2]) -> ([f64; 2], f64),
+) -> f64 {
+    let n = gains.len();
+    let (w_left, w_right) = (&weights[0][..n], &weights[1][..n]);
+    let (s_left, s_right) = (&sums[0][..n], &sums[1][..n]);
+    let (before, after) = (&keys[..n], &keys[1..][..n]);
+    // These floats have the order of their bits, and a maximum of integers vectorises.
+    let mut top = FORBIDDEN.to_bits() as i64;
+    for i in 0..n {
+        let ([left, right], gain) = gain([w_left[i], w_right[i]], [s_left[i], s_right[i]]);
+        let allowed = (before[i] != after[i]) & (left >= least) & (right >= least);
+        let gain = if gain > 0.0 { gain } else { 0.0 };
+        gains[i] = if allowed { gain } else { FORBIDDEN };
+        top = top.max(gains[i].to_bits() as i64);
+    }
+    f64::from_bits(top as u64)
 }
 
 /// x log₂ x for x = 0, 1, 2 and so on: most weights are counts.
