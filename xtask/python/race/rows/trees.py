@@ -1,6 +1,6 @@
 """A decision tree and random forests, grown to full depth.
 
-Result: `proba`, the class probabilities of the held-out rows `xt`.
+Result: `proba`, the class probabilities of the held-out rows `xt`, or `predicted` in regression.
 """
 
 # mypy: disable-error-code="import-untyped, import-not-found"
@@ -13,7 +13,7 @@ import numpy as np
 
 from race.contender import Race
 from race.quality import Metric, classification
-from race.row import Arrays, Row, held_out
+from race.row import Arrays, Input, Row, held_out
 
 
 def staged(race: Race, make: Callable[[], Any], timed: str) -> Arrays:
@@ -67,6 +67,31 @@ def forest_ydf(race: Race) -> Arrays:
     return {"proba": model.predict({"x": race["xt"]})[:, order]}
 
 
+def regress(race: Race, forest: Any) -> Arrays:
+    x, y = race["x"], race["y"]
+    options = {**race.settings, "n_jobs": race.threads, "random_state": 0}
+    return {"predicted": race.time(lambda: forest(**options).fit(x, y)).predict(race["xt"])}
+
+
+def regression_sklearn(race: Race) -> Arrays:
+    from sklearn.ensemble import RandomForestRegressor
+
+    return regress(race, RandomForestRegressor)
+
+
+def regression_onedal(race: Race) -> Arrays:
+    from sklearnex.ensemble import RandomForestRegressor
+
+    return regress(race, RandomForestRegressor)
+
+
+def regression_quality(race: Race, result: Arrays) -> list[Metric]:
+    from sklearn.metrics import r2_score
+
+    r2 = float(r2_score(race["yt"], result["predicted"]))
+    return [Metric("R²", r2, higher_is_better=True, slack=1 / np.sqrt(len(race["yt"])))]
+
+
 def quality(race: Race, result: Arrays) -> list[Metric]:
     # Forests differ by their random draws; this is about twice the sampling error of an accuracy.
     return classification(race["yt"], result["proba"], slack=1 / np.sqrt(len(race["yt"])))
@@ -104,6 +129,21 @@ ROWS = [
         fastest="onedal",
         target=2,
         quality=quality,
+    ),
+    Row(
+        name="forest-regression",
+        work="tall, first 50,000 rows, 100 trees, 16 of 50 continuous features, full depth",
+        inputs={
+            "x": Input("tall_X", stop=50_000),
+            "y": Input("tall_y", stop=50_000),
+            "xt": Input("tall_X", start=950_000),
+            "yt": Input("tall_y", start=950_000),
+        },
+        settings={**FOREST, "max_features": 16},
+        peers={"onedal": regression_onedal, "sklearn": regression_sklearn},
+        fastest="onedal",
+        target=1,
+        quality=regression_quality,
     ),
     Row(
         name="forest-predict",
