@@ -18,12 +18,18 @@ pub fn squared(a: &[f64], b: &[f64]) -> f64 {
                 sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
             }
         }
-        total = sums.iter().sum();
+        total = sum_of_eight(sums);
     }
     for (a, b) in a_rest.iter().zip(b_rest) {
         total += (a - b) * (a - b);
     }
     total
+}
+
+/// Adds in pairs, which takes three steps in place of seven.
+#[inline(always)]
+pub fn sum_of_eight(v: [f64; 8]) -> f64 {
+    ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]))
 }
 
 /// ‖a − b‖, also where its square is out of range.

@@ -13,6 +13,8 @@
 //!
 //! A tile here has one more column than its rows, which holds ‖x‖².
 
+use std::any::TypeId;
+
 use pulp::{Arch, Scalar128b, Simd, WithSimd};
 
 use crate::lanes::{LANES, Lanes, members};
@@ -54,19 +56,34 @@ impl Rounding {
     }
 }
 
-/// Fills the last column of `tile` with ‖x‖², or with NaN where products could overflow.
-#[inline(always)]
-pub fn write_norms(tile: &mut [Lanes<f32>]) {
-    let Some((norms, columns)) = tile.split_last_mut() else { return };
-    let mut sums = [0.0; LANES];
-    for column in columns {
+/// ‖x‖² of each row of a tile, summed as its columns are made.
+#[derive(Default)]
+pub struct Norms(Lanes<f32>);
+
+impl Norms {
+    #[inline(always)]
+    pub fn add(&mut self, column: &Lanes<f32>) {
         for lane in 0..LANES {
-            sums[lane] += column[lane] * column[lane];
+            self.0[lane] += column[lane] * column[lane];
         }
     }
-    for lane in 0..LANES {
-        norms[lane] = if sums[lane] < 1e30 { sums[lane] } else { f32::NAN };
+
+    /// The last column of the tile. It has NaN where products could overflow.
+    #[inline(always)]
+    pub fn finish(mut self) -> Lanes<f32> {
+        for norm in self.0.iter_mut() {
+            *norm = if *norm < 1e30 { *norm } else { f32::NAN };
+        }
+        self.0
     }
+}
+
+/// The tile with these columns.
+pub fn tile_of(columns: impl ExactSizeIterator<Item = [f32; LANES]>) -> Vec<Lanes<f32>> {
+    let (mut tile, mut norms) = (Vec::with_capacity(columns.len() + 1), Norms::default());
+    tile.extend(columns.map(Lanes).inspect(|column| norms.add(column)));
+    tile.push(norms.finish());
+    tile
 }
 
 /// Runs `work` on the widest vectors at hand. With none, the compiler gets arrays of four.
@@ -75,6 +92,16 @@ pub fn dispatch<W: WithSimd>(work: W) -> W::Output {
     match Arch::new() {
         Arch::Scalar => work.with_simd(Scalar128b),
         arch => arch.dispatch(work),
+    }
+}
+
+/// ab + c. pulp's arrays of four would round it once, in software, some hundred times slower.
+#[inline(always)]
+fn multiply_add<S: Simd>(simd: S, a: S::f32s, b: S::f32s, c: S::f32s) -> S::f32s {
+    if TypeId::of::<S>() == TypeId::of::<Scalar128b>() {
+        simd.add_f32s(simd.mul_f32s(a, b), c)
+    } else {
+        simd.mul_add_e_f32s(a, b, c)
     }
 }
 
@@ -121,8 +148,8 @@ impl Estimate<'_> {
                 let x = &S::as_simd_f32s(&x.0).0[2 * strip..][..2];
                 for n in 0..N {
                     let c = simd.splat_f32s(c[group[n] % LANES]);
-                    products[n][0] = simd.mul_add_e_f32s(x[0], c, products[n][0]);
-                    products[n][1] = simd.mul_add_e_f32s(x[1], c, products[n][1]);
+                    products[n][0] = multiply_add(simd, x[0], c, products[n][0]);
+                    products[n][1] = multiply_add(simd, x[1], c, products[n][1]);
                 }
             }
             let row_norms = &S::as_simd_f32s(&self.rows[width].0).0[2 * strip..][..2];
@@ -131,8 +158,7 @@ impl Estimate<'_> {
                 let out = &mut S::as_mut_simd_f32s(&mut self.out[group[n]].0).0[2 * strip..][..2];
                 for half in 0..2 {
                     let norms = simd.add_f32s(row_norms[half], point_norm);
-                    out[half] =
-                        simd.mul_add_e_f32s(simd.splat_f32s(-2.0), products[n][half], norms);
+                    out[half] = multiply_add(simd, simd.splat_f32s(-2.0), products[n][half], norms);
                 }
             }
         }
@@ -147,10 +173,7 @@ mod tests {
     use crate::distance::squared;
 
     fn tile(rows: &[f64], width: usize) -> Vec<Lanes<f32>> {
-        let column = |j| Lanes(std::array::from_fn(|lane| rows[lane * width + j % width] as f32));
-        let mut tile: Vec<_> = (0..=width).map(column).collect();
-        write_norms(&mut tile);
-        tile
+        tile_of((0..width).map(|j| std::array::from_fn(|lane| rows[lane * width + j] as f32)))
     }
 
     proptest! {

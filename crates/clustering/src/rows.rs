@@ -82,20 +82,8 @@ impl<'a> Rows<'a> {
         match &self.values {
             Values::F64(values) => &values[i * self.width..][..self.width],
             Values::F32(values) => {
-                if buffer.len() != self.width {
-                    buffer.resize(self.width, 0.0);
-                }
-                let row = &values[i * self.width..][..self.width];
-                let ((wide, wide_rest), (row, rest)) =
-                    (buffer.as_chunks_mut::<8>(), row.as_chunks::<8>());
-                for (wide, row) in wide.iter_mut().zip(row) {
-                    for lane in 0..8 {
-                        wide[lane] = row[lane].into();
-                    }
-                }
-                for (wide, &value) in wide_rest.iter_mut().zip(rest) {
-                    *wide = value.into();
-                }
+                buffer.clear();
+                buffer.extend(values[i * self.width..][..self.width].iter().map(|&x| f64::from(x)));
                 buffer
             }
         }

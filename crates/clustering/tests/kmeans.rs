@@ -128,7 +128,7 @@ fn seeds_are_drawn_with_the_stated_probabilities() {
     };
     let plain = share_of(KMeans::new().n_local_trials(1), [0, 1]);
     assert_close(&[plain], &[0.6 * 3.0 / 12.0 + 0.3 * 6.0 / 10.0], 0.025, "k-means++");
-    // After row 0 or row 1, row 2 is the better candidate unless it leaves 6 for 4.
+    // The best candidate after row 0 is row 2, and after row 1 it is row 0.
     let greedy = share_of(KMeans::new().n_local_trials(50), [0, 1]);
     assert_close(&[greedy], &[0.3], 0.025, "greedy k-means++");
     let random = share_of(KMeans::new().init(Init::Random), [0, 1]);

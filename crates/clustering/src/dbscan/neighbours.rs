@@ -45,11 +45,7 @@ impl Estimates {
         let scale = scale_to_one(limit.sqrt());
         let narrow = |leaf: usize| {
             let columns = tree.tile(leaf).iter().zip(&origin);
-            let columns =
-                columns.map(|(x, origin)| Lanes(x.map(|x| ((x - origin) * scale) as f32)));
-            let mut tile: Vec<_> = columns.chain([Lanes::default()]).collect();
-            expanded::write_norms(&mut tile);
-            tile
+            expanded::tile_of(columns.map(|(x, origin)| x.map(|x| ((x - origin) * scale) as f32)))
         };
         let tiles = (0..tree.leaves.len()).into_par_iter().with_min_len(16).map(narrow).collect();
         let limit = (limit * scale * scale) as f32;
@@ -78,7 +74,8 @@ impl<'a> Neighbours<'a> {
     /// The points of `leaf` that may have a neighbour in `node`.
     pub fn reaching(&self, leaf: Node, node: Node) -> u32 {
         if self.tree.width > POINTWISE_UP_TO {
-            return if self.are_apart(leaf, node) { 0 } else { u32::MAX };
+            // A wide box takes as long to read as an eighth of a leaf, so small subtrees go untested.
+            return if node.n_leaves >= 4 && self.are_apart(leaf, node) { 0 } else { u32::MAX };
         }
         let (tile, bounds) = (self.tree.tile(leaf.first_leaf), self.tree.bounds(node));
         vectorized(

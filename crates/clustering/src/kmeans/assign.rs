@@ -10,7 +10,7 @@ use tuidao_core::simd::vectorized;
 use super::tile::{Frame, Tile};
 use crate::distance::{self, Nearest};
 use crate::expanded::{self, Rounding};
-use crate::lanes::{LANES, Lanes, first_lanes, lanes_where, members};
+use crate::lanes::{LANES, Lanes, first_lanes};
 use crate::rows::{Rows, Values};
 
 /// The rows that one task takes: enough to pay for its buffers, few enough to poll often.
@@ -30,7 +30,7 @@ pub struct Assigner<'a> {
 
 /// What one thread needs to use an [`Assigner`].
 #[derive(Default)]
-pub struct Workspace {
+struct Workspace {
     tile: Tile,
     /// D̃ from the rows of the tile to each centre.
     estimates: Vec<Lanes<f32>>,
@@ -67,13 +67,13 @@ impl<'a> Assigner<'a> {
         }
     }
 
-    /// Tells `found` the nearest centre of each row in `indices`, which rise.
+    /// Tells `found` the nearest centre of each row in `indices`.
     pub fn nearest(&self, indices: &[usize], mut found: impl FnMut(usize, Nearest)) {
         let (space, unit) = (&mut Workspace::default(), 1.0 / self.frame.scale);
         vectorized(
             #[inline(always)]
             || {
-                for indices in indices.chunks(LANES) {
+                for indices in (0..indices.len()).step_by(LANES).map(|at| &indices[at..]) {
                     self.estimate(indices, space);
                     let [centre, mut upper, mut lower] =
                         expanded::dispatch(TwoSmallest(&space.estimates));
@@ -118,34 +118,6 @@ impl<'a> Assigner<'a> {
         );
         let rest = f64::from(least_of_rest).sqrt() / self.frame.scale;
         Nearest { lower: nearest.lower.min(rest), ..nearest }
-    }
-
-    /// Hands `found` each centre's squared distances to up to 32 rows. Their error is proved to be
-    /// under 2%, and is mostly a thousand times less.
-    #[inline(always)]
-    pub fn squares(
-        &self,
-        indices: &[usize],
-        space: &mut Workspace,
-        mut found: impl FnMut(usize, &[f64; LANES]),
-    ) {
-        self.estimate(indices, space);
-        let (norms, unit) = (*space.tile.norms(), self.frame.scale.powi(-2));
-        for (centre, estimates) in space.estimates.iter().enumerate() {
-            let mut squares = [0.0; LANES];
-            for lane in 0..LANES {
-                squares[lane] = f64::from(estimates[lane]) * unit;
-            }
-            let sharp = lanes_where(|lane| {
-                self.rounding.lower(estimates[lane], norms[lane]) > 0.99 * estimates[lane]
-            });
-            for lane in members(first_lanes(indices.len()) & !sharp) {
-                let row = self.rows.get(indices[lane], &mut space.row);
-                squares[lane] =
-                    distance::squared(row, &self.centres[centre * row.len()..][..row.len()]);
-            }
-            found(centre, &squares);
-        }
     }
 }
 

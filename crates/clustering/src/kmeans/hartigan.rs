@@ -9,13 +9,15 @@
 //!
 //! which can be negative though c_a is the nearer. It matters where clusters have few rows.
 
-use tuidao_core::Result;
+use std::ops::Range;
+
 use tuidao_core::simd::vectorized;
+use tuidao_core::{Result, blocks};
 
 use super::assign::{Assigner, block_len};
 use super::lloyd::{Lloyd, Stop};
 use super::sums::Move;
-use crate::distance::squared;
+use crate::distance::{Nearest, squared};
 
 const MAX_SWEEPS: usize = 8;
 
@@ -32,58 +34,81 @@ pub fn polish(mut lloyd: Lloyd, stop: Stop) -> Result<Lloyd> {
     Ok(lloyd)
 }
 
-/// Moves that each lower the inertia, given those before.
-fn sweep(lloyd: &Lloyd) -> Result<Vec<Move>> {
-    let (rows, mut centres) = (lloyd.rows, lloyd.centres.clone());
-    let mut totals: Vec<f64> = lloyd.sums.clusters.iter().map(|cluster| cluster.weight).collect();
-    let (mut moves, buffer) = (Vec::new(), &mut Vec::new());
-    for row in waverers(lloyd)? {
-        let (x, w, from) = (rows.get(row, buffer), rows.weight(row), lloyd.labels[row] as usize);
-        if totals[from] - w <= 1e-9 * w {
-            continue;
-        }
-        let span = |cluster: usize| cluster * rows.width..(cluster + 1) * rows.width;
-        let saving = totals[from] / (totals[from] - w) * squared(x, &centres[span(from)]);
-        let (mut to, mut least) = (from, saving * (1.0 - 1e-6));
+/// The centres and weights of the clusters, as single moves change them.
+struct Clusters {
+    centres: Vec<f64>,
+    totals: Vec<f64>,
+}
+
+impl Clusters {
+    /// The change in inertia if the row `x` joins `cluster`; with a negative `w`, if it leaves.
+    #[inline(always)]
+    fn change(&self, cluster: usize, x: &[f64], w: f64) -> f64 {
+        let (total, centre) = (self.totals[cluster], &self.centres[cluster * x.len()..][..x.len()]);
+        // The last row of a cluster gains nothing by leaving.
+        if total + w <= 1e-9 * total { 0.0 } else { w * (total / (total + w)) * squared(x, centre) }
+    }
+
+    fn join(&mut self, cluster: usize, x: &[f64], w: f64) {
+        self.totals[cluster] += w;
+        let (share, centre) = (w / self.totals[cluster], &mut self.centres[cluster * x.len()..]);
+        centre.iter_mut().zip(x).for_each(|(c, x)| *c += share * (x - *c));
+    }
+
+    /// The cluster among `targets` to which `x` does best to move, if any is clearly better.
+    fn best(&self, x: &[f64], w: f64, from: usize, targets: Range<usize>) -> Option<usize> {
         vectorized(
             #[inline(always)]
             || {
-                for (cluster, total) in totals.iter().enumerate() {
-                    let cost = total / (total + w) * squared(x, &centres[span(cluster)]);
-                    if cluster != from && cost < least {
-                        (to, least) = (cluster, cost);
+                let (mut best, mut least) = (None, -self.change(from, x, -w) * (1.0 - 1e-6));
+                for to in targets.filter(|&to| to != from) {
+                    let cost = self.change(to, x, w);
+                    if cost < least {
+                        (best, least) = (Some(to), cost);
                     }
                 }
+                best
             },
-        );
-        if to != from {
-            for (cluster, w) in [(from, -w), (to, w)] {
-                totals[cluster] += w;
-                let centre = centres[span(cluster)].iter_mut();
-                centre.zip(x).for_each(|(c, x)| *c += w / totals[cluster] * (x - *c));
-            }
-            moves.push(Move { row, from: from as u32, to: to as u32 });
-        }
-        lloyd.monitor.poll()?;
+        )
     }
+}
+
+/// Moves that each lower the inertia, given those before.
+fn sweep(lloyd: &Lloyd) -> Result<Vec<Move>> {
+    let totals = lloyd.sums.clusters.iter().map(|cluster| cluster.weight).collect();
+    let (mut clusters, buffer) =
+        (Clusters { centres: lloyd.centres.clone(), totals }, &mut Vec::new());
+    let mut moves = proposals(lloyd, &clusters)?;
+    moves.retain(|&Move { row, from, to }| {
+        let (x, w) = (lloyd.rows.get(row, buffer), lloyd.rows.weight(row));
+        let (from, to) = (from as usize, to as usize);
+        let still_helps = clusters.best(x, w, from, to..to + 1).is_some();
+        if still_helps {
+            clusters.join(from, x, -w);
+            clusters.join(to, x, w);
+        }
+        still_helps
+    });
     Ok(moves)
 }
 
-/// The rows that would gain by a move if their second nearest cluster were the lightest.
-fn waverers(lloyd: &Lloyd) -> Result<Vec<usize>> {
-    let (assigner, clusters) = (Assigner::new(lloyd.rows, &lloyd.centres), &lloyd.sums.clusters);
-    let lightest = clusters.iter().fold(f64::INFINITY, |least, cluster| cluster.weight.min(least));
-    let block = |block: std::ops::Range<usize>| {
-        let mut found = Vec::new();
-        assigner.nearest(&Vec::from_iter(block), |i, nearest| {
-            let (w, own) = (lloyd.rows.weight(i), clusters[nearest.centre].weight);
-            let saving = own / (own - w) * nearest.upper.powi(2);
-            if w > 0.0 && lightest / (lightest + w) * nearest.lower.powi(2) < saving {
-                found.push(i);
+/// Moves that would each lower the inertia if made alone.
+fn proposals(lloyd: &Lloyd, clusters: &Clusters) -> Result<Vec<Move>> {
+    let (rows, assigner) = (lloyd.rows, Assigner::new(lloyd.rows, &lloyd.centres));
+    let lightest = clusters.totals.iter().copied().fold(f64::INFINITY, f64::min);
+    let block = |block: Range<usize>| {
+        let (mut moves, buffer) = (Vec::new(), &mut Vec::new());
+        assigner.nearest(&Vec::from_iter(block), |row, Nearest { centre: from, upper, lower }| {
+            // Most rows would not gain even if their second nearest cluster were the lightest.
+            let (w, own) = (rows.weight(row), clusters.totals[from]);
+            if w > 0.0
+                && lightest / (lightest + w) * lower * lower < own / (own - w) * upper * upper
+                && let Some(to) = clusters.best(rows.get(row, buffer), w, from, 0..lloyd.k())
+            {
+                moves.push(Move { row, from: from as u32, to: to as u32 });
             }
         });
-        lloyd.monitor.poll().map(|()| found)
+        lloyd.monitor.poll().map(|()| moves)
     };
-    let join = |a, b| [a, b].concat();
-    tuidao_core::blocks::summarise(lloyd.rows.len, block_len(&lloyd.centres), block, join)
+    blocks::summarise(rows.len, block_len(&lloyd.centres), block, |a, b| [a, b].concat())
 }

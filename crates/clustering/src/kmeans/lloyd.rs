@@ -58,7 +58,9 @@ impl<'a> Lloyd<'a> {
             drift: vec![0.0; k],
             proved_until: vec![0.0; rows.len],
         };
-        lloyd.assign(false)?;
+        if k > 1 {
+            lloyd.assign(false)?;
+        }
         lloyd.sums = Sums::of_labels(rows, &lloyd.centres, &lloyd.labels, monitor)?;
         Ok(lloyd)
     }
@@ -81,7 +83,7 @@ impl<'a> Lloyd<'a> {
                 break;
             }
             let steps = self.move_centres()?;
-            let moves = self.assign(true)?;
+            let moves = if self.k() > 1 { self.assign(true)? } else { Vec::new() };
             self.apply(&moves)?;
 
             let clusters = &self.sums.clusters;

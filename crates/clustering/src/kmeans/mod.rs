@@ -12,6 +12,7 @@ mod hartigan;
 mod lloyd;
 mod mini_batch;
 mod model;
+mod potential;
 mod seeding;
 mod sums;
 mod tile;

@@ -5,18 +5,12 @@
 //! draws several candidates, and keeps the one that leaves the least *potential* Σ wᵢDᵢ.
 
 use rand::RngExt;
-use rayon::prelude::*;
+use tuidao_core::matrix::Float;
 use tuidao_core::random::Generator;
-use tuidao_core::simd::vectorized;
 use tuidao_core::{Error, Monitor, Result};
 
-use super::assign::{Assigner, Workspace};
-use crate::distance::squared;
-use crate::lanes::LANES;
+use super::potential::Potential;
 use crate::rows::Rows;
-
-/// Potentials are kept for blocks of this many rows, so a draw reads one block and not all rows.
-const BLOCK: usize = 256;
 
 /// `k` different rows, drawn in proportion to their weights.
 pub fn at_random(rows: &Rows, k: usize, rng: &mut Generator) -> Vec<usize> {
@@ -45,128 +39,46 @@ pub fn plus_plus(
     rng: &mut Generator,
     monitor: &Monitor,
 ) -> Result<Vec<usize>> {
-    let mut closest: Vec<f64> = (0..rows.len).map(|i| rows.weight(i)).collect();
-    let mut newest = draw(&closest, rng).unwrap_or(0);
-    closest.iter_mut().filter(|weight| **weight > 0.0).for_each(|square| *square = f64::INFINITY);
-    let mut potentials = try_candidates(rows, &mut closest, newest, &[newest], monitor)?;
-    let mut chosen = vec![newest];
-    while chosen.len() < k {
-        if !potentials.iter().sum::<f64>().is_finite() {
-            return Err(Error::overflow());
-        }
-        let candidates: Vec<usize> = (0..trials)
-            .filter_map(|_| draw_row(rows, &closest, newest, &potentials, rng))
-            .collect();
-        if candidates.is_empty() {
-            // Every row lies on a centre already.
-            let mut is_free = vec![true; rows.len];
-            chosen.iter().for_each(|&i| is_free[i] = false);
-            chosen.extend(rows.weighty().chain(0..rows.len).filter(|&i| is_free[i]).take(k));
-            chosen.resize(k, newest);
-            break;
-        }
-        let tried = try_candidates(rows, &mut closest, newest, &candidates, monitor)?;
-        let of = |trial: usize| tried.iter().skip(trial).step_by(candidates.len());
-        let totals: Vec<f64> = (0..candidates.len()).map(|trial| of(trial).sum()).collect();
-        // Candidates that tie but for rounding go in the order of their draw.
-        let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
-        let best = totals.iter().position(|&total| total <= least * (1.0 + 1e-6)).unwrap_or(0);
-        (newest, potentials) = (candidates[best], of(best).copied().collect());
-        chosen.push(newest);
-        monitor.report("seeds", chosen.len(), Some(k))?;
+    let first = rows.weights.as_deref().and_then(|weights| draw(weights, rng));
+    let first = first.unwrap_or_else(|| rng.random_range(0..rows.len));
+    let mut chosen = vec![first];
+
+    let mut fast = Potential::<f32>::new(rows, first, monitor)?;
+    let trusted = (1e-8 * fast.total()).max(1e-25);
+    if fast.total() < 1e30 && extend(&mut chosen, &mut fast, (k, trials), trusted, rng, monitor)? {
+        return Ok(chosen);
+    }
+    drop(fast);
+    let mut careful = Potential::<f64>::new(rows, first, monitor)?;
+    if !careful.total().is_finite() {
+        return Err(Error::overflow());
+    }
+    chosen[1..].iter().try_for_each(|&row| careful.choose(&[row], monitor).map(drop))?;
+    if !extend(&mut chosen, &mut careful, (k, trials), 0.0, rng, monitor)? {
+        // Every row lies on a centre already.
+        let mut is_free = vec![true; rows.len];
+        chosen.iter().for_each(|&i| is_free[i] = false);
+        chosen.extend(rows.weighty().filter(|&i| is_free[i]).take(k - chosen.len()));
     }
     Ok(chosen)
 }
 
-/// A row drawn in proportion to wᵢDᵢ. `potentials` know of the `newest` centre; `closest` does not.
-fn draw_row(
-    rows: &Rows,
-    closest: &[f64],
-    newest: usize,
-    potentials: &[f64],
+/// Chooses centres until there are `k`, or the potential is down to `floor`. Says if there are `k`.
+fn extend<T: Float>(
+    chosen: &mut Vec<usize>,
+    potential: &mut Potential<T>,
+    (k, trials): (usize, usize),
+    floor: f64,
     rng: &mut Generator,
-) -> Option<usize> {
-    let start = draw(potentials, rng)? * BLOCK;
-    let (centre, buffer) = (rows.gather(&[newest]), &mut Vec::new());
-    let mut shares = closest[start..rows.len.min(start + BLOCK)].to_vec();
-    vectorized(
-        #[inline(always)]
-        || {
-            for (i, share) in (start..).zip(&mut shares) {
-                *share = rows.weight(i) * share.min(squared(rows.get(i, buffer), &centre));
-            }
-        },
-    );
-    Some(start + draw(&shares, rng)?)
-}
-
-/// In one pass, takes the `newest` centre into `closest`, and finds the potential that each
-/// candidate would leave in each block: block after block, a value for each candidate.
-fn try_candidates(
-    rows: &Rows,
-    closest: &mut [f64],
-    newest: usize,
-    candidates: &[usize],
     monitor: &Monitor,
-) -> Result<Vec<f64>> {
-    let points = rows.gather(&[&[newest], candidates].concat());
-    let assigner = Assigner::new(rows, &points);
-    let mut potentials = vec![0.0; rows.len.div_ceil(BLOCK) * candidates.len()];
-    let blocks = closest.par_chunks_mut(BLOCK).zip(potentials.par_chunks_mut(candidates.len()));
-    blocks.enumerate().with_min_len(8).try_for_each_init(
-        || (Workspace::default(), vec![[0.0; LANES]; candidates.len()]),
-        |(space, sums), (block, (closest, potentials))| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    sums.fill([0.0; LANES]);
-                    for (tile, closest) in closest.chunks_mut(LANES).enumerate() {
-                        let start = block * BLOCK + tile * LANES;
-                        try_on_tile(rows, &assigner, start, closest, sums, space);
-                    }
-                },
-            );
-            potentials.iter_mut().zip(sums).for_each(|(total, sums)| *total = sums.iter().sum());
-            monitor.poll()
-        },
-    )?;
-    Ok(potentials)
-}
-
-#[inline(always)]
-fn try_on_tile(
-    rows: &Rows,
-    assigner: &Assigner,
-    start: usize,
-    closest: &mut [f64],
-    sums: &mut [[f64; LANES]],
-    space: &mut Workspace,
-) {
-    // Spare lanes have D = 0, and so add nothing.
-    let (mut least, mut weights, len) = ([0.0; LANES], [1.0; LANES], closest.len());
-    least[..len].copy_from_slice(closest);
-    if let Some(all) = &rows.weights {
-        weights[..len].copy_from_slice(&all[start..][..len]);
+) -> Result<bool> {
+    while chosen.len() < k && potential.total() > floor {
+        let candidates: Vec<usize> = (0..trials).filter_map(|_| potential.draw(rng)).collect();
+        if candidates.is_empty() {
+            break;
+        }
+        chosen.push(potential.choose(&candidates, monitor)?);
+        monitor.report("seeds", chosen.len(), Some(k))?;
     }
-    let indices: [usize; LANES] = std::array::from_fn(|lane| start + lane);
-    let lesser = |new: f64, old: f64| if new < old { new } else { old };
-    assigner.squares(
-        &indices[..len],
-        space,
-        #[inline(always)]
-        |point, squares| match point.checked_sub(1) {
-            None => {
-                for lane in 0..LANES {
-                    least[lane] = lesser(squares[lane], least[lane]);
-                }
-            }
-            Some(candidate) => {
-                let sums = &mut sums[candidate];
-                for lane in 0..LANES {
-                    sums[lane] += weights[lane] * lesser(squares[lane], least[lane]);
-                }
-            }
-        },
-    );
-    closest.copy_from_slice(&least[..len]);
+    Ok(chosen.len() == k)
 }

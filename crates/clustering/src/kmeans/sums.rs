@@ -5,10 +5,14 @@
 //! that changes cluster is subtracted from one and added to the other. Subtraction can cancel, so
 //! each cluster also sums the sizes of all its terms, and knows when it should be counted afresh.
 
-use tuidao_core::simd::{add_scaled, vectorized};
+use std::ops::Range;
+
+use tuidao_core::matrix::Float;
+use tuidao_core::simd::{add_scaled, prefetch, vectorized};
 use tuidao_core::{Error, Monitor, Result, blocks};
 
-use crate::rows::Rows;
+use crate::distance::sum_of_eight;
+use crate::rows::{Rows, Values};
 
 /// The label of a row that is in no cluster yet.
 pub const UNASSIGNED: u32 = u32::MAX;
@@ -108,23 +112,12 @@ impl Sums {
         monitor: &Monitor,
     ) -> Result<Self> {
         let k = centres.len() / rows.width;
-        let block = |moves: std::ops::Range<usize>| {
-            let (mut sums, buffer) = (Self::empty(k, rows.width), &mut Vec::new());
-            vectorized(
-                #[inline(always)]
-                || {
-                    for at in moves {
-                        let Move { row, from, to } = move_at(at);
-                        let (weight, x) = (rows.weight(row), rows.get(row, buffer));
-                        if weight > 0.0 {
-                            sums.add(x, weight, to as usize, centres);
-                            if from != UNASSIGNED {
-                                sums.add(x, -weight, from as usize, centres);
-                            }
-                        }
-                    }
-                },
-            );
+        let block = |moves: Range<usize>| {
+            let mut sums = Self::empty(k, rows.width);
+            match &rows.values {
+                Values::F32(values) => sums.add_moves(rows, values, centres, moves, &move_at),
+                Values::F64(values) => sums.add_moves(rows, values, centres, moves, &move_at),
+            }
             monitor.poll().map(|()| sums)
         };
         let block_len = blocks::rows_for(1 << 17, rows.width).min(4096).max(8 * k);
@@ -134,8 +127,39 @@ impl Sums {
         })
     }
 
+    fn add_moves<T: Float>(
+        &mut self,
+        rows: &Rows,
+        values: &[T],
+        centres: &[f64],
+        moves: Range<usize>,
+        move_at: &impl Fn(usize) -> Move,
+    ) {
+        // Rows that move lie far apart in memory, so each is asked for some time before its turn.
+        let (width, ahead) = (self.width, 1 + 256 / self.width.max(16));
+        vectorized(
+            #[inline(always)]
+            || {
+                for at in moves.clone() {
+                    let coming = move_at((at + ahead).min(moves.end - 1)).row * width;
+                    for j in (0..width + 64 / size_of::<T>()).step_by(64 / size_of::<T>()) {
+                        prefetch(values, coming + j.min(width - 1));
+                    }
+                    let Move { row, from, to } = move_at(at);
+                    let (weight, x) = (rows.weight(row), &values[row * width..][..width]);
+                    if weight > 0.0 {
+                        self.add(x, weight, to as usize, centres);
+                        if from != UNASSIGNED {
+                            self.add(x, -weight, from as usize, centres);
+                        }
+                    }
+                }
+            },
+        );
+    }
+
     #[inline(always)]
-    fn add(&mut self, x: &[f64], weight: f64, cluster: usize, centres: &[f64]) {
+    fn add<T: Float>(&mut self, x: &[T], weight: f64, cluster: usize, centres: &[f64]) {
         let span = cluster * x.len()..(cluster + 1) * x.len();
         let (offsets, offsets_rest) = self.offsets[span.clone()].as_chunks_mut::<8>();
         let ((c, c_rest), (x, x_rest)) = (centres[span].as_chunks::<8>(), x.as_chunks::<8>());
@@ -144,15 +168,17 @@ impl Sums {
             let mut squares = [0.0; 8];
             for ((offsets, &x), &c) in offsets.iter_mut().zip(x).zip(c) {
                 for lane in 0..8 {
-                    offsets[lane] += weight * (x[lane] - c[lane]);
-                    squares[lane] += (x[lane] - c[lane]) * (x[lane] - c[lane]);
+                    let gap = x[lane].into() - c[lane];
+                    offsets[lane] += weight * gap;
+                    squares[lane] += gap * gap;
                 }
             }
-            square = squares.iter().sum();
+            square = sum_of_eight(squares);
         }
-        for ((offset, x), c) in offsets_rest.iter_mut().zip(x_rest).zip(c_rest) {
-            *offset += weight * (x - c);
-            square += (x - c) * (x - c);
+        for ((offset, &x), c) in offsets_rest.iter_mut().zip(x_rest).zip(c_rest) {
+            let gap = x.into() - c;
+            *offset += weight * gap;
+            square += gap * gap;
         }
         self.clusters[cluster].add(&Cluster {
             count: if weight > 0.0 { 1 } else { -1 },

@@ -4,10 +4,10 @@
 //! and pays nothing for the rows that it skips.
 
 use tuidao_core::matrix::Float;
-use tuidao_core::simd::vectorized;
+use tuidao_core::simd::{prefetch, vectorized};
 
-use crate::distance::{distance, scale_to_one};
-use crate::expanded::write_norms;
+use crate::distance::scale_to_one;
+use crate::expanded::Norms;
 use crate::lanes::{LANES, Lanes};
 use crate::rows::{Rows, Values};
 
@@ -37,26 +37,28 @@ impl Frame {
                 *reach = (c - origin).abs().max(*reach);
             }
         }
-        let mut reach = tuidao_core::simd::max_abs(&reach);
-        if reach == 0.0 {
-            // The centres coincide, so a row must give the scale.
-            let some = (0..SAMPLE).map(|s| rows.gather(&[s * rows.len / SAMPLE]));
-            reach = some.map(|row| distance(&row, &origin)).fold(0.0, f64::max);
-        }
+        let reach = tuidao_core::simd::max_abs(&reach);
         Self { origin, scale: scale_to_one(if is_f32 { reach.clamp(1e-36, 1e36) } else { reach }) }
     }
 }
+
+/// The columns that are transposed at once. Such a strip of 32 rows stays in the first cache.
+const STRIP: usize = 16;
 
 /// A tile, and the buffers in which it is made.
 #[derive(Default)]
 pub struct Tile {
     pub columns: Vec<Lanes<f32>>,
-    narrow: Vec<f32>,
-    wide: Vec<f64>,
+    narrow: Strips<f32>,
+    wide: Strips<f64>,
 }
 
+#[derive(Default)]
+#[repr(align(64))]
+struct Strips<T>([[[T; LANES]; STRIP]; 2]);
+
 impl Tile {
-    /// Loads up to 32 rows, whose `indices` rise. Spare lanes repeat the last row.
+    /// Loads the first 32 of `indices`, and asks memory for the next. Spare lanes repeat the last.
     pub fn load(&mut self, rows: &Rows, indices: &[usize], frame: &Frame) {
         self.columns.resize(rows.width + 1, Lanes::default());
         match &rows.values {
@@ -78,65 +80,79 @@ fn load<T: Float>(
     values: &[T],
     indices: &[usize],
     frame: &Frame,
-    buffer: &mut Vec<T>,
+    Strips([spare, strip]): &mut Strips<T>,
     tile: &mut [Lanes<f32>],
 ) {
-    let (width, last) = (frame.origin.len(), indices.len() - 1);
-    let len = LANES * width;
-    buffer.resize(2 * len + LANES, T::default());
-    let aligned = buffer.as_ptr().align_offset(64).min(LANES);
-    let (spare, transposed) = buffer[aligned..][..2 * len].split_at_mut(len);
-    let row = |lane: usize| &values[indices[lane.min(last)] * width..][..width];
+    let (width, scale) = (frame.origin.len(), T::from_f64(frame.scale));
     vectorized(
         #[inline(always)]
         || {
-            if indices[last] - indices[0] == LANES - 1 && last == LANES - 1 {
-                transpose(Some(&values[indices[0] * width..][..len]), spare, transposed);
-            } else if width < 8 {
-                for (j, column) in transposed.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                    for (value, &i) in column.iter_mut().zip(indices) {
-                        *value = values[i * width + j];
+            let mut starts = [indices[indices.len() - 1] * width; LANES];
+            starts.iter_mut().zip(indices).for_each(|(start, i)| *start = i * width);
+            let (mut norms, coming) =
+                (Norms::default(), indices.chunks(LANES).nth(1).unwrap_or_default());
+            for (first, origin) in (0..).step_by(STRIP).zip(frame.origin.chunks(STRIP)) {
+                let (spare, out) = (spare.as_flattened_mut(), strip.as_flattened_mut());
+                match origin.len() {
+                    ..=2 => transpose::<T, 2>(&values[first..], &starts, spare, out),
+                    3..=4 => transpose::<T, 4>(&values[first..], &starts, spare, out),
+                    _ => transpose::<T, STRIP>(&values[first..], &starts, spare, out),
+                }
+                for line in (first..first + origin.len()).step_by(64 / size_of::<T>()) {
+                    coming.iter().for_each(|i| prefetch(values, i * width + line));
+                }
+                for ((out, column), &origin) in tile[first..].iter_mut().zip(&*strip).zip(origin) {
+                    let (mut moved, origin) = (Lanes::default(), T::from_f64(origin));
+                    for lane in 0..LANES {
+                        moved[lane] = ((column[lane] - origin) * scale).into() as f32;
                     }
-                    let filler = column[last];
-                    column[last..].fill(filler);
-                }
-            } else {
-                for (lane, copy) in spare.chunks_exact_mut(width).enumerate() {
-                    copy.copy_from_slice(row(lane));
-                }
-                transpose(None, spare, transposed);
-            }
-            let (columns, scale) = (transposed.as_chunks::<LANES>().0, T::from_f64(frame.scale));
-            for ((out, column), &origin) in tile.iter_mut().zip(columns).zip(&frame.origin) {
-                let (column, origin) = (*column, T::from_f64(origin));
-                for lane in 0..LANES {
-                    out[lane] = ((column[lane] - origin) * scale).into() as f32;
+                    norms.add(&moved);
+                    *out = moved;
                 }
             }
-            write_norms(tile);
+            coming.iter().for_each(|i| prefetch(values, (i + 1) * width - 1));
+            tile[width] = norms.finish();
         },
     );
 }
 
-/// Transposes 32 rows, which are in `spare` unless given, into `out`.
+/// Writes to `out`, column after column, the `WIDTH` values that follow each of `starts`.
 ///
 /// Interleaving the m parts of an array of length N sends position i to mi mod (N − 1). Transposing
-/// sends it to 32i mod (N − 1), for any width, so it is three such riffles: 4 × 4 × 2.
+/// 32 rows sends it to 32i mod (N − 1), so it is three such riffles, 4 × 4 × 2, which compile to
+/// vector shuffles on any processor.
 #[inline(always)]
-fn transpose<T: Copy>(rows: Option<&[T]>, spare: &mut [T], out: &mut [T]) {
-    riffle::<T, 4>(rows.unwrap_or(spare), out);
+fn transpose<T: Copy, const WIDTH: usize>(
+    values: &[T],
+    starts: &[usize; LANES],
+    spare: &mut [T],
+    out: &mut [T],
+) {
+    let (spare, out) = (&mut spare[..LANES * WIDTH], &mut out[..LANES * WIDTH]);
+    // A fixed length makes each copy one move. Values beyond the row's end are never used.
+    for (copy, &start) in spare.as_chunks_mut::<WIDTH>().0.iter_mut().zip(starts) {
+        match values[start..].first_chunk() {
+            Some(row) => *copy = *row,
+            None => copy_last(&values[start..], copy),
+        }
+    }
+    riffle::<T, 4>(spare, out);
     riffle::<T, 4>(out, spare);
     riffle::<T, 2>(spare, out);
 }
 
+#[cold]
+#[inline(never)]
+fn copy_last<T: Copy>(values: &[T], out: &mut [T]) {
+    out[..values.len()].copy_from_slice(values);
+}
+
 #[inline(always)]
 fn riffle<T: Copy, const PARTS: usize>(values: &[T], out: &mut [T]) {
-    let out = out.as_chunks_mut::<PARTS>().0;
-    let len = out.len();
-    let parts: [&[T]; PARTS] = std::array::from_fn(|part| &values[part * len..][..len]);
-    for i in 0..len {
-        for part in 0..PARTS {
-            out[i][part] = parts[part][i];
+    let len = values.len() / PARTS;
+    for (i, out) in out.as_chunks_mut::<PARTS>().0.iter_mut().enumerate() {
+        for (part, out) in out.iter_mut().enumerate() {
+            *out = values[part * len + i];
         }
     }
 }
