@@ -53,6 +53,13 @@ def kmeans_faiss(race: Race) -> Arrays:
     return {"centres": race.time(fit)}
 
 
+def default_sklearn(race: Race) -> Arrays:
+    from sklearn.cluster import KMeans
+
+    model = race.time(lambda: KMeans(**race.settings, random_state=0).fit(race["x"]))
+    return {"centres": model.cluster_centers_}
+
+
 def seeding_sklearn(race: Race) -> Arrays:
     from sklearn.cluster import kmeans_plusplus
 
@@ -138,6 +145,20 @@ def dbscan_quality(race: Race, result: Arrays) -> list[Metric]:
     ]
 
 
+def default_row(name: str, data_set: str, k: int) -> Row:
+    """Each library's own way to k clusters: the inertia counts as much as the time."""
+    return Row(
+        name=name,
+        work=f"{data_set}, k = {k}, default settings",
+        inputs={"x": Input(f"{data_set}_X")},
+        settings={"n_clusters": k},
+        peers={"sklearn": default_sklearn},
+        fastest="sklearn",
+        target=1,
+        quality=partial(inertia, slack=1e-5),
+    )
+
+
 LLOYD = {"n_clusters": 64, "max_iter": 20}
 LLOYD_PEERS = {"sklearn": kmeans_sklearn, "onedal": kmeans_onedal, "faiss": kmeans_faiss}
 
@@ -173,6 +194,9 @@ ROWS = [
         # Seeding is random, and its inertia moves by a few percent with the seed.
         quality=partial(inertia, slack=0.05),
     ),
+    default_row("kmeans-default", "blobs", 64),
+    default_row("kmeans-default-wide", "fashion", 64),
+    default_row("kmeans-default-grid", "grid", 100),
     Row(
         name="dbscan",
         work="cities, ε = 0.3, 10 points",
