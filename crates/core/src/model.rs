@@ -160,6 +160,11 @@ pub trait Clusterer: Model {
 
 /// A model that maps rows to new coordinates.
 pub trait Transformer: Model {
+    /// The names of the new coordinates, where they carry on those of the input.
+    fn output_names(&self) -> Option<&[String]> {
+        None
+    }
+
     /// The new coordinates, with a row for each row of `x`.
     fn transform(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
         to_dmatrix(self.outputs(x)?, self.n_outputs())

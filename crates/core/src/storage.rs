@@ -47,13 +47,24 @@ pub trait Stored: Serialize + DeserializeOwned {
         if kind != Self::kind() {
             return Err(Error::Storage(format!("it is a {kind}, not a {}", Self::kind())));
         }
-        LAST_REFUSAL.take();
-        match postcard::take_from_bytes(payload) {
-            Ok((model, [])) => Ok(model),
-            Ok(_) => Err(damaged("bytes follow the model")),
-            Err(why) => Err(LAST_REFUSAL.take().map_or_else(|| damaged(why), Error::Storage)),
-        }
+        let mut rest = payload;
+        let model = decode(&mut rest)?;
+        check_spent(rest).map(|()| model)
     }
+}
+
+/// Decodes one value from the front of a payload, and leaves the rest in `payload`.
+pub fn decode<T: DeserializeOwned>(payload: &mut &[u8]) -> Result<T> {
+    LAST_REFUSAL.take();
+    let explained = |why| LAST_REFUSAL.take().map_or_else(|| damaged(why), Error::Storage);
+    let value;
+    (value, *payload) = postcard::take_from_bytes(payload).map_err(explained)?;
+    Ok(value)
+}
+
+/// Requires that nothing is left of a payload.
+pub fn check_spent(payload: &[u8]) -> Result<()> {
+    if payload.is_empty() { Ok(()) } else { Err(damaged("bytes follow the model")) }
 }
 
 /// A model file, opened but not yet decoded.

@@ -12,11 +12,22 @@
 
 mod affine;
 mod cholesky;
+mod descent;
+mod design;
 mod double;
+mod lasso;
 mod least_squares;
+mod logistic;
 mod model;
+mod search;
+mod summary;
 
-pub use least_squares::{LinearRegression, Ridge};
+pub use descent::GradientDescentRegressor;
+pub use lasso::{Alphas, ElasticNet, Lasso, Path};
+pub use least_squares::{LeastSquaresSummary, LinearRegression, Ridge};
+pub use logistic::{LogisticModel, LogisticRegression, LogisticSummary, Solver};
 pub use model::{AlphaSearch, LinearModel, MultiLinearModel};
+pub use search::{ElasticNetCv, Folds, LassoCv, RidgeCv};
+pub use summary::Term;
 pub use tuidao_core::optimize::Convergence;
 pub use tuidao_core::{Error, Result, prelude};

@@ -1,8 +1,11 @@
 //! Fitted linear regressions, whichever settings made them.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::check;
+use tuidao_core::fit::checked_shapes;
 use tuidao_core::matrix::Schema;
 use tuidao_core::model::{Evaluate, to_dmatrix};
+use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
 
@@ -155,10 +158,21 @@ impl Validate for Targets {
 }
 
 impl MultiLinearModel {
-    /// Joins one or more models that were fitted on the same columns.
-    pub fn new(targets: Vec<LinearModel>) -> Result<Self> {
-        let joined = Valid::checked(Targets(targets)).map(Self);
-        joined.map_err(|why| crate::Error::input(format!("cannot join the models: {why}")))
+    /// Checks the input, and joins the fits that `solve` makes of its targets.
+    pub(crate) fn fit(
+        x: impl AsMatrix,
+        y: impl AsMatrix,
+        weights: Option<&[f64]>,
+        solve: impl FnOnce(&Table) -> Result<Vec<Fitted>>,
+    ) -> Result<Self> {
+        let ((x, weights), y) = (checked_shapes(&x, weights)?, y.as_matrix()?.to_dmatrix());
+        check::one_per_row("y", y.nrows(), x.nrows())?;
+        check::at_least("the number of targets", y.ncols(), 1)?;
+        let targets: Vec<&[f64]> = y.as_slice().chunks(y.nrows()).collect();
+        targets.iter().try_for_each(|target| check::finite("y", target))?;
+        let fits = solve(&Table { x: &x, targets: &targets, weights: &weights })?;
+        Valid::fitted(Targets(fits.into_iter().map(Fitted::into_model).collect::<Result<_>>()?))
+            .map(Self)
     }
 
     /// The model of each target.

@@ -12,8 +12,9 @@ use crate::{Monitor, Result};
 
 /// Where a run with no budget gives up.
 const MAX_ITERATIONS: usize = 200;
-/// A step is short if it moves no parameter by more than this share of its size, or of 1.
-const SHORT_STEP: f64 = 1e-3;
+/// A step is short if it moves no parameter by more than √tol times its size, or 1: the error that
+/// it leaves is then about tol. But rounding can keep steps as long as this.
+const SHORT_STEP: f64 = 1e-5;
 /// A gradient this small is rounding error, whatever tolerance was asked for.
 const GRADIENT_NOISE: f64 = 1e-14;
 

@@ -23,7 +23,7 @@ const STRAY_TERM: f64 = 1e-10;
 ///
 /// Values are stored to ε of their size, so a column with a large `offset` is coarser than its
 /// centred `length` suggests. Even so, it is dependent only if others explain 99.9% of it.
-pub(super) fn noise_level(length: f64, offset: f64) -> f64 {
+pub(crate) fn noise_level(length: f64, offset: f64) -> f64 {
     QR_NOISE * length + (4.0 * f64::EPSILON * offset.abs()).min(1e-3 * length)
 }
 

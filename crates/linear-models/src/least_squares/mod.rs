@@ -11,20 +11,26 @@
 //! checks what its fast method loses, and falls back on the QR factorisation in `careful`.
 
 mod careful;
+mod inference;
 mod pivoted;
 mod refine;
+mod rows;
 mod tall;
 mod wide;
 
-use tuidao_core::fit::{self, checked_shapes};
+use tuidao_core::fit;
+use tuidao_core::linalg::Scatter;
 use tuidao_core::matrix::Float;
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::{Weights, check, setters};
 
+pub(crate) use self::careful::noise_level;
+pub use self::inference::LeastSquaresSummary;
+pub(crate) use self::rows::{Centring, Rows};
 use crate::affine::Affine;
 use crate::model::Fitted;
-use crate::{LinearModel, MultiLinearModel, Result};
+use crate::{ElasticNet, LinearModel, MultiLinearModel, Result};
 
 /// Ordinary least squares, in closed form.
 ///
@@ -50,6 +56,8 @@ impl LinearRegression {
         in ridge;
         /// Whether to fit b, or hold it at 0. Default: true.
         fit_intercept: bool,
+        /// Whether to allow no negative coefficient. Default: false.
+        positive: bool,
         /// A callback that can cancel the fit.
         monitor: Monitor,
     }
@@ -85,14 +93,21 @@ impl<T: Float> Fit<T> for LinearRegression {
 #[derive(Clone, Debug)]
 pub struct Ridge {
     alpha: f64,
-    fit_intercept: bool,
+    pub(crate) fit_intercept: bool,
     standardize: bool,
-    monitor: Monitor,
+    pub(crate) positive: bool,
+    pub(crate) monitor: Monitor,
 }
 
 impl Default for Ridge {
     fn default() -> Self {
-        Self { alpha: 1.0, fit_intercept: true, standardize: false, monitor: Monitor::default() }
+        Self {
+            alpha: 1.0,
+            fit_intercept: true,
+            standardize: false,
+            positive: false,
+            monitor: Monitor::default(),
+        }
     }
 }
 
@@ -110,6 +125,8 @@ impl Ridge {
         /// Whether to penalise as if each feature had variance 1. The coefficients stay in the
         /// units of the input. Default: false.
         standardize: bool,
+        /// Whether to allow no negative coefficient. Default: false.
+        positive: bool,
         /// A callback that can cancel the fit.
         monitor: Monitor,
     }
@@ -121,25 +138,38 @@ impl Ridge {
         y: impl AsMatrix,
         weights: Option<&[f64]>,
     ) -> Result<MultiLinearModel> {
-        let ((x, weights), y) = (checked_shapes(&x, weights)?, y.as_matrix()?.to_dmatrix());
-        check::one_per_row("y", y.nrows(), x.nrows())?;
-        let targets: Vec<&[f64]> = y.as_slice().chunks(y.nrows()).collect();
-        targets.iter().try_for_each(|target| check::finite("y", target))?;
-        let fitted = self.solve(&Table { x: &x, targets: &targets, weights: &weights })?;
-        MultiLinearModel::new(fitted.into_iter().map(Fitted::into_model).collect::<Result<_>>()?)
+        MultiLinearModel::fit(x, y, weights, |table| self.solve_each(table, &[self.alpha]))
     }
 
-    fn solve(&self, table: &Table) -> Result<Vec<Fitted>> {
-        check::non_negative("alpha", self.alpha)?;
+    /// The fit of each target, for each of `alphas` in turn.
+    pub(crate) fn solve_each(&self, table: &Table, alphas: &[f64]) -> Result<Vec<Fitted>> {
+        alphas.iter().try_for_each(|&alpha| check::non_negative("alpha", alpha))?;
+        if self.positive {
+            // A wall at 0 has no closed form; it is the elastic net's with no L1 penalty.
+            let net =
+                ElasticNet::new().l1_ratio(0.0).positive(true).fit_intercept(self.fit_intercept);
+            let net = net.standardize(self.standardize).monitor(self.monitor.silent());
+            let fits = alphas
+                .iter()
+                .map(|alpha| net.clone().alpha(alpha / table.weights.total()).solve_each(table));
+            return Ok(fits.collect::<Result<Vec<_>>>()?.concat());
+        }
         table.x.check_numbers()?;
-        let is_wide = table.x.ncols() > table.weights.n_positive();
-        let Solution { functions, rank } =
-            if is_wide { wide::solve(self, table) } else { tall::solve(self, table) }?;
-        let (schema, rank) = (table.x.schema()?, (self.alpha == 0.0).then_some(rank));
-        Ok(functions
-            .into_iter()
-            .map(|f| Fitted { rank, ..Fitted::new(schema.clone(), f) })
-            .collect())
+        let is_tall = table.x.ncols() <= table.weights.n_positive();
+        let scatter = is_tall.then(|| Scatter::of(table, &self.monitor)).transpose()?;
+        let (schema, mut fits) = (table.x.schema()?, Vec::new());
+        for &alpha in alphas {
+            let settings = self.clone().alpha(alpha);
+            let Solution { functions, rank } = match &scatter {
+                Some(scatter) => tall::Problem::new(&settings, table, scatter)?.solve()?,
+                None => wide::solve(&settings, table)?,
+            };
+            let rank = (alpha == 0.0).then_some(rank);
+            fits.extend(
+                functions.into_iter().map(|f| Fitted { rank, ..Fitted::new(schema.clone(), f) }),
+            );
+        }
+        Ok(fits)
     }
 
     /// The unit in which each coefficient is penalised, given the columns' centred `squares`.
@@ -152,7 +182,9 @@ impl<T: Float> Fit<T> for Ridge {
     type Model = LinearModel;
 
     fn fit_checked(&self, x: &Matrix, y: &[T], weights: &Weights) -> Result<LinearModel> {
-        self.solve(&Table { x, targets: &[&fit::targets(y)?], weights })?.remove(0).into_model()
+        self.solve_each(&Table { x, targets: &[&fit::targets(y)?], weights }, &[self.alpha])?
+            .remove(0)
+            .into_model()
     }
 }
 

@@ -6,7 +6,7 @@
 
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Scatter, Triangle, absorb_rows, as_rows};
-use tuidao_core::moments::{Mean, Table};
+use tuidao_core::moments::Table;
 use tuidao_core::split::select;
 
 use super::careful::{self, Dependence, noise_level};
@@ -36,7 +36,7 @@ pub(super) struct Factorised {
 pub(super) struct Problem<'a> {
     settings: &'a Ridge,
     table: &'a Table<'a>,
-    scatter: Scatter,
+    scatter: &'a Scatter,
     /// √Σw times the means, the row that undoes the centring; or zeros if there is an intercept.
     offset_row: Vec<f64>,
     /// The α of each column.
@@ -45,15 +45,8 @@ pub(super) struct Problem<'a> {
     noise: Vec<f64>,
 }
 
-pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
-    let problem = Problem::new(settings, table)?;
-    let factorised = problem.by_cholesky().map_or_else(|| problem.by_qr(), Ok)?;
-    problem.finish(&factorised)
-}
-
 impl<'a> Problem<'a> {
-    pub fn new(settings: &'a Ridge, table: &'a Table<'a>) -> Result<Self> {
-        let scatter = Scatter::of(table, &settings.monitor)?;
+    pub fn new(settings: &'a Ridge, table: &'a Table<'a>, scatter: &'a Scatter) -> Result<Self> {
         let (p, total) = (table.x.ncols(), scatter.mean.weight());
         let (squares, means) = (scatter.diagonal(), scatter.mean.values());
         let offsets: Vec<f64> = means.iter().map(|mean| total.sqrt() * mean).collect();
@@ -69,8 +62,8 @@ impl<'a> Problem<'a> {
         Ok(Self { settings, table, scatter, offset_row, penalties, noise })
     }
 
-    pub fn mean(&self) -> &Mean {
-        &self.scatter.mean
+    pub fn solve(&self) -> Result<Solution> {
+        self.finish(&self.by_cholesky().map_or_else(|| self.by_qr(), Ok)?)
     }
 
     fn by_cholesky(&self) -> Option<Factorised> {
@@ -117,12 +110,12 @@ impl<'a> Problem<'a> {
         let Factorised { basis, solutions, error, dependence, .. } = factorised;
         let (x, fit_intercept) = (self.table.x, self.settings.fit_intercept);
         let function = |target, coef| {
-            Affine::of_regression(self.mean(), x.ncols() + target, coef, fit_intercept)
+            Affine::of_regression(&self.scatter.mean, x.ncols() + target, coef, fit_intercept)
         };
         let refinement = Refinement {
             settings: self.settings,
             table: self.table,
-            mean: self.mean(),
+            mean: &self.scatter.mean,
             penalties: &self.penalties,
         };
         let mut functions = Vec::new();

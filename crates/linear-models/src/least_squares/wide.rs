@@ -11,61 +11,21 @@
 
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Dense, as_rows};
-use tuidao_core::moments::{Moments, Table};
+use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot};
 use tuidao_core::{Monitor, blocks};
 
 use super::careful::{self, noise_level};
 use super::pivoted::PivotedQr;
-use super::{Ridge, SAFE_EIGENVALUE, Solution, spread};
+use super::{Centring, Ridge, Rows, SAFE_EIGENVALUE, Solution, spread};
 use crate::Result;
 use crate::affine::Affine;
 use crate::cholesky::Cholesky;
 
-/// The rows of positive weight, centred if there is an intercept, and scaled by √w.
-pub(super) struct Rows {
-    /// The features, row after row, each divided by its penalty unit.
-    pub x: Vec<f64>,
-    pub targets: Vec<Vec<f64>>,
-    pub root_weights: Vec<f64>,
-    pub units: Vec<f64>,
-    pub moments: Moments,
-}
-
 impl Rows {
-    pub fn new(settings: &Ridge, table: &Table) -> Result<Self> {
-        let (moments, p) = (Moments::of(table, &settings.monitor)?, table.x.ncols());
-        let (mut means, mut remainders) = (moments.mean.values(), moments.mean.remainders());
-        if !settings.fit_intercept {
-            means.fill(0.0);
-            remainders.fill(0.0);
-        }
-        let kept: Vec<usize> =
-            (0..table.x.nrows()).filter(|&i| table.weights.get(i) > 0.0).collect();
-        let root_weights: Vec<f64> = kept.iter().map(|&i| table.weights.get(i).sqrt()).collect();
-        let centred = |row: usize, j: usize, value: f64| {
-            root_weights[row] * ((value - means[j]) - remainders[j])
-        };
-        let units = settings.units(&moments.squares[..p], moments.mean.weight());
-        let (mut x, mut scratch) = (Vec::with_capacity(kept.len() * p), Vec::new());
-        for (row, &i) in kept.iter().enumerate() {
-            let values = table.x.rows::<f64>(i..i + 1, &mut scratch).iter().zip(&units);
-            x.extend(values.enumerate().map(|(j, (&value, unit))| centred(row, j, value) / unit));
-        }
-        let target = |(j, y): (usize, &&[f64])| {
-            kept.iter().enumerate().map(|(row, &i)| centred(row, j, y[i])).collect()
-        };
-        let targets = (p..).zip(table.targets).map(target).collect();
-        Ok(Self { x, targets, root_weights, units, moments })
-    }
-
-    fn iter(&self) -> impl Iterator<Item = &[f64]> {
-        self.x.chunks_exact(self.units.len())
-    }
-
     /// The lower triangle of XXᵀ.
     fn kernel(&self, monitor: &Monitor) -> Result<Mat<f64>> {
-        let (m, p) = (self.root_weights.len(), self.units.len());
+        let (m, p) = (self.root_weights.len(), self.width());
         let block = |columns| {
             let mut sum = Mat::zeros(m, m);
             for columns in blocks::ranges(columns, 256) {
@@ -82,16 +42,18 @@ impl Rows {
 }
 
 pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
-    let (rows, p) = (Rows::new(settings, table)?, table.x.ncols());
+    let (moments, p) = (Moments::of(table, &settings.monitor)?, table.x.ncols());
+    let centring = Centring::new(settings, &moments, p);
+    let rows = centring.rows(table, 0..table.x.nrows());
     let full_rank = rows.root_weights.len() - usize::from(settings.fit_intercept);
     let (coefs, rank) = match by_cholesky(settings, &rows)? {
         Some(coefs) => (coefs, full_rank),
         None if settings.alpha > 0.0 => (with_slack(settings, &rows)?, full_rank),
-        None => by_qr(settings, &rows)?,
+        None => by_qr(settings, &rows, &moments.mean, &centring.units)?,
     };
     let function = |(column, coef): (usize, Vec<f64>)| {
-        let coef = coef.iter().zip(&rows.units).map(|(coef, unit)| coef / unit).collect();
-        Affine::of_regression(&rows.moments.mean, column, coef, settings.fit_intercept)
+        let coef = coef.iter().zip(&centring.units).map(|(coef, unit)| coef / unit).collect();
+        Affine::of_regression(&moments.mean, column, coef, settings.fit_intercept)
     };
     Ok(Solution { functions: (p..).zip(coefs).map(function).collect(), rank })
 }
@@ -111,7 +73,7 @@ fn by_cholesky(settings: &Ridge, rows: &Rows) -> Result<Option<Vec<Vec<f64>>>> {
         return Ok(None);
     };
     let solve = |y: &Vec<f64>| {
-        let (mut dual, mut coef) = (vec![0.0; m], vec![0.0; rows.units.len()]);
+        let (mut dual, mut coef) = (vec![0.0; m], vec![0.0; rows.width()]);
         // The first round solves, and the others refine.
         for _ in 0..3 {
             let residual = |(row, (y, a))| y - dot(row, &coef) - settings.alpha * a;
@@ -131,15 +93,20 @@ fn with_slack(settings: &Ridge, rows: &Rows) -> Result<Vec<Vec<f64>>> {
         |(i, row): (usize, &[f64])| [row, &spread(&[settings.alpha.sqrt()], &[i], m)].concat();
     let qr =
         PivotedQr::new(rows.iter().enumerate().map(equation).collect(), m, 0.0, &settings.monitor)?;
-    Ok(rows.targets.iter().map(|y| qr.shortest_solution(y)[..rows.units.len()].to_vec()).collect())
+    Ok(rows.targets.iter().map(|y| qr.shortest_solution(y)[..rows.width()].to_vec()).collect())
 }
 
-fn by_qr(settings: &Ridge, rows: &Rows) -> Result<(Vec<Vec<f64>>, usize)> {
-    let (p, mean) = (rows.units.len(), &rows.moments.mean);
+fn by_qr(
+    settings: &Ridge,
+    rows: &Rows,
+    mean: &Mean,
+    units: &[f64],
+) -> Result<(Vec<Vec<f64>>, usize)> {
+    let p = rows.width();
     let mut columns: Vec<Vec<f64>> =
         (0..p).map(|j| rows.iter().map(|row| row[j]).collect()).collect();
     let offsets =
-        mean.values().into_iter().zip(&rows.units).map(|(m, unit)| mean.weight().sqrt() * m / unit);
+        mean.values().into_iter().zip(units).map(|(m, unit)| mean.weight().sqrt() * m / unit);
     let noise: Vec<f64> = columns
         .iter()
         .zip(offsets)

@@ -10,7 +10,7 @@ import statsmodels.api as sm
 from sklearn import datasets, linear_model
 from sklearn.model_selection import KFold
 
-TIGHT = {"tol": 1e-14, "max_iter": 10**6}
+TIGHT = {"tol": 1e-13, "max_iter": 10**5}
 
 
 def weights(n: int) -> np.ndarray:
@@ -74,6 +74,9 @@ def summaries() -> dict[str, Any]:
         rows = r.model.exog[:3]
         out[name]["prediction"] = r.get_prediction(rows).conf_int(obs=True, alpha=0.1)
     out["logit_summary"]["r2"] = [logit.prsquared, logit.llf]
+    r = sm.MNLogit(np.digitize(y, [100, 200], right=True), design).fit(tol=1e-13, disp=False)
+    out["multinomial_summary"] = {"error": r.bse.T, "statistic": r.tvalues.T, "p": r.pvalues.T}
+    out["multinomial_summary"]["interval"] = r.conf_int(0.1)
     return out
 
 

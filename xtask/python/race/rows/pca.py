@@ -5,6 +5,7 @@ Results: `components` (k × p) and `explained_variance` (k, with divisor n − 1
 
 # mypy: disable-error-code="import-untyped, import-not-found"
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,29 +20,29 @@ def fitted(race: Race, estimator: Any, **extra: Any) -> Arrays:
     return {"components": model.components_, "explained_variance": model.explained_variance_}
 
 
-def pca_sklearn(race: Race) -> Arrays:
+def pca_sklearn(race: Race, solver: str = "covariance_eigh") -> Arrays:
     from sklearn.decomposition import PCA
 
-    return fitted(race, PCA, svd_solver="covariance_eigh")
+    return fitted(race, PCA, svd_solver=solver, random_state=0)
 
 
-def pca_onedal(race: Race) -> Arrays:
+def pca_onedal(race: Race, solver: str = "covariance_eigh") -> Arrays:
     from sklearnex.decomposition import PCA
 
-    return fitted(race, PCA, svd_solver="covariance_eigh", n_jobs=race.threads)
+    return fitted(race, PCA, svd_solver=solver, n_jobs=race.threads)
 
 
 def quality(race: Race, result: Arrays) -> list[Metric]:
     """The share of variance in the components' span, and the worst ‖Cv − λv‖ / λ."""
     k = race.settings["n_components"]
-    covariance = np.cov(race["x"], rowvar=False, dtype=np.float64)
-    v = result["components"].astype(np.float64).reshape(k, len(covariance)).T
+    x = race["x"] - race["x"].mean(axis=0, dtype=np.float64)
+    v = result["components"].astype(np.float64).reshape(k, x.shape[1]).T
     v /= np.linalg.norm(v, axis=0)
     variance = result["explained_variance"].reshape(k)
     basis = np.linalg.svd(v, full_matrices=False)
-    span = basis[0][:, basis[1] > 0.5]
-    share = np.trace(span.T @ covariance @ span) / np.trace(covariance)
-    residual = np.linalg.norm(covariance @ v - v * variance, axis=0) / np.abs(variance)
+    share = (np.linalg.norm(x @ basis[0][:, basis[1] > 0.5]) / np.linalg.norm(x)) ** 2
+    stretched = x.T @ (x @ v) / (len(x) - 1)
+    residual = np.linalg.norm(stretched - v * variance, axis=0) / np.abs(variance)
     return [
         Metric("explained variance", float(share), ".6f", higher_is_better=True, slack=1e-5),
         Metric("residual", float(residual.max()), ".1e", limit=1e-2),
@@ -70,5 +71,20 @@ ROWS = [
         fastest="sklearn",
         target=2,
         quality=quality,
+    ),
+    Row(
+        name="pca-wide",
+        work="wide, 50 components",
+        inputs={"x": Input("wide_X")},
+        settings={"n_components": 50},
+        peers={
+            "sklearn": partial(pca_sklearn, solver="randomized"),
+            "sklearn-arpack": partial(pca_sklearn, solver="arpack"),
+            "onedal": partial(pca_onedal, solver="auto"),
+        },
+        fastest="sklearn",
+        target=1,
+        quality=quality,
+        quick_divisor=4,
     ),
 ]

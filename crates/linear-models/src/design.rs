@@ -1,0 +1,220 @@
+//! Standardised features for the iterative solvers, with no standardised copy.
+//!
+//! The solvers work on θ, where z = θ₀ + Σⱼ θⱼ (xⱼ − centreⱼ) / scaleⱼ. A unit of each θⱼ then means
+//! about the same, so one learning rate and one tolerance suit any units. The objective is unchanged.
+//!
+//! A loss of the scores has the gradient Σᵢ (∂ℓ/∂zᵢ) x̃ᵢ, so one pass serves all: take a tile of rows,
+//! compute its scores, turn them into derivatives, and multiply back while the tile is in cache.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
+use tuidao_core::linalg::{Dense, as_rows};
+use tuidao_core::matrix::{Matrix, Order};
+use tuidao_core::moments::Moments;
+use tuidao_core::simd::{dot, vectorized};
+use tuidao_core::{Monitor, blocks};
+
+use crate::Result;
+use crate::affine::Affine;
+
+/// If no mean is more than this many scales from 0, centring after the product costs under a digit.
+const HARMLESS_OFFSET: f64 = 8.0;
+
+/// θ has a group of p + 1 values for each score: the slopes, then the intercept.
+#[derive(Clone)]
+pub(crate) struct Design<'a> {
+    pub x: &'a Matrix<'a>,
+    pub monitor: &'a Monitor,
+    means: Vec<f64>,
+    /// The means, or zeros if there is no intercept.
+    pub centre: Vec<f64>,
+    /// 1 / scale for each feature and the intercept, or 0 for one that takes no part.
+    pub gains: Vec<f64>,
+    centres_first: bool,
+}
+
+impl<'a> Design<'a> {
+    /// A feature's scale takes in its L2 penalty, which adds to its curvature as its variance does.
+    pub fn new(
+        x: &'a Matrix<'a>,
+        moments: &Moments,
+        fit_intercept: bool,
+        l2: &[f64],
+        monitor: &'a Monitor,
+    ) -> Self {
+        let (p, variances) = (x.ncols(), moments.variances());
+        let means = moments.mean.values()[..p].to_vec();
+        let centre = if fit_intercept { means.clone() } else { vec![0.0; p] };
+        let gain = |j: usize| match variances[j].sqrt().hypot(means[j] - centre[j]) {
+            0.0 => 0.0,
+            spread => 1.0 / spread.hypot(l2[j].sqrt()),
+        };
+        let gains: Vec<f64> = (0..p).map(gain).chain([f64::from(fit_intercept)]).collect();
+        let centres_first =
+            centre.iter().zip(&gains).any(|(c, gain)| (c * gain).abs() > HARMLESS_OFFSET);
+        Self { x, monitor, means, centre, gains, centres_first }
+    }
+
+    /// The number of values in a group of θ.
+    pub fn width(&self) -> usize {
+        self.gains.len()
+    }
+
+    fn slopes(&self, group: &[f64]) -> Vec<f64> {
+        // Adding 0 turns −0 into 0.
+        group
+            .iter()
+            .zip(&self.gains)
+            .take(self.x.ncols())
+            .map(|(theta, gain)| theta * gain + 0.0)
+            .collect()
+    }
+
+    /// The score of one group of θ, in the units of the input.
+    pub fn function(&self, group: &[f64]) -> Affine {
+        match self.gains[self.x.ncols()] {
+            0.0 => Affine::through_origin(&self.means, self.slopes(group)),
+            _ => Affine::through(&self.centre, group[self.x.ncols()], self.slopes(group)),
+        }
+    }
+
+    /// One pass. `turn(rows, scores, notes)` replaces a tile's scores, which run row after row, by
+    /// some rᵢ, and returns a number. This writes Σᵢ rᵢx̃ᵢ to `out`, and returns the numbers' sum.
+    ///
+    /// `notes` has a place for each score, or is empty.
+    pub fn pass(
+        &self,
+        theta: &[f64],
+        notes: &mut [f64],
+        out: &mut [f64],
+        turn: impl Fn(Range<usize>, &mut [f64], &mut [f64]) -> f64 + Sync,
+    ) -> Result<f64> {
+        let (n, p, k) = (self.x.nrows(), self.x.ncols(), theta.len() / self.width());
+        let groups: Vec<Vec<f64>> =
+            theta.chunks(self.width()).map(|group| self.slopes(group)).collect();
+        let slopes = Mat::from_fn(k, p, |class, j| groups[class][j]);
+        let late_centre = if self.centres_first { vec![0.0; p] } else { self.centre.clone() };
+        let level = |class: usize| {
+            theta[class * (p + 1) + p] * self.gains[p] - dot(&groups[class], &late_centre)
+        };
+        let levels: Vec<f64> = (0..k).map(level).collect();
+
+        let tile_len = blocks::rows_for(1 << 14, p).clamp(96, 1024);
+        let block_len = tile_len * n.div_ceil(32 * tile_len).max(4);
+        let block = |(rows, notes): (Range<usize>, &mut [f64])| {
+            let (mut total, mut sums) = (0.0, Mat::<f64>::zeros(p + 1, k));
+            let (mut scratch, mut scores) = (Vec::new(), Vec::new());
+            let mut notes = notes.chunks_mut(tile_len * k);
+            for rows in blocks::ranges(rows, tile_len) {
+                let tile = self.tile(rows.clone(), &mut scratch);
+                scores.clear();
+                scores.extend(levels.iter().cycle().take(rows.len() * k));
+                let z = MatMut::from_column_major_slice_mut(&mut scores, k, rows.len());
+                f64::multiply(z, Accum::Add, slopes.as_ref(), tile.transpose());
+                total += turn(rows, &mut scores, notes.next().unwrap_or_default());
+                f64::multiply(
+                    sums.as_mut().subrows_mut(0, p),
+                    Accum::Add,
+                    tile.transpose(),
+                    as_rows(&scores, k),
+                );
+                (0..k).for_each(|class| {
+                    sums[(p, class)] += scores[class..].iter().step_by(k).sum::<f64>()
+                });
+                self.monitor.poll()?;
+            }
+            Ok((total, sums))
+        };
+        let mut notes = notes.chunks_mut(block_len * k);
+        let work: Vec<_> = blocks::ranges(0..n, block_len)
+            .map(|rows| (rows, notes.next().unwrap_or_default()))
+            .collect();
+        let parts: Vec<(f64, Mat<f64>)> = work.into_par_iter().map(block).collect::<Result<_>>()?;
+
+        let (total, sums) =
+            parts.into_iter().reduce(|a, b| (a.0 + b.0, a.1 + b.1)).expect("x has rows");
+        for (class, out) in out.chunks_mut(p + 1).enumerate() {
+            for (j, out) in out.iter_mut().enumerate() {
+                *out = self.gains[j]
+                    * (sums[(j, class)] - late_centre.get(j).unwrap_or(&0.0) * sums[(p, class)]);
+            }
+        }
+        Ok(total)
+    }
+
+    /// Some rows, in the order in which they lie, and centred if that cannot wait.
+    fn tile<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Vec<f64>) -> MatRef<'s, f64> {
+        let (len, p, order) = (rows.len(), self.x.ncols(), self.x.order());
+        let values = if self.centres_first {
+            scratch.resize(len * p, 0.0);
+            self.x.copy_block(rows, 0..p, order, scratch);
+            subtract(scratch, &self.centre, order);
+            scratch
+        } else {
+            self.x.block(rows, 0..p, order, scratch)
+        };
+        if order == Order::RowMajor { as_rows(values, p) } else { as_rows(values, len).transpose() }
+    }
+
+    /// Writes `factor` · x̃ at the given `columns`, where column p is the intercept's.
+    #[inline(always)]
+    pub fn write_scaled<T: Dense>(
+        &self,
+        row: &[f64],
+        factor: f64,
+        columns: &[usize],
+        out: &mut [T],
+    ) {
+        let p = row.len();
+        if columns.len() == p + 1 {
+            for ((out, x), (centre, gain)) in
+                out.iter_mut().zip(row).zip(self.centre.iter().zip(&self.gains))
+            {
+                *out = T::from_f64((x - centre) * gain * factor);
+            }
+            out[p] = T::from_f64(self.gains[p] * factor);
+            return;
+        }
+        for (out, &j) in out.iter_mut().zip(columns) {
+            *out = T::from_f64(
+                (if j < p { row[j] - self.centre[j] } else { 1.0 }) * self.gains[j] * factor,
+            );
+        }
+    }
+
+    /// The largest eigenvalue of Σᵢ shareᵢ x̃ᵢx̃ᵢᵀ, by power iteration.
+    pub fn largest_curvature(&self, share: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
+        let start = |j| 1.0 + tuidao_core::random::hash(0, &[j as u64]) as f64 / u64::MAX as f64;
+        let (mut v, mut length) = ((0..self.width()).map(start).collect::<Vec<f64>>(), 1.0);
+        for _ in 0..30 {
+            let unit: Vec<f64> = v.iter().map(|v| v / length).collect();
+            self.pass(&unit, &mut [], &mut v, |rows, z, _| {
+                rows.zip(z).for_each(|(i, z)| *z *= share(i));
+                0.0
+            })?;
+            length = dot(&v, &v).sqrt().max(f64::MIN_POSITIVE);
+        }
+        Ok(length.max(1.0))
+    }
+}
+
+/// Subtracts `centre` from each row of a tile.
+pub(crate) fn subtract(tile: &mut [f64], centre: &[f64], order: Order) {
+    vectorized(
+        #[inline(always)]
+        || {
+            if order == Order::RowMajor {
+                for row in tile.chunks_exact_mut(centre.len()) {
+                    row.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre);
+                }
+            } else {
+                for (column, centre) in tile.chunks_exact_mut(tile.len() / centre.len()).zip(centre)
+                {
+                    column.iter_mut().for_each(|value| *value -= centre);
+                }
+            }
+        },
+    );
+}

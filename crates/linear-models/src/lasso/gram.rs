@@ -1,0 +1,106 @@
+//! A quadratic held as its Hessian G. A coordinate step costs one column of G, however many rows
+//! the data has.
+
+use tuidao_core::Monitor;
+use tuidao_core::simd::add_scaled;
+
+use super::coordinate::{Penalty, Quadratic};
+use super::support::SupportFactor;
+use crate::Result;
+
+#[derive(Default)]
+pub(crate) struct Gram {
+    /// G, column by column.
+    pub columns: Vec<Vec<f64>>,
+    /// −∇q at the present weights.
+    pub descents: Vec<f64>,
+    /// Kept between solves, as the support changes little from one to the next.
+    factor: SupportFactor,
+}
+
+impl Gram {
+    pub fn new(columns: Vec<Vec<f64>>, descents: Vec<f64>) -> Self {
+        Self { columns, descents, factor: SupportFactor::default() }
+    }
+
+    /// Adds features, each with its products with all features, old and new.
+    pub fn extend(&mut self, new: Vec<Vec<f64>>) {
+        for (j, column) in self.columns.iter_mut().enumerate() {
+            column.extend(new.iter().map(|new| new[j]));
+        }
+        self.columns.extend(new);
+    }
+
+    /// Must be called when the L2 penalties change, as they are part of the factor.
+    pub fn forget_factor(&mut self) {
+        self.factor = SupportFactor::default();
+    }
+}
+
+impl Quadratic for Gram {
+    fn curvature(&self, j: usize) -> f64 {
+        self.columns[j][j]
+    }
+
+    fn descent(&self, j: usize) -> f64 {
+        self.descents[j]
+    }
+
+    fn shift(&mut self, j: usize, change: f64) {
+        add_scaled(&mut self.descents, -change, &self.columns[j]);
+    }
+
+    fn solve_cost(&self, beta: &[f64]) -> f64 {
+        // A sweep reads s columns of G; a feature that joins or leaves reads half the s × s factor.
+        let support = beta.iter().filter(|&&beta| beta != 0.0).count();
+        let staying = self.factor.members().iter().filter(|&&j| beta[j] != 0.0).count();
+        let changes = support + self.factor.members().len() - 2 * staying;
+        (changes * (support + 2 * staying)) as f64 / (6 * beta.len().max(1)) as f64
+    }
+
+    /// Steps towards the optimum for the present signs. If a weight reaches 0 on the way, it stops
+    /// there, drops that weight, and aims anew.
+    fn solve_on_support(
+        &mut self,
+        beta: &mut [f64],
+        penalties: &[Penalty],
+        monitor: &Monitor,
+    ) -> Result<()> {
+        self.factor.retain(|j| beta[j] != 0.0);
+        let mut is_member = vec![false; beta.len()];
+        self.factor.members().iter().for_each(|&j| is_member[j] = true);
+        for j in (0..beta.len()).filter(|&j| beta[j] != 0.0 && !is_member[j]) {
+            self.factor.push(j, &self.columns[j], penalties[j].l2);
+            monitor.poll()?;
+        }
+        let start = beta.to_vec();
+        let mut imbalances: Vec<f64> =
+            (0..beta.len()).map(|j| penalties[j].imbalance(beta[j], self.descents[j])).collect();
+        loop {
+            let members = self.factor.members();
+            let mut step: Vec<f64> = members.iter().map(|&j| imbalances[j]).collect();
+            self.factor.solve(&mut step);
+            let to_zero = |(&j, step): (&usize, &f64)| {
+                (penalties[j].has_corner() && beta[j] * step < 0.0).then(|| (-beta[j] / step, j))
+            };
+            let first =
+                members.iter().zip(&step).filter_map(to_zero).min_by(|a, b| a.0.total_cmp(&b.0));
+            let blocked = first.filter(|&(length, _)| length <= 1.0);
+            let length = blocked.map_or(1.0, |(length, _)| length);
+            for (&j, step) in members.iter().zip(&step) {
+                let moved = beta[j] + length * step;
+                let crossed = penalties[j].has_corner() && moved * beta[j] <= 0.0;
+                beta[j] = if crossed { 0.0 } else { moved };
+                imbalances[j] *= 1.0 - length;
+            }
+            let Some((_, dropped)) = blocked else { break };
+            beta[dropped] = 0.0;
+            self.factor.retain(|j| beta[j] != 0.0);
+            monitor.poll()?;
+        }
+        for j in (0..beta.len()).filter(|&j| beta[j] != start[j]) {
+            self.shift(j, beta[j] - start[j]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! Where the solver gets covariances from.
+//!
+//! A tall table is read once, into its scatter matrix. A wide one is read again for each check of
+//! all features, and only the columns of the working set are copied out.
+
+use std::ops::Range;
+
+use tuidao_core::linalg::faer::Accum;
+use tuidao_core::linalg::faer::MatMut;
+use tuidao_core::linalg::{Dense, Scatter, as_rows};
+use tuidao_core::matrix::{Matrix, Order};
+use tuidao_core::moments::{Mean, Moments, Table};
+use tuidao_core::simd::{add_scaled, dot, vectorized};
+use tuidao_core::{Monitor, blocks};
+
+use crate::Result;
+
+/// Up to this many features, a full scatter matrix costs less than the passes that it saves.
+const SCATTER_FEATURES: usize = 2048;
+
+/// Products are weighted means, of centred values if there is an intercept. The target is column p.
+pub(super) struct Source<'a> {
+    table: &'a Table<'a>,
+    pub mean: Mean,
+    pub variances: Vec<f64>,
+    /// Each column's product with itself.
+    pub squares: Vec<f64>,
+    store: Store,
+}
+
+enum Store {
+    /// All products, column by column.
+    Products(Vec<Vec<f64>>),
+    Rows(Rows),
+}
+
+struct Rows {
+    /// Subtracted from each column, in two parts.
+    centre: (Vec<f64>, Vec<f64>),
+    /// √(w / Σw), by which each row is scaled.
+    roots: Vec<f64>,
+    y: Vec<f64>,
+    /// The working set's columns, one after another.
+    gathered: Vec<f64>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(table: &'a Table<'a>, fit_intercept: bool, monitor: &Monitor) -> Result<Self> {
+        let (p, total) = (table.x.ncols(), table.weights.total());
+        let (Moments { mean, squares }, scatter) = if p <= SCATTER_FEATURES.min(table.x.nrows()) {
+            let scatter = Scatter::of(table, monitor)?;
+            (Moments { squares: scatter.diagonal(), mean: scatter.mean }, Some(scatter.matrix))
+        } else {
+            (Moments::of(table, monitor)?, None)
+        };
+        let zeros = vec![0.0; p + 1];
+        let (centre, offsets) = if fit_intercept {
+            ((mean.values(), mean.remainders()), zeros)
+        } else {
+            ((zeros.clone(), zeros), mean.values())
+        };
+        let variances: Vec<f64> = squares.iter().map(|squares| squares / total).collect();
+        let squares: Vec<f64> = variances.iter().zip(&offsets).map(|(v, m)| v + m * m).collect();
+        if !squares.iter().sum::<f64>().is_finite() {
+            return Err(crate::Error::overflow());
+        }
+        let store = if let Some(s) = scatter {
+            let column = |j| (0..=p).map(|i| s[(i, j)] / total + offsets[i] * offsets[j]).collect();
+            Store::Products((0..=p).map(column).collect())
+        } else {
+            let roots: Vec<f64> =
+                (0..table.x.nrows()).map(|i| (table.weights.get(i) / total).sqrt()).collect();
+            let scaled = |(y, root): (&f64, &f64)| root * ((y - centre.0[p]) - centre.1[p]);
+            let y = table.targets[0].iter().zip(&roots).map(scaled).collect();
+            Store::Rows(Rows { centre, roots, y, gathered: Vec::new() })
+        };
+        Ok(Self { table, mean, variances, squares, store })
+    }
+
+    /// Takes note of the features that have joined the working set, from position `first` on.
+    pub fn gather(&mut self, working: &[usize], first: usize) -> Result<()> {
+        let Store::Rows(Rows { centre, roots, gathered, .. }) = &mut self.store else {
+            return Ok(());
+        };
+        let (n, x) = (roots.len(), self.table.x);
+        gathered.resize(working.len() * n, 0.0);
+        blocks::fill(&mut gathered[first * n..], n, blocks::rows_for(1 << 14, n), |range, out| {
+            for (&j, out) in working[first..][range].iter().zip(out.chunks_exact_mut(n)) {
+                x.copy_block(0..n, j..j + 1, Order::ColumnMajor, out);
+                for (value, root) in out.iter_mut().zip(&*roots) {
+                    *value = root * ((*value - centre.0[j]) - centre.1[j]);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The products of each feature from position `first` on with the whole working set.
+    pub fn products(
+        &self,
+        working: &[usize],
+        first: usize,
+        monitor: &Monitor,
+    ) -> Result<Vec<Vec<f64>>> {
+        let (m, new) = (working.len(), &working[first..]);
+        let rows = match &self.store {
+            Store::Products(all) => {
+                return Ok(new
+                    .iter()
+                    .map(|&j| working.iter().map(|&i| all[j][i]).collect())
+                    .collect());
+            }
+            Store::Rows(rows) => rows,
+        };
+        let (columns, mut products) =
+            (as_rows(&rows.gathered, rows.y.len()), vec![0.0; m * new.len()]);
+        blocks::fill(&mut products, m, new.len().div_ceil(2).clamp(12, 96), |range, out| {
+            let out = MatMut::from_column_major_slice_mut(out, m, range.len());
+            let own = columns.subrows(first + range.start, range.len());
+            f64::multiply(out, Accum::Replace, columns, own.transpose());
+            monitor.poll()
+        })?;
+        Ok(products.chunks(m.max(1)).map(Vec::from).collect())
+    }
+
+    /// The working set's columns and the residual of `beta` on them, if rows are kept.
+    pub fn columns_and_residual(&self, beta: &[f64]) -> Option<(&[f64], Vec<f64>)> {
+        let Store::Rows(Rows { y, gathered, .. }) = &self.store else { return None };
+        let mut residual = y.clone();
+        for (column, &beta) in
+            gathered.chunks_exact(y.len()).zip(beta).filter(|(_, beta)| **beta != 0.0)
+        {
+            add_scaled(&mut residual, -beta, column);
+        }
+        Some((gathered, residual))
+    }
+
+    /// The residual's product with every feature, and with itself, for `beta` on the working set.
+    pub fn residual_products(&self, working: &[usize], beta: &[f64]) -> Result<(Vec<f64>, f64)> {
+        match &self.store {
+            Store::Products(all) => {
+                let mut g = all[all.len() - 1].clone();
+                working.iter().zip(beta).for_each(|(&j, &beta)| add_scaled(&mut g, -beta, &all[j]));
+                let with_target = g.pop().unwrap_or_default();
+                let with_fit: f64 = working.iter().zip(beta).map(|(&j, beta)| beta * g[j]).sum();
+                Ok((g, (with_target - with_fit).max(0.0)))
+            }
+            Store::Rows(rows) => {
+                let (_, mut residual) = self.columns_and_residual(beta).unwrap_or_default();
+                let mean_square = dot(&residual, &residual);
+                residual.iter_mut().zip(&rows.roots).for_each(|(r, root)| *r *= root);
+                let (x, mut g) = (self.table.x, vec![0.0; self.table.x.ncols()]);
+                blocks::fill(&mut g, 1, x.ncols().div_ceil(8).clamp(256, 2048), |columns, g| {
+                    add_centred_products(x, columns.clone(), &rows.centre.0[columns], &residual, g);
+                    Ok(())
+                })?;
+                Ok((g, mean_square))
+            }
+        }
+    }
+}
+
+/// gⱼ += Σᵢ (xᵢⱼ − centreⱼ) rᵢ for the given columns, reading x in the order in which it lies.
+fn add_centred_products(
+    x: &Matrix,
+    columns: Range<usize>,
+    centre: &[f64],
+    r: &[f64],
+    g: &mut [f64],
+) {
+    let mut scratch: [Vec<f64>; 4] = Default::default();
+    vectorized(
+        #[inline(always)]
+        || {
+            if x.order() == Order::ColumnMajor {
+                let mut centred = vec![0.0; r.len()];
+                for ((j, g), centre) in columns.zip(g).zip(centre) {
+                    let column = x.block(0..r.len(), j..j + 1, Order::ColumnMajor, &mut scratch[0]);
+                    for (centred, value) in centred.iter_mut().zip(column) {
+                        *centred = value - centre;
+                    }
+                    *g += dot(&centred, r);
+                }
+                return;
+            }
+            // Four rows at a time keep four streams from memory in flight.
+            for first in (0..r.len()).step_by(4) {
+                let mut rows = (first..).map(|i| i.min(r.len() - 1));
+                let [a, b, c, d] = scratch.each_mut().map(|scratch| {
+                    let i = rows.next().unwrap_or_default();
+                    &x.block(i..i + 1, columns.clone(), Order::RowMajor, scratch)[..g.len()]
+                });
+                let r = [0, 1, 2, 3].map(|k| r.get(first + k).copied().unwrap_or(0.0));
+                for (j, (g, m)) in g.iter_mut().zip(centre).enumerate() {
+                    *g += ((a[j] - m) * r[0] + (b[j] - m) * r[1])
+                        + ((c[j] - m) * r[2] + (d[j] - m) * r[3]);
+                }
+            }
+        },
+    );
+}

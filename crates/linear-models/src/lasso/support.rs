@@ -1,0 +1,102 @@
+//! The Cholesky factor L of G + diag(l2) on the weights that are not zero, kept up to date.
+//!
+//! A feature joins by one forward solve, which gives its row of L. It leaves by losing its row; each
+//! later row then sticks out by one entry, which plane rotations fold back in. Both take s² steps
+//! for s members, where factorising anew takes s³/3.
+
+use tuidao_core::simd::{add_scaled, dot};
+
+/// This share is added to the diagonal. A collinear feature then gets a long, finite step along the
+/// direction in which the fit stays the same, and that step ends where some weight reaches 0.
+const JITTER: f64 = 1e-13;
+
+#[derive(Default)]
+pub(super) struct SupportFactor {
+    members: Vec<usize>,
+    /// Row k of L has k + 1 entries.
+    rows: Vec<Vec<f64>>,
+}
+
+impl SupportFactor {
+    pub fn members(&self) -> &[usize] {
+        &self.members
+    }
+
+    /// Adds feature `j`, whose `column` of G covers all features.
+    pub fn push(&mut self, j: usize, column: &[f64], l2: f64) {
+        let mut row: Vec<f64> = self.members.iter().map(|&member| column[member]).collect();
+        self.solve_lower(&mut row);
+        let diagonal = column[j] + l2;
+        row.push(((diagonal - dot(&row, &row)).abs() + JITTER * diagonal).sqrt());
+        self.rows.push(row);
+        self.members.push(j);
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
+        for at in (0..self.members.len()).rev() {
+            if !keep(self.members[at]) {
+                self.remove(at);
+            }
+        }
+    }
+
+    fn remove(&mut self, at: usize) {
+        self.members.remove(at);
+        self.rows.remove(at);
+        let mut rotations: Vec<(f64, f64)> = Vec::with_capacity(self.rows.len() - at);
+        for row in &mut self.rows[at..] {
+            let mut carried = row[at];
+            for (k, &(cosine, sine)) in (at..).zip(&rotations) {
+                (row[k], carried) =
+                    (cosine * carried + sine * row[k + 1], cosine * row[k + 1] - sine * carried);
+            }
+            let extra = row.pop().unwrap_or_default();
+            let length = (carried * carried + extra * extra).sqrt();
+            row[at + rotations.len()] = length;
+            rotations.push((carried / length, extra / length));
+        }
+    }
+
+    fn solve_lower(&self, b: &mut [f64]) {
+        for (k, row) in self.rows.iter().enumerate() {
+            b[k] = (b[k] - dot(&row[..k], &b[..k])) / row[k];
+        }
+    }
+
+    /// b ← (LLᵀ)⁻¹b, in the order of the members.
+    pub fn solve(&self, b: &mut [f64]) {
+        self.solve_lower(b);
+        for (k, row) in self.rows.iter().enumerate().rev() {
+            b[k] /= row[k];
+            let value = b[k];
+            add_scaled(&mut b[..k], -value, &row[..k]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(tuidao_contract::seeded(64))]
+
+        #[test]
+        fn an_updated_factor_solves_its_members_equations(
+            x in prop::array::uniform8(prop::array::uniform12(-1.0..1.0)), keep: [bool; 8],
+        ) {
+            let g = x.map(|a| x.map(|b| dot(&a, &b)));
+            let mut factor = SupportFactor::default();
+            (0..8).for_each(|j| factor.push(j, &g[j], 0.5));
+            factor.retain(|j| keep[j]);
+            let mut solution = vec![1.0; factor.members().len()];
+            factor.solve(&mut solution);
+            for (&i, own) in factor.members().iter().zip(&solution) {
+                let sum: f64 = factor.members().iter().zip(&solution).map(|(&j, x)| g[i][j] * x).sum();
+                prop_assert!((sum + 0.5 * own - 1.0).abs() < 1e-10);
+            }
+        }
+    }
+}

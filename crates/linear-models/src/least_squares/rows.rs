@@ -1,0 +1,65 @@
+//! An explicit copy of centred, weighted rows, for the methods that cannot work from a summary.
+
+use std::ops::Range;
+
+use tuidao_core::moments::{Moments, Table};
+
+use super::Ridge;
+
+/// What is subtracted from each column, in two parts, and what each feature is divided by.
+pub(crate) struct Centring {
+    means: Vec<f64>,
+    remainders: Vec<f64>,
+    pub units: Vec<f64>,
+}
+
+/// The rows of positive weight: centred if there is an intercept, and scaled by √w.
+pub(crate) struct Rows {
+    /// The features, row after row, each divided by its penalty unit.
+    pub x: Vec<f64>,
+    pub targets: Vec<Vec<f64>>,
+    pub root_weights: Vec<f64>,
+}
+
+impl Centring {
+    pub fn new(settings: &Ridge, moments: &Moments, n_features: usize) -> Self {
+        let (mut means, mut remainders) = (moments.mean.values(), moments.mean.remainders());
+        if !settings.fit_intercept {
+            means.fill(0.0);
+            remainders.fill(0.0);
+        }
+        Self {
+            means,
+            remainders,
+            units: settings.units(&moments.squares[..n_features], moments.mean.weight()),
+        }
+    }
+
+    pub fn rows(&self, table: &Table, range: Range<usize>) -> Rows {
+        let p = self.units.len();
+        let kept: Vec<usize> = range.filter(|&i| table.weights.get(i) > 0.0).collect();
+        let root_weights: Vec<f64> = kept.iter().map(|&i| table.weights.get(i).sqrt()).collect();
+        let centred = |row: usize, j: usize, value: f64| {
+            root_weights[row] * ((value - self.means[j]) - self.remainders[j])
+        };
+        let (mut x, mut scratch) = (Vec::with_capacity(kept.len() * p), Vec::new());
+        for (row, &i) in kept.iter().enumerate() {
+            let values = table.x.rows::<f64>(i..i + 1, &mut scratch).iter().zip(&self.units);
+            x.extend(values.enumerate().map(|(j, (&value, unit))| centred(row, j, value) / unit));
+        }
+        let target = |(j, y): (usize, &&[f64])| {
+            kept.iter().enumerate().map(|(row, &i)| centred(row, j, y[i])).collect()
+        };
+        Rows { x, targets: (p..).zip(table.targets).map(target).collect(), root_weights }
+    }
+}
+
+impl Rows {
+    pub fn width(&self) -> usize {
+        self.x.len() / self.root_weights.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[f64]> {
+        self.x.chunks_exact(self.width())
+    }
+}

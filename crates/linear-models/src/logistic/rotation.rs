@@ -1,0 +1,107 @@
+//! The careful path of logistic regression, for columns that are collinear or nearly so.
+//!
+//! Their Hessian loses its smallest eigenvalues to rounding. But ‖β‖ does not change under rotation,
+//! so with β = Vγ the same model is fitted on the columns XV. If V holds X's right singular vectors,
+//! those columns are uncorrelated. Leaving out the ones that are only noise gives the least ‖β‖.
+
+use tuidao_core::Monitor;
+use tuidao_core::linalg::faer::{Accum, Mat, MatMut};
+use tuidao_core::linalg::{Dense, Scatter, Triangle, absorb_rows, as_rows, graded_svd};
+use tuidao_core::matrix::{Matrix, Missing, Order};
+use tuidao_core::model::fill_by_rows;
+use tuidao_core::moments::Table;
+
+use crate::Result;
+use crate::affine::Affine;
+use crate::cholesky::Cholesky;
+use crate::design::{Design, subtract};
+use crate::double::Double;
+use crate::least_squares::noise_level;
+
+/// Newton's method copes with scaled columns whose smallest eigenvalue is above this.
+const SAFE_EIGENVALUE: f64 = 1e-10;
+/// Beyond this many features, the rotation would cost more than the fit.
+const MAX_FEATURES: usize = 2048;
+
+pub(super) struct Rotation {
+    /// Column k turns γₖ into its part of β.
+    directions: Mat<f64>,
+    means: Vec<f64>,
+    fit_intercept: bool,
+}
+
+impl Rotation {
+    /// The rotation, if it is needed. The penalty on βⱼ is `l2[j]`βⱼ²/2, and is round in βⱼ·`units[j]`.
+    pub fn if_needed(
+        design: &Design,
+        table: &Table,
+        l2: &[f64],
+        units: &[f64],
+    ) -> Result<Option<Self>> {
+        let (p, gains, total) = (table.x.ncols(), &design.gains, table.weights.total());
+        let used: Vec<usize> = (0..p).filter(|&j| gains[j] > 0.0).collect();
+        let is_stiff = |&j: &usize| l2[j] * gains[j] * gains[j] >= SAFE_EIGENVALUE;
+        if used.iter().all(is_stiff) || p > MAX_FEATURES {
+            return Ok(None);
+        }
+        let Scatter { mean, matrix } = Scatter::of(table, design.monitor)?;
+        let means = mean.values();
+        let offsets: Vec<f64> =
+            means.iter().zip(&design.centre).map(|(m, c)| total.sqrt() * (m - c)).collect();
+        let entry = |i: usize, j: usize| {
+            matrix[(i, j)] + offsets[i] * offsets[j] + if i == j { total * l2[j] } else { 0.0 }
+        };
+        let factor =
+            Cholesky::new(Mat::from_fn(used.len(), used.len(), |i, j| entry(used[i], used[j])));
+        if factor.is_some_and(|factor| factor.smallest_eigenvalue() >= SAFE_EIGENVALUE) {
+            return Ok(None);
+        }
+
+        let mut r = Triangle::of(table, design.monitor)?.factor;
+        absorb_rows(&mut r, as_rows(&offsets, p));
+        let svd =
+            graded_svd(Mat::from_fn(p, p, |i, j| r[(i, j)] / units[j]).as_ref(), design.monitor)?;
+        let noise = |j: usize| noise_level(r.col(j).norm_l2(), total.sqrt() * means[j]) / units[j];
+        let noise: Vec<f64> = (0..p).map(noise).collect();
+        let is_signal = |&k: &usize| {
+            svd.values[k] > (0..p).map(|j| svd.vectors[(j, k)].abs() * noise[j]).sum::<f64>()
+        };
+        let kept: Vec<usize> = (0..p).filter(is_signal).collect();
+        let directions = Mat::from_fn(p, kept.len(), |j, k| svd.vectors[(j, kept[k])] / units[j]);
+        Ok(Some(Self { directions, means, fit_intercept: gains[p] > 0.0 }))
+    }
+
+    /// The rotated columns, which are centred if there is an intercept.
+    pub fn apply(&self, x: &Matrix, monitor: &Monitor) -> Result<Matrix<'static>> {
+        let (p, kept) = self.directions.shape();
+        let offset = |k| {
+            if self.fit_intercept {
+                0.0
+            } else {
+                Double::dot(&self.means, self.directions.col_as_slice(k)).rounded()
+            }
+        };
+        let mut values = (0..kept).map(offset).collect::<Vec<f64>>().repeat(x.nrows());
+        fill_by_rows(x, Missing::Refused, &mut values, |rows, out| {
+            let mut centred = rows.to_vec();
+            subtract(&mut centred, &self.means, Order::RowMajor);
+            let out = MatMut::from_row_major_slice_mut(out, rows.len() / p, kept);
+            f64::multiply(out, Accum::Add, as_rows(&centred, p), self.directions.as_ref());
+        })?;
+        monitor.poll()?;
+        Matrix::new(values, x.nrows(), kept, Order::RowMajor)
+    }
+
+    /// A function of the rotated columns, as a function of the input.
+    pub fn undo(&self, rotated: &Affine) -> Affine {
+        let slope = |j| {
+            rotated.coef.iter().enumerate().map(|(k, gamma)| self.directions[(j, k)] * gamma).sum()
+        };
+        let coef = (0..self.means.len()).map(slope).collect();
+        if self.fit_intercept {
+            Affine::through(&self.means, rotated.intercept, coef)
+        } else {
+            Affine::through_origin(&self.means, coef)
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Setting up logistic regression, choosing a start, and running a solver.
+
+use tuidao_core::label::class_totals;
+use tuidao_core::matrix::Matrix;
+use tuidao_core::moments::{Moments, Table};
+use tuidao_core::optimize::{
+    Convergence, Curvature, Objective, Stopping, gradient_descent, lbfgs, newton,
+};
+use tuidao_core::split::select;
+use tuidao_core::{Monitor, Weights, random};
+
+use super::model::{Solution, n_scores};
+use super::objective::Likelihood;
+use super::proximal::ProximalNewton;
+use super::rotation::Rotation;
+use super::step::{Newton, is_long};
+use super::{LogisticRegression, Solver};
+use crate::design::Design;
+use crate::lasso::coordinate::Penalty;
+use crate::least_squares::penalty_unit;
+use crate::{Error, Result};
+
+/// A fit on one row in this many gives the start, if that leaves enough rows for each weight.
+const THINNING: usize = 32;
+const ROWS_PER_WEIGHT: usize = 100;
+/// The largest Hessian that is factorised whole.
+const MAX_WHOLE: usize = 20_000;
+
+pub(super) fn solve(
+    settings: &LogisticRegression,
+    x: &Matrix,
+    y: &[u32],
+    n_classes: usize,
+    weights: &Weights,
+) -> Result<Solution> {
+    x.check_numbers()?;
+    if class_totals(y, n_classes, weights).contains(&0.0) {
+        return Err(Error::parameter(
+            "class_weight",
+            "leaves a class with no weight; drop its rows instead",
+        ));
+    }
+    let table = Table::new(x, weights);
+    let (likelihood, l2, units) = prepare(settings, &table, y, n_classes)?;
+    let rotation = if settings.has_l1() {
+        None
+    } else {
+        Rotation::if_needed(&likelihood.design, &table, &l2, &units)?
+    };
+    let Some(rotation) = rotation else { return run(settings, likelihood, n_classes) };
+
+    let (rotated, settings) =
+        (rotation.apply(x, &settings.monitor)?, settings.clone().standardize(false));
+    let (likelihood, ..) = prepare(&settings, &Table::new(&rotated, weights), y, n_classes)?;
+    let solution = run(&settings, likelihood, n_classes)?;
+    Ok(Solution {
+        scores: solution.scores.iter().map(|score| rotation.undo(score)).collect(),
+        ..solution
+    })
+}
+
+/// The objective, with each feature's L2 penalty and penalty unit in the units of the input.
+pub(super) fn prepare<'a>(
+    settings: &'a LogisticRegression,
+    table: &Table<'a>,
+    y: &'a [u32],
+    n_classes: usize,
+) -> Result<(Likelihood<'a>, Vec<f64>, Vec<f64>)> {
+    let moments = Moments::of(table, &settings.monitor)?;
+    let strength = 1.0 / (settings.c * table.weights.total());
+    let units: Vec<f64> =
+        moments.variances().iter().map(|&v| penalty_unit(settings.standardize, v)).collect();
+    let l2: Vec<f64> =
+        units.iter().map(|unit| strength * (1.0 - settings.l1_ratio) * unit * unit).collect();
+    let design = Design::new(table.x, &moments, settings.fit_intercept, &l2, &settings.monitor);
+    let penalty = |((gain, unit), l2): ((&f64, &f64), &f64)| Penalty {
+        l1: strength * settings.l1_ratio * unit * gain,
+        l2: l2 * gain * gain,
+        positive: false,
+    };
+    let penalties =
+        design.gains.iter().zip(&units).zip(&l2).map(penalty).chain([Penalty::default()]).collect();
+    let (weights, n_scores) = (table.weights, n_scores(n_classes));
+    Ok((Likelihood { design, y, weights, penalties, n_scores, notes: Vec::new() }, l2, units))
+}
+
+fn run(
+    settings: &LogisticRegression,
+    mut likelihood: Likelihood,
+    n_classes: usize,
+) -> Result<Solution> {
+    let (stopping, monitor, design) =
+        (settings.stopping(), &settings.monitor, likelihood.design.clone());
+    let ((mut theta, prior_loss), mut loss_history) = (priors(&likelihood, n_classes), Vec::new());
+    let (mut outcome, separable) = match settings.solver {
+        Solver::GradientDescent { learning_rate } => {
+            // The loss curves by at most 1/4 in one score, and by 1/2 in several.
+            let steepest = if n_classes == 2 { 0.25 } else { 0.5 };
+            let stiffest =
+                likelihood.penalties.iter().map(|penalty| penalty.l2).fold(0.0, f64::max);
+            let safe_rate = || {
+                Ok(1.0 / (steepest * design.largest_curvature(|i| likelihood.share(i))? + stiffest))
+            };
+            let rate = learning_rate.map_or_else(safe_rate, Ok::<_, Error>)?;
+            let outcome;
+            (outcome, loss_history) =
+                gradient_descent(&mut likelihood, &mut theta, rate, stopping, monitor)?;
+            (outcome, runs_off(settings, likelihood, &theta)?)
+        }
+        Solver::Lbfgs => (
+            lbfgs(&mut likelihood, &mut theta, stopping, monitor)?,
+            runs_off(settings, likelihood, &theta)?,
+        ),
+        _ => {
+            start_from_sample(settings, &mut likelihood, &mut theta, prior_loss)?;
+            by_newton(settings, likelihood, &mut theta, stopping, monitor)?
+        }
+    };
+    outcome.converged &= !separable;
+    if separable && stopping.max_iter.is_none() {
+        return Err(Error::NotConverged(
+            "the classes are separable, wholly or in part, so with no penalty the coefficients grow \
+             without end; give C a finite value"
+                .into(),
+        ));
+    }
+    let convergence = stopping.accept(outcome, "lower C, or leave the solver automatic")?;
+
+    let (width, k) = (design.width(), n_scores(n_classes));
+    let mut scores: Vec<_> = theta.chunks(width).map(|group| design.function(group)).collect();
+    // Only differences between the intercepts matter; like scikit-learn, make them sum to zero.
+    let common = if k > 1 {
+        scores.iter().map(|score| score.intercept).sum::<f64>() / k as f64
+    } else {
+        0.0
+    };
+    for score in scores.iter_mut().filter(|_| settings.has_l1()) {
+        (score.level, score.intercept) = (score.level - common, score.intercept - common);
+    }
+    Ok(Solution { scores, convergence, loss_history })
+}
+
+/// Returns the outcome, and whether the classes proved separable.
+fn by_newton(
+    settings: &LogisticRegression,
+    likelihood: Likelihood,
+    theta: &mut [f64],
+    stopping: Stopping,
+    monitor: &Monitor,
+) -> Result<(Convergence, bool)> {
+    if settings.has_l1() {
+        return Ok((
+            newton(&mut ProximalNewton::new(likelihood), theta, stopping, monitor)?,
+            false,
+        ));
+    }
+    let mut solver = Newton::new_for(settings.solver, likelihood)?;
+    Ok((newton(&mut solver, theta, stopping, monitor)?, solver.separable))
+}
+
+impl<'a> Newton<'a> {
+    fn new_for(solver: Solver, likelihood: Likelihood<'a>) -> Result<Self> {
+        let (n, size, k) = (likelihood.y.len() as f64, likelihood.len(), likelihood.n_scores);
+        // Forming the Hessian takes size² operations a row, and a solve by conjugate gradients some
+        // twenty passes that are bound by memory.
+        let (whole, passes) =
+            ((size * size) as f64, (likelihood.design.width() * (1000 + 160 * k)) as f64);
+        let factorises_whole = match solver {
+            Solver::NewtonCholesky if size > MAX_WHOLE => {
+                let problem = format!(
+                    "would factorise a Hessian of {size} weights, and the limit is {MAX_WHOLE}; leave it automatic"
+                );
+                return Err(Error::parameter("solver", problem));
+            }
+            Solver::NewtonCholesky => true,
+            Solver::NewtonCg => false,
+            _ => whole * (n + size as f64) <= (n * passes).max(1e8),
+        };
+        Ok(Self::new(likelihood, factorises_whole))
+    }
+}
+
+/// With no penalty, whether a gradient that looks converged hides a long way still to go.
+fn runs_off(
+    settings: &LogisticRegression,
+    mut likelihood: Likelihood,
+    theta: &[f64],
+) -> Result<bool> {
+    if settings.c.is_finite() {
+        return Ok(false);
+    }
+    let (mut gradient, mut step) = (theta.to_vec(), theta.to_vec());
+    likelihood.evaluate(theta, &mut gradient)?;
+    let mut solver = Newton::new_for(Solver::Auto, likelihood)?;
+    solver.newton_step(theta, &gradient, &mut step)?;
+    Ok(solver.separable || is_long(&step, theta))
+}
+
+/// The best θ with no slopes, whose intercepts give each class its share, and its loss.
+pub(super) fn priors(likelihood: &Likelihood, n_classes: usize) -> (Vec<f64>, f64) {
+    let (width, mut theta) = (likelihood.design.width(), vec![0.0; likelihood.len()]);
+    if likelihood.design.gains[width - 1] == 0.0 {
+        return (theta, (n_classes as f64).ln());
+    }
+    let totals = class_totals(likelihood.y, n_classes, likelihood.weights);
+    let logs: Vec<f64> =
+        totals.iter().map(|total| (total / likelihood.weights.total()).ln()).collect();
+    let base = if n_classes == 2 { logs[0] } else { logs.iter().sum::<f64>() / n_classes as f64 };
+    for (group, log) in theta.chunks_mut(width).zip(&logs[n_classes - likelihood.n_scores..]) {
+        group[width - 1] = log - base;
+    }
+    (theta, logs.iter().map(|log| -log * log.exp()).sum())
+}
+
+/// Newton's first, long steps need few rows. Takes them on a sample, if there are rows to spare.
+fn start_from_sample(
+    settings: &LogisticRegression,
+    likelihood: &mut Likelihood,
+    theta: &mut [f64],
+    loss: f64,
+) -> Result<()> {
+    let count = likelihood.y.len() / THINNING;
+    if count < ROWS_PER_WEIGHT * theta.len() {
+        return Ok(());
+    }
+    let rows: Vec<usize> = (0..count)
+        .map(|k| k * THINNING + random::hash(0, &[k as u64]) as usize % THINNING)
+        .collect();
+    let (x, y) = (likelihood.design.x.select_rows(&rows)?, select(likelihood.y, &rows));
+    let weights: Vec<f64> = rows.iter().map(|&i| likelihood.weights.get(i)).collect();
+    let Ok(weights) = Weights::new(Some(&weights), count) else { return Ok(()) };
+    // A sample may be separable where the whole is not, so it gets one row's worth of penalty more.
+    let stiffened = |penalty: &Penalty| Penalty { l2: penalty.l2 + 1.0 / count as f64, ..*penalty };
+    let penalties = likelihood.penalties.iter().map(stiffened).collect();
+    let mut design: Design = likelihood.design.clone();
+    design.x = &x;
+    let sample = Likelihood {
+        design,
+        y: &y,
+        weights: &weights,
+        penalties,
+        n_scores: likelihood.n_scores,
+        notes: Vec::new(),
+    };
+    let (mut start, stopping) = (theta.to_vec(), Stopping { tol: 1e-3, max_iter: Some(10) });
+    by_newton(settings, sample, &mut start, stopping, &settings.monitor.silent())?;
+
+    // Rows that the sample missed can make its optimum worse than no slopes at all.
+    if likelihood.evaluate(&start, &mut theta.to_vec())? < loss {
+        theta.copy_from_slice(&start);
+    }
+    Ok(())
+}

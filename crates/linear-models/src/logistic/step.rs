@@ -1,0 +1,170 @@
+//! Newton's step for logistic regression with no L1 penalty.
+//!
+//! A small Hessian is factorised whole. A large one is solved by conjugate gradients, preconditioned
+//! by its block for each class or, for very many features, by its diagonal.
+//!
+//! Adding one vector to every class's weights changes no probability, so the softmax Hessian is
+//! singular that way. The weights start with zero sum over the classes, and every step keeps that.
+
+use rayon::prelude::*;
+use tuidao_core::linalg::faer::Mat;
+use tuidao_core::optimize::{Curvature, Objective, conjugate_gradient};
+use tuidao_core::simd::max_abs;
+
+use super::objective::Likelihood;
+use crate::cholesky::Cholesky;
+use crate::{Error, Result};
+
+/// A factor is used again while each step cuts the gradient to this share, and is so short that the
+/// curvature cannot have changed much.
+const FAST_PROGRESS: f64 = 0.03;
+const NEARBY: f64 = 0.2;
+/// The most values that the blocks of the preconditioner may hold, unless the data holds more.
+const BLOCK_VALUES: usize = 1 << 24;
+/// A block leaves out the rows whose curvature is under this share of the mean.
+const FLAT_ROW: f64 = 0.3;
+/// Blocks are made anew after a solve of more steps than this.
+const SLOW_SOLVE: usize = 12;
+const MAX_CONJUGATE_STEPS: usize = 1000;
+/// With no penalty, a long step from a gradient this small shows that there is no optimum.
+const VANISHED_GRADIENT: f64 = 1e-12;
+
+pub(super) struct Newton<'a> {
+    pub likelihood: Likelihood<'a>,
+    factorises_whole: bool,
+    factors: Vec<Cholesky>,
+    last_violation: f64,
+    last_step: f64,
+    last_solve: usize,
+    /// Whether the loss was seen to fall for ever in some direction.
+    pub separable: bool,
+}
+
+impl<'a> Newton<'a> {
+    pub fn new(likelihood: Likelihood<'a>, factorises_whole: bool) -> Self {
+        Self {
+            likelihood,
+            factorises_whole,
+            factors: Vec::new(),
+            last_violation: 0.0,
+            last_step: 0.0,
+            last_solve: 0,
+            separable: false,
+        }
+    }
+
+    fn by_cholesky(&mut self, step: &mut [f64]) -> Result<()> {
+        let (width, k) = (self.likelihood.design.width(), self.likelihood.n_scores);
+        let still_fits =
+            max_abs(step) <= FAST_PROGRESS * self.last_violation && self.last_step <= NEARBY;
+        if self.factors.is_empty() || !still_fits {
+            let mut hessian = self.likelihood.hessian(&vec![(0..width).collect(); k])?;
+            for j in (0..width).filter(|_| k > 1) {
+                // Stiffen the singular direction. The gradient has no part there, so the step is unchanged.
+                let stiffness =
+                    (0..k).map(|a| hessian[(a * width + j, a * width + j)]).sum::<f64>()
+                        / (k * k) as f64;
+                (0..k).for_each(|a| {
+                    (0..=a).for_each(|b| hessian[(a * width + j, b * width + j)] += stiffness)
+                });
+            }
+            self.factors = vec![damped_cholesky(hessian)?];
+        }
+        self.factors[0].solve(step);
+        Ok(())
+    }
+
+    fn by_conjugate_gradients(&mut self, step: &mut [f64]) -> Result<()> {
+        let (likelihood, width) = (&self.likelihood, self.likelihood.design.width());
+        let n = likelihood.y.len();
+        let has_blocks = likelihood.len() * width <= BLOCK_VALUES.max(n * width) && width <= 2 * n;
+        if has_blocks && (self.factors.is_empty() || self.last_solve > SLOW_SOLVE) {
+            let columns: Vec<usize> = (0..width).collect();
+            let block = |score| {
+                let mean = (0..n).map(|i| likelihood.curvature(i, score)).sum::<f64>() / n as f64;
+                damped_cholesky(likelihood.diagonal_block::<f32>(
+                    score,
+                    &columns,
+                    FLAT_ROW * mean,
+                )?)
+            };
+            self.factors.clear();
+            self.factors =
+                (0..likelihood.n_scores).into_par_iter().map(block).collect::<Result<_>>()?;
+        }
+        let diagonal = if has_blocks { Vec::new() } else { likelihood.diagonal()? };
+        let precondition = |v: &mut [f64]| {
+            v.par_chunks_mut(width).zip(&self.factors).for_each(|(v, factor)| factor.solve(v));
+            v.iter_mut().zip(&diagonal).for_each(|(v, &h)| *v = if h > 0.0 { *v / h } else { 0.0 });
+            remove_common_part(v, width);
+        };
+        // Far from the optimum a rough step will do; asking for more as it nears keeps Newton's speed.
+        let reduction = max_abs(step).powf(0.25).min(0.3);
+        let multiply = |v: &[f64], out: &mut [f64]| likelihood.multiply(v, out);
+        let descent = step.to_vec();
+        self.last_solve = conjugate_gradient(
+            multiply,
+            precondition,
+            &descent,
+            step,
+            reduction,
+            MAX_CONJUGATE_STEPS,
+        )?;
+        Ok(())
+    }
+}
+
+impl Objective for Newton<'_> {
+    fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        self.likelihood.evaluate(theta, gradient)
+    }
+}
+
+impl Curvature for Newton<'_> {
+    fn newton_step(&mut self, theta: &[f64], gradient: &[f64], step: &mut [f64]) -> Result<()> {
+        let width = self.likelihood.design.width();
+        step.iter_mut().zip(gradient).for_each(|(step, g)| *step = -g);
+        remove_common_part(step, width);
+        if self.factorises_whole {
+            self.by_cholesky(step)
+        } else {
+            self.by_conjugate_gradients(step)
+        }?;
+        remove_common_part(step, width);
+        (self.last_violation, self.last_step) = (max_abs(gradient), max_abs(step));
+
+        let is_free = self.likelihood.penalties.iter().all(|penalty| penalty.l2 == 0.0);
+        if is_free && self.last_violation < VANISHED_GRADIENT && is_long(step, theta) {
+            self.separable = true;
+            step.fill(0.0);
+        }
+        Ok(())
+    }
+}
+
+/// Whether `step` moves some weight by a hundredth of its size, or of 1.
+pub(super) fn is_long(step: &[f64], theta: &[f64]) -> bool {
+    step.iter().zip(theta).any(|(step, theta)| step.abs() > 0.01 * theta.abs().max(1.0))
+}
+
+/// Makes the groups of `width` values sum to zero, if there are several.
+fn remove_common_part(v: &mut [f64], width: usize) {
+    let k = v.len() / width;
+    for j in (0..width).filter(|_| k > 1) {
+        let mean = v[j..].iter().step_by(width).sum::<f64>() / k as f64;
+        v[j..].iter_mut().step_by(width).for_each(|v| *v -= mean);
+    }
+}
+
+/// Factorises `h`, with its diagonal raised by as little as makes it definite.
+fn damped_cholesky(mut h: Mat<f64>) -> Result<Cholesky> {
+    for damping in [0.0, 1e-13, 1e-10, 1e-7, 1e-4, 1e-1] {
+        for j in 0..h.nrows() {
+            h[(j, j)] = if h[(j, j)] == 0.0 { 1.0 } else { h[(j, j)] * (1.0 + damping) };
+        }
+        if let Some(factor) = Cholesky::new(h.clone()) {
+            return Ok(factor);
+        }
+    }
+    Err(Error::overflow())
+}

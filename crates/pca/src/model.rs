@@ -1,0 +1,294 @@
+//! A fitted PCA.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix, with_scratch};
+use tuidao_core::prelude::*;
+use tuidao_core::simd::{add_scaled, dot, max_abs};
+use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+
+use crate::solve::{Axes, Columns};
+use crate::{Error, Result};
+
+/// Entries of a component within this share of each other tie for the largest.
+const SIGN_TIE: f64 = 1e-9;
+
+/// The principal components of a table. Variances have the divisor Σw − 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct PcaModel(Valid<Fitted>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Fitted {
+    schema: Schema,
+    mean: Vec<f64>,
+    /// What rounding dropped from each mean.
+    mean_remainder: Vec<f64>,
+    scales: Vec<f64>,
+    /// The variance of each feature, after scaling.
+    feature_variances: Vec<f64>,
+    /// One component after another.
+    components: Vec<f64>,
+    variances: Vec<f64>,
+    noise_variance: f64,
+    total_weight: f64,
+    whiten: bool,
+}
+
+impl Validate for Fitted {
+    fn validate(&self) -> Result<(), String> {
+        let (p, k) = (self.schema.n_columns(), self.variances.len());
+        ensure((1..=p).contains(&k), "it has no components, or more than columns")?;
+        ensure_finite("means", &self.mean, p)?;
+        ensure_finite("means", &self.mean_remainder, p)?;
+        ensure_finite("scales", &self.scales, p)?;
+        ensure_finite("variances", &self.feature_variances, p)?;
+        ensure_finite("components", &self.components, k * p)?;
+        ensure_finite("variances", &self.variances, k)?;
+        ensure_finite("totals", &[self.noise_variance, self.total_weight], 2)?;
+        let mut variances = self.variances.iter().chain(&self.feature_variances);
+        ensure(
+            variances.all(|&v| v >= 0.0) && self.scales.iter().all(|&s| s > 0.0),
+            "it has a negative spread",
+        )
+    }
+}
+
+impl PcaModel {
+    pub(crate) fn new(
+        schema: Schema,
+        columns: &Columns,
+        axes: Axes,
+        possible: usize,
+        whiten: bool,
+    ) -> Result<Self> {
+        let (mean, k) = (&columns.moments.mean, axes.squares.len());
+        let divisor = mean.weight() - 1.0;
+        let mut components = Vec::with_capacity(k * schema.n_columns());
+        for axis in (0..k).map(|k| axes.vectors.col_as_slice(k)) {
+            // As in scikit-learn, the largest entry is positive; of tied ones, the first.
+            let largest = (1.0 - SIGN_TIE) * max_abs(axis);
+            let sign = axis
+                .iter()
+                .find(|value| value.abs() >= largest)
+                .map_or(1.0, |value| value.signum());
+            components.extend(axis.iter().map(|value| sign * value + 0.0));
+        }
+        let fitted = Fitted {
+            schema,
+            mean: mean.values(),
+            mean_remainder: mean.remainders(),
+            scales: columns.scales.clone(),
+            feature_variances: columns
+                .lengths
+                .iter()
+                .map(|length| length * length / divisor)
+                .collect(),
+            components,
+            variances: axes.squares.iter().map(|squares| squares / divisor).collect(),
+            noise_variance: axes.left / divisor / (possible - k).max(1) as f64,
+            total_weight: mean.weight(),
+            whiten,
+        };
+        Valid::fitted(fitted).map(Self)
+    }
+
+    /// The number of components that were kept.
+    pub fn n_components(&self) -> usize {
+        self.0.variances.len()
+    }
+
+    /// The loadings as unit vectors: a row for each component, whose largest entry is positive.
+    pub fn components(&self) -> DMatrix<f64> {
+        DMatrix::from_row_slice(self.n_components(), self.n_features(), &self.0.components)
+    }
+
+    /// The loadings as correlations: of each component's scores (a row) with each feature (a column).
+    pub fn correlations(&self) -> DMatrix<f64> {
+        let Fitted { variances, feature_variances, .. } = &*self.0;
+        self.components().map_with_location(|k, j, entry| match feature_variances[j].sqrt() {
+            0.0 => 0.0,
+            spread => entry * variances[k].sqrt() / spread,
+        })
+    }
+
+    /// The variance along each component.
+    pub fn explained_variance(&self) -> &[f64] {
+        &self.0.variances
+    }
+
+    /// Each component's share of the total variance; 0 if there is none.
+    pub fn explained_variance_ratio(&self) -> Vec<f64> {
+        let total = self.0.feature_variances.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        self.0.variances.iter().map(|variance| variance / total).collect()
+    }
+
+    /// The share of the total variance in the first component, the first two, and so on.
+    pub fn cumulative_variance_ratio(&self) -> Vec<f64> {
+        let running = |sum: &mut f64, ratio| {
+            *sum += ratio;
+            Some(sum.min(1.0))
+        };
+        self.explained_variance_ratio().into_iter().scan(0.0, running).collect()
+    }
+
+    /// The singular values of the centred table.
+    pub fn singular_values(&self) -> Vec<f64> {
+        self.0
+            .variances
+            .iter()
+            .map(|variance| (variance * (self.0.total_weight - 1.0)).sqrt())
+            .collect()
+    }
+
+    /// The mean variance along the components that were not kept.
+    pub fn noise_variance(&self) -> f64 {
+        self.0.noise_variance
+    }
+
+    /// The mean of each feature.
+    pub fn mean(&self) -> &[f64] {
+        &self.0.mean
+    }
+
+    /// What each feature is divided by: its standard deviation if standardised, else 1.
+    pub fn scales(&self) -> &[f64] {
+        &self.0.scales
+    }
+
+    /// Σw over the rows of the fit.
+    pub fn total_weight(&self) -> f64 {
+        self.0.total_weight
+    }
+
+    /// Whether the scores are scaled to variance 1. A component with no variance then scores 0.
+    pub fn whitens(&self) -> bool {
+        self.0.whiten
+    }
+
+    /// The rows that have the given `scores`, in the units of the input.
+    pub fn inverse_transform(&self, scores: impl AsMatrix) -> Result<DMatrix<f64>> {
+        let (scores, p, k) = (scores.as_matrix()?, self.n_features(), self.n_components());
+        if scores.ncols() != k {
+            return Err(Error::input(format!(
+                "the scores have {} columns, but the model has {k} components",
+                scores.ncols()
+            )));
+        }
+        let Fitted { mean, mean_remainder, scales, variances, whiten, .. } = &*self.0;
+        let mut out = vec![0.0; scores.nrows() * p];
+        fill_by_rows(&scores, Missing::Refused, &mut out, |scores, out| {
+            for (scores, out) in scores.chunks_exact(k).zip(out.chunks_exact_mut(p)) {
+                for ((score, variance), axis) in scores.iter().zip(variances).zip(self.axes()) {
+                    add_scaled(out, if *whiten { score * variance.sqrt() } else { *score }, axis);
+                }
+                out.iter_mut()
+                    .enumerate()
+                    .for_each(|(j, out)| *out = mean[j] + (mean_remainder[j] + *out * scales[j]));
+            }
+        })?;
+        check_outputs(&out, p)?;
+        to_dmatrix(out, p)
+    }
+
+    /// Each row's squared distance from its projection on the components, after any standardising.
+    pub fn reconstruction_errors(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
+        let x = x.as_matrix()?;
+        self.schema().check_matches(&x)?;
+        let mut errors = vec![0.0; x.nrows()];
+        fill_by_rows(&x, Missing::Refused, &mut errors, |rows, errors| {
+            for (row, error) in rows.chunks_exact(x.ncols()).zip(errors) {
+                *error = self.with_centred(row, |left| {
+                    self.axes().for_each(|axis| add_scaled(left, -dot(axis, left), axis));
+                    dot(left, left)
+                });
+            }
+        })?;
+        check_outputs(&errors, 1).map(|()| errors)
+    }
+
+    /// The covariance that the model implies, after any standardising: each component's variance
+    /// along it, and [`noise_variance`](Self::noise_variance) in every other direction.
+    pub fn covariance(&self) -> DMatrix<f64> {
+        let (v, noise, p) = (self.components(), self.0.noise_variance, self.n_features());
+        let stretched = v.map_with_location(|k, _, entry| entry * (self.0.variances[k] - noise));
+        v.tr_mul(&stretched) + DMatrix::from_diagonal_element(p, p, noise)
+    }
+
+    /// The log density of each row under the normal distribution with that [`covariance`](Self::covariance).
+    ///
+    /// Fails if some direction has no variance, as there is then no density.
+    pub fn log_likelihoods(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
+        let Fitted { variances, noise_variance, scales, whiten, .. } = &*self.0;
+        let others = std::iter::repeat_n(noise_variance, self.n_features() - self.n_components());
+        let log_volume = |(variance, scale): (&f64, &f64)| {
+            (std::f64::consts::TAU * variance).ln() + 2.0 * scale.ln()
+        };
+        let constant: f64 = variances.iter().chain(others).zip(scales).map(log_volume).sum();
+        if !constant.is_finite() {
+            return Err(Error::input(
+                "some direction has no variance, so rows have no density; keep fewer components",
+            ));
+        }
+        let density = |(scores, error): (&[f64], f64)| {
+            let along = scores
+                .iter()
+                .zip(variances)
+                .map(|(z, variance)| z * z / if *whiten { 1.0 } else { *variance });
+            let across = if *noise_variance > 0.0 { error / noise_variance } else { 0.0 };
+            -0.5 * (constant + along.sum::<f64>() + across)
+        };
+        Ok(self
+            .outputs(&x)?
+            .chunks(variances.len())
+            .zip(self.reconstruction_errors(&x)?)
+            .map(density)
+            .collect())
+    }
+
+    fn axes(&self) -> impl Iterator<Item = &[f64]> {
+        self.0.components.chunks_exact(self.n_features())
+    }
+
+    fn with_centred<R>(&self, row: &[f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
+        let Fitted { mean, mean_remainder, scales, .. } = &*self.0;
+        with_scratch(row.len(), |centred| {
+            for ((out, x), ((mean, remainder), scale)) in
+                centred.iter_mut().zip(row).zip(mean.iter().zip(mean_remainder).zip(scales))
+            {
+                *out = ((x - mean) - remainder) / scale;
+            }
+            work(centred)
+        })
+    }
+}
+
+impl Evaluate for PcaModel {
+    fn input_schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    fn n_outputs(&self) -> usize {
+        self.n_components()
+    }
+
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        self.with_centred(row, |centred| {
+            for ((out, axis), &variance) in out.iter_mut().zip(self.axes()).zip(&self.0.variances) {
+                *out = match (self.0.whiten, variance) {
+                    (false, _) => dot(axis, centred),
+                    (true, 0.0) => 0.0,
+                    (true, _) => dot(axis, centred) / variance.sqrt(),
+                };
+            }
+        });
+    }
+}
+
+impl Transformer for PcaModel {}
+
+impl Stored for PcaModel {
+    fn kind() -> String {
+        "pca".into()
+    }
+}

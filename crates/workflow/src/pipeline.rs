@@ -1,0 +1,158 @@
+//! A transformation and a model, fitted, used and stored as one.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tuidao_core::Weights;
+use tuidao_core::label::Classes;
+use tuidao_core::matrix::{Missing, Order, Schema};
+use tuidao_core::model::{Evaluate, with_scratch};
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{Valid, Validate, ensure};
+
+use crate::Result;
+
+/// Fits `step`, transforms the rows with it, and fits `last` on the result. Both get the row weights.
+///
+/// A pipeline that ends in a transformation is one itself, so [`then`](Self::then) makes longer chains.
+#[derive(Clone, Debug)]
+pub struct Pipeline<S, L> {
+    step: S,
+    last: L,
+}
+
+impl<S: FitUnsupervised<Model: Transformer>, L> Pipeline<S, L> {
+    /// `step`, and then `last`.
+    pub fn new(step: S, last: L) -> Self {
+        Self { step, last }
+    }
+
+    /// This pipeline, and then `next`.
+    pub fn then<N>(self, next: N) -> Pipeline<Self, N> {
+        Pipeline { step: self, last: next }
+    }
+
+    fn fit_with<M: Model>(
+        &self,
+        x: &Matrix,
+        weights: &Weights,
+        fit_last: impl FnOnce(&Matrix) -> Result<M>,
+    ) -> Result<PipelineModel<S::Model, M>> {
+        let step = self.step.fit_checked(x, weights)?;
+        let last = fit_last(&transformed(&step, x)?)?;
+        Valid::fitted(Fitted { step, last }).map(PipelineModel)
+    }
+}
+
+fn transformed(step: &impl Transformer, x: &Matrix) -> Result<Matrix<'static>> {
+    let z = Matrix::new(step.outputs(x)?, x.nrows(), step.n_outputs(), Order::RowMajor)?;
+    match step.output_names() {
+        Some(names) => z.with_names(names),
+        None => Ok(z),
+    }
+}
+
+impl<Y, S: FitUnsupervised<Model: Transformer>, L: Fit<Y, Model: Model>> Fit<Y> for Pipeline<S, L> {
+    type Model = PipelineModel<S::Model, L::Model>;
+
+    fn fit_checked(&self, x: &Matrix, y: &[Y], weights: &Weights) -> Result<Self::Model> {
+        self.fit_with(x, weights, |z| self.last.fit_checked(z, y, weights))
+    }
+}
+
+impl<S: FitUnsupervised<Model: Transformer>, L: FitUnsupervised<Model: Model>> FitUnsupervised
+    for Pipeline<S, L>
+{
+    type Model = PipelineModel<S::Model, L::Model>;
+
+    fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<Self::Model> {
+        self.fit_with(x, weights, |z| self.last.fit_checked(z, weights))
+    }
+}
+
+/// A fitted [`Pipeline`]. It is a regressor, classifier, clusterer or transformer as its last model is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(
+    transparent,
+    bound(deserialize = "S: Model + DeserializeOwned, L: Model + DeserializeOwned")
+)]
+pub struct PipelineModel<S, L>(Valid<Fitted<S, L>>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Fitted<S, L> {
+    step: S,
+    last: L,
+}
+
+impl<S: Model, L: Model> Validate for Fitted<S, L> {
+    fn validate(&self) -> Result<(), String> {
+        ensure(self.step.n_outputs() == self.last.n_features(), "its steps do not fit together")
+    }
+}
+
+impl<S, L> PipelineModel<S, L> {
+    /// The fitted transformation.
+    pub fn step(&self) -> &S {
+        &self.0.step
+    }
+
+    /// The fitted last model, which takes transformed rows.
+    pub fn last(&self) -> &L {
+        &self.0.last
+    }
+}
+
+impl<S: Transformer, L: Model> Evaluate for PipelineModel<S, L> {
+    const MISSING: Missing = S::MISSING;
+
+    fn input_schema(&self) -> &Schema {
+        self.step().schema()
+    }
+
+    fn n_outputs(&self) -> usize {
+        self.last().n_outputs()
+    }
+
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        with_scratch(self.step().n_outputs(), |z| {
+            self.step().evaluate_row(row, z);
+            // The last model may only see checked values; NaN here is reported as an overflow.
+            if z.iter().all(|z| z.is_finite()) {
+                self.last().evaluate_row(z, out)
+            } else {
+                out.fill(f64::NAN)
+            }
+        });
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        self.last().evaluate_matrix(&transformed(self.step(), x)?, out)
+    }
+}
+
+impl<S: Transformer, L: Regressor> Regressor for PipelineModel<S, L> {}
+
+impl<S: Transformer, L: Classifier> Classifier for PipelineModel<S, L> {
+    type Class = L::Class;
+
+    fn classes(&self) -> &Classes<L::Class> {
+        self.last().classes()
+    }
+}
+
+impl<S: Transformer, L: Clusterer> Clusterer for PipelineModel<S, L> {
+    fn labels(&self) -> &[i32] {
+        self.last().labels()
+    }
+}
+
+impl<S: Transformer, L: Transformer> Transformer for PipelineModel<S, L> {
+    fn output_names(&self) -> Option<&[String]> {
+        self.last().output_names()
+    }
+}
+
+impl<S: Model + Stored, L: Model + Stored> Stored for PipelineModel<S, L> {
+    fn kind() -> String {
+        format!("pipeline({}, {})", S::kind(), L::kind())
+    }
+}

@@ -1,0 +1,189 @@
+//! Standardising: z = (x − mean) / standard deviation, for each feature.
+//!
+//! No threshold decides that a feature is constant. Its sum of squares is exactly 0 if it is, and
+//! a real spread survives however small it is, or however far from the origin.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
+use tuidao_core::moments::{Moments, Table};
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::{Weights, setters};
+
+use crate::Result;
+
+/// Gives each feature mean 0 and variance 1. A constant feature is only centred.
+///
+/// ```
+/// use tuidao_workflow::{StandardScaler, prelude::*};
+///
+/// let scaler = StandardScaler::new().fit(&[[10.0], [30.0]])?;
+/// assert_eq!(scaler.transform(&[[40.0]])?[0], 2.0);
+/// # Ok::<(), tuidao_workflow::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct StandardScaler {
+    with_mean: bool,
+    with_std: bool,
+    monitor: Monitor,
+}
+
+impl Default for StandardScaler {
+    fn default() -> Self {
+        Self { with_mean: true, with_std: true, monitor: Monitor::default() }
+    }
+}
+
+impl StandardScaler {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Whether to subtract the mean. Default: true.
+        with_mean: bool,
+        /// Whether to divide by the standard deviation. Default: true.
+        with_std: bool,
+        /// A callback that can cancel the fit.
+        monitor: Monitor,
+    }
+}
+
+impl FitUnsupervised for StandardScaler {
+    type Model = ScalerModel;
+
+    fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<ScalerModel> {
+        x.check_numbers()?;
+        let moments = Moments::of(&Table::new(x, weights), &self.monitor)?;
+        let variances = moments.variances();
+        let fitted = Fitted {
+            schema: x.schema()?,
+            mean: moments.mean.values(),
+            mean_remainder: moments.mean.remainders(),
+            scales: variances
+                .iter()
+                .map(|&v| if self.with_std && v > 0.0 { v.sqrt() } else { 1.0 })
+                .collect(),
+            variances,
+            total_weight: weights.total(),
+            with_mean: self.with_mean,
+            with_std: self.with_std,
+        };
+        Valid::fitted(fitted).map(ScalerModel)
+    }
+}
+
+/// A fitted [`StandardScaler`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ScalerModel(Valid<Fitted>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Fitted {
+    schema: Schema,
+    mean: Vec<f64>,
+    /// What rounding dropped from each mean.
+    mean_remainder: Vec<f64>,
+    scales: Vec<f64>,
+    variances: Vec<f64>,
+    total_weight: f64,
+    with_mean: bool,
+    with_std: bool,
+}
+
+impl Validate for Fitted {
+    fn validate(&self) -> Result<(), String> {
+        for values in [&self.mean, &self.mean_remainder, &self.scales, &self.variances] {
+            ensure_finite("moments", values, self.schema.n_columns())?;
+        }
+        ensure(
+            self.total_weight.is_finite() && self.scales.iter().all(|&scale| scale > 0.0),
+            "its scales are not positive",
+        )
+    }
+}
+
+impl ScalerModel {
+    /// The mean of each feature.
+    pub fn mean(&self) -> &[f64] {
+        &self.0.mean
+    }
+
+    /// The variance of each feature, with Σw as the divisor.
+    pub fn variances(&self) -> &[f64] {
+        &self.0.variances
+    }
+
+    /// What each feature is divided by.
+    pub fn scales(&self) -> &[f64] {
+        &self.0.scales
+    }
+
+    /// Σw over the rows of the fit.
+    pub fn total_weight(&self) -> f64 {
+        self.0.total_weight
+    }
+
+    /// Whether the mean is subtracted.
+    pub fn with_mean(&self) -> bool {
+        self.0.with_mean
+    }
+
+    /// Whether features are divided by their standard deviation.
+    pub fn with_std(&self) -> bool {
+        self.0.with_std
+    }
+
+    /// Standardised rows back in their own units.
+    pub fn inverse_transform(&self, z: impl AsMatrix) -> Result<DMatrix<f64>> {
+        let (z, p) = (z.as_matrix()?, self.n_features());
+        self.schema().check_matches(&z)?;
+        let mut out = vec![0.0; z.nrows() * p];
+        fill_by_rows(&z, Missing::Refused, &mut out, |rows, out| {
+            for ((out, z), (mean, remainder, scale)) in
+                out.iter_mut().zip(rows).zip(self.steps().cycle())
+            {
+                *out = mean + (remainder + z * scale);
+            }
+        })?;
+        check_outputs(&out, p)?;
+        to_dmatrix(out, p)
+    }
+
+    /// For each feature, the two parts that are subtracted and the divisor.
+    fn steps(&self) -> impl Iterator<Item = (f64, f64, f64)> + Clone {
+        let (fitted, on) = (&self.0, f64::from(self.0.with_mean));
+        let parts = fitted.mean.iter().zip(&fitted.mean_remainder).zip(&fitted.scales);
+        parts.map(move |((mean, remainder), &scale)| (on * mean, on * remainder, scale))
+    }
+}
+
+impl Evaluate for ScalerModel {
+    fn input_schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    fn n_outputs(&self) -> usize {
+        self.0.schema.n_columns()
+    }
+
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        for ((out, x), (mean, remainder, scale)) in out.iter_mut().zip(row).zip(self.steps()) {
+            *out = ((x - mean) - remainder) / scale;
+        }
+    }
+}
+
+impl Transformer for ScalerModel {
+    fn output_names(&self) -> Option<&[String]> {
+        self.schema().names()
+    }
+}
+
+impl Stored for ScalerModel {
+    fn kind() -> String {
+        "standard-scaler".into()
+    }
+}
