@@ -114,7 +114,12 @@ impl KFold {
     /// Splits so that each label is spread evenly over the folds, to within a row.
     pub fn split_stratified<L: Ord>(&self, y: &[L]) -> Result<Vec<Split>> {
         let (n, k) = (y.len(), self.n_splits);
-        check::require("n_splits", k, (2..=n).contains(&k), &format!("from 2 to the {n} rows"))?;
+        check::require(
+            "n_splits",
+            k,
+            (2..=n).contains(&k),
+            &format!("from 2 to the {n} sample(s)"),
+        )?;
         let order = by_label(y, self.shuffle.then_some(self.seed));
         let (mut tests, mut seen) = (vec![Vec::new(); k], 0);
         for class in order.chunk_by(|&a, &b| y[a] == y[b]) {

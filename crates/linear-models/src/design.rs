@@ -80,6 +80,20 @@ impl<'a> Design<'a> {
         }
     }
 
+    /// The group of θ that stands for `score`.
+    pub fn group(&self, score: &Affine) -> Vec<f64> {
+        let scaled = |(coef, gain): (&f64, &f64)| if *gain > 0.0 { coef / gain } else { 0.0 };
+        let level = self.gains[self.x.ncols()] * score.at(&self.centre);
+        score.coef.iter().zip(&self.gains).map(scaled).chain([level]).collect()
+    }
+
+    /// Takes feature `j`'s centre and scale from `other`.
+    pub fn adopt_column(&mut self, j: usize, other: &Self) {
+        (self.means[j], self.centre[j], self.gains[j]) =
+            (other.means[j], other.centre[j], other.gains[j]);
+        self.centres_first |= other.centres_first;
+    }
+
     /// One pass. `turn(rows, scores, notes)` replaces a tile's scores, which run row after row, by
     /// some rᵢ, and returns a number. This writes Σᵢ rᵢx̃ᵢ to `out`, and returns the numbers' sum.
     ///

@@ -180,7 +180,7 @@ fn one_far_row_does_not_hide_the_others() {
     assert_close(
         &ratios(model.coef().as_slice(), &[(4.0 * 3.9f64).ln()]),
         &[1.0],
-        1e-5,
+        1e-7,
         "the slope",
     );
 }

@@ -65,11 +65,11 @@ impl FitUnsupervised for Pca {
     type Model = PcaModel;
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<PcaModel> {
-        let possible = x.ncols().min(weights.n_positive());
+        let samples = weights.n_positive().max(weights.total() as usize);
+        let possible = x.ncols().min(samples);
         let count = self.n_components.unwrap_or(possible);
         let rule = format!(
-            "from 1 to {possible}, the lesser of the {} sample(s) and {} feature(s)",
-            weights.n_positive(),
+            "from 1 to {possible}, the lesser of the {samples} sample(s) and {} feature(s)",
             x.ncols()
         );
         check::require("n_components", count, (1..=possible).contains(&count), &rule)?;

@@ -85,7 +85,7 @@ pub(crate) fn solve(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(Co
     let columns =
         || Moments::of(table, monitor).map(|moments| Columns::new(moments, settings.standardize));
     // Forming the smaller Gram matrix costs as much as this many products with the table.
-    let steps = wanted.possible / (4 * krylov::block_size(wanted.count).max(16));
+    let steps = n.min(p) / (4 * krylov::block_size(wanted.count).max(16));
     if steps >= 20 {
         let columns = columns()?;
         let found = krylov::leading(

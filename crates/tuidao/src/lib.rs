@@ -1,7 +1,13 @@
 //! Classical machine learning in pure Rust.
 //!
-//! This crate re-exports the family crates, each behind a feature of the same name.
+//! This crate re-exports the family crates, each behind a feature of the same name. With all of
+//! them, which is the default, it adds `AnyModel`, which loads a file of any kind.
 
+#[cfg(feature = "full")]
+mod any;
+
+#[cfg(feature = "full")]
+pub use any::AnyModel;
 #[cfg(feature = "boosting")]
 pub use tuidao_boosting as boosting;
 #[cfg(feature = "clustering")]
@@ -19,3 +25,12 @@ pub use tuidao_pca as pca;
 pub use tuidao_trees as trees;
 #[cfg(feature = "workflow")]
 pub use tuidao_workflow as workflow;
+
+/// Runs the Rust examples of the manual as tests.
+#[cfg(all(doctest, feature = "full"))]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/model-files.md")]
+#[doc = include_str!("../../../docs/linear-models.md")]
+#[doc = include_str!("../../../docs/pca.md")]
+struct Manual;

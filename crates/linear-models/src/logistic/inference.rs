@@ -90,16 +90,11 @@ impl LogisticRegression {
         test: Test,
     ) -> Result<(Vec<Vec<Term>>, [f64; 2])> {
         let (mut likelihood, ..) = prepare(self, &Table::new(x, weights), y, n_classes)?;
-        let (design, p, schema) = (likelihood.design.clone(), x.ncols(), x.schema()?);
-        let group = |score: &Affine| {
-            let slopes = score
-                .coef
-                .iter()
-                .zip(&design.gains)
-                .map(|(coef, gain)| if *gain > 0.0 { coef / gain } else { 0.0 });
-            slopes.chain([score.at(&design.centre)]).collect::<Vec<f64>>()
-        };
-        let theta: Vec<f64> = scores.iter().flat_map(group).collect();
+        let (p, schema) = (x.ncols(), x.schema()?);
+        let mut theta: Vec<f64> =
+            scores.iter().flat_map(|score| likelihood.design.group(score)).collect();
+        likelihood.refocus(&mut theta)?;
+        let design = likelihood.design.clone();
         let losses =
             [likelihood.evaluate(&theta, &mut theta.clone())?, priors(&likelihood, n_classes).1];
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tuidao_core::Weights;
 use tuidao_core::loss::{Logistic, Loss, Softmax};
+use tuidao_core::moments::{Moments, Table};
 use tuidao_core::optimize::Objective;
 use tuidao_core::simd::{dot, vectorized};
 
@@ -11,6 +12,10 @@ use crate::Result;
 use crate::design::Design;
 use crate::lasso::coordinate::Penalty;
 
+/// A value of θ above this shows that its feature's scale was set by rows that no longer matter.
+const OUT_OF_SCALE: f64 = 1e3;
+
+#[derive(Clone)]
 pub(super) struct Likelihood<'a> {
     pub design: Design<'a>,
     pub y: &'a [u32],
@@ -37,6 +42,48 @@ impl Likelihood<'_> {
     #[inline(always)]
     pub fn share(&self, row: usize) -> f64 {
         self.weights.get(row) / self.weights.total()
+    }
+
+    /// Standardises anew, on the rows that still have curvature, each feature whose θ is out of
+    /// scale, and restates `theta`. Returns whether there was one.
+    ///
+    /// One far value, such as 999999999 for "unknown", squeezes a feature's other values together.
+    /// Once that row is fitted beyond doubt, the feature looks like a copy of the intercept.
+    pub fn refocus(&mut self, theta: &mut Vec<f64>) -> Result<bool> {
+        let (old, width) = (self.design.clone(), self.design.width());
+        let is_out =
+            |&j: &usize| theta[j..].iter().step_by(width).any(|theta| theta.abs() > OUT_OF_SCALE);
+        let features: Vec<usize> = (0..width - 1).filter(is_out).collect();
+        if features.is_empty() {
+            return Ok(false);
+        }
+        self.evaluate(theta, &mut theta.clone())?;
+        // The floor keeps a feature that varies only on such rows from looking constant.
+        let doubt = |i| {
+            (0..self.n_scores).map(|score| self.curvature(i, score)).sum::<f64>()
+                + 1e-40 * self.share(i)
+        };
+        let doubts: Vec<f64> = (0..self.y.len()).map(doubt).collect();
+        let moments = Moments::of(
+            &Table::new(old.x, &Weights::new(Some(&doubts), doubts.len())?),
+            old.monitor,
+        )?;
+        let l2: Vec<f64> = self
+            .penalties
+            .iter()
+            .zip(&old.gains)
+            .map(|(penalty, gain)| penalty.l2 / gain / gain)
+            .collect();
+        let focused = Design::new(old.x, &moments, old.gains[width - 1] > 0.0, &l2, old.monitor);
+        for j in features {
+            self.design.adopt_column(j, &focused);
+            let (ratio, penalty) = (focused.gains[j] / old.gains[j], self.penalties[j]);
+            self.penalties[j] =
+                Penalty { l1: penalty.l1 * ratio, l2: penalty.l2 * ratio * ratio, ..penalty };
+        }
+        *theta =
+            theta.chunks(width).flat_map(|group| self.design.group(&old.function(group))).collect();
+        Ok(true)
     }
 
     fn turn_binary(&self, rows: Range<usize>, z: &mut [f64], h: &mut [f64]) -> f64 {

@@ -23,6 +23,8 @@ use crate::{Error, Result};
 /// A fit on one row in this many gives the start, if that leaves enough rows for each weight.
 const THINNING: usize = 32;
 const ROWS_PER_WEIGHT: usize = 100;
+/// Each time copes with far values of one more order of size.
+const MAX_REFOCUSES: usize = 3;
 /// The largest Hessian that is factorised whole.
 const MAX_WHOLE: usize = 20_000;
 
@@ -89,7 +91,7 @@ fn run(
     mut likelihood: Likelihood,
     n_classes: usize,
 ) -> Result<Solution> {
-    let (stopping, monitor, design) =
+    let (stopping, monitor, mut design) =
         (settings.stopping(), &settings.monitor, likelihood.design.clone());
     let ((mut theta, prior_loss), mut loss_history) = (priors(&likelihood, n_classes), Vec::new());
     let (mut outcome, separable) = match settings.solver {
@@ -113,7 +115,24 @@ fn run(
         ),
         _ => {
             start_from_sample(settings, &mut likelihood, &mut theta, prior_loss)?;
-            by_newton(settings, likelihood, &mut theta, stopping, monitor)?
+            likelihood.notes = Vec::new();
+            let (mut outcome, mut separable) =
+                by_newton(settings, likelihood.clone(), &mut theta, stopping, monitor)?;
+            for _ in 0..MAX_REFOCUSES {
+                let rest = Stopping {
+                    max_iter: stopping.max_iter.map(|limit| limit - outcome.n_iter),
+                    ..stopping
+                };
+                if separable || rest.max_iter == Some(0) || !likelihood.refocus(&mut theta)? {
+                    break;
+                }
+                let before = outcome.n_iter;
+                (outcome, separable) =
+                    by_newton(settings, likelihood.clone(), &mut theta, rest, monitor)?;
+                outcome.n_iter += before;
+            }
+            design = likelihood.design;
+            (outcome, separable)
         }
     };
     outcome.converged &= !separable;

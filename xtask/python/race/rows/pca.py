@@ -79,7 +79,6 @@ ROWS = [
         settings={"n_components": 50},
         peers={
             "sklearn": partial(pca_sklearn, solver="randomized"),
-            "sklearn-arpack": partial(pca_sklearn, solver="arpack"),
             "onedal": partial(pca_onedal, solver="auto"),
         },
         fastest="sklearn",

@@ -1,0 +1,72 @@
+//! Every kind of view reads the same values, and is borrowed where it can be.
+
+use proptest::prelude::*;
+use tuidao_contract::{assert_error, seeded};
+use tuidao_core::matrix::Order;
+use tuidao_core::nalgebra::{DMatrixView, Dyn};
+use tuidao_core::prelude::*;
+
+fn check_blocks(x: impl AsMatrix, expected: &DMatrix<f64>, from: (usize, usize)) {
+    let x = x.as_matrix().unwrap();
+    let (rows, columns) = (from.0 % x.nrows()..x.nrows(), from.1 % x.ncols()..x.ncols());
+    let part = expected.view_range(rows.clone(), columns.clone()).into_owned();
+    assert_eq!(
+        x.block::<f64>(rows.clone(), columns.clone(), Order::ColumnMajor, &mut Vec::new()),
+        part.as_slice()
+    );
+    assert_eq!(
+        x.block::<f64>(rows, columns, Order::RowMajor, &mut Vec::new()),
+        part.transpose().as_slice()
+    );
+    assert_eq!(
+        x.select_rows(&[x.nrows() - 1, 0]).unwrap().to_dmatrix(),
+        expected.select_rows(&[x.nrows() - 1, 0])
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn views_read_the_same_blocks(n in 1..20usize, p in 1..20usize, from: (usize, usize)) {
+        let large = DMatrix::from_fn(2 * n, 2 * p, |i, j| (100 * i + j) as f64);
+        let (window, stepped) = (large.view((1, 1), (n, p)), large.view_with_steps((0, 0), (n, p), (1, 1)));
+        let (owned, by_rows) = (window.into_owned(), window.transpose());
+        check_blocks(&owned, &owned, from);
+        check_blocks(owned.map(|value| value as f32), &owned, from);
+        check_blocks(window, &owned, from);
+        check_blocks(stepped, &stepped.into_owned(), from);
+        check_blocks(DMatrixView::<f64, Dyn, Dyn>::from_slice_with_strides(by_rows.as_slice(), n, p, p, 1), &owned, from);
+        check_blocks(by_rows.as_slice().chunks(p).map(Vec::from).collect::<Vec<_>>(), &owned, from);
+        #[cfg(feature = "ndarray")]
+        {
+            let array = ndarray::Array2::from_shape_fn(large.shape(), |at| large[at]);
+            check_blocks(&array, &large, from);
+            check_blocks(array.t(), &large.transpose(), from);
+            check_blocks(array.slice(ndarray::s![1..=n, 1..=p]), &owned, from);
+            check_blocks(array.slice(ndarray::s![..;2, ..;2]), &stepped.into_owned(), from);
+        }
+    }
+}
+
+#[test]
+fn a_window_is_not_copied() {
+    let large = DMatrix::<f64>::zeros(9, 3);
+    let (window, scratch) = (large.rows(2, 5), &mut Vec::new());
+    let x = window.as_matrix().unwrap();
+    assert!(std::ptr::eq(
+        &x.block::<f64>(0..5, 1..2, Order::ColumnMajor, scratch)[0],
+        &large[(2, 1)]
+    ));
+}
+
+#[test]
+fn wrong_shapes_are_named() {
+    assert_error(Matrix::from_rows(&[0.0; 5], 2, 3), &["5 values", "2 rows of 3"]);
+    assert_error(Matrix::from_rows(&[0.0; 0], usize::MAX, 2), &["0 values"]);
+    assert_error(
+        [[0.0; 2]].as_matrix().unwrap().with_names(["a"]),
+        &["2 columns", "1 column names"],
+    );
+    assert_error([[0.0; 2]].as_matrix().unwrap().select_rows(&[1]), &["no row 1"]);
+}

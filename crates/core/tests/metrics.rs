@@ -1,0 +1,60 @@
+//! Scores against those that `reference/make.py` took from scikit-learn.
+
+use tuidao_contract::{EPOCH, Reference, assert_close, assert_error};
+use tuidao_core::label::Classes;
+use tuidao_core::matrix::Matrix;
+use tuidao_core::metrics::*;
+
+#[test]
+fn scikit_learn_agrees() {
+    let reference = Reference::new(include_str!("reference/values.json"));
+    let check = |name: &str, found: &[f64]| {
+        assert_close(found, &reference.at(&format!("/{name}")), 1e-13, name)
+    };
+    let [w, truth, fitted, p] =
+        ["/w", "/number/0", "/number/1", "/probabilities"].map(|path| reference.at(path));
+    let [y, guess] = ["/y", "/guess"]
+        .map(|path| reference.at(path).iter().map(|&label| label as u8).collect::<Vec<_>>());
+    let w = Some(&w[..]);
+
+    check("mse", &[mean_squared_error(&truth, &fitted, w).unwrap()]);
+    check("mae", &[mean_absolute_error(&truth, &fitted, w).unwrap()]);
+    check("r2", &[r2(&truth, &fitted, w).unwrap()]);
+    check("accuracy", &[accuracy(&y, &guess, w).unwrap()]);
+    check(
+        "confusion",
+        ConfusionMatrix::new(&y, &guess, w).unwrap().counts().transpose().as_slice(),
+    );
+    for (name, average) in
+        [("one", Average::Class(1)), ("macro", Average::Macro), ("weighted", Average::Weighted)]
+    {
+        check(name, &[precision, recall, f1].map(|score| score(&y, &guess, average, w).unwrap()));
+    }
+    let classes = Classes::new(vec![0, 1, 2]).unwrap();
+    check("log_loss", &[log_loss(&y, Matrix::from_rows(&p, 30, 3).unwrap(), &classes, w).unwrap()]);
+    check(
+        "roc_auc",
+        &[roc_auc(&y.iter().map(|&y| y == 1).collect::<Vec<_>>(), &truth, w).unwrap()],
+    );
+    check("adjusted_rand", &[adjusted_rand(&y, &guess).unwrap()]);
+}
+
+#[test]
+fn r2_ignores_an_offset_and_knows_a_constant() {
+    assert_eq!(r2(&[EPOCH, EPOCH + 4.0], &[EPOCH + 1.0, EPOCH + 3.0], None).unwrap(), 0.75);
+    assert_eq!(r2(&[0.1; 7], &[0.1; 7], None).unwrap(), 1.0);
+    assert_eq!(r2(&[0.1; 7], &[0.2; 7], None).unwrap(), 0.0);
+}
+
+#[test]
+fn bad_input_is_named() {
+    assert_error(r2::<f64>(&[], &[], None), &["empty"]);
+    assert_error(accuracy(&[1, 2], &[1], None), &["1 values for 2 rows"]);
+    assert_error(mean_squared_error(&[1.0], &[f64::NAN], None), &["NaN at row 0"]);
+    assert_error(roc_auc(&[1, 1], &[0.1, 0.2], None), &["one class"]);
+    assert_error(f1(&["a", "b"], &["a", "b"], Average::Class("c"), None), &["c is not a class"]);
+    assert_error(
+        log_loss(&[0], [[0.5, 1.5]], &Classes::new(vec![0, 1]).unwrap(), None),
+        &["row 0"],
+    );
+}

@@ -1,0 +1,90 @@
+"""What classifiers share: turning any sortable labels into those that Rust stores, and back."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from tuidao._estimator import E, Estimator
+from tuidao._job import FEATURES, Floats, Job, Label
+from tuidao._tuidao import Model
+
+
+def _storable(label: Any) -> Label | None:
+    """The label as a boolean, integer or string, if it is one."""
+    if isinstance(label, np.generic) and label.dtype.kind in "biufU":
+        label = label.item()
+    if isinstance(label, float) and label.is_integer():
+        label = int(label)
+    fits = isinstance(label, str) or (isinstance(label, int) and abs(label) < 2**127)
+    return label if fits else None
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """An estimator that predicts a class."""
+
+    def fit(self: E, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> E:
+        """Fit the model. A weight of 2 counts a row twice, and 0 leaves it out."""
+        return self._fit(X, y, sample_weight)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The most probable label for each row."""
+        best = self._apply(Model.likeliest, X)
+        return self.classes_[best]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return self._apply(Model.outputs, X)
+
+    def predict_log_proba(self, X: ArrayLike) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file that `tuidao.load` and the Rust crates read."""
+        if self._fitted().labels != [_storable(label) for label in self.classes_]:
+            raise ValueError(
+                "a model file holds labels that are all booleans, integers or strings; "
+                "convert y, or use pickle"
+            )
+        super().save(path)
+
+    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
+        X, y = validate_data(self, X, y, **FEATURES)
+        try:
+            seen, indices = np.unique(y, return_inverse=True)
+        except TypeError as error:
+            raise ValueError(
+                f"y has missing labels, or ones that cannot be sorted: {error}"
+            ) from None
+        if any(isinstance(label, float | np.floating) for label in seen):
+            check_classification_targets(y.astype(np.float64))
+        labels: list[Any] = [_storable(label) for label in seen]
+        if None in labels or len({type(label) for label in labels}) > 1:
+            labels = list(range(len(seen)))
+        self._seen, self._labels = seen, labels
+        return X, indices.astype(np.uint32), labels
+
+    def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
+        job = super()._job(X, y, sample_weight, **extra)
+        given = job.params.get("class_weight")
+        if isinstance(given, dict):
+            # A label that y lacks gets a name that no class has, for Rust to judge.
+            known = dict(zip(self._seen, self._labels, strict=True))
+            pairs = [(known.get(label, f"<{label!r}>"), weight) for label, weight in given.items()]
+            job.params["class_weight"] = pairs
+        return job
+
+    def _adopt(self, model: Model) -> None:
+        if hasattr(self, "_seen"):
+            # A label that only rows of weight 0 have is no class.
+            kept = set(model.labels)
+            self.classes_ = self._seen[[label in kept for label in self._labels]]
+        else:
+            self.classes_ = np.array(model.labels)
+        super()._adopt(model)

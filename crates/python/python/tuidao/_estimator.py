@@ -1,0 +1,168 @@
+"""What all estimators share: checking input, calling Rust, and taking over the result."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from tuidao import _categories, _parameters
+from tuidao._job import FEATURES, Floats, Job, Label, Runner, Table
+from tuidao._tuidao import Model
+
+E = TypeVar("E", bound="Estimator")
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator whose model lives in Rust.
+
+    A subclass declares its parameters as fields, and implements `_solve` and `_attributes`.
+    """
+
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    # The kinds of stored model that `tuidao.load` gives to this class, and not to its subclasses.
+    _kinds: ClassVar[tuple[str, ...]] = ()
+    # Whether NaN is a missing value, and a frame's categorical columns are categories.
+    _takes_gaps_and_categories: ClassVar[bool] = False
+
+    def _solve(self, job: Job) -> Model:
+        """Fit a model."""
+        raise TypeError(f"{type(self).__name__} is an abstract class")
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        """The fitted attributes. A false `converged_` among them becomes a warning."""
+        return {}
+
+    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
+        """Check the input of a fit. Returns the features, and `y` and the labels for a `Job`."""
+        return validate_data(self, X, **FEATURES), None, []
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file that `tuidao.load` and the Rust crates read."""
+        self._fitted().save(path)
+
+    def _fit(self: E, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> E:
+        with self._undone_on_error():
+            self._adopt(self._solve(self._job(X, y, sample_weight, **extra)))
+        return self
+
+    @contextmanager
+    def _undone_on_error(self) -> Iterator[None]:
+        """Keep the earlier fit, whole, if a new one fails or is interrupted."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
+        """Check the input of a fit, and note its columns. `extra` joins the parameters."""
+        params = _parameters.checked(self) | extra
+        self._levels = _categories.find_levels(X) if self._takes_gaps_and_categories else {}
+        values, y, labels = self._target(self._encoded(X), y)
+        names = getattr(self, "feature_names_in_", None)
+        flags = [j in self._levels for j in range(values.shape[1])] if self._levels else None
+        table = Table(values, None if names is None else list(names), flags)
+        return Job(
+            table, y, labels, row_weights(sample_weight, len(values)), params, self._runner()
+        )
+
+    def _adopt(self, model: Model) -> None:
+        """Take over a model that was fitted or loaded."""
+        attributes = self._attributes(model)
+        self.__dict__.update(attributes, n_features_in_=len(model.categorical))
+        self._model = model
+        if model.names is not None:
+            self.feature_names_in_ = np.array(model.names, dtype=object)
+        warn_unless_converged(attributes.get("converged_", True), type(self).__name__)
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self._model
+
+    def _encoded(self, X: Any) -> Any:
+        if not self._takes_gaps_and_categories:
+            return X
+        return _categories.encode(X, getattr(self, "_levels", {}))
+
+    def _table(self, X: Any) -> Table:
+        """Check rows against the columns of the fit."""
+        check_is_fitted(self)
+        return Table(validate_data(self, self._encoded(X), reset=False, **FEATURES))
+
+    def _apply(self, function: Callable[..., Any], X: Any, *more: Any) -> Any:
+        """Call a native `function(model, table, runner, *more)` on the rows `X`."""
+        return function(self._fitted(), self._table(X), self._runner(), *more)
+
+    def _runner(self) -> Runner:
+        def show(stage: str, done: int, total: int | None) -> None:
+            of = "" if total is None else f" of {total}"
+            print(f"[{type(self).__name__}] {stage}: {done}{of}", file=sys.stderr)
+
+        if not (self.n_jobs is None or isinstance(self.n_jobs, int | np.integer)):
+            raise ValueError(f"n_jobs must be None or an integer, but is {self.n_jobs!r}")
+        return Runner(self.n_jobs, show if self.verbose else None)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._takes_gaps_and_categories
+        return tags
+
+
+class Regressor(RegressorMixin, Estimator):
+    """An estimator that predicts a number."""
+
+    _takes_several_targets: ClassVar[bool] = False
+
+    def fit(self: E, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> E:
+        """Fit the model. A weight of 2 counts a row twice, and 0 leaves it out."""
+        return self._fit(X, y, sample_weight)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The prediction for each row."""
+        outputs = self._apply(Model.outputs, X)
+        return outputs if self._model.kind.startswith("multi-") else outputs[:, 0]
+
+    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
+        X, y = validate_data(self, X, y, multi_output=self._takes_several_targets, **FEATURES)
+        return X, check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y"), []
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._takes_several_targets
+        return tags
+
+
+def row_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Weights as a plain vector; one number stands for all rows. Rust checks their values."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim > 1:
+        raise ValueError(f"sample_weight must have one axis, but has the shape {weights.shape}")
+    return np.require(
+        weights if weights.ndim else np.full(n_rows, weights), requirements=("A", "C")
+    )
+
+
+def warn_unless_converged(converged: bool, name: str) -> None:
+    if not converged:
+        message = (
+            f"{name} stopped before it converged; raise its iteration limit, or set it to None"
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)

@@ -1,0 +1,124 @@
+"""PCA and the standard scaler."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_array
+
+from tuidao import _tuidao
+from tuidao._estimator import E, Estimator
+from tuidao._job import FEATURES, Floats, Job, Table
+from tuidao._parameters import method
+from tuidao._tuidao import Model
+
+
+class _Transformer(TransformerMixin, Estimator):
+    def fit(self: E, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> E:
+        """Fit on `X`; `y` is not used. A weight of 2 counts a row twice, and 0 leaves it out."""
+        return self._fit(X, y, sample_weight)
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The new coordinates of each row."""
+        return self._apply(Model.outputs, X)
+
+    def inverse_transform(self, X: ArrayLike) -> Floats:
+        """The rows that have the coordinates `X`, in the units of the fit."""
+        model = self._fitted()
+        return _tuidao.inverse_transform(model, Table(check_array(X, **FEATURES)), self._runner())
+
+
+@dataclass(repr=False, eq=False)
+class PCA(ClassNamePrefixFeaturesOutMixin, _Transformer):
+    """Principal component analysis.
+
+    Parameters
+    ----------
+    n_components
+        How many to keep; or, as a float, the share of the variance that they must exceed.
+    standardize
+        Whether to divide each feature by its standard deviation first.
+    whiten
+        Whether to scale each score to variance 1.
+
+    Attributes
+    ----------
+    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_,
+    noise_variance_, n_components_, n_samples_
+        As in scikit-learn.
+    cumulative_variance_ratio_
+        The share of the variance in the first component, the first two, and so on.
+    correlations_
+        The correlation of each component's scores with each feature.
+    scale_
+        What each feature is divided by.
+    """
+
+    n_components: int | float | None = None
+    _: KW_ONLY
+    standardize: bool = False
+    whiten: bool = False
+    copy: bool = method(True)
+    svd_solver: str = method("auto", "full", "covariance_eigh", "arpack", "randomized")
+    tol: float = method(0.0)
+    iterated_power: int | str = method("auto")
+    n_oversamples: int = method(10)
+    power_iteration_normalizer: str = method("auto", "QR", "LU", "none")
+    random_state: Any = method(None)
+
+    _kinds = ("pca",)
+
+    def reconstruction_errors(self, X: ArrayLike) -> Floats:
+        """Each row's squared distance from its projection on the components."""
+        return self._apply(_tuidao.pca_reconstruction_errors, X)
+
+    def get_covariance(self) -> Floats:
+        """The covariance that the components and `noise_variance_` imply."""
+        return _tuidao.pca_covariance(self._fitted())
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """The log density of each row under the normal distribution with that covariance."""
+        return self._apply(_tuidao.pca_log_likelihoods, X)[0]
+
+    def score(self, X: ArrayLike, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        return self._apply(_tuidao.pca_log_likelihoods, X)[1]
+
+    def _solve(self, job: Job) -> Model:
+        job.params["variance_share"] = None
+        if isinstance(self.n_components, float | np.floating):
+            job.params.update(n_components=None, variance_share=self.n_components)
+        return _tuidao.fit_pca(job)
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        attributes = _tuidao.pca_attributes(model)
+        return attributes | {"_n_features_out": attributes["n_components_"]}
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class StandardScaler(OneToOneFeatureMixin, _Transformer):
+    """Gives each feature mean 0 and variance 1. A constant feature is only centred.
+
+    Parameters
+    ----------
+    with_mean, with_std
+        Whether to subtract the mean, and whether to divide by the standard deviation.
+
+    Attributes
+    ----------
+    mean_, var_, scale_, n_samples_seen_
+    """
+
+    with_mean: bool = True
+    with_std: bool = True
+    copy: bool = method(True)
+
+    _kinds = ("standard-scaler",)
+
+    def _solve(self, job: Job) -> Model:
+        return _tuidao.fit_scaler(job)
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        return _tuidao.scaler_attributes(model)

@@ -1,0 +1,22 @@
+//! The native part of the `tuidao` Python package.
+//!
+//! `job` carries an estimator's input and parameters in, `run` works without the GIL, and `model`
+//! carries a fitted model out. Each family's file maps its parameters and its fitted attributes.
+
+mod job;
+mod linear;
+mod model;
+mod run;
+mod table;
+mod transformers;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    model::register(module)?;
+    linear::register(module)?;
+    transformers::register(module)?;
+    Ok(())
+}

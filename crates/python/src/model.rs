@@ -1,0 +1,145 @@
+//! A fitted model of any kind, as Python holds it.
+
+use std::any::Any;
+use std::path::PathBuf;
+
+use numpy::{IntoPyArray, PyArray1, PyArray2};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use tuidao::label::AnyLabel;
+use tuidao::prelude::ColumnKind;
+use tuidao::{AnyModel, Result};
+
+use crate::run::{Runner, to_python};
+use crate::table::{Table, View, rows_to_array};
+
+#[pyclass(frozen, module = "tuidao._tuidao")]
+pub struct Model(pub AnyModel);
+
+impl Model {
+    pub fn new(model: impl Into<AnyModel>) -> Self {
+        Self(model.into())
+    }
+
+    /// The model as its own type.
+    pub fn typed<M: Any>(&self) -> PyResult<&M> {
+        self.0
+            .downcast()
+            .ok_or_else(|| PyValueError::new_err(format!("a {} cannot do this", self.0.kind())))
+    }
+
+    /// Runs a method of the model's own type on `x`.
+    pub fn apply<M: Any + Sync, T: Send>(
+        &self,
+        py: Python,
+        x: &Table,
+        runner: &Runner,
+        method: impl FnOnce(&M, View) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (model, x) = (self.typed()?, x.view());
+        runner.run(py, |_| method(model, x))
+    }
+}
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn from_bytes(py: Python, bytes: &[u8]) -> PyResult<Self> {
+        Runner::all_cores().run(py, |_| AnyModel::from_bytes(bytes).map(Self))
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+        Ok((PyBytes::new(py, &py.detach(|| self.0.to_bytes()).map_err(to_python)?),))
+    }
+
+    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(path)).map_err(to_python)
+    }
+
+    #[getter]
+    fn kind(&self) -> String {
+        self.0.kind()
+    }
+
+    #[getter]
+    fn names(&self) -> Option<Vec<String>> {
+        self.0.schema().names().map(Vec::from)
+    }
+
+    /// Whether each column is a category.
+    #[getter]
+    fn categorical(&self) -> Vec<bool> {
+        self.0.schema().kinds().iter().map(|&kind| kind == ColumnKind::Category).collect()
+    }
+
+    #[getter]
+    fn labels(&self, py: Python) -> PyResult<Vec<Py<PyAny>>> {
+        let convert = |label: &AnyLabel| match label {
+            AnyLabel::Bool(value) => value.into_py_any(py),
+            AnyLabel::Integer(value) => value.into_py_any(py),
+            AnyLabel::Text(value) => value.into_py_any(py),
+        };
+        self.0.classes().unwrap_or_default().iter().map(convert).collect()
+    }
+
+    /// The outputs, with a row for each row of `x`.
+    fn outputs<'py>(
+        &self,
+        py: Python<'py>,
+        x: Table<'py>,
+        runner: Runner<'py>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let x = x.view();
+        Ok(rows_to_array(py, runner.run(py, |_| self.0.outputs(x))?, self.0.n_outputs()))
+    }
+
+    /// The index of each row's largest output.
+    fn likeliest<'py>(
+        &self,
+        py: Python<'py>,
+        x: Table<'py>,
+        runner: Runner<'py>,
+    ) -> PyResult<Bound<'py, PyArray1<usize>>> {
+        let (x, width) = (x.view(), self.0.n_outputs());
+        let best = |outputs: Vec<f64>| {
+            outputs.chunks(width).map(tuidao_core::model::argmax).collect::<Vec<_>>()
+        };
+        Ok(runner.run(py, |_| self.0.outputs(x).map(best))?.into_pyarray(py))
+    }
+}
+
+/// The steps of a saved pipeline, or a single model as one step.
+#[pyfunction]
+fn load_steps(py: Python, path: PathBuf) -> PyResult<Vec<Model>> {
+    Ok(Runner::all_cores()
+        .run(py, |_| AnyModel::load_steps(path))?
+        .into_iter()
+        .map(Model)
+        .collect())
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Model>()?;
+    module.add_function(wrap_pyfunction!(load_steps, module)?)
+}
+
+/// A dict from `"name" => value` pairs, as a `PyResult`.
+macro_rules! dict {
+    ($py:expr; $($name:literal => $value:expr),+ $(,)?) => {{
+        let dict = pyo3::types::PyDict::new($py);
+        $(dict.set_item($name, $value)?;)+
+        PyResult::Ok(dict)
+    }};
+}
+
+/// Adds `#[pyfunction]`s to a module, as a `PyResult`.
+macro_rules! add_functions {
+    ($module:expr; $($function:ident),+ $(,)?) => {{
+        $($module.add_function(wrap_pyfunction!($function, $module)?)?;)+
+        PyResult::Ok(())
+    }};
+}
+
+pub(crate) use {add_functions, dict};

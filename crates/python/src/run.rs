@@ -1,0 +1,123 @@
+//! Running Rust work from Python: without the GIL, on the package's own threads, and open to Ctrl-C.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use tuidao::prelude::{Monitor, Progress};
+use tuidao::{Error, Result};
+
+/// How often the calling thread looks for signals and shows progress.
+const POLL: Duration = Duration::from_millis(100);
+const MAX_THREADS: i64 = 1024;
+
+/// Python's `Runner`: how an estimator wants its work run.
+#[derive(FromPyObject)]
+pub struct Runner<'py> {
+    n_jobs: Option<i64>,
+    /// Called with the stage, the steps done and their total.
+    show: Option<Bound<'py, PyAny>>,
+}
+
+/// What the working threads and the calling thread tell each other.
+#[derive(Default)]
+struct Shared {
+    cancelled: AtomicBool,
+    latest: Mutex<Option<Progress>>,
+}
+
+impl Runner<'_> {
+    /// For work that belongs to no estimator.
+    pub fn all_cores() -> Self {
+        Self { n_jobs: None, show: None }
+    }
+
+    /// Runs `work`, which should hand its monitor to any fit. A signal's exception cancels it.
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(Monitor) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (pool, shared) = (pool(self.n_jobs)?, Arc::new(Shared::default()));
+        let (monitor, show) = (monitor(shared.clone()), self.show.clone().map(Bound::unbind));
+        let attend = |py: Python| {
+            let latest = shared.latest.lock().unwrap_or_else(PoisonError::into_inner).take();
+            if let (Some(show), Some(Progress { stage, done, total })) = (&show, latest) {
+                show.call1(py, (stage, done, total))?;
+            }
+            py.check_signals()
+        };
+        let (result, interruption) = py.detach(|| {
+            pool.in_place_scope(|scope| {
+                let ((sender, receiver), mut interruption) = (mpsc::channel(), None);
+                scope.spawn(move |_| drop(sender.send(work(monitor))));
+                loop {
+                    match receiver.recv_timeout(POLL) {
+                        Err(RecvTimeoutError::Timeout) if interruption.is_none() => {
+                            interruption = Python::attach(attend).err();
+                            shared.cancelled.store(interruption.is_some(), Ordering::Relaxed);
+                        }
+                        Err(RecvTimeoutError::Timeout) => {}
+                        // With no result the work has panicked, and the scope passes that on.
+                        received => {
+                            return (received.unwrap_or(Err(Error::Cancelled)), interruption);
+                        }
+                    }
+                }
+            })
+        });
+        interruption.map_or_else(|| attend(py), Err)?;
+        result.map_err(to_python)
+    }
+}
+
+fn monitor(shared: Arc<Shared>) -> Monitor {
+    Monitor::new(move |progress| {
+        if progress.is_some() {
+            *shared.latest.lock().unwrap_or_else(PoisonError::into_inner) = progress;
+        }
+        if shared.cancelled.load(Ordering::Relaxed) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })
+}
+
+/// The pool for `n_jobs`, which counts as in scikit-learn, except that `None` is all cores.
+///
+/// A child of `fork` inherits pools but not their threads, so pools are kept by process id, and
+/// rayon's global pool is never used. The GIL is held here, so no fork finds the lock taken.
+fn pool(n_jobs: Option<i64>) -> PyResult<&'static ThreadPool> {
+    static POOLS: Mutex<BTreeMap<(u32, i64), &ThreadPool>> = Mutex::new(BTreeMap::new());
+    let n_jobs = n_jobs.unwrap_or(-1);
+    if n_jobs == 0 || n_jobs > MAX_THREADS {
+        return Err(PyValueError::new_err(format!(
+            "n_jobs must be None, negative or from 1 to {MAX_THREADS}, but is {n_jobs}"
+        )));
+    }
+    let (mut pools, key) =
+        (POOLS.lock().unwrap_or_else(PoisonError::into_inner), (std::process::id(), n_jobs));
+    if let Some(pool) = pools.get(&key) {
+        return Ok(pool);
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from) as i64;
+    let threads = if n_jobs > 0 { n_jobs } else { (cores + 1 + n_jobs).max(1) };
+    let pool = ThreadPoolBuilder::new().num_threads(threads as usize).build();
+    let pool = pool.map_err(|why| PyOSError::new_err(why.to_string()))?;
+    Ok(pools.entry(key).or_insert(Box::leak(Box::new(pool))))
+}
+
+/// A file that cannot be read or written is an `OSError`, and all else a `ValueError`.
+pub fn to_python(error: Error) -> PyErr {
+    match &error {
+        Error::Io { source, .. } => std::io::Error::new(source.kind(), error.to_string()).into(),
+        _ => PyValueError::new_err(error.to_string()),
+    }
+}

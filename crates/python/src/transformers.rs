@@ -1,0 +1,109 @@
+//! The parameters and fitted attributes of PCA and the scaler.
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, ToPyArray};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use tuidao::AnyModel;
+use tuidao::pca::{Pca, PcaModel};
+use tuidao::workflow::{ScalerModel, StandardScaler};
+
+use crate::job::{Job, configure};
+use crate::model::{Model, add_functions, dict};
+use crate::run::Runner;
+use crate::table::{Table, to_array};
+
+#[pyfunction]
+fn fit_pca(job: Job) -> PyResult<Model> {
+    let settings = configure!(job, Pca::new();
+        n_components: Option<usize>, variance_share: Option<f64>, standardize: bool, whiten: bool,
+    );
+    job.learn(|monitor| settings.monitor(monitor))
+}
+
+#[pyfunction]
+fn pca_attributes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>> {
+    let pca: &PcaModel = model.typed()?;
+    dict!(py;
+        "components_" => to_array(py, pca.components()),
+        "correlations_" => to_array(py, pca.correlations()),
+        "explained_variance_" => pca.explained_variance().to_pyarray(py),
+        "explained_variance_ratio_" => pca.explained_variance_ratio().into_pyarray(py),
+        "cumulative_variance_ratio_" => pca.cumulative_variance_ratio().into_pyarray(py),
+        "singular_values_" => pca.singular_values().into_pyarray(py),
+        "mean_" => pca.mean().to_pyarray(py),
+        "scale_" => pca.scales().to_pyarray(py),
+        "noise_variance_" => pca.noise_variance(),
+        "n_components_" => pca.n_components(),
+        "n_samples_" => pca.total_weight(),
+    )
+}
+
+#[pyfunction]
+fn pca_covariance<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    Ok(to_array(py, model.typed::<PcaModel>()?.covariance()))
+}
+
+#[pyfunction]
+fn pca_reconstruction_errors<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Table<'py>,
+    runner: Runner<'py>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    Ok(model
+        .apply(py, &x, &runner, |pca: &PcaModel, x| pca.reconstruction_errors(x))?
+        .into_pyarray(py))
+}
+
+/// Each row's log likelihood, and their mean.
+#[pyfunction]
+fn pca_log_likelihoods<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Table<'py>,
+    runner: Runner<'py>,
+) -> PyResult<(Bound<'py, PyArray1<f64>>, f64)> {
+    let each = model.apply(py, &x, &runner, |pca: &PcaModel, x| pca.log_likelihoods(x))?;
+    let mean = each.iter().sum::<f64>() / each.len() as f64;
+    Ok((each.into_pyarray(py), mean))
+}
+
+#[pyfunction]
+fn fit_scaler(job: Job) -> PyResult<Model> {
+    let settings = configure!(job, StandardScaler::new(); with_mean: bool, with_std: bool);
+    job.learn(|monitor| settings.monitor(monitor))
+}
+
+#[pyfunction]
+fn scaler_attributes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>> {
+    let scaler: &ScalerModel = model.typed()?;
+    dict!(py;
+        "mean_" => (scaler.with_mean() || scaler.with_std()).then(|| scaler.mean().to_pyarray(py)),
+        "var_" => scaler.with_std().then(|| scaler.variances().to_pyarray(py)),
+        "scale_" => scaler.with_std().then(|| scaler.scales().to_pyarray(py)),
+        "n_samples_seen_" => scaler.total_weight(),
+    )
+}
+
+#[pyfunction]
+fn inverse_transform<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Table<'py>,
+    runner: Runner<'py>,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let restored = match &model.0 {
+        AnyModel::Pca(_) => {
+            model.apply(py, &x, &runner, |pca: &PcaModel, x| pca.inverse_transform(x))
+        }
+        _ => model.apply(py, &x, &runner, |scaler: &ScalerModel, x| scaler.inverse_transform(x)),
+    };
+    Ok(to_array(py, restored?))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    add_functions!(module;
+        fit_pca, pca_attributes, pca_covariance, pca_reconstruction_errors, pca_log_likelihoods,
+        fit_scaler, scaler_attributes, inverse_transform,
+    )
+}

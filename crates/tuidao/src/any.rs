@@ -1,0 +1,157 @@
+//! A model of any kind, for programs that load files which they did not write.
+
+use std::any::Any;
+use std::path::Path;
+
+use tuidao_core::label::AnyLabel;
+use tuidao_core::matrix::{Float, Schema};
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{self, Container};
+
+use crate::{Error, Result, boosting, clustering, linear_models, pca, trees, workflow};
+
+macro_rules! any_model {
+    (
+        classifiers { $($classifier:ident($classifier_type:ty),)+ }
+        others { $($other:ident($other_type:ty),)+ }
+    ) => {
+        any_model! { $($classifier($classifier_type),)+ $($other($other_type),)+ }
+
+        impl AnyModel {
+            /// The labels, in the order of the outputs, if this is a classifier.
+            pub fn classes(&self) -> Option<&[AnyLabel]> {
+                match self {
+                    $(Self::$classifier(model) => Some(&model.classes()[..]),)+
+                    _ => None,
+                }
+            }
+        }
+    };
+    ($($variant:ident($model:ty),)+) => {
+        /// A fitted model of any kind.
+        ///
+        /// ```
+        /// use tuidao::linear_models::Ridge;
+        /// use tuidao::{AnyModel, prelude::*};
+        ///
+        /// let bytes = Ridge::new().fit(&[[0.0], [2.0]], &[1.0, 3.0])?.to_bytes()?;
+        /// let model = AnyModel::from_bytes(&bytes)?;
+        /// assert_eq!(model.kind(), "linear-regression");
+        /// assert_eq!(model.outputs(&[[1.0]])?, [2.0]);
+        /// # Ok::<(), tuidao::Error>(())
+        /// ```
+        #[derive(Clone, Debug)]
+        #[non_exhaustive]
+        pub enum AnyModel {
+            $(#[doc = concat!("A `", stringify!($model), "`.")] $variant(Box<$model>),)+
+        }
+
+        $(impl From<$model> for AnyModel {
+            fn from(model: $model) -> Self {
+                Self::$variant(Box::new(model))
+            }
+        })+
+
+        impl AnyModel {
+            /// See [`Stored::kind`].
+            pub fn kind(&self) -> String {
+                match self { $(Self::$variant(_) => <$model>::kind(),)+ }
+            }
+
+            /// See [`Model::schema`].
+            pub fn schema(&self) -> &Schema {
+                match self { $(Self::$variant(model) => model.schema(),)+ }
+            }
+
+            /// How many numbers a row yields.
+            pub fn n_outputs(&self) -> usize {
+                match self { $(Self::$variant(model) => tuidao_core::model::Evaluate::n_outputs(&**model),)+ }
+            }
+
+            /// See [`Model::outputs`]: predictions, probabilities, clusters or coordinates.
+            pub fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
+                self.outputs_of(&x.as_matrix()?)
+            }
+
+            fn outputs_of(&self, x: &Matrix) -> Result<Vec<f64>> {
+                match self { $(Self::$variant(model) => model.outputs(x),)+ }
+            }
+
+            /// See [`Model::outputs_row`].
+            pub fn outputs_row<T: Float>(&self, row: &[T], out: &mut [f64]) -> Result<()> {
+                match self { $(Self::$variant(model) => model.outputs_row(row, out),)+ }
+            }
+
+            /// See [`Stored::to_bytes`].
+            pub fn to_bytes(&self) -> Result<Vec<u8>> {
+                match self { $(Self::$variant(model) => model.to_bytes(),)+ }
+            }
+
+            /// The model, if it has the type `M`.
+            pub fn downcast<M: Any>(&self) -> Option<&M> {
+                match self { $(Self::$variant(model) => (&**model as &dyn Any).downcast_ref(),)+ }
+            }
+
+            fn decode(kind: &str, payload: &mut &[u8]) -> Result<Self> {
+                $(if kind == <$model>::kind() {
+                    return storage::decode::<$model>(payload).map(Self::from);
+                })+
+                Err(Error::Storage(format!("this release knows no model of the kind {kind:?}; upgrade tuidao")))
+            }
+        }
+    };
+}
+
+any_model! {
+    classifiers {
+        Logistic(linear_models::LogisticModel<AnyLabel>),
+        TreeClassifier(trees::TreeClassifierModel<AnyLabel>),
+        ForestClassifier(trees::ForestClassifierModel<AnyLabel>),
+        BoostingClassifier(boosting::BoostingClassifierModel<AnyLabel>),
+    }
+    others {
+        Linear(linear_models::LinearModel),
+        MultiLinear(linear_models::MultiLinearModel),
+        TreeRegressor(trees::TreeRegressorModel),
+        ForestRegressor(trees::ForestRegressorModel),
+        BoostingRegressor(boosting::BoostingRegressorModel),
+        KMeans(clustering::KMeansModel),
+        Dbscan(clustering::DbscanModel),
+        Pca(pca::PcaModel),
+        Scaler(workflow::ScalerModel),
+    }
+}
+
+impl AnyModel {
+    /// See [`Stored::save`].
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        storage::write_atomically(path.as_ref(), &self.to_bytes()?)
+    }
+
+    /// Reads a model of any kind but a pipeline, for which see [`load_steps`](Self::load_steps).
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_bytes(&storage::read(path.as_ref())?)
+    }
+
+    /// A model from the bytes of a file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let steps = <[Self; 1]>::try_from(Self::steps(bytes)?);
+        steps
+            .map(|[model]| model)
+            .map_err(|_| Error::Storage("it is a pipeline; use load_steps".into()))
+    }
+
+    /// Reads the steps of a pipeline, in order, or a single model as one step.
+    pub fn load_steps(path: impl AsRef<Path>) -> Result<Vec<Self>> {
+        Self::steps(&storage::read(path.as_ref())?)
+    }
+
+    /// A pipeline's kind lists its steps' kinds, and its payload is theirs, one after another.
+    fn steps(bytes: &[u8]) -> Result<Vec<Self>> {
+        let Container { kind, mut payload } = Container::parse(bytes)?;
+        let kinds =
+            kind.split(", ").map(|step| step.trim_start_matches("pipeline(").trim_end_matches(')'));
+        let steps = kinds.map(|kind| Self::decode(kind, &mut payload)).collect::<Result<_>>()?;
+        storage::check_spent(payload).map(|()| steps)
+    }
+}
