@@ -1,6 +1,7 @@
 """Gradient-boosted trees. The settings carry XGBoost's names.
 
-Result: `proba`, the probability of class 1 for each held-out row of `xt`.
+Result, for each held-out row of `xt`: `proba`, the probability of class 1 or of every class; or for
+a regression, `prediction`.
 """
 
 # mypy: disable-error-code="import-untyped, import-not-found"
@@ -12,16 +13,31 @@ from typing import Any
 import numpy as np
 
 from race.contender import Race
-from race.quality import Metric, classification
+from race.quality import Metric, classification, minimised
 from race.row import Arrays, Input, Row, held_out
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 
 
+def task(race: Race, names: tuple[str, str, str]) -> dict[str, Any]:
+    """The objective, from a library's names for regression, two classes and more."""
+    if race["y"].dtype.kind == "f":
+        return {"objective": names[0]}
+    classes = int(race["y"].max()) + 1
+    return (
+        {"objective": names[1]} if classes == 2 else {"objective": names[2], "num_class": classes}
+    )
+
+
+def held_out_result(race: Race, predict: Predictor) -> Arrays:
+    return {"prediction" if race["y"].dtype.kind == "f" else "proba": predict(race["xt"])}
+
+
 def train_xgboost(race: Race) -> Any:
     import xgboost
 
-    params = {**race.settings, "objective": "binary:logistic", "nthread": race.threads}
+    objective = task(race, ("reg:squarederror", "binary:logistic", "multi:softprob"))
+    params = {**race.settings, **objective, "nthread": race.threads}
     rounds = params.pop("n_estimators")
     data = xgboost.QuantileDMatrix(
         race["x"], race["y"], max_bin=params["max_bin"], nthread=race.threads
@@ -32,7 +48,7 @@ def train_xgboost(race: Race) -> Any:
 def fit_xgboost(race: Race) -> Arrays:
     import xgboost  # noqa: F401 (loaded before the clock starts)
 
-    return {"proba": race.time(lambda: train_xgboost(race)).inplace_predict(race["xt"])}
+    return held_out_result(race, race.time(lambda: train_xgboost(race)).inplace_predict)
 
 
 def fit_lightgbm(race: Race) -> Arrays:
@@ -40,7 +56,7 @@ def fit_lightgbm(race: Race) -> Arrays:
 
     params = {
         **race.settings,
-        "objective": "binary",
+        **task(race, ("regression", "binary", "multiclass")),
         # Lift the limits that XGBoost does not have, so that both grow the same kind of tree.
         "num_leaves": 2 ** race.settings["max_depth"],
         "min_data_in_leaf": 0,
@@ -52,7 +68,7 @@ def fit_lightgbm(race: Race) -> Arrays:
     rounds = params.pop("n_estimators")
     x, y = race["x"], race["y"]
     model = race.time(lambda: lightgbm.train(params, lightgbm.Dataset(x, y), rounds))
-    return {"proba": np.asarray(model.predict(race["xt"]))}
+    return held_out_result(race, lambda rows: np.asarray(model.predict(rows)))
 
 
 def xgboost_predictor(race: Race) -> Predictor:
@@ -82,6 +98,11 @@ def quality(race: Race, result: Arrays) -> list[Metric]:
     # 0.002 on the 65,000 held-out flights, and wider as fewer rows make the AUC noisier.
     slack = max(0.002, 0.5 / np.sqrt(len(race["yt"])))
     return classification(race["yt"], result["proba"], slack)
+
+
+def error(race: Race, result: Arrays) -> list[Metric]:
+    rmse = np.sqrt(np.mean((result["prediction"] - race["yt"]) ** 2, dtype=np.float64))
+    return [minimised("RMSE", rmse, max(0.01, 2.5 / np.sqrt(len(race["yt"]))))]
 
 
 SETTINGS = {
@@ -118,6 +139,26 @@ ROWS = [
         fastest="xgboost",
         target=2,
         quality=quality,
+    ),
+    Row(
+        name="boosting-multiclass",
+        work="fashion, first 20,000 rows, 10 classes, 10 rounds, depth 6, η = 0.3, 256 bins",
+        inputs=held_out("fashion", 20_000),
+        settings={**SETTINGS, "n_estimators": 10, "learning_rate": 0.3},
+        peers={"lightgbm": fit_lightgbm, "xgboost": fit_xgboost},
+        fastest="lightgbm",
+        target=1,
+        quality=quality,
+    ),
+    Row(
+        name="boosting-deep",
+        work="flights, minutes of delay, 200 rounds, depth 10, η = 0.1, 256 bins",
+        inputs=held_out("flights", target="yreg"),
+        settings={**SETTINGS, "max_depth": 10},
+        peers={"xgboost": fit_xgboost, "lightgbm": fit_lightgbm},
+        fastest="xgboost",
+        target=1,
+        quality=error,
     ),
     Row(
         name="boosting-predict",
