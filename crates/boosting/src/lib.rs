@@ -19,6 +19,7 @@ mod import;
 mod metric;
 mod objective;
 mod options;
+mod order;
 mod regressor;
 mod settings;
 mod train;

@@ -110,3 +110,23 @@ fn objectives() -> impl Strategy<Value = Objective> {
         Poisson,
     ])
 }
+
+#[test]
+fn a_batch_equals_single_rows_with_over_255_thresholds_in_a_column() {
+    let ((x, y), (new, _)) = (table(0, 4000, 2, 2000), table(1, 700, 2, 2000));
+    let settings = BoostingRegressor::new().n_estimators(60).max_depth(8).max_bin(2000);
+    let model = settings.fit(&x, &y).unwrap();
+    let thresholds =
+        model.booster().trees().flat_map(|tree| tree.nodes()).filter_map(|node| match node {
+            tree::Node::Branch {
+                split:
+                    tree::Split { feature: 0, rule: tree::Rule::Threshold(t), missing_left: true },
+                ..
+            } => Some(t.to_bits()),
+            _ => None,
+        });
+    assert!(std::collections::BTreeSet::from_iter(thresholds).len() > 255);
+    let singly: Vec<f64> =
+        new.transpose().as_slice().chunks(2).map(|row| model.predict_row(row).unwrap()).collect();
+    assert_eq!(model.predict(&new).unwrap(), singly);
+}

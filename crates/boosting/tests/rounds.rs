@@ -1,4 +1,4 @@
-//! Validation sets, early stopping, continued fits and sampling.
+//! Validation sets, early stopping, continued fits, sampling, and trees as text.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
@@ -146,4 +146,17 @@ fn sampling_takes_the_stated_shares() {
     let model = fit(new().subsample(0.3));
     assert!(model.booster().trees().all(|tree| (tree.covers()[0] - 1500.0).abs() < 130.0));
     assert_ne!(model, fit(new().subsample(0.3).seed(1)));
+}
+
+#[test]
+fn a_tree_is_written_as_rules_and_as_a_graph() {
+    let x = [[0.0], [1.0]].as_matrix().unwrap().with_names(["a\"ge"]).unwrap();
+    let settings = BoostingRegressor::new().n_estimators(1).learning_rate(0.5).reg_lambda(0.0);
+    let model = settings.fit(x, &[-2.0, 2.0]).unwrap();
+    let text = model.booster().tree_text(0, None).unwrap();
+    let (left, right) = ("value = -1.0, cover = 1.0", "value = 1.0, cover = 1.0");
+    assert_eq!(text, format!("a\"ge <= 0.5\n|   {left}\na\"ge > 0.5 or missing\n|   {right}\n"));
+    let dot = model.booster().tree_dot(0, None).unwrap();
+    assert!(dot.contains(r#"0 [label="a\"ge <= 0.5\ngain = 8.0\ncover = 2.0"];"#), "{dot}");
+    assert_error(model.booster().tree_text(1, None), &["no tree 1"]);
 }

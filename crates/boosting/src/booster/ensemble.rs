@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Schema;
 use tuidao_core::storage::{Validate, ensure, ensure_finite};
-use tuidao_core::tree::Tree;
+use tuidao_core::tree::{Node, Tree};
 
 use crate::Link;
 
@@ -32,6 +32,19 @@ pub(crate) struct Stage {
     pub tree: Tree,
     /// The gain of each node's split, and 0 for a leaf.
     pub gains: Vec<f64>,
+}
+
+impl Stage {
+    /// A leaf's value or a branch's gain, and its cover, a line each.
+    pub fn describe(&self, node: usize) -> String {
+        let cover = self.tree.covers()[node] as f32;
+        match self.tree.node(node) {
+            Node::Leaf(values) => format!("value = {:?}\ncover = {cover:?}", values[0]),
+            Node::Branch { .. } => {
+                format!("gain = {:?}\ncover = {cover:?}", self.gains[node] as f32)
+            }
+        }
+    }
 }
 
 /// One metric on one validation set, after each round of the latest fit.

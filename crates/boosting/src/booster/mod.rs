@@ -1,6 +1,7 @@
 //! The trees of a fitted model, and all that can be learned from them.
 
 mod ensemble;
+mod sieve;
 mod walk;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::ops::Range;
 pub use ensemble::{Best, Curve};
 pub(crate) use ensemble::{Ensemble, Reading, Stage};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sieve::Sieve;
 use tuidao_core::blocks;
 use tuidao_core::matrix::{Missing, Order, Schema};
 use tuidao_core::model::{check_outputs, fill_by_rows, to_dmatrix};
@@ -28,6 +30,7 @@ use crate::{Error, Link, Result};
 pub struct Booster {
     ensemble: Valid<Ensemble>,
     walker: Walker,
+    sieve: Option<Sieve>,
 }
 
 /// What a feature's importance counts, over the splits on it.
@@ -47,7 +50,7 @@ pub enum Importance {
 
 impl Booster {
     pub(crate) fn new(ensemble: Valid<Ensemble>) -> Self {
-        Self { walker: Walker::new(&ensemble), ensemble }
+        Self { walker: Walker::new(&ensemble), sieve: Sieve::new(&ensemble), ensemble }
     }
 
     pub(crate) fn fitted(ensemble: Ensemble) -> Result<Self> {
@@ -92,6 +95,25 @@ impl Booster {
     /// All trees, round after round and class after class. The leaves include the learning rate.
     pub fn trees(&self) -> impl ExactSizeIterator<Item = &Tree> {
         self.ensemble.stages.iter().map(|stage| &stage.tree)
+    }
+
+    /// Tree number `index` as nested rules, down to `max_depth` splits. Fails if there is none.
+    pub fn tree_text(&self, index: usize, max_depth: Option<usize>) -> Result<String> {
+        let (stage, name) = (self.stage(index)?, |column| self.schema().name(column));
+        Ok(stage.tree.to_text(name, |node| stage.describe(node), max_depth))
+    }
+
+    /// Tree number `index` as a Graphviz graph, down to `max_depth` splits. Fails if there is none.
+    pub fn tree_dot(&self, index: usize, max_depth: Option<usize>) -> Result<String> {
+        let (stage, name) = (self.stage(index)?, |column| self.schema().name(column));
+        Ok(stage.tree.to_dot(name, |node| stage.describe(node), max_depth))
+    }
+
+    fn stage(&self, index: usize) -> Result<&Stage> {
+        let stages = &self.ensemble.stages;
+        let missing =
+            || Error::input(format!("the model has {} trees, so no tree {index}", stages.len()));
+        stages.get(index).ok_or_else(missing)
     }
 
     /// The base scores and the trees of `rounds` alone. Fails if there are no such rounds.
@@ -142,12 +164,21 @@ impl Booster {
         let Ensemble { base, sums_in_f32, .. } = &*self.ensemble;
         if *sums_in_f32 {
             out.chunks_exact_mut(base.len()).for_each(|out| out.copy_from_slice(base));
-            return self.walker.add(rows, out, |sum, leaf| f64::from(sum as f32 + leaf as f32));
+            return self.add_leaves(rows, out, |sum, leaf| f64::from(sum as f32 + leaf as f32));
         }
         // The base comes last, so that a large one rounds the sum only once.
         out.fill(0.0);
-        self.walker.add(rows, out, |sum, leaf| sum + leaf);
+        self.add_leaves(rows, out, |sum, leaf| sum + leaf);
         out.iter_mut().zip(base.iter().cycle()).for_each(|(out, base)| *out += base);
+    }
+
+    fn add_leaves(&self, rows: &[f64], out: &mut [f64], add: impl Fn(f64, f64) -> f64 + Copy) {
+        match &self.sieve {
+            Some(sieve) if out.len() >= Sieve::LEAST_ROWS * self.n_scores() => {
+                sieve.add(rows, out, add)
+            }
+            _ => self.walker.add(rows, out, add),
+        }
     }
 
     /// The raw scores of some rows of a checked `x`, less the base.
@@ -156,7 +187,7 @@ impl Booster {
         let (mut sums, mut scratch) = (vec![0.0; rows.len() * self.n_scores()], Vec::new());
         for (rows, out) in blocks::ranges(rows, BLOCK).zip(sums.chunks_mut(BLOCK * self.n_scores()))
         {
-            self.walker.add(x.rows(rows, &mut scratch), out, |sum, leaf| sum + leaf);
+            self.add_leaves(x.rows(rows, &mut scratch), out, |sum, leaf| sum + leaf);
         }
         sums
     }

@@ -11,19 +11,18 @@ use tuidao_core::model::with_scratch;
 use tuidao_core::tree::{Node, Rule, Split};
 
 use super::{Ensemble, Reading};
+use crate::order::key;
 
 /// The walks that advance in turn.
-const LANES: usize = 16;
-
-/// The rows that pass through a tree while it is in cache.
-const BLOCK: usize = 64;
+const LANES: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(align(16))]
 struct Step {
-    /// +∞ in a leaf, and the number of its set in a split on categories.
-    threshold: f64,
-    /// The slot, with [`Step::CATEGORIES`] added in a split on categories.
+    /// The [`key`] of the threshold, the number of a set of categories, or the bits of a leaf.
+    operand: i64,
+    /// With [`Step::CATEGORIES`] added in a split on categories. A leaf reads slot 0, which holds
+    /// the least integer.
     slot: u32,
     left: u32,
 }
@@ -32,18 +31,46 @@ impl Step {
     const CATEGORIES: u32 = 1 << 31;
 }
 
+/// One way to read a column.
 #[derive(Clone, Copy)]
-struct Slot {
+pub struct Slot {
     column: usize,
     reading: Reading,
     /// What NaN becomes: ±∞, or for categories NaN.
     missing: f64,
 }
 
+impl Slot {
+    pub fn for_split(ensemble: &Ensemble, split: Split) -> Self {
+        let missing = match split.rule {
+            Rule::Categories { .. } => f64::NAN,
+            Rule::Threshold(_) if split.missing_left => f64::NEG_INFINITY,
+            Rule::Threshold(_) => f64::INFINITY,
+        };
+        Self { column: split.feature, reading: ensemble.reading(split.feature), missing }
+    }
+
+    /// What tells it from the ensemble's other slots.
+    pub fn identity(&self) -> (usize, u64) {
+        (self.column, self.missing.to_bits())
+    }
+
+    /// The [`key`] of its value in `row`, or for categories the value's bits.
+    #[inline(always)]
+    pub fn read(&self, row: &[f64]) -> i64 {
+        let value = row[self.column];
+        let value = if self.reading == Reading::AsItIs { value } else { self.reading.apply(value) };
+        if self.missing.is_nan() {
+            return value.to_bits() as i64;
+        }
+        std::hint::select_unpredictable(value.is_nan(), key(self.missing), key(value))
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Root {
-    step: u32,
-    depth: u32,
+    step: usize,
+    depth: usize,
     score: usize,
 }
 
@@ -81,9 +108,8 @@ impl Set {
 #[derive(Clone, Default)]
 pub struct Walker {
     steps: Vec<Step>,
-    /// The value of each step that is a leaf.
-    values: Vec<f64>,
     roots: Vec<Root>,
+    /// From slot 1 on.
     slots: Vec<Slot>,
     sets: Vec<Set>,
     n_columns: usize,
@@ -93,38 +119,30 @@ pub struct Walker {
 impl Walker {
     pub fn new(ensemble: &Ensemble) -> Self {
         let (n_columns, n_scores) = (ensemble.schema.n_columns(), ensemble.base.len());
-        let mut walker = Self { n_columns, n_scores, ..Self::default() };
-        let mut numbers = BTreeMap::new();
-        let mut slot = |slots: &mut Vec<Slot>, column: usize, missing: f64| {
-            *numbers.entry((column, missing.to_bits())).or_insert_with(|| {
-                slots.push(Slot { column, reading: ensemble.reading(column), missing });
-                slots.len() as u32 - 1
-            })
-        };
+        let (mut walker, mut numbers) =
+            (Self { n_columns, n_scores, ..Self::default() }, BTreeMap::new());
         for (stage, score) in ensemble.stages_of(ensemble.rounds_in_use()) {
             let first = walker.steps.len();
-            walker.roots.push(Root { step: first as u32, depth: stage.tree.depth() as u32, score });
+            walker.roots.push(Root { step: first, depth: stage.tree.depth(), score });
             for (at, node) in stage.tree.nodes().enumerate() {
-                let (threshold, slot, left, value) = match node {
-                    Node::Leaf(values) => (f64::INFINITY, 0, at, values[0]),
-                    Node::Branch { split: Split { feature, rule, missing_left }, left } => {
-                        match rule {
-                            Rule::Threshold(threshold) => {
-                                let missing =
-                                    if missing_left { f64::NEG_INFINITY } else { f64::INFINITY };
-                                (threshold, slot(&mut walker.slots, feature, missing), left, 0.0)
-                            }
+                let (operand, slot, left) = match node {
+                    Node::Leaf(values) => (values[0].to_bits() as i64, 0, at),
+                    Node::Branch { split, left } => {
+                        let slot = Slot::for_split(ensemble, split);
+                        let slot = *numbers.entry(slot.identity()).or_insert_with(|| {
+                            walker.slots.push(slot);
+                            walker.slots.len() as u32
+                        });
+                        match split.rule {
+                            Rule::Threshold(threshold) => (key(threshold), slot, left),
                             Rule::Categories { codes, left: listed_left } => {
-                                walker.sets.push(Set::new(codes, listed_left, missing_left));
-                                let slot =
-                                    slot(&mut walker.slots, feature, f64::NAN) | Step::CATEGORIES;
-                                ((walker.sets.len() - 1) as f64, slot, left, 0.0)
+                                walker.sets.push(Set::new(codes, listed_left, split.missing_left));
+                                (walker.sets.len() as i64 - 1, slot + Step::CATEGORIES, left)
                             }
                         }
                     }
                 };
-                walker.steps.push(Step { threshold, slot, left: (first + left) as u32 });
-                walker.values.push(value);
+                walker.steps.push(Step { operand, slot, left: (first + left) as u32 });
             }
         }
         walker
@@ -132,117 +150,88 @@ impl Walker {
 
     /// Adds the leaves of each row to its scores in `out`, with `add`, in the order of the trees.
     pub fn add(&self, rows: &[f64], out: &mut [f64], add: impl Fn(f64, f64) -> f64 + Copy) {
-        if self.sets.is_empty() {
-            self.add_rows::<false>(rows, out, add);
-        } else {
-            self.add_rows::<true>(rows, out, add);
-        }
-    }
-
-    fn add_rows<const SETS: bool>(
-        &self,
-        rows: &[f64],
-        out: &mut [f64],
-        add: impl Fn(f64, f64) -> f64 + Copy,
-    ) {
         let (p, k) = (self.n_columns, self.n_scores);
-        let whole = out.len() / k / LANES * LANES;
-        let ((rows, last_rows), (out, last_out)) =
-            (rows.split_at(whole * p), out.split_at_mut(whole * k));
-        if whole > 0 {
-            let mut slots = vec![[0.0; BLOCK]; self.slots.len()];
-            for (rows, out) in rows.chunks(BLOCK * p).zip(out.chunks_mut(BLOCK * k)) {
-                for (values, slot) in slots.iter_mut().zip(&self.slots) {
-                    values
-                        .iter_mut()
-                        .zip(rows.chunks_exact(p))
-                        .for_each(|(v, row)| *v = slot.read(row));
-                }
-                self.add_block::<SETS>(&slots, out, add);
+        if out.len() < 8 * k {
+            let rows = rows.chunks_exact(p).zip(out.chunks_exact_mut(k));
+            return rows.for_each(|(row, out)| self.add_row(row, out, add));
+        }
+        let mut slots = vec![[i64::MIN; LANES]; 1 + self.slots.len()];
+        for (rows, out) in rows.chunks(LANES * p).zip(out.chunks_mut(LANES * k)) {
+            for (keys, slot) in slots[1..].iter_mut().zip(&self.slots) {
+                keys.iter_mut()
+                    .zip(rows.chunks_exact(p))
+                    .for_each(|(key, row)| *key = slot.read(row));
             }
-        }
-        for (row, out) in last_rows.chunks_exact(p).zip(last_out.chunks_exact_mut(k)) {
-            with_scratch(self.slots.len(), |slots| {
-                slots.iter_mut().zip(&self.slots).for_each(|(value, slot)| *value = slot.read(row));
-                self.add_row::<SETS>(slots, out, add);
-            });
-        }
-    }
-
-    fn add_block<const SETS: bool>(
-        &self,
-        slots: &[[f64; BLOCK]],
-        out: &mut [f64],
-        add: impl Fn(f64, f64) -> f64,
-    ) {
-        let k = self.n_scores;
-        for root in &self.roots {
-            for (out, part) in out.chunks_exact_mut(LANES * k).zip(0..BLOCK / LANES) {
-                let value = |lane: usize, slot: usize| slots[slot][part * LANES + lane];
-                let leaves = self.descend::<SETS>([root.step; LANES], root.depth, value);
-                for (lane, leaf) in leaves.into_iter().enumerate() {
-                    let sum = &mut out[lane * k + root.score];
-                    *sum = add(*sum, self.values[leaf as usize]);
+            for root in &self.roots {
+                let at = &mut [root.step; LANES][..out.len() / k];
+                self.descend(at, root.depth, &slots);
+                for (out, &leaf) in out.chunks_exact_mut(k).zip(&*at) {
+                    out[root.score] = add(out[root.score], self.value(leaf));
                 }
             }
         }
     }
 
-    fn add_row<const SETS: bool>(
-        &self,
-        slots: &[f64],
-        out: &mut [f64],
-        add: impl Fn(f64, f64) -> f64,
-    ) {
-        for roots in self.roots.chunks(LANES) {
-            let starts = std::array::from_fn(|lane| roots[lane.min(roots.len() - 1)].step);
-            let depth = roots.iter().map(|root| root.depth).max().unwrap_or(0);
-            let leaves = self.descend::<SETS>(starts, depth, |_, slot| slots[slot]);
-            let values = roots
-                .iter()
-                .zip(leaves)
-                .map(|(root, leaf)| (root.score, self.values[leaf as usize]));
-            match out {
-                [sum] => *sum = values.fold(*sum, |sum, (_, value)| add(sum, value)),
-                _ => values.for_each(|(score, value)| out[score] = add(out[score], value)),
+    fn add_row(&self, row: &[f64], out: &mut [f64], add: impl Fn(f64, f64) -> f64) {
+        with_scratch(1 + self.slots.len(), |slots| {
+            let slots: &mut [[i64; 1]] = bytemuck::cast_slice_mut(slots);
+            slots[0] = [i64::MIN];
+            slots[1..].iter_mut().zip(&self.slots).for_each(|(key, slot)| *key = [slot.read(row)]);
+            let mut at = [0; LANES];
+            for roots in self.roots.chunks(LANES) {
+                let (at, mut depth) = (&mut at[..roots.len()], 0);
+                for (at, root) in at.iter_mut().zip(roots) {
+                    (*at, depth) = (root.step, root.depth.max(depth));
+                }
+                self.descend(at, depth, slots);
+                let values =
+                    roots.iter().zip(at).map(|(root, leaf)| (root.score, self.value(*leaf)));
+                match out {
+                    [sum] => *sum = values.fold(*sum, |sum, (_, value)| add(sum, value)),
+                    _ => values.for_each(|(score, value)| out[score] = add(out[score], value)),
+                }
             }
-        }
+        });
     }
 
-    /// The leaves below the steps `at`, none deeper than `depth`. `value(lane, slot)` is the input.
-    #[inline(always)]
-    fn descend<const SETS: bool>(
-        &self,
-        mut at: [u32; LANES],
-        depth: u32,
-        value: impl Fn(usize, usize) -> f64,
-    ) -> [u32; LANES] {
-        let steps = &self.steps[..];
+    #[inline]
+    fn value(&self, leaf: usize) -> f64 {
+        f64::from_bits(self.steps[leaf].operand as u64)
+    }
+
+    /// Moves the walks `at` down to their leaves, none deeper than `depth`. Each has a row of its
+    /// own in `slots`, or all share one.
+    fn descend<const ROWS: usize>(&self, at: &mut [usize], depth: usize, slots: &[[i64; ROWS]]) {
         for level in 1..depth + 1 {
-            for (lane, at) in at.iter_mut().enumerate() {
-                let Step { threshold, slot, left } = steps[*at as usize];
-                let goes_right = if SETS && slot >= Step::CATEGORIES {
-                    let value = value(lane, (slot - Step::CATEGORIES) as usize);
-                    !self.sets[threshold as usize].goes_left(value)
-                } else {
-                    value(lane, slot as usize) > threshold
-                };
-                *at = left + u32::from(goes_right);
+            if self.sets.is_empty() {
+                step::<false, ROWS>(at, &self.steps, &self.sets, slots);
+            } else {
+                step::<true, ROWS>(at, &self.steps, &self.sets, slots);
             }
             // In a lopsided tree, most walks end long before the deepest leaf.
-            if level >= 8 && level % 4 == 0 && at.iter().all(|&at| steps[at as usize].left == at) {
+            if level >= 8 && at.iter().all(|&at| self.steps[at].slot == 0) {
                 break;
             }
         }
-        at
     }
 }
 
-impl Slot {
-    #[inline(always)]
-    fn read(&self, row: &[f64]) -> f64 {
-        let value = row[self.column];
-        let value = if self.reading == Reading::AsItIs { value } else { self.reading.apply(value) };
-        if value.is_nan() { self.missing } else { value }
+/// Moves each walk down one level. Inlined, it would lose its registers to the loops around it.
+#[inline(never)]
+fn step<const SETS: bool, const ROWS: usize>(
+    at: &mut [usize],
+    steps: &[Step],
+    sets: &[Set],
+    slots: &[[i64; ROWS]],
+) {
+    for (lane, at) in (0..LANES).zip(at) {
+        let Step { operand, slot, left } = steps[*at];
+        let goes_right = if SETS && slot >= Step::CATEGORIES {
+            let bits = slots[(slot - Step::CATEGORIES) as usize][lane % ROWS];
+            !sets[operand as usize].goes_left(f64::from_bits(bits as u64))
+        } else {
+            slots[slot as usize][lane % ROWS] > operand
+        };
+        *at = left as usize + usize::from(goes_right);
     }
 }

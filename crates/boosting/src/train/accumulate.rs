@@ -1,8 +1,8 @@
 //! The inner loop of training: add each row's g and h to its bin in every column.
 //!
-//! The rows of a node are scattered, so they are first gathered into a buffer; loads that depend
-//! on nothing overlap their cache misses. Then each pass over the buffer serves a group of
-//! columns whose bins fit the first-level cache.
+//! The rows of a node are scattered, so they are first gathered into a buffer. Then each pass over
+//! the buffer serves a group of columns whose bins fit the first-level cache. The passes leave the
+//! memory idle, so they pause to let the caller prefetch the rows that come next.
 
 use std::cell::Cell;
 
@@ -15,7 +15,10 @@ use super::table::{Aligned, BAND};
 pub const SLACK: usize = 256;
 
 /// The rows in a buffer: enough to repay loading a group's bins, and few enough to stay in cache.
-pub const RUN: usize = 2048;
+pub const RUN: usize = 1024;
+
+/// The rows' worth of work between two calls of a [`Pace`].
+const BEAT: usize = 32;
 
 /// The most columns in a pass. Each takes a register.
 const GROUP: usize = 10;
@@ -27,10 +30,20 @@ pub struct Lane {
     pub first_bin: usize,
 }
 
+/// Called now and then with the number of rows that the work since the last call amounts to.
+pub type Pace<'a> = &'a mut dyn FnMut(usize);
+
 /// Adds `sums` to `bins` for `rows` of `stride` bytes, in the columns `lanes`, which rise.
-pub fn accumulate(bins: &mut [Sums], lanes: &[Lane], rows: &[u8], stride: usize, sums: &[Sums]) {
-    let bins = Cell::from_mut(bins).as_slice_of_cells();
-    for group in lanes.chunks(lanes.len().div_ceil(lanes.len().div_ceil(GROUP))) {
+pub fn accumulate(
+    bins: &mut [Sums],
+    lanes: &[Lane],
+    rows: &[u8],
+    stride: usize,
+    sums: &[Sums],
+    pace: Pace,
+) {
+    let (bins, n_passes) = (Cell::from_mut(bins).as_slice_of_cells(), lanes.len().div_ceil(GROUP));
+    for group in lanes.chunks(lanes.len().div_ceil(n_passes)) {
         let pass = [
             pass::<1>,
             pass::<2>,
@@ -42,8 +55,12 @@ pub fn accumulate(bins: &mut [Sums], lanes: &[Lane], rows: &[u8], stride: usize,
             pass::<8>,
             pass::<9>,
             pass::<GROUP>,
-        ];
-        pass[group.len() - 1](bins, group, rows, stride, sums);
+        ][group.len() - 1];
+        for (rows, sums) in rows.chunks(BEAT * n_passes * stride).zip(sums.chunks(BEAT * n_passes))
+        {
+            pace(BEAT);
+            pass(bins, group, rows, stride, sums);
+        }
     }
 }
 
@@ -123,16 +140,17 @@ impl Buffer {
             #[inline(always)]
             move || {
                 for ((&row, to_row), to_sum) in chosen.iter().zip(to_rows).zip(to_sums) {
-                    (*to_row, *to_sum) = (rows[usize::from(row)], sums[usize::from(row)]);
+                    *to_row = rows[usize::from(row)];
+                    *to_sum = sums[usize::from(row)];
                 }
             },
         );
     }
 
     /// Adds the gathered rows to `bins`, and empties the buffer.
-    pub fn flush(&mut self, bins: &mut [Sums], lanes: &[Lane], stride: usize) {
+    pub fn flush(&mut self, bins: &mut [Sums], lanes: &[Lane], stride: usize, pace: Pace) {
         let len = std::mem::take(&mut self.len);
-        accumulate(bins, lanes, self.rows.as_ref(), stride, &self.sums[..len]);
+        accumulate(bins, lanes, self.rows.as_ref(), stride, &self.sums[..len], pace);
     }
 }
 
@@ -164,7 +182,7 @@ mod tests {
                 }
             }
             chosen.chunks(30).for_each(|chosen| buffer.gather(chosen, &rows, stride, &sums));
-            buffer.flush(&mut found, &lanes, stride);
+            buffer.flush(&mut found, &lanes, stride, &mut |_| ());
             prop_assert_eq!(found, expected);
         }
     }

@@ -7,6 +7,7 @@ use tuidao_core::matrix::Order;
 use tuidao_core::prelude::*;
 use tuidao_core::{Weights, blocks};
 
+use crate::order::{self, key};
 use crate::{Error, Result};
 
 /// The most bins that values fill. One more holds missing values, and a bin's number is a `u16`.
@@ -72,18 +73,12 @@ impl Bins {
 #[derive(Debug, PartialEq)]
 struct Tally(Vec<(f64, f64)>);
 
-/// Swaps the bits of a float with an integer that sorts as the float does, and faster.
-fn flip(bits: i64) -> i64 {
-    bits ^ ((bits >> 63) & i64::MAX)
-}
-
 impl Tally {
     fn of(values: Vec<f64>, weights: Option<&[f64]>) -> Self {
-        let key = |value: f64| flip((value + 0.0).to_bits() as i64);
         let Some(weights) = weights else {
             let mut keys: Vec<i64> = values.into_iter().filter(|v| !v.is_nan()).map(key).collect();
             keys.sort_unstable();
-            let counted = |run: &[i64]| (f64::from_bits(flip(run[0]) as u64), run.len() as f64);
+            let counted = |run: &[i64]| (order::value(run[0]), run.len() as f64);
             return Self(keys.chunk_by(|a, b| a == b).map(counted).collect());
         };
         let pairs = values.into_iter().zip(weights.iter().copied());

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use rayon::prelude::*;
-use tuidao_core::simd::vectorized;
+use tuidao_core::simd::{prefetch, vectorized};
 
-use super::accumulate::{Buffer, Lane, RUN, SLACK, accumulate};
+use super::accumulate::{Buffer, Lane, SLACK, accumulate};
 use super::rows::{Members, Piece, Rows};
 use super::sums::Sums;
 use super::table::{Codes, Column};
@@ -79,7 +79,11 @@ impl Rows<'_> {
             return first;
         }
         let mut bins = vec![Sums::default(); n_bins + SLACK];
-        BUFFER.with_borrow_mut(|buffer| self.add_rows(&mut bins, pieces, band, lanes, buffer));
+        if self.layout.bands[band].is_wide {
+            self.add_wide_rows(&mut bins, pieces, band);
+        } else {
+            BUFFER.with_borrow_mut(|buffer| self.add_rows(&mut bins, pieces, band, lanes, buffer));
+        }
         bins
     }
 
@@ -92,36 +96,73 @@ impl Rows<'_> {
         buffer: &mut Buffer,
     ) {
         let stride = self.layout.bands[band].stride();
-        for piece in pieces {
+        for (number, piece) in pieces.iter().enumerate() {
             let shard = &self.shards[piece.shard()];
-            let mut chosen = &shard.order[piece.range()];
-            match &shard.codes[band] {
-                Codes::Wide(codes) => {
-                    for row in chosen.iter().map(|&row| usize::from(row)) {
-                        bins[usize::from(codes[row])] += shard.sums[row];
-                    }
-                }
-                Codes::Narrow { by_row, .. } if chosen.len() == shard.sums.len() => {
-                    for (rows, sums) in
-                        by_row.as_ref().chunks(RUN * stride).zip(shard.sums.chunks(RUN))
-                    {
-                        accumulate(bins, lanes, rows, stride, sums);
-                    }
-                }
-                Codes::Narrow { by_row, .. } => {
-                    while !chosen.is_empty() {
-                        let (now, later) = chosen.split_at(chosen.len().min(buffer.room()));
-                        buffer.gather(now, by_row.as_ref(), stride, &shard.sums);
-                        if buffer.room() == 0 {
-                            buffer.flush(bins, lanes, stride);
-                        }
-                        chosen = later;
+            let (order, mut left) = (&shard.order, piece.range());
+            let Codes::Narrow { by_row, .. } = &shard.codes[band] else {
+                unreachable!("it is narrow")
+            };
+            while !left.is_empty() {
+                let now = left.start..left.end.min(left.start + buffer.room());
+                left.start = now.end;
+                let mut ahead = Ahead { rows: self, band, pieces: &pieces[number..], at: now.end };
+                let pace = &mut |n_rows| ahead.prefetch(n_rows);
+                if piece.len() == order.len() {
+                    // A whole shard is in its first order, and needs no gathering.
+                    accumulate(
+                        bins,
+                        lanes,
+                        &by_row.as_ref()[now.start * stride..],
+                        stride,
+                        &shard.sums[now],
+                        pace,
+                    );
+                } else {
+                    buffer.gather(&order[now], by_row.as_ref(), stride, &shard.sums);
+                    if buffer.room() == 0 {
+                        buffer.flush(bins, lanes, stride, pace);
                     }
                 }
             }
         }
-        if buffer.room() < RUN {
-            buffer.flush(bins, lanes, stride);
+        buffer.flush(bins, lanes, stride, &mut |_| ());
+    }
+
+    fn add_wide_rows(&self, bins: &mut [Sums], pieces: &[Piece], band: usize) {
+        for piece in pieces {
+            let shard = &self.shards[piece.shard()];
+            let Codes::Wide(codes) = &shard.codes[band] else { unreachable!("it is wide") };
+            for row in shard.order[piece.range()].iter().map(|&row| usize::from(row)) {
+                bins[usize::from(codes[row])] += shard.sums[row];
+            }
+        }
+    }
+}
+
+/// The rows of a node that are still to be fetched: from `at` in the first of `pieces`.
+struct Ahead<'a> {
+    rows: &'a Rows<'a>,
+    band: usize,
+    pieces: &'a [Piece],
+    at: usize,
+}
+
+impl Ahead<'_> {
+    fn prefetch(&mut self, mut n_rows: usize) {
+        let stride = self.rows.layout.bands[self.band].stride();
+        while let ([piece, later @ ..], 1..) = (self.pieces, n_rows) {
+            let shard = &self.rows.shards[piece.shard()];
+            let Codes::Narrow { by_row, .. } = &shard.codes[self.band] else { return };
+            let (now, by_row) = (self.at..piece.range().end.min(self.at + n_rows), by_row.as_ref());
+            for row in shard.order[now.clone()].iter().map(|&row| usize::from(row)) {
+                prefetch(by_row, row * stride);
+                prefetch(&shard.sums, row);
+            }
+            (n_rows, self.at) = (n_rows - now.len(), now.end);
+            if now.end == piece.range().end {
+                (self.pieces, self.at) =
+                    (later, later.first().map_or(0, |next| next.range().start));
+            }
         }
     }
 }

@@ -1,20 +1,69 @@
 //! Parting a node's rows between its children, with no branch that depends on the data.
+//!
+//! All sides are looked up before any row moves. Where a row goes depends on the sides before it,
+//! so in one loop every cache miss would wait for the last.
 
-/// Moves the rows that go left to the front of `order`, and counts them. Each side keeps its order.
-///
-/// `spare` is at least as long as `order`.
-#[inline(always)]
-pub fn partition(order: &mut [u16], spare: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {
-    let (spare, mut n_left) = (&mut spare[..order.len()], 0);
-    for at in 0..order.len() {
-        // The row is written to both sides, and only the right side's count moves on.
-        let row = order[at];
-        (order[n_left], spare[at - n_left]) = (row, row);
-        n_left += usize::from(goes_left(row.into()));
+/// Room for parting up to a given number of rows.
+pub struct Partition {
+    /// 1 for a row that goes left, else 0.
+    sides: Vec<u8>,
+    right: Vec<u16>,
+}
+
+impl Partition {
+    pub fn new(most_rows: usize) -> Self {
+        Self { sides: vec![0; most_rows], right: vec![0; most_rows] }
     }
-    let right = &mut order[n_left..];
-    right.copy_from_slice(&spare[..right.len()]);
-    n_left
+
+    /// Moves the rows that go left to the front of `order`, and counts them. Each side keeps its order.
+    #[inline(never)]
+    pub fn part(&mut self, order: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {
+        let (sides, right) = (&mut self.sides[..order.len()], &mut self.right[..order.len()]);
+        sides.iter_mut().zip(&*order).for_each(|(side, &row)| *side = goes_left(row.into()).into());
+        let (done, mut n_left) = part_in_vectors(order, sides, right);
+        for at in done..order.len() {
+            // The row is written to both sides, and only its own side's count moves on.
+            let row = order[at];
+            (order[n_left], right[at - n_left]) = (row, row);
+            n_left += usize::from(sides[at]);
+        }
+        let rest = &mut order[n_left..];
+        rest.copy_from_slice(&right[..rest.len()]);
+        n_left
+    }
+}
+
+/// Starts the work with AVX-512, if there is any. Returns the rows done, and how many went left.
+#[cfg(target_arch = "x86_64")]
+fn part_in_vectors(order: &mut [u16], sides: &[u8], right: &mut [u16]) -> (usize, usize) {
+    use bytemuck::cast;
+    const LANES: usize = 16;
+    let Some(simd) = pulp::x86::V4::try_new() else { return (0, 0) };
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (mut done, mut n_left, wide) = (0, 0, simd.avx512f);
+            for &sides in sides.as_chunks::<LANES>().0 {
+                let rows: [u16; LANES] = order[done..done + LANES].try_into().expect("16 rows");
+                let rows = wide._mm512_cvtepu16_epi32(cast(rows));
+                let left = simd.avx512bw._mm_test_epi8_mask(cast(sides), cast(sides));
+                for (to, mask) in
+                    [(&mut order[n_left..], left), (&mut right[done - n_left..], !left)]
+                {
+                    let packed =
+                        wide._mm512_cvtepi32_epi16(wide._mm512_maskz_compress_epi32(mask, rows));
+                    to[..LANES].copy_from_slice(&cast::<_, [u16; LANES]>(packed));
+                }
+                (done, n_left) = (done + LANES, n_left + left.count_ones() as usize);
+            }
+            (done, n_left)
+        },
+    )
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn part_in_vectors(_: &mut [u16], _: &[u8], _: &mut [u16]) -> (usize, usize) {
+    (0, 0)
 }
 
 #[cfg(test)]
@@ -25,7 +74,7 @@ mod tests {
         #[test]
         fn each_side_keeps_its_order(mut order in prop::collection::vec(0..500u16, 0..200)) {
             let (left, right): (Vec<u16>, Vec<u16>) = order.iter().partition(|&&row| row % 3 == 0);
-            prop_assert_eq!(super::partition(&mut order, &mut [0; 200], |row| row % 3 == 0), left.len());
+            prop_assert_eq!(super::Partition::new(200).part(&mut order, |row| row % 3 == 0), left.len());
             prop_assert_eq!(order, [left, right].concat());
         }
     }

@@ -6,13 +6,14 @@
 //! validation, are parted along with the others, so that no row ever walks a finished tree.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::ops::Range;
 
 use rayon::prelude::*;
 use tuidao_core::prelude::*;
 use tuidao_core::{Weights, blocks};
 
-use super::partition::partition;
+use super::partition::Partition;
 use super::sampling::Sampler;
 use super::split::Cut;
 use super::sums::{Sums, Units};
@@ -45,7 +46,6 @@ pub struct Shard<'a> {
     pub sums: Vec<Sums>,
     /// The row numbers, node by node.
     pub order: Vec<u16>,
-    spare: Vec<u16>,
 }
 
 /// A run of one shard's `order`.
@@ -126,7 +126,6 @@ impl<'a> Rows<'a> {
                 normalisers: Vec::new(),
                 sums: vec![Sums::default(); if source == 0 { n } else { 0 }],
                 order: vec![0; n],
-                spare: vec![0; n],
             })
         };
         Ok(Self { layout, shards: parts.into_par_iter().map(shard).collect::<Result<_>>()? })
@@ -137,15 +136,15 @@ impl<'a> Rows<'a> {
         let plant = |shard: &mut Shard| {
             units.round(&mut shard.sums);
             shard.order.iter_mut().enumerate().for_each(|(row, slot)| *slot = row as u16);
-            let (order, spare) = (&mut shard.order[..], &mut shard.spare);
+            let (order, first) = (&mut shard.order[..], shard.first);
             let live = match shard.weights {
-                Some(weights) => partition(order, spare, |row| weights[row] > 0.0),
+                Some(weights) => partition(order, move |row| weights[row] > 0.0),
                 None => order.len(),
             };
             let sampled = match shard.source {
                 1.. => 0,
                 0 if sampler.takes_all_rows() => live,
-                0 => partition(&mut order[..live], spare, |row| sampler.takes(shard.first + row)),
+                0 => partition(&mut order[..live], move |row| sampler.takes(first + row)),
             };
             (sampled, live)
         };
@@ -186,14 +185,15 @@ impl<'a> Rows<'a> {
         let routes: Vec<_> = nodes.iter().map(|(_, cut)| cut.routes(layout)).collect();
         let mut counts = self.for_pieces(nodes.iter().map(|node| node.0), |shard, node, range| {
             let (column, n) = (&layout.columns[nodes[node].1.column], shard.y.len());
-            let (order, spare, routes) = (&mut shard.order[range], &mut shard.spare, &routes[node]);
+            let (order, routes) = (&mut shard.order[range], &routes[node]);
             match &shard.codes[column.band] {
-                Codes::Wide(codes) => {
-                    partition(order, spare, |row| routes[usize::from(codes[row])])
-                }
+                Codes::Wide(codes) => partition(order, move |row| routes[usize::from(codes[row])]),
                 Codes::Narrow { by_column, .. } => {
-                    let (codes, routes) = (&by_column[column.lane * n..][..n], &routes[..256]);
-                    partition(order, spare, |row| routes[usize::from(codes[row])])
+                    let (codes, routes) = (
+                        &by_column[column.lane * n..][..n],
+                        routes.first_chunk::<256>().expect("a route for each byte"),
+                    );
+                    partition(order, move |row| routes[usize::from(codes[row])])
                 }
             }
         });
@@ -237,4 +237,9 @@ impl<'a> Rows<'a> {
         }
         residuals
     }
+}
+
+fn partition(order: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {
+    thread_local!(static ROOM: RefCell<Partition> = RefCell::new(Partition::new(SHARD)));
+    ROOM.with_borrow_mut(|room| room.part(order, goes_left))
 }

@@ -8,13 +8,18 @@ use std::ops::Range;
 use rayon::prelude::*;
 use tuidao_core::matrix::{Order, Schema};
 use tuidao_core::prelude::*;
+use tuidao_core::simd::vectorized;
 use tuidao_core::{Weights, blocks};
 
 use super::edges::Bins;
 use crate::Result;
+use crate::order::{Ladder, key};
 
 /// The most columns in a band.
 pub const BAND: usize = 64;
+
+/// The rows that are encoded at once.
+const BLOCK: usize = 256;
 
 /// The bins of every column, and where each lies in a table and in a histogram.
 pub struct Layout {
@@ -29,6 +34,31 @@ pub struct Column {
     pub lane: usize,
     /// Its bins in the band's histogram.
     pub span: Range<usize>,
+    /// Its edges, if it is a narrow column of numbers.
+    ladder: Option<Ladder>,
+}
+
+impl Column {
+    /// Writes the bins of up to [`BLOCK`] values of a narrow column.
+    fn encode(&self, values: &[f64], codes: &mut [u8]) {
+        let Some(ladder) = &self.ladder else {
+            return codes
+                .iter_mut()
+                .zip(values)
+                .for_each(|(code, &v)| *code = self.bins.find(v) as u8);
+        };
+        // The last edge is above all values, so the largest key ranks in the bin for missing ones.
+        let mut keys = [0; BLOCK];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (own, &value) in keys.iter_mut().zip(values) {
+                    *own = if value.is_nan() { i64::MAX } else { key(value) };
+                }
+            },
+        );
+        ladder.rank(&keys[..values.len()], codes);
+    }
 }
 
 pub struct Band {
@@ -76,7 +106,13 @@ impl Layout {
             let number = bands.len() - 1;
             let band = &mut bands[number];
             let span = band.n_bins..band.n_bins + len;
-            columns.push(Column { bins, band: number, lane: band.columns.len(), span });
+            let ladder = match &bins {
+                Bins::Edges(edges) if !is_wide => {
+                    Some(Ladder::new(&edges.iter().map(|&edge| key(edge)).collect::<Vec<_>>()))
+                }
+                _ => None,
+            };
+            columns.push(Column { bins, band: number, lane: band.columns.len(), span, ladder });
             band.columns.end += 1;
             // Columns a multiple of 4 KiB apart would have their common bins fight over a cache set.
             band.n_bins += if len % 64 == 0 { len + 4 } else { len };
@@ -103,15 +139,13 @@ impl Layout {
             let stride = band.stride();
             let mut by_column = vec![0; n * columns.len()];
             let mut by_row = Aligned::zeros(if summed { n * stride } else { 0 });
-            for block in blocks::ranges(0..n, 256) {
+            for block in blocks::ranges(0..n, BLOCK) {
                 let source = rows.start + block.start..rows.start + block.end;
                 let values =
                     x.block(source, band.columns.clone(), Order::ColumnMajor, &mut scratch);
                 for (column, values) in columns.iter().zip(values.chunks_exact(block.len())) {
                     let codes = &mut by_column[column.lane * n..][block.clone()];
-                    for (code, &value) in codes.iter_mut().zip(values) {
-                        *code = column.bins.find(value) as u8;
-                    }
+                    column.encode(values, codes);
                     let targets = by_row.as_mut().chunks_exact_mut(stride).skip(block.start);
                     targets.zip(codes).for_each(|(row, code)| row[column.lane] = *code);
                 }
