@@ -1,9 +1,11 @@
 //! Boosting for classes: one score of log odds for two, and a softmax of scores for more.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::label::{Class, Classes, Label};
-use tuidao_core::loss::{Logistic, Loss, Softmax};
+use tuidao_core::loss::{Logistic, Softmax};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
@@ -51,16 +53,12 @@ impl BoostingClassifier {
     }
 
     setters! {
+        /// The log loss, or with two classes an [`Objective::custom`]. Default: the log loss.
+        objective: Objective,
         /// A factor on the weights of each class's rows. Default: 1 for all.
         class_weight: ClassWeight,
         /// With two classes, a further factor on the rows of the second. Default: 1.
         scale_pos_weight: f64,
-    }
-
-    /// With two classes, your own loss of y ∈ {0, 1} and the log odds. Default: the log loss.
-    #[must_use]
-    pub fn loss(self, loss: impl Loss + 'static) -> Self {
-        Self { objective: Objective::custom(loss), ..self }
     }
 
     shared_setters!();
@@ -153,7 +151,12 @@ impl<C: Class> BoostingClassifierModel<C> {
 
     /// The model of the first `n` rounds. Fails if there are fewer.
     pub fn first_rounds(&self, n: usize) -> Result<Self> {
-        Self::new(self.classes().clone(), self.booster().slice(0..n)?)
+        self.slice(0..n)
+    }
+
+    /// The model of the base scores and `rounds` alone. Fails if there are no such rounds.
+    pub fn slice(&self, rounds: Range<usize>) -> Result<Self> {
+        Self::new(self.classes().clone(), self.booster().slice(rounds)?)
     }
 
     /// The same model with other `labels`, such as names for the numbers of an imported model.

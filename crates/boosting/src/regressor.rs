@@ -1,5 +1,7 @@
 //! Boosting for a numeric target.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use tuidao_core::fit::{checked_shapes, targets};
 use tuidao_core::matrix::{Float, Missing, Schema};
@@ -97,7 +99,12 @@ impl BoostingRegressorModel {
 
     /// The model of the first `n` rounds. Fails if there are fewer.
     pub fn first_rounds(&self, n: usize) -> Result<Self> {
-        Self::new(self.booster().slice(0..n)?)
+        self.slice(0..n)
+    }
+
+    /// The model of the base scores and `rounds` alone. Fails if there are no such rounds.
+    pub fn slice(&self, rounds: Range<usize>) -> Result<Self> {
+        Self::new(self.booster().slice(rounds)?)
     }
 }
 

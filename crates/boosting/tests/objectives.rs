@@ -79,9 +79,42 @@ fn the_users_own_loss() {
     let outputs = |settings: &BoostingClassifier| {
         settings.fit(&data.x, &data.y).unwrap().outputs(&data.x).unwrap()
     };
-    let own = settings.clone().loss(Logistic);
+    let own = settings.clone().objective(Objective::custom(Logistic));
     assert_close(&outputs(&own), &outputs(&settings), 1e-9, "the log loss by hand");
-    assert_error(own.fit([[0.0]; 3], &[0, 1, 2]), &["loss", "two classes"]);
+    assert_error(own.fit([[0.0]; 3], &[0, 1, 2]), &["objective", "two classes"]);
+    assert_error(settings.objective(Objective::Poisson).fit([[0.0]; 2], &[0, 1]), &["regressor"]);
+}
+
+/// Squared error against its own list of targets, by place.
+struct ByPlace(Vec<f64>);
+
+impl Loss for ByPlace {
+    fn value(&self, _: f64, _: f64) -> f64 {
+        unreachable!("no validation set is given")
+    }
+
+    fn derivatives(&self, _: f64, _: f64) -> (f64, f64) {
+        unreachable!("rows come together")
+    }
+
+    fn derivatives_into(&self, _: &[f64], z: &[f64], g: &mut [f64], h: &mut [f64]) {
+        g.iter_mut().zip(z).zip(&self.0).for_each(|((g, z), y)| *g = z - y);
+        h.fill(1.0);
+    }
+}
+
+#[test]
+fn a_joint_loss_sees_all_rows_in_order() {
+    let Sample { x, y, .. } = Sample::new(Task::Regression, 40_000, 0);
+    let settings = BoostingRegressor::new().n_estimators(3);
+    let expected = settings.fit(&x, &y).unwrap().predict(&x).unwrap();
+    let joint = settings.objective(Objective::Joint(std::sync::Arc::new(ByPlace(y))));
+    assert_close(
+        &joint.fit(&x, &vec![0.0; 40_000]).unwrap().predict(&x).unwrap(),
+        &expected,
+        1e-9,
+        "joint",
+    );
 }
 
 #[test]

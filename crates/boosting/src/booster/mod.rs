@@ -116,8 +116,7 @@ impl Booster {
         stages.get(index).ok_or_else(missing)
     }
 
-    /// The base scores and the trees of `rounds` alone. Fails if there are no such rounds.
-    pub fn slice(&self, rounds: Range<usize>) -> Result<Self> {
+    pub(crate) fn slice(&self, rounds: Range<usize>) -> Result<Self> {
         let n_rounds = self.n_rounds();
         if rounds.start > rounds.end || rounds.end > n_rounds {
             return Err(Error::input(format!(

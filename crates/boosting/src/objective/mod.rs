@@ -13,7 +13,7 @@ use tuidao_core::{Weights, check};
 
 use crate::{Error, Result};
 
-/// The loss of a regression.
+/// The loss. A classifier takes `Logistic`, or for two classes a loss of your own.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Objective {
@@ -38,10 +38,14 @@ pub enum Objective {
     Logistic,
     /// A loss of your own; see [`Objective::custom`].
     Custom(Arc<dyn Loss>),
+    /// As `Custom`, but [`Loss::derivatives_into`] gets all training rows at once and in order, not
+    /// blocks in parallel. So a row's derivatives may depend on its place or on other rows.
+    Joint(Arc<dyn Loss>),
 }
 
 impl Objective {
-    /// Your own `loss`. The model predicts the score itself, and is stored without the loss.
+    /// Your own `loss`, which is not stored with the model. A regressor predicts the score itself;
+    /// a classifier takes it for the log odds of y = 1 against y = 0.
     ///
     /// Where the second derivative is not positive, return a positive bound in its place.
     pub fn custom(loss: impl Loss + 'static) -> Self {
@@ -59,6 +63,7 @@ impl fmt::Debug for Objective {
             Self::Poisson => f.write_str("Poisson"),
             Self::Logistic => f.write_str("Logistic"),
             Self::Custom(_) => f.write_str("Custom"),
+            Self::Joint(_) => f.write_str("Joint"),
         }
     }
 }
@@ -127,27 +132,33 @@ impl Goal {
                 (Arc::new(Poisson { growth: max_delta_step.exp() }), Link::Exponential)
             }
             Objective::Logistic => (Arc::new(Logistic), Link::Logistic),
-            Objective::Custom(ref loss) => (loss.clone(), Link::Identity),
+            Objective::Custom(ref loss) | Objective::Joint(ref loss) => {
+                (loss.clone(), Link::Identity)
+            }
         };
         let objective = objective.clone();
         Ok(Self { objective, link, n_outputs: 1, loss: Some(loss), max_delta_step, origin: 0.0 })
     }
 
-    /// `objective` is [`Objective::Logistic`] or the user's loss of the log odds.
     pub fn classification(
         objective: &Objective,
         n_classes: usize,
         max_delta_step: Option<f64>,
     ) -> Result<Self> {
+        let is_own = matches!(objective, Objective::Custom(_) | Objective::Joint(_));
+        if !is_own && !matches!(objective, Objective::Logistic) {
+            return Err(Error::parameter("objective", format!("{objective:?} is for a regressor")));
+        }
         let binary = Self { link: Link::Logistic, ..Self::regression(objective, max_delta_step)? };
         match objective {
             _ if n_classes == 2 => Ok(binary),
             Objective::Logistic => {
                 Ok(Self { link: Link::Softmax, n_outputs: n_classes, loss: None, ..binary })
             }
-            _ => {
-                Err(Error::parameter("loss", format!("is for two classes, but y has {n_classes}")))
-            }
+            _ => Err(Error::parameter(
+                "objective",
+                format!("is for two classes, but y has {n_classes}"),
+            )),
         }
     }
 
@@ -201,12 +212,12 @@ impl Goal {
                     pairs().fold((0.0, 0.0), |(a, b), (y, w)| (a + w * y, b + w * (1.0 - y)));
                 ln_share(yes) - ln_share(no)
             }
-            Objective::Custom(loss) => {
-                let (y, w): (Vec<f64>, Vec<f64>) = pairs().unzip();
+            Objective::Custom(loss) | Objective::Joint(loss) => {
                 let slope = |z: f64| {
                     let [z, mut g, mut h] = [z, 0.0, 0.0].map(|value| vec![value; y.len()]);
-                    loss.derivatives_into(&y, &z, &mut g, &mut h);
-                    g.iter().zip(&w).map(|(g, w)| g * w).sum()
+                    loss.derivatives_into(y, &z, &mut g, &mut h);
+                    let live = (0..y.len()).filter(|&row| weights.get(row) > 0.0);
+                    live.map(|row| g[row] * weights.get(row)).sum()
                 };
                 line::root(slope, 0.0, 1.0).unwrap_or(0.0)
             }

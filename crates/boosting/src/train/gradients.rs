@@ -7,7 +7,7 @@ use tuidao_core::simd::{exp_of_negative, vectorized};
 use super::rows::{Rows, Shard};
 use super::sums::{Sums, Units};
 use crate::objective::{Goal, Link};
-use crate::{Error, Result};
+use crate::{Error, Objective, Result};
 
 /// The rows for which a loss is called at once. Their buffers stay in first-level cache.
 const CHUNK: usize = 512;
@@ -16,8 +16,21 @@ impl Rows<'_> {
     /// Finds g and h for `output`, and the units in which to round them.
     pub fn differentiate(&mut self, goal: &Goal, output: usize, lambda: f64) -> Result<Units> {
         let training = self.shards.partition_point(|shard| shard.source == 0);
-        let shards = self.shards[..training].par_iter_mut();
-        let totals: Vec<[f64; 3]> = shards.map(|shard| shard.differentiate(goal, output)).collect();
+        let shards = &mut self.shards[..training];
+        let joint = match &goal.objective {
+            Objective::Joint(loss) => {
+                let y: Vec<f64> = shards.iter().flat_map(|shard| shard.y).copied().collect();
+                let z: Vec<f64> = shards.iter().flat_map(|shard| &shard.scores).copied().collect();
+                let (mut g, mut h) = (vec![0.0; y.len()], vec![0.0; y.len()]);
+                loss.derivatives_into(&y, &z, &mut g, &mut h);
+                Some([g, h])
+            }
+            _ => None,
+        };
+        let totals: Vec<[f64; 3]> = shards
+            .par_iter_mut()
+            .map(|shard| shard.differentiate(goal, output, joint.as_ref()))
+            .collect();
         let [g, h, negative] = [0, 1, 2].map(|k| totals.iter().map(|own| own[k]).sum::<f64>());
         if !(g + h).is_finite() {
             return Err(Error::input(
@@ -37,7 +50,14 @@ impl Rows<'_> {
 
 impl Shard<'_> {
     /// Writes unrounded g and h. Returns Σ|g|, Σh, and the sum of those h that are negative.
-    fn differentiate(&mut self, goal: &Goal, output: usize) -> [f64; 3] {
+    ///
+    /// `joint` has g and h of the whole training set, if they are already known.
+    fn differentiate(
+        &mut self,
+        goal: &Goal,
+        output: usize,
+        joint: Option<&[Vec<f64>; 2]>,
+    ) -> [f64; 3] {
         let n = self.y.len();
         if goal.link == Link::Softmax && output == 0 {
             self.normalise();
@@ -57,9 +77,13 @@ impl Shard<'_> {
                         .iter_mut()
                         .zip(&self.y[rows.clone()])
                         .for_each(|(to, y)| *to = y - goal.origin);
-                    match &goal.loss {
-                        Some(loss) => loss.derivatives_into(own_y, z, own_g, own_h),
-                        None => {
+                    match (joint, &goal.loss) {
+                        (Some([g, h]), _) => {
+                            own_g.copy_from_slice(&g[self.first..][rows.clone()]);
+                            own_h.copy_from_slice(&h[self.first..][rows.clone()]);
+                        }
+                        (None, Some(loss)) => loss.derivatives_into(own_y, z, own_g, own_h),
+                        (None, None) => {
                             softmax(output, own_y, z, &self.normalisers[rows.clone()], own_g, own_h)
                         }
                     }
