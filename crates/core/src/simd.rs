@@ -68,6 +68,19 @@ pub fn add_scaled(y: &mut [f64], scale: f64, x: &[f64]) {
     );
 }
 
+/// Asks for the memory that a reader of `values` will reach a few pages on.
+///
+/// A processor's own prefetcher starts anew at each page, and a loop that computes between its
+/// reads then waits for memory about half of the time.
+#[inline(always)]
+pub fn read_ahead<T>(values: &[T]) {
+    const DISTANCE: usize = 8192;
+    const CACHE_LINE: usize = 64;
+    for index in (0..values.len()).step_by(CACHE_LINE / size_of::<T>()) {
+        prefetch(values, index + DISTANCE / size_of::<T>());
+    }
+}
+
 /// max |xᵢ|, or 0 for no values.
 pub fn max_abs(x: &[f64]) -> f64 {
     x.iter().fold(0.0, |largest, value| value.abs().max(largest))

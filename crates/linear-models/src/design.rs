@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{Dense, as_rows};
+use tuidao_core::linalg::{Dense, add_combination, add_dots, as_rows, plus};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::Moments;
 use tuidao_core::simd::{dot, vectorized};
@@ -108,7 +108,7 @@ impl<'a> Design<'a> {
         let (n, p, k) = (self.x.nrows(), self.x.ncols(), theta.len() / self.width());
         let groups: Vec<Vec<f64>> =
             theta.chunks(self.width()).map(|group| self.slopes(group)).collect();
-        let slopes = Mat::from_fn(k, p, |class, j| groups[class][j]);
+        let slopes: Vec<f64> = (0..p * k).map(|at| groups[at % k][at / k]).collect();
         let late_centre = if self.centres_first { vec![0.0; p] } else { self.centre.clone() };
         let level = |class: usize| {
             theta[class * (p + 1) + p] * self.gains[p] - dot(&groups[class], &late_centre)
@@ -124,19 +124,10 @@ impl<'a> Design<'a> {
             for rows in blocks::ranges(rows, tile_len) {
                 let tile = self.tile(rows.clone(), &mut scratch);
                 scores.clear();
-                scores.extend(levels.iter().cycle().take(rows.len() * k));
-                let z = MatMut::from_column_major_slice_mut(&mut scores, k, rows.len());
-                f64::multiply(z, Accum::Add, slopes.as_ref(), tile.transpose());
+                rows.clone().for_each(|_| scores.extend(levels.iter().copied()));
+                tile.add_scores(&slopes, &mut scores);
                 total += turn(rows, &mut scores, notes.next().unwrap_or_default());
-                f64::multiply(
-                    sums.as_mut().subrows_mut(0, p),
-                    Accum::Add,
-                    tile.transpose(),
-                    as_rows(&scores, k),
-                );
-                (0..k).for_each(|class| {
-                    sums[(p, class)] += scores[class..].iter().step_by(k).sum::<f64>()
-                });
+                tile.add_products(&scores, &mut sums);
                 self.monitor.poll()?;
             }
             Ok((total, sums))
@@ -148,7 +139,7 @@ impl<'a> Design<'a> {
         let parts: Vec<(f64, Mat<f64>)> = work.into_par_iter().map(block).collect::<Result<_>>()?;
 
         let (total, sums) =
-            parts.into_iter().reduce(|a, b| (a.0 + b.0, a.1 + b.1)).expect("x has rows");
+            parts.into_iter().reduce(|a, b| (a.0 + b.0, plus(a.1, b.1))).expect("x has rows");
         for (class, out) in out.chunks_mut(p + 1).enumerate() {
             for (j, out) in out.iter_mut().enumerate() {
                 *out = self.gains[j]
@@ -159,17 +150,15 @@ impl<'a> Design<'a> {
     }
 
     /// Some rows, in the order in which they lie, and centred if that cannot wait.
-    fn tile<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Vec<f64>) -> MatRef<'s, f64> {
-        let (len, p, order) = (rows.len(), self.x.ncols(), self.x.order());
-        let values = if self.centres_first {
-            scratch.resize(len * p, 0.0);
-            self.x.copy_block(rows, 0..p, order, scratch);
-            subtract(scratch, &self.centre, order);
-            scratch
-        } else {
-            self.x.block(rows, 0..p, order, scratch)
-        };
-        if order == Order::RowMajor { as_rows(values, p) } else { as_rows(values, len).transpose() }
+    fn tile<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Vec<f64>) -> Tile<'s> {
+        let (p, order) = (self.x.ncols(), self.x.order());
+        if !self.centres_first {
+            return Tile { values: self.x.block(rows, 0..p, order, scratch), p, order };
+        }
+        scratch.resize(rows.len() * p, 0.0);
+        self.x.copy_block(rows, 0..p, order, scratch);
+        subtract(scratch, &self.centre, order);
+        Tile { values: scratch, p, order }
     }
 
     /// Writes `factor` · x̃ at the given `columns`, where column p is the intercept's.
@@ -211,6 +200,58 @@ impl<'a> Design<'a> {
             length = dot(&v, &v).sqrt().max(f64::MIN_POSITIVE);
         }
         Ok(length.max(1.0))
+    }
+}
+
+/// Some rows of p values. Their scores run row after row.
+struct Tile<'a> {
+    values: &'a [f64],
+    p: usize,
+    order: Order,
+}
+
+impl Tile<'_> {
+    fn transposed(&self) -> MatRef<'_, f64> {
+        match self.order {
+            Order::RowMajor => as_rows(self.values, self.p).transpose(),
+            Order::ColumnMajor => as_rows(self.values, self.values.len() / self.p),
+        }
+    }
+
+    /// `slopes` has one value for each score of a feature, feature after feature.
+    fn add_scores(&self, slopes: &[f64], scores: &mut [f64]) {
+        match (slopes.len() / self.p, self.order) {
+            (1, Order::RowMajor) => add_dots(scores, self.values, slopes),
+            (1, Order::ColumnMajor) => add_combination(scores, self.values, slopes),
+            (k, _) => {
+                let scores =
+                    MatMut::from_column_major_slice_mut(scores, k, self.values.len() / self.p);
+                f64::multiply(
+                    scores,
+                    Accum::Add,
+                    as_rows(slopes, k).transpose(),
+                    self.transposed(),
+                );
+            }
+        }
+    }
+
+    /// Adds Σᵢ rᵢ (xᵢ, 1) to a column of `sums` for each score.
+    fn add_products(&self, r: &[f64], sums: &mut Mat<f64>) {
+        let (p, k) = (self.p, sums.ncols());
+        match (k, self.order) {
+            (1, Order::RowMajor) => {
+                add_combination(&mut sums.col_as_slice_mut(0)[..p], self.values, r)
+            }
+            (1, Order::ColumnMajor) => add_dots(&mut sums.col_as_slice_mut(0)[..p], self.values, r),
+            _ => f64::multiply(
+                sums.as_mut().subrows_mut(0, p),
+                Accum::Add,
+                self.transposed(),
+                as_rows(r, k),
+            ),
+        }
+        (0..k).for_each(|score| sums[(p, score)] += r[score..].iter().step_by(k).sum::<f64>());
     }
 }
 

@@ -13,52 +13,70 @@ use tuidao_core::simd::{add_scaled, dot};
 use crate::Result;
 use crate::eigen::Eigen;
 
-/// Extra vectors in a block, which speed up the last wanted ones.
-const OVERSAMPLING: usize = 6;
 /// The residual that is accepted, relative to the smallest wanted eigenvalue.
 const RESIDUAL: f64 = 1e-10;
+/// Eigenvalues within this share of each other may be copies of one.
+const REPEATED: f64 = 1e-6;
+/// The block for a matrix in memory. Narrow blocks need the smallest span.
+const MATRIX_BLOCK: usize = 6;
 
-/// The number of vectors that are multiplied at once to find `count` eigenpairs.
-pub(crate) fn block_size(count: usize) -> usize {
-    count + OVERSAMPLING
+/// How large a span usually has to grow to hold `count` eigenvectors, if the spectrum falls.
+pub(crate) fn usual_span(count: usize, block: usize) -> usize {
+    2 * count + 14 * block
 }
 
-/// The leading `count` eigenpairs of a `size` × `size` matrix, unless `max_steps` products are too few.
+/// The leading `count` eigenpairs of a `size` × `size` matrix, unless a span of `max_span` is too small.
 pub(crate) fn leading(
     multiply: impl Fn(MatRef<f64>) -> Result<Mat<f64>>,
     size: usize,
     count: usize,
-    max_steps: usize,
+    block: usize,
+    max_span: usize,
 ) -> Result<Option<Eigen>> {
-    let draw = |i, k| random::hash(0, &[i as u64, k as u64]) as i64 as f64;
-    let mut block = Mat::from_fn(size, block_size(count), draw);
-    let (mut basis, mut images, mut small) =
-        (Mat::zeros(size, 0), Mat::zeros(size, 0), Mat::zeros(0, 0));
-    for _ in 0..max_steps {
+    let mut next =
+        Mat::from_fn(size, block, |i, k| random::hash(0, &[i as u64, k as u64]) as i64 as f64);
+    let (mut basis, mut images) =
+        (Mat::with_capacity(size, max_span + block), Mat::with_capacity(size, max_span + block));
+    basis.resize_with(size, 0, |_, _| 0.0);
+    let mut next_check = usual_span(count, block);
+    while basis.ncols() < max_span {
         let first = basis.ncols();
-        extend_basis(&mut basis, block);
-        let (all, new) = (basis.ncols(), basis.ncols() - first);
-        if new == 0 {
-            break;
+        extend_basis(&mut basis, next);
+        let span = basis.ncols();
+        next = multiply(basis.subcols(first, span - first))?;
+        images.resize_with(size, span, |i, k| next[(i, k - first)]);
+        if span >= next_check.min(max_span) || (span == first && span >= count) {
+            let (eigen, exact) = best_in_span(&basis, &images, count)?;
+            if exact == count {
+                // A block of b vectors finds at most b copies of an eigenvalue, so b may not be all.
+                let repeats = |run: &[f64]| run[block - 1] >= (1.0 - REPEATED) * run[0];
+                return Ok((!eigen.values.windows(block).any(repeats)).then_some(eigen));
+            }
+            // A flat spectrum is far from done when most of the room is used.
+            if 2 * exact < count && 3 * span > 2 * max_span {
+                break;
+            }
+            next_check = span + span / 5;
         }
-        block = multiply(basis.subcols(first, new))?;
-        images.resize_with(size, all, |i, k| block[(i, k - first)]);
-        let rows = product(block.transpose(), basis.as_ref());
-        small.resize_with(all, all, |i, k| if i >= first { rows[(i - first, k)] } else { 0.0 });
-
-        let Eigen { mut values, vectors } = Eigen::of(small.as_ref())?;
-        values.truncate(count);
-        let (vectors, stretched) = (
-            product(basis.as_ref(), vectors.subcols(0, count)),
-            product(images.as_ref(), vectors.subcols(0, count)),
-        );
-        let allowed = (RESIDUAL * values[count - 1]).max(64.0 * f64::EPSILON * values[0]);
-        if (0..count).all(|k| (stretched.col(k) - vectors.col(k) * values[k]).norm_l2() <= allowed)
-        {
-            return Ok(Some(Eigen { values, vectors }));
+        if span == first {
+            break;
         }
     }
     Ok(None)
+}
+
+/// The leading eigenpairs within the span of `basis`, and how many are those of the whole matrix.
+fn best_in_span(basis: &Mat<f64>, images: &Mat<f64>, count: usize) -> Result<(Eigen, usize)> {
+    let Eigen { mut values, vectors } =
+        Eigen::of(product(basis.transpose(), images.as_ref()).as_ref())?;
+    values.truncate(count);
+    let [vectors, stretched] =
+        [basis, images].map(|columns| product(columns.as_ref(), vectors.subcols(0, count)));
+    let allowed = (RESIDUAL * values[count - 1]).max(64.0 * f64::EPSILON * values[0]);
+    let exact = (0..count)
+        .filter(|&k| (stretched.col(k) - vectors.col(k) * values[k]).norm_l2() <= allowed)
+        .count();
+    Ok((Eigen { values, vectors }, exact))
 }
 
 /// Adds what is new in the columns of `block` to the orthonormal `basis`, by Gram-Schmidt.
@@ -90,9 +108,14 @@ pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
 
 /// The leading `count` eigenpairs, or more, of the symmetric matrix `a`.
 pub(crate) fn leading_of_matrix(a: MatRef<f64>, count: usize) -> Result<Eigen> {
-    // A basis of a quarter of the columns costs about as much as the full decomposition.
-    let steps = (a.nrows() / (4 * block_size(count))).min(30);
-    let found =
-        if steps >= 6 { leading(|q| Ok(product(a, q)), a.nrows(), count, steps)? } else { None };
+    // A span of two fifths of the columns costs about half as much as the full decomposition.
+    let usual = usual_span(count, MATRIX_BLOCK);
+    let max_span = (2 * a.nrows() / 5).min(4 * usual);
+    let multiply = |q: MatRef<f64>| Ok(product(a, q));
+    let found = if usual < max_span {
+        leading(multiply, a.nrows(), count, MATRIX_BLOCK, max_span)?
+    } else {
+        None
+    };
     found.map_or_else(|| Eigen::of(a), Ok)
 }

@@ -6,7 +6,7 @@
 //! from them, and go again. Each level is rounded only relative to its own size.
 
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{Dense, mirror_lower, product};
+use tuidao_core::linalg::{Dense, gram, product};
 use tuidao_core::{Monitor, blocks};
 
 use crate::Result;
@@ -31,7 +31,7 @@ pub(crate) fn axes(
     let (mut squares, mut vectors) = (Vec::new(), Mat::zeros(rows.nrows(), 0));
     let mut left = total;
     while squares.len() < wanted.of(&squares, total) && left > 0.0 {
-        let (kernel, missing) = (kernel(rows.as_ref(), monitor)?, wanted.count - squares.len());
+        let (kernel, missing) = (gram(rows.as_ref(), monitor)?, wanted.count - squares.len());
         let mut eigen = leading_of_matrix(kernel.as_ref(), missing)?;
         let level = |eigen: &Eigen| {
             eigen.values.iter().take_while(|&&value| value >= LEVEL * eigen.values[0]).count()
@@ -102,22 +102,6 @@ impl Axes {
         }
         Self { squares, vectors, left }
     }
-}
-
-/// BBᵀ.
-fn kernel(rows: MatRef<f64>, monitor: &Monitor) -> Result<Mat<f64>> {
-    let block = |features| {
-        let mut sum = Mat::zeros(rows.ncols(), rows.ncols());
-        for features in blocks::ranges(features, 256) {
-            f64::add_gram(sum.as_mut(), rows.subrows(features.start, features.len()));
-            monitor.poll()?;
-        }
-        Ok(sum)
-    };
-    let mut kernel =
-        blocks::summarise(rows.nrows(), rows.nrows().div_ceil(8).max(512), block, |a, b| a + b)?;
-    mirror_lower(&mut kernel);
-    Ok(kernel)
 }
 
 fn parallel_product(a: MatRef<f64>, b: MatRef<f64>, monitor: &Monitor) -> Result<Mat<f64>> {

@@ -9,7 +9,7 @@
 
 use rayon::prelude::*;
 use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
-use tuidao_core::linalg::{Dense, Scatter, Triangle, as_rows, product};
+use tuidao_core::linalg::{Dense, Scatter, Triangle, as_rows, plus, product};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::{Monitor, blocks};
@@ -26,6 +26,9 @@ const F32_LOSS: f64 = 1e-4;
 const F32_WORK: usize = 1 << 32;
 /// Outside this range, products in `f32` overflow or underflow.
 const F32_RANGE: std::ops::Range<f64> = 1e-20..1e30;
+
+/// The vectors that one pass over the table multiplies; fewer would take as long, waiting on memory.
+const TABLE_BLOCK: usize = 16;
 
 /// What is learned of each feature.
 pub(crate) struct Columns {
@@ -84,16 +87,12 @@ pub(crate) fn solve(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(Co
     let (n, p, monitor) = (table.weights.n_positive(), table.x.ncols(), &settings.monitor);
     let columns =
         || Moments::of(table, monitor).map(|moments| Columns::new(moments, settings.standardize));
-    // Forming the smaller Gram matrix costs as much as this many products with the table.
-    let steps = n.min(p) / (4 * krylov::block_size(wanted.count).max(16));
-    if steps >= 20 {
+    // Forming the smaller Gram matrix costs as much as multiplying this many vectors by S.
+    let max_span = n.min(p) / 4;
+    if krylov::usual_span(wanted.count, TABLE_BLOCK) <= max_span {
         let columns = columns()?;
-        let found = krylov::leading(
-            |q| scatter_times(table, &columns, q, monitor),
-            p,
-            wanted.count,
-            steps.min(40),
-        )?;
+        let multiply = |q: MatRef<f64>| scatter_times(table, &columns, q, monitor);
+        let found = krylov::leading(multiply, p, wanted.count, TABLE_BLOCK, max_span)?;
         if let Some(axes) =
             found.and_then(|eigen| columns.accept(eigen, f64::EPSILON / F64_LOSS, wanted, p))
         {
@@ -187,7 +186,7 @@ fn scatter_times(
     };
     let (_, sum) =
         blocks::summarise(table.x.nrows(), 31 * 8, block, |(mut mean, a), (other, b)| {
-            let mut sum = a + b;
+            let mut sum = plus(a, b);
             add(&mut sum, &mean.absorb(&other));
             (mean, sum)
         })?;

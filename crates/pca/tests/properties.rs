@@ -97,7 +97,7 @@ fn decaying(n: usize, p: usize) -> DMatrix<f64> {
 
 #[test]
 fn a_few_components_of_a_large_table_are_the_leading_ones() {
-    for (n, p) in [(1400, 1300), (1300, 1400), (500, 400), (400, 500)] {
+    for (n, p) in [(1000, 940), (940, 1000), (500, 400), (400, 500)] {
         let x = decaying(n, p).add_scalar(1e4);
         let pca = Pca::new().n_components(3).fit(&x).unwrap();
         check(&pca, &x, 1e-9);
@@ -129,4 +129,18 @@ fn large_f32_input_is_summed_in_f32_only_where_that_is_harmless() {
             .collect();
         assert_close(&ratios, &[1.0; 5], if first_unit == 1.0 { 1e-6 } else { 1e-12 }, "variances");
     }
+}
+
+#[test]
+fn a_repeated_eigenvalue_is_found_as_often_as_it_occurs() {
+    // Each feature varies on two rows of its own, and twenty share the largest spread.
+    let spread = |j: usize| if j < 20 { 3.0 } else { 1.0 / j as f64 };
+    let x =
+        DMatrix::from_fn(
+            1000,
+            500,
+            |i, j| if i / 2 == j { [1.0, -1.0][i % 2] * spread(j) } else { 0.0 },
+        );
+    let pca = Pca::new().n_components(15).fit(&x).unwrap();
+    assert_close(pca.explained_variance(), &[18.0 / 999.0; 15], 1e-12, "variances");
 }

@@ -4,6 +4,7 @@
 //! Parallelism comes from running it inside fixed [`blocks`](crate::blocks).
 
 mod jacobi;
+mod narrow;
 mod scatter;
 mod triangle;
 
@@ -11,10 +12,12 @@ pub use faer;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 pub use jacobi::{RightSvd, graded_svd};
+pub use narrow::{add_combination, add_dots};
 pub use scatter::Scatter;
 pub use triangle::{Triangle, absorb_rows};
 
 use crate::matrix::Float;
+use crate::{Monitor, Result, blocks};
 
 /// A float type with matrix products compiled for it.
 pub trait Dense: Float {
@@ -23,30 +26,72 @@ pub trait Dense: Float {
 
     /// Adds AᵀA to the lower triangle of `out`.
     fn add_gram(out: MatMut<Self>, a: MatRef<Self>);
+
+    /// The same, for A's rows one after another.
+    fn add_gram_of_rows(out: MatMut<Self>, rows: &[Self]);
 }
 
-macro_rules! dense {
-    ($($float:ty),+) => {$(
-        impl Dense for $float {
-            fn multiply(out: MatMut<Self>, accum: Accum, a: MatRef<Self>, b: MatRef<Self>) {
-                faer::linalg::matmul::matmul(out, accum, a, b, 1.0, Par::Seq);
-            }
-
-            fn add_gram(out: MatMut<Self>, a: MatRef<Self>) {
-                let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-                triangular::matmul(out, lower, Accum::Add, a.transpose(), full, a, full, 1.0, Par::Seq);
-            }
+macro_rules! products {
+    () => {
+        fn multiply(out: MatMut<Self>, accum: Accum, a: MatRef<Self>, b: MatRef<Self>) {
+            faer::linalg::matmul::matmul(out, accum, a, b, 1.0, Par::Seq);
         }
-    )+};
+
+        fn add_gram(out: MatMut<Self>, a: MatRef<Self>) {
+            let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+            triangular::matmul(out, lower, Accum::Add, a.transpose(), full, a, full, 1.0, Par::Seq);
+        }
+    };
 }
 
-dense!(f32, f64);
+impl Dense for f32 {
+    products!();
+
+    fn add_gram_of_rows(out: MatMut<Self>, rows: &[Self]) {
+        let width = out.ncols();
+        Self::add_gram(out, as_rows(rows, width));
+    }
+}
+
+impl Dense for f64 {
+    products!();
+
+    fn add_gram_of_rows(out: MatMut<Self>, rows: &[Self]) {
+        match out.ncols() {
+            width if narrow::GRAM_WIDTHS.contains(&width) => narrow::add_gram(out, rows),
+            width => Self::add_gram(out, as_rows(rows, width)),
+        }
+    }
+}
 
 /// AB.
 pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     let mut out = Mat::zeros(a.nrows(), b.ncols());
     f64::multiply(out.as_mut(), Accum::Replace, a, b);
     out
+}
+
+/// AᵀA, summed over blocks of A's rows in parallel.
+pub fn gram(a: MatRef<f64>, monitor: &Monitor) -> Result<Mat<f64>> {
+    let block = |rows| {
+        let mut sum = Mat::zeros(a.ncols(), a.ncols());
+        for rows in blocks::ranges(rows, 256) {
+            f64::add_gram(sum.as_mut(), a.subrows(rows.start, rows.len()));
+            monitor.poll()?;
+        }
+        Ok(sum)
+    };
+    // Each block costs a matrix of its own, so it has at least twice as many rows as that.
+    let n_blocks = (a.nrows() / (2 * a.ncols()).max(256)).clamp(2, 16) / 2 * 2;
+    let mut sum = blocks::summarise(a.nrows(), a.nrows().div_ceil(n_blocks).max(256), block, plus)?;
+    mirror_lower(&mut sum);
+    Ok(sum)
+}
+
+/// A + B, in A's memory.
+pub fn plus(mut a: Mat<f64>, b: Mat<f64>) -> Mat<f64> {
+    a += b;
+    a
 }
 
 /// `values` as rows of `width`, one after another.

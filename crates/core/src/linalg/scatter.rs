@@ -2,7 +2,7 @@
 
 use faer::{Mat, MatMut};
 
-use super::{Dense, as_rows, mirror_lower};
+use super::{Dense, mirror_lower};
 use crate::moments::{Mean, Table};
 use crate::{Monitor, Result, blocks};
 
@@ -29,18 +29,27 @@ impl Scatter {
     pub fn unchecked<T: Dense>(table: &Table, monitor: &Monitor) -> Result<Self> {
         let width = table.width();
         // A tile stays in cache while it is centred and multiplied.
-        let tile_len = blocks::rows_for(1 << 14, width).max(256) - 1;
+        let tile_len =
+            blocks::rows_for(1 << 13, width).max(if width < 256 { 128 } else { 384 }) - 1;
         let block = |rows| {
             let mut sum = vec![T::default(); width * width];
             let mean = table.centred_tiles(rows, tile_len, |tile: &[T]| {
                 let sum = MatMut::from_column_major_slice_mut(&mut sum, width, width);
-                T::add_gram(sum, as_rows(tile, width));
+                T::add_gram_of_rows(sum, tile);
                 monitor.poll()
             })?;
-            Ok(Self { mean, matrix: Mat::from_fn(width, width, |i, j| sum[j * width + i].into()) })
+            let mut matrix = Mat::zeros(width, width);
+            for (j, sums) in sum.chunks_exact(width).enumerate() {
+                matrix
+                    .col_as_slice_mut(j)
+                    .iter_mut()
+                    .zip(sums)
+                    .for_each(|(out, &sum)| *out = sum.into());
+            }
+            Ok(Self { mean, matrix })
         };
         let n = table.x.nrows();
-        let tiles_per_block = n.div_ceil(4 * tile_len).clamp(2, 16);
+        let tiles_per_block = n.div_ceil(16 * tile_len).clamp(4, 64);
         let mut scatter = blocks::summarise(n, tiles_per_block * tile_len, block, Self::merge)?;
         mirror_lower(&mut scatter.matrix);
         Ok(scatter)

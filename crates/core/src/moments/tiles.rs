@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::Mean;
 use crate::matrix::{Float, Matrix};
-use crate::simd::vectorized;
+use crate::model::argmax;
+use crate::simd::{read_ahead, vectorized};
 use crate::{Error, Result, Weights};
 
 /// Below this, a sum of squares has lost digits to underflow.
@@ -61,7 +62,13 @@ impl<'a> Table<'a> {
             let values = self.x.rows(rows.clone(), &mut scratch);
             let own = vectorized(
                 #[inline(always)]
-                || self.centre(rows, values, centred),
+                || {
+                    if self.x.ncols() >= 8 {
+                        self.centre::<S, T, 8>(rows, values, centred)
+                    } else {
+                        self.centre::<S, T, 1>(rows, values, centred)
+                    }
+                },
             );
             last.iter_mut().zip(mean.absorb(&own)).for_each(|(out, v)| *out = T::from_f64(v));
             visit(&tile)?;
@@ -70,36 +77,56 @@ impl<'a> Table<'a> {
     }
 
     /// Writes √w (x − mean) for the `rows` whose features are `values`, and returns their mean.
+    ///
+    /// Features go in groups of `N`, the last of which overlaps the one before, so no loop has a tail.
     #[inline(always)]
-    fn centre<S: Float, T: Float>(&self, rows: Range<usize>, values: &[S], out: &mut [T]) -> Mean {
-        let (p, width) = (self.x.ncols(), self.width());
+    fn centre<S: Float, T: Float, const N: usize>(
+        &self,
+        rows: Range<usize>,
+        values: &[S],
+        out: &mut [T],
+    ) -> Mean {
+        let (p, width, weights) = (self.x.ncols(), self.width(), self.weights.as_slice());
         // The origin is a row that counts, so a constant column centres to exactly 0.
-        let heavier = |a, b| if self.weights.get(b) > self.weights.get(a) { b } else { a };
-        let heaviest = rows.clone().fold(rows.start, heavier);
+        let heaviest = rows.start + weights.map_or(0, |weights| argmax(&weights[rows.clone()]));
         let features = values[(heaviest - rows.start) * p..][..p].iter().map(|&value| value.into());
         let origin: Vec<f64> = features.chain(self.targets.iter().map(|y| y[heaviest])).collect();
+        let group = |start: usize| {
+            let start = start.min(p - N);
+            Group { start, origin: std::array::from_fn(|k| origin[start + k]), offset: [0.0; N] }
+        };
+        let mut groups: Vec<Group<N>> = (0..p).step_by(N).map(group).collect();
 
-        let (mut weight, mut offset) = (0.0, vec![0.0; width]);
+        let mut weight = 0.0;
         for (i, row) in rows.clone().zip(values.chunks_exact(p)) {
             let w = self.weights.get(i);
             weight += w;
-            for ((sum, &value), origin) in offset.iter_mut().zip(row).zip(&origin) {
-                *sum += w * (value.into() - origin);
-            }
-            for (j, y) in (p..).zip(self.targets) {
-                offset[j] += w * (y[i] - origin[j]);
+            for group in &mut groups {
+                read_ahead(&row[group.start..][..1]);
+                let from_origin = group.of(row);
+                for (sum, value) in group.offset.iter_mut().zip(from_origin) {
+                    *sum += w * value;
+                }
             }
         }
-        if weight > 0.0 {
-            offset.iter_mut().for_each(|sum| *sum /= weight);
+        let (mut offset, divisor) = (vec![0.0; width], if weight > 0.0 { weight } else { 1.0 });
+        for group in &mut groups {
+            group.offset = group.offset.map(|sum| sum / divisor);
+            offset[group.start..][..N].copy_from_slice(&group.offset);
+        }
+        for (j, y) in (p..).zip(self.targets) {
+            offset[j] = rows.clone().map(|i| self.weights.get(i) * (y[i] - origin[j])).sum::<f64>()
+                / divisor;
         }
 
         for ((i, row), out) in rows.zip(values.chunks_exact(p)).zip(out.chunks_exact_mut(width)) {
-            let root = self.weights.as_slice().map_or(1.0, |weights| weights[i].sqrt());
-            for ((out, &value), (origin, offset)) in
-                out.iter_mut().zip(row).zip(origin.iter().zip(&offset))
-            {
-                *out = T::from_f64(root * ((value.into() - origin) - offset));
+            let root = weights.map_or(1.0, |weights| weights[i].sqrt());
+            for group in &groups {
+                let (from_origin, mut centred) = (group.of(row), [T::default(); N]);
+                for k in 0..N {
+                    centred[k] = T::from_f64(root * (from_origin[k] - group.offset[k]));
+                }
+                out[group.start..][..N].copy_from_slice(&centred);
             }
             for (j, y) in (p..).zip(self.targets) {
                 out[j] = T::from_f64(root * ((y[i] - origin[j]) - offset[j]));
@@ -131,5 +158,24 @@ impl<'a> Table<'a> {
                 )))
             }
         }
+    }
+}
+
+/// `N` adjacent features, with the two parts of their means.
+struct Group<const N: usize> {
+    start: usize,
+    origin: [f64; N],
+    offset: [f64; N],
+}
+
+impl<const N: usize> Group<N> {
+    /// This group's values in `row`, less their origin.
+    #[inline(always)]
+    fn of<S: Float>(&self, row: &[S]) -> [f64; N] {
+        let (values, mut from_origin) = (&row[self.start..][..N], [0.0; N]);
+        for k in 0..N {
+            from_origin[k] = values[k].into() - self.origin[k];
+        }
+        from_origin
     }
 }

@@ -14,9 +14,13 @@ use tuidao_core::simd::{add_scaled, dot, vectorized};
 use tuidao_core::{Monitor, blocks};
 
 use crate::Result;
+use crate::design::subtract;
 
 /// Up to this many features, a full scatter matrix costs less than the passes that it saves.
 const SCATTER_FEATURES: usize = 2048;
+
+/// Rows that are read side by side, to keep several streams from memory in flight.
+const STREAMS: usize = 8;
 
 /// Products are weighted means, of centred values if there is an intercept. The target is column p.
 pub(super) struct Source<'a> {
@@ -149,53 +153,59 @@ impl<'a> Source<'a> {
                 let (_, mut residual) = self.columns_and_residual(beta).unwrap_or_default();
                 let mean_square = dot(&residual, &residual);
                 residual.iter_mut().zip(&rows.roots).for_each(|(r, root)| *r *= root);
-                let (x, mut g) = (self.table.x, vec![0.0; self.table.x.ncols()]);
-                blocks::fill(&mut g, 1, x.ncols().div_ceil(8).clamp(256, 2048), |columns, g| {
-                    add_centred_products(x, columns.clone(), &rows.centre.0[columns], &residual, g);
-                    Ok(())
-                })?;
+                let g = centred_products(self.table.x, &rows.centre.0, &residual)?;
                 Ok((g, mean_square))
             }
         }
     }
 }
 
-/// gⱼ += Σᵢ (xᵢⱼ − centreⱼ) rᵢ for the given columns, reading x in the order in which it lies.
-fn add_centred_products(
-    x: &Matrix,
-    columns: Range<usize>,
-    centre: &[f64],
-    r: &[f64],
-    g: &mut [f64],
-) {
-    let mut scratch: [Vec<f64>; 4] = Default::default();
-    vectorized(
-        #[inline(always)]
-        || {
-            if x.order() == Order::ColumnMajor {
-                let mut centred = vec![0.0; r.len()];
-                for ((j, g), centre) in columns.zip(g).zip(centre) {
-                    let column = x.block(0..r.len(), j..j + 1, Order::ColumnMajor, &mut scratch[0]);
-                    for (centred, value) in centred.iter_mut().zip(column) {
-                        *centred = value - centre;
-                    }
-                    *g += dot(&centred, r);
-                }
-                return;
+/// Σᵢ (xᵢⱼ − centreⱼ) rᵢ for each column j, reading x in the order in which it lies.
+fn centred_products(x: &Matrix, centre: &[f64], r: &[f64]) -> Result<Vec<f64>> {
+    let (n, p) = (x.nrows(), x.ncols());
+    if x.order() == Order::RowMajor {
+        let block = |rows| {
+            Ok(vectorized(
+                #[inline(always)]
+                || products_of_rows(x, rows, &centre[..p], r),
+            ))
+        };
+        let merge = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+        return blocks::summarise(
+            n,
+            n.div_ceil(16).next_multiple_of(STREAMS).max(64),
+            block,
+            merge,
+        );
+    }
+    let mut g = vec![0.0; p];
+    blocks::fill(&mut g, 1, blocks::rows_for(1 << 18, n), |columns, g| {
+        let mut column = vec![0.0; n];
+        for (j, g) in columns.zip(g) {
+            x.copy_block(0..n, j..j + 1, Order::ColumnMajor, &mut column);
+            subtract(&mut column, &centre[j..=j], Order::ColumnMajor);
+            *g = dot(&column, r);
+        }
+        Ok(())
+    })?;
+    Ok(g)
+}
+
+#[inline(always)]
+fn products_of_rows(x: &Matrix, rows: Range<usize>, centre: &[f64], r: &[f64]) -> Vec<f64> {
+    let (p, mut scratch) = (centre.len(), Vec::new());
+    let mut g = vec![0.0; p];
+    for rows in blocks::ranges(rows, STREAMS) {
+        let (values, r) = (x.rows::<f64>(rows.clone(), &mut scratch), &r[rows]);
+        let lanes: [&[f64]; STREAMS] = std::array::from_fn(|k| &values[k % r.len() * p..][..p]);
+        let r: [f64; STREAMS] = std::array::from_fn(|k| r.get(k).copied().unwrap_or(0.0));
+        for j in 0..p {
+            let mut sum = g[j];
+            for k in 0..STREAMS {
+                sum += (lanes[k][j] - centre[j]) * r[k];
             }
-            // Four rows at a time keep four streams from memory in flight.
-            for first in (0..r.len()).step_by(4) {
-                let mut rows = (first..).map(|i| i.min(r.len() - 1));
-                let [a, b, c, d] = scratch.each_mut().map(|scratch| {
-                    let i = rows.next().unwrap_or_default();
-                    &x.block(i..i + 1, columns.clone(), Order::RowMajor, scratch)[..g.len()]
-                });
-                let r = [0, 1, 2, 3].map(|k| r.get(first + k).copied().unwrap_or(0.0));
-                for (j, (g, m)) in g.iter_mut().zip(centre).enumerate() {
-                    *g += ((a[j] - m) * r[0] + (b[j] - m) * r[1])
-                        + ((c[j] - m) * r[2] + (d[j] - m) * r[3]);
-                }
-            }
-        },
-    );
+            g[j] = sum;
+        }
+    }
+    g
 }

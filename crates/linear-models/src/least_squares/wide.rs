@@ -10,10 +10,9 @@
 //! with u = √α a, it is the shortest (β, u) that solves Xβ + √α u = y; the careful path uses that.
 
 use tuidao_core::linalg::faer::Mat;
-use tuidao_core::linalg::{Dense, as_rows};
+use tuidao_core::linalg::{as_rows, gram};
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot};
-use tuidao_core::{Monitor, blocks};
 
 use super::careful::{self, noise_level};
 use super::pivoted::PivotedQr;
@@ -21,25 +20,6 @@ use super::{Centring, Ridge, Rows, SAFE_EIGENVALUE, Solution, spread};
 use crate::Result;
 use crate::affine::Affine;
 use crate::cholesky::Cholesky;
-
-impl Rows {
-    /// The lower triangle of XXᵀ.
-    fn kernel(&self, monitor: &Monitor) -> Result<Mat<f64>> {
-        let (m, p) = (self.root_weights.len(), self.width());
-        let block = |columns| {
-            let mut sum = Mat::zeros(m, m);
-            for columns in blocks::ranges(columns, 256) {
-                f64::add_gram(
-                    sum.as_mut(),
-                    as_rows(&self.x, p).subcols(columns.start, columns.len()).transpose(),
-                );
-                monitor.poll()?;
-            }
-            Ok(sum)
-        };
-        blocks::summarise(p, 2048, block, |a, b| a + b)
-    }
-}
 
 pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
     let (moments, p) = (Moments::of(table, &settings.monitor)?, table.x.ncols());
@@ -59,7 +39,8 @@ pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
 }
 
 fn by_cholesky(settings: &Ridge, rows: &Rows) -> Result<Option<Vec<Vec<f64>>>> {
-    let (kernel, roots) = (rows.kernel(&settings.monitor)?, &rows.root_weights);
+    let (kernel, roots) =
+        (gram(as_rows(&rows.x, rows.width()).transpose(), &settings.monitor)?, &rows.root_weights);
     let m = roots.len();
     // Centring leaves XXᵀ singular along √w. y has no part there, so any stiffness may be added.
     let typical = (0..m).map(|i| kernel[(i, i)]).sum::<f64>() / m as f64;

@@ -6,8 +6,8 @@
 
 use tuidao_core::blocks;
 use tuidao_core::linalg::faer::{Mat, MatMut};
-use tuidao_core::linalg::{Dense, as_rows};
-use tuidao_core::simd::vectorized;
+use tuidao_core::linalg::{Dense, plus};
+use tuidao_core::simd::{read_ahead, vectorized};
 
 use super::objective::Likelihood;
 use crate::Result;
@@ -78,6 +78,7 @@ impl Likelihood<'_> {
                             if groups.len() == 1 && factor(i, 0) == 0.0 {
                                 continue;
                             }
+                            read_ahead(row);
                             for (group, columns) in groups.iter().enumerate() {
                                 self.design.write_scaled(
                                     row,
@@ -92,7 +93,7 @@ impl Likelihood<'_> {
                 );
                 if filled + tile_len / 4 * size > tile.len() || rows.end == end {
                     let sum = MatMut::from_column_major_slice_mut(&mut sum, size, size);
-                    T::add_gram(sum, as_rows(&tile[..std::mem::take(&mut filled)], size));
+                    T::add_gram_of_rows(sum, &tile[..std::mem::take(&mut filled)]);
                     self.design.monitor.poll()?;
                 }
             }
@@ -102,7 +103,7 @@ impl Likelihood<'_> {
             x.nrows(),
             x.nrows().div_ceil(64).max(tile_len.max(8 * size)),
             block,
-            |a, b| a + b,
+            plus,
         )
     }
 

@@ -22,7 +22,7 @@ const NEARBY: f64 = 0.2;
 /// The most values that the blocks of the preconditioner may hold, unless the data holds more.
 const BLOCK_VALUES: usize = 1 << 24;
 /// A block leaves out the rows whose curvature is under this share of the mean.
-const FLAT_ROW: f64 = 0.3;
+const FLAT_ROW: f64 = 0.5;
 /// Blocks are made anew after a solve of more steps than this.
 const SLOW_SOLVE: usize = 12;
 const MAX_CONJUGATE_STEPS: usize = 1000;
@@ -99,7 +99,7 @@ impl<'a> Newton<'a> {
             remove_common_part(v, width);
         };
         // Far from the optimum a rough step will do; asking for more as it nears keeps Newton's speed.
-        let reduction = max_abs(step).powf(0.25).min(0.3);
+        let reduction = max_abs(step).powf(0.15).min(0.3);
         let multiply = |v: &[f64], out: &mut [f64]| likelihood.multiply(v, out);
         let descent = step.to_vec();
         self.last_solve = conjugate_gradient(
