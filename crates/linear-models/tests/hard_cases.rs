@@ -1,7 +1,7 @@
 //! Inputs on which linear models are often silently wrong. Each expected value is a closed form.
 
 use tuidao_contract::{EPOCH, Sample, Task, assert_close, assert_error};
-use tuidao_datasets::{Regression, iris};
+use tuidao_datasets::{Regression, digits, iris};
 use tuidao_linear_models::prelude::*;
 use tuidao_linear_models::*;
 
@@ -187,10 +187,11 @@ fn one_far_row_does_not_hide_the_others() {
 
 #[test]
 fn separable_classes_need_a_penalty() {
-    let data = iris();
+    let (data, digits) = (iris(), digits().select(&Vec::from_iter(0..200)));
     for solver in [Solver::Auto, Solver::NewtonCg, Solver::Lbfgs] {
         let free = LogisticRegression::new().c(NO_PENALTY).solver(solver);
         assert_error(free.fit(&data.x, &data.y), &["separable"]);
+        assert_error(free.fit(&digits.x, &digits.y), &["separable"]);
         for trues in [[0, 50], [10, 50]] {
             let (x, y) = two_groups([0.0, 1.0], trues);
             assert_error(free.fit(&x, &y), &["separable"]);

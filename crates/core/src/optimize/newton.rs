@@ -58,6 +58,9 @@ pub fn newton(
         outcome.converged = outcome.violation <= stopping.tol.max(GRADIENT_NOISE)
             && step.iter().zip(&point.w).all(|(d, w)| d.abs() <= short * w.abs().max(1.0));
         monitor.report("iterations", outcome.n_iter, stopping.max_iter)?;
+        if max_abs(&step) == 0.0 {
+            break;
+        }
     }
     w.copy_from_slice(&point.w);
     Ok(outcome)

@@ -28,7 +28,7 @@ const IDLE_ROUNDS: usize = 8;
 /// A working set keeps a Gram matrix up to this size, or to three times the number of rows.
 const GRAM_FEATURES: usize = 2048;
 /// The most rounding error that a covariance is forgiven, as a correlation with the target.
-const MAX_ROUNDING: f64 = 1e-11;
+const MAX_ROUNDING: f64 = 1e-10;
 
 pub(super) struct Solver<'a> {
     settings: &'a ElasticNet,
@@ -157,6 +157,10 @@ impl<'a> Solver<'a> {
             }
             idle = if self.working.len() > before || violation < 0.5 * best { 0 } else { idle + 1 };
             best = best.min(violation);
+            if let Some(gram) = self.gram.as_mut().filter(|_| idle > 0) {
+                // Its updates may have gathered rounding errors.
+                gram.forget_factor();
+            }
             let converged = violation <= enough;
             if converged || idle >= IDLE_ROUNDS || Some(n_iter) == stopping.max_iter {
                 let advice = "some columns are too nearly collinear for so weak a penalty; raise alpha or tol, or use Ridge";

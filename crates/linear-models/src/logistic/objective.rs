@@ -38,6 +38,10 @@ impl Likelihood<'_> {
         self.penalties.iter().cycle()
     }
 
+    pub fn is_unpenalised(&self) -> bool {
+        self.penalties.iter().all(|penalty| penalty.l1 == 0.0 && penalty.l2 == 0.0)
+    }
+
     /// A row's share of Σw.
     #[inline(always)]
     pub fn share(&self, row: usize) -> f64 {

@@ -115,24 +115,9 @@ fn run(
         ),
         _ => {
             start_from_sample(settings, &mut likelihood, &mut theta, prior_loss)?;
-            likelihood.notes = Vec::new();
-            let (mut outcome, mut separable) =
-                by_newton(settings, likelihood.clone(), &mut theta, stopping, monitor)?;
-            for _ in 0..MAX_REFOCUSES {
-                let rest = Stopping {
-                    max_iter: stopping.max_iter.map(|limit| limit - outcome.n_iter),
-                    ..stopping
-                };
-                if separable || rest.max_iter == Some(0) || !likelihood.refocus(&mut theta)? {
-                    break;
-                }
-                let before = outcome.n_iter;
-                (outcome, separable) =
-                    by_newton(settings, likelihood.clone(), &mut theta, rest, monitor)?;
-                outcome.n_iter += before;
-            }
+            let result = by_refocused_newton(settings, &mut likelihood, &mut theta)?;
             design = likelihood.design;
-            (outcome, separable)
+            result
         }
     };
     outcome.converged &= !separable;
@@ -157,6 +142,27 @@ fn run(
         (score.level, score.intercept) = (score.level - common, score.intercept - common);
     }
     Ok(Solution { scores, convergence, loss_history })
+}
+
+/// Runs Newton's method again wherever its result shows that a feature was scaled wrongly.
+fn by_refocused_newton(
+    settings: &LogisticRegression,
+    likelihood: &mut Likelihood,
+    theta: &mut Vec<f64>,
+) -> Result<(Convergence, bool)> {
+    let (mut n_iter, mut refocuses) = (0, 0);
+    loop {
+        likelihood.notes = Vec::new();
+        let rest =
+            Stopping { max_iter: settings.max_iter.map(|limit| limit - n_iter), tol: settings.tol };
+        let (outcome, separable) =
+            by_newton(settings, likelihood.clone(), theta, rest, &settings.monitor)?;
+        (n_iter, refocuses) = (n_iter + outcome.n_iter, refocuses + 1);
+        let is_over = separable || Some(n_iter) == settings.max_iter || refocuses > MAX_REFOCUSES;
+        if is_over || !likelihood.refocus(theta)? {
+            return Ok((Convergence { n_iter, ..outcome }, separable));
+        }
+    }
 }
 
 /// Returns the outcome, and whether the classes proved separable.
@@ -193,6 +199,8 @@ impl<'a> Newton<'a> {
             }
             Solver::NewtonCholesky => true,
             Solver::NewtonCg => false,
+            // With no penalty the Hessian may fade in some direction, which conjugate gradients crawl along.
+            _ if likelihood.is_unpenalised() && size <= 1024 => true,
             _ => whole * (n + size as f64) <= (n * passes).max(1e8),
         };
         Ok(Self::new(likelihood, factorises_whole))

@@ -36,13 +36,21 @@ pub(super) struct Newton<'a> {
     last_violation: f64,
     last_step: f64,
     last_solve: usize,
+    /// With no penalty, a mean loss below this leaves no row on the wrong side; else 0.
+    no_mistakes: f64,
     /// Whether the loss was seen to fall for ever in some direction.
     pub separable: bool,
 }
 
 impl<'a> Newton<'a> {
     pub fn new(likelihood: Likelihood<'a>, factorises_whole: bool) -> Self {
+        // A row on the wrong side, or on the border, costs at least ln 2.
+        let shares =
+            (0..likelihood.y.len()).map(|i| likelihood.share(i)).filter(|&share| share > 0.0);
+        let no_mistakes =
+            if likelihood.is_unpenalised() { 0.5 * shares.fold(1.0, f64::min) } else { 0.0 };
         Self {
+            no_mistakes,
             likelihood,
             factorises_whole,
             factors: Vec::new(),
@@ -116,13 +124,19 @@ impl<'a> Newton<'a> {
 
 impl Objective for Newton<'_> {
     fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        self.likelihood.evaluate(theta, gradient)
+        let loss = self.likelihood.evaluate(theta, gradient)?;
+        self.separable |= loss < self.no_mistakes;
+        Ok(loss)
     }
 }
 
 impl Curvature for Newton<'_> {
     fn newton_step(&mut self, theta: &[f64], gradient: &[f64], step: &mut [f64]) -> Result<()> {
         let width = self.likelihood.design.width();
+        if self.separable {
+            step.fill(0.0);
+            return Ok(());
+        }
         step.iter_mut().zip(gradient).for_each(|(step, g)| *step = -g);
         remove_common_part(step, width);
         if self.factorises_whole {
@@ -133,8 +147,10 @@ impl Curvature for Newton<'_> {
         remove_common_part(step, width);
         (self.last_violation, self.last_step) = (max_abs(gradient), max_abs(step));
 
-        let is_free = self.likelihood.penalties.iter().all(|penalty| penalty.l2 == 0.0);
-        if is_free && self.last_violation < VANISHED_GRADIENT && is_long(step, theta) {
+        if self.likelihood.is_unpenalised()
+            && self.last_violation < VANISHED_GRADIENT
+            && is_long(step, theta)
+        {
             self.separable = true;
             step.fill(0.0);
         }
