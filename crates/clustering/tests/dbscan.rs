@@ -196,6 +196,17 @@ fn the_suggested_eps_separates_moons_from_noise() {
 }
 
 #[test]
+fn k_distances_in_any_units() {
+    let settings = Dbscan::new().min_samples(2);
+    for unit in [2f64.powi(-900), 2f64.powi(900)] {
+        let x: Vec<[f64; 1]> = (0..200).map(|i| [f64::from(i) * unit]).collect();
+        assert_eq!(settings.k_distances(&x).unwrap().distances, [unit; 200]);
+    }
+    let with_sentinel: Vec<[f64; 1]> = (0..200).map(|i| [i.into()]).chain([[f64::MAX]]).collect();
+    assert_error(settings.k_distances(&with_sentinel), &["overflow"]);
+}
+
+#[test]
 fn bad_settings_are_named() {
     let x = [[0.0], [1.0]];
     for eps in [0.0, -1.0, f64::NAN, f64::INFINITY] {

@@ -50,8 +50,7 @@ impl Dbscan {
         let spare = &mut Spare::default();
         let rows = Rows::new(x, weights, spare)?;
         let tree = plant(&rows, self.metric, 0.0, &self.monitor)?;
-        let extents = tree.bounds(tree.root()).iter().map(|[low, high]| high - low);
-        let norm = self.metric.norm(extents.fold(0.0, f64::max));
+        let norm = self.metric.norm(typical_extent(&tree));
         let is_zero = |&i: &usize| (0..rows.width).all(|j| rows.value(i, j) == 0.0);
         let n_zeros =
             if self.metric == Metric::Cosine { (0..rows.len).filter(is_zero).count() } else { 0 };
@@ -76,6 +75,17 @@ impl Dbscan {
         }
         Ok(KDistances { suggested_eps: knee(&distances), distances })
     }
+}
+
+/// The median size of the leaves that have one. In its units, a wild point may overflow, which is
+/// an error, but cannot make the other distances underflow unseen.
+fn typical_extent(tree: &Tree) -> f64 {
+    let extent =
+        |node| tree.bounds(node).iter().fold(0.0, |most, [low, high]| (high - low).max(most));
+    let mut extents: Vec<f64> =
+        tree.leaves.iter().map(|&leaf| extent(leaf)).filter(|&e| e > 0.0).collect();
+    extents.sort_unstable_by(f64::total_cmp);
+    extents.get(extents.len().saturating_sub(1) / 2).copied().unwrap_or(extent(tree.root()))
 }
 
 /// The search for the k least sums from one point.

@@ -39,7 +39,7 @@ pub struct MiniBatchKMeans {
     start: KMeans,
     batch_size: usize,
     init_size: Option<usize>,
-    max_iter: usize,
+    max_iter: Option<usize>,
     tol: f64,
     max_no_improvement: Option<usize>,
     reassignment_ratio: f64,
@@ -51,7 +51,7 @@ impl Default for MiniBatchKMeans {
             start: KMeans::new(),
             batch_size: 1024,
             init_size: None,
-            max_iter: 100,
+            max_iter: Some(100),
             tol: 0.0,
             max_no_improvement: Some(10),
             reassignment_ratio: 0.0,
@@ -95,7 +95,7 @@ impl MiniBatchKMeans {
         /// The rows in the first sample, at least k. Default: three batches, or 10k if that is more.
         init_size: impl Into<Option<usize>>,
         /// `fit` draws at most this many times as many rows as there are. Default: 100.
-        max_iter: usize,
+        max_iter: impl Into<Option<usize>>,
         /// `fit` stops when the centres' squared steps sum to at most this times the features' mean
         /// variance. Default: 0.
         tol: f64,
@@ -152,6 +152,7 @@ impl MiniBatchKMeans {
             weights: running.totals.iter().map(|total| total / rows.weight_scale).collect(),
             n_iter: running.n_steps,
             n_steps: running.n_steps,
+            converged: true,
             ..Fitted::new(schema, Lloyd::new(&rows, running.centres, &self.start.monitor)?)?
         }
         .into_model()
@@ -161,7 +162,9 @@ impl MiniBatchKMeans {
         self.start.check(width, n_rows)?;
         check::at_least("batch_size", self.batch_size, 1)?;
         check::at_least("init_size", self.init_size.unwrap_or(usize::MAX), self.start.n_clusters)?;
-        check::at_least("max_iter", self.max_iter, 1)?;
+        check::at_least("max_iter", self.max_iter.unwrap_or(1), 1)?;
+        let ends = self.max_iter.is_some() || self.max_no_improvement.is_some();
+        check::require("max_iter", "None", ends, "given if max_no_improvement is not")?;
         check::non_negative("tol", self.tol)?;
         check::unit_interval("reassignment_ratio", self.reassignment_ratio)
     }
@@ -222,17 +225,17 @@ impl MiniBatchKMeans {
     fn solve(&self, x: &Matrix, rows: &Rows) -> Result<Fitted> {
         let (sampler, monitor) = (Sampler::new(rows), &self.start.monitor);
         let (n, size) = (sampler.len(), self.batch_size.min(sampler.len()));
-        let budget = self.max_iter.saturating_mul(n) / size;
+        let budget = self.max_iter.map(|passes| passes.saturating_mul(n) / size);
         let least_shift = shift_for(self.tol, rows, monitor)?;
         // The average forgets in about half a pass over the rows.
         let smoothing = (2.0 * size as f64 / (n + 1) as f64).min(1.0);
         let (mut smoothed, mut record, mut since_record) = (None, f64::INFINITY, 0);
 
         let (mut running, mut converged) = (self.begin(rows, &sampler)?, false);
-        while !converged && running.n_steps < budget {
+        while !converged && budget.is_none_or(|budget| running.n_steps < budget) {
             let rng = &mut random::stream(self.start.seed, &[running.n_steps as u64, 2]);
             let (inertia, shift) = self.step(&mut running, &sampler.draw(size, rng))?;
-            monitor.report("batches", running.n_steps, Some(budget))?;
+            monitor.report("batches", running.n_steps, budget)?;
             // The first inertia is that of the start, which may be far off.
             if running.n_steps > 1 {
                 let now = smoothed.map_or(inertia, |old| old + smoothing * (inertia - old));

@@ -98,7 +98,7 @@ impl KMeansModel {
     }
 
     /// Whether the fit met its stopping rule, and did not just run out of `max_iter`.
-    /// `partial_fit` has no such rule, and gives false.
+    /// `partial_fit` has no budget to run out of.
     pub fn converged(&self) -> bool {
         self.0.converged
     }
