@@ -48,6 +48,13 @@ fn the_elbow_of_four_blobs_is_four() {
 }
 
 #[test]
+fn the_elbow_of_iris_is_not_a_wobble_in_its_tail() {
+    for (seed, last) in (0..5).zip([6, 8, 10, 12, 20]) {
+        assert_eq!(KMeans::new().seed(seed).elbow(iris().x, 1..=last, None).unwrap().knee, Some(3));
+    }
+}
+
+#[test]
 fn lloyd_takes_the_steps_of_scikit_learn() {
     let (x, reference) = (wine().x, reference());
     let from = |start: DMatrix<f64>| KMeans::new().n_clusters(start.nrows()).init(start).tol(0.0);

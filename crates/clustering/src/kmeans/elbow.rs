@@ -3,7 +3,8 @@
 //! On data with no clusters the inertia falls as a power of k, a straight line on logarithmic axes.
 //! While true clusters are still being parted it falls faster. So the knee is the k whose slope on
 //! those axes is the largest multiple of the steepest slope after it. Unlike a distance from the
-//! chord, that does not depend on how unevenly the clusters are spaced.
+//! chord, that does not depend on how unevenly the clusters are spaced. A few later slopes can all
+//! be gentle by chance, so with m of them the multiple is discounted to its power m/(m + 2).
 
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
@@ -13,7 +14,7 @@ use super::KMeans;
 use crate::Result;
 use crate::rows::{Rows, Spare};
 
-/// A slope must be this many times all later ones to make a knee.
+/// The least discounted multiple that makes a knee.
 const LEAST_BEND: f64 = 1.25;
 
 /// The inertia for each of several k.
@@ -88,8 +89,10 @@ fn knee(ks: &[usize], inertias: &[f64]) -> Option<usize> {
     let (mut knee, mut sharpest, mut steepest_after) = (None, LEAST_BEND, 0.0);
     for at in (1..ks.len() - 1).rev() {
         steepest_after = slope_into(at + 1).max(steepest_after);
-        if steepest_after > 0.0 && slope_into(at) / steepest_after >= sharpest {
-            (knee, sharpest) = (Some(ks[at]), slope_into(at) / steepest_after);
+        let later = (ks.len() - 1 - at) as f64;
+        let bend = (slope_into(at) / steepest_after).powf(later / (later + 2.0));
+        if steepest_after > 0.0 && bend >= sharpest {
+            (knee, sharpest) = (Some(ks[at]), bend);
         }
     }
     knee
