@@ -3,6 +3,7 @@
 //! `job` carries an estimator's input and parameters in, `run` works without the GIL, and `model`
 //! carries a fitted model out. Each family's file maps its parameters and its fitted attributes.
 
+mod clustering;
 mod job;
 mod linear;
 mod model;
@@ -16,6 +17,7 @@ use pyo3::prelude::*;
 fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     model::register(module)?;
+    clustering::register(module)?;
     linear::register(module)?;
     transformers::register(module)?;
     Ok(())

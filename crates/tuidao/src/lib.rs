@@ -32,5 +32,6 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../docs/rust.md")]
 #[doc = include_str!("../../../docs/model-files.md")]
 #[doc = include_str!("../../../docs/linear-models.md")]
+#[doc = include_str!("../../../docs/clustering.md")]
 #[doc = include_str!("../../../docs/pca.md")]
 struct Manual;

@@ -4,6 +4,14 @@ Change ``from sklearn.linear_model import Ridge`` to ``from tuidao import Ridge`
 ``save`` writes loads in Rust, and predicts the same bits there.
 """
 
+from tuidao._clustering import (
+    calinski_harabasz_score,
+    davies_bouldin_score,
+    silhouette_samples,
+    silhouette_score,
+)
+from tuidao._dbscan import DBSCAN
+from tuidao._kmeans import KMeans, MiniBatchKMeans, kmeans_plusplus
 from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, lasso_path
 from tuidao._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeCV
 from tuidao._load import load
@@ -13,20 +21,28 @@ from tuidao._transformers import PCA, StandardScaler
 from tuidao._tuidao import __version__
 
 __all__ = [
+    "DBSCAN",
     "PCA",
     "ElasticNet",
     "ElasticNetCV",
     "GradientDescentRegressor",
+    "KMeans",
     "Lasso",
     "LassoCV",
     "LinearRegression",
     "LogisticRegression",
+    "MiniBatchKMeans",
     "Ridge",
     "RidgeCV",
     "StandardScaler",
     "Summary",
     "__version__",
+    "calinski_harabasz_score",
+    "davies_bouldin_score",
     "enet_path",
+    "kmeans_plusplus",
     "lasso_path",
     "load",
+    "silhouette_samples",
+    "silhouette_score",
 ]

@@ -1,0 +1,60 @@
+"""What K-Means and DBSCAN share, and the scores of a clustering."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClusterMixin
+from sklearn.utils.validation import check_array, column_or_1d
+
+from tuidao import _tuidao
+from tuidao._estimator import E, Estimator
+from tuidao._job import FEATURES, Floats, Runner, Table
+from tuidao._tuidao import Model
+
+
+class Clusterer(ClusterMixin, Estimator):
+    """An estimator that assigns rows to clusters."""
+
+    def fit(self: E, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> E:
+        """Cluster `X`; `y` is not used. A weight of 2 counts a row twice, and 0 leaves it out."""
+        return self._fit(X, y, sample_weight)
+
+    def fit_predict(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> NDArray[np.int32]:
+        """Fit, and return `labels_`."""
+        return self.fit(X, y, sample_weight).labels_
+
+    def predict(self, X: ArrayLike) -> NDArray[np.int32]:
+        """The cluster of each row."""
+        return self._apply(Model.outputs, X)[:, 0].astype(np.int32)
+
+
+def silhouette_samples(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | None = None) -> Floats:
+    """For each row, (b − a)/max(a, b), with Euclidean distances and in linear memory.
+
+    a is its mean distance to the rest of its cluster, and b that to the nearest other cluster.
+    """
+    return _score("silhouettes", X, labels, n_jobs)
+
+
+def silhouette_score(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | None = None) -> float:
+    """The mean of `silhouette_samples`: near 1 for tight clusters that are far apart."""
+    return _score("silhouette", X, labels, n_jobs).item()
+
+
+def calinski_harabasz_score(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | None = None) -> float:
+    """The scatter between clusters over that within them. Higher is better."""
+    return _score("calinski-harabasz", X, labels, n_jobs).item()
+
+
+def davies_bouldin_score(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | None = None) -> float:
+    """How much each cluster overlaps the one most like it, on average. Lower is better."""
+    return _score("davies-bouldin", X, labels, n_jobs).item()
+
+
+def _score(name: str, X: ArrayLike, labels: ArrayLike, n_jobs: int | None) -> Floats:
+    _, codes = np.unique(column_or_1d(labels), return_inverse=True)
+    table = Table(check_array(X, **FEATURES))
+    return _tuidao.clustering_score(name, table, codes.astype(np.int32), Runner(n_jobs))
