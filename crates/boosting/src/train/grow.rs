@@ -13,7 +13,7 @@ use super::gain::{Bounds, Judge, Penalty};
 use super::histogram::Histogram;
 use super::rows::{Members, Rows};
 use super::sampling::Sampler;
-use super::split::{Cut, Search};
+use super::split::{Cut, Search, best_of};
 use super::sums::Sums;
 use super::table::Layout;
 use crate::Result;
@@ -44,11 +44,11 @@ pub struct Fork {
 }
 
 /// A leaf with a split worth making.
-struct Bud {
+struct Bud<'a> {
     node: usize,
     cut: Cut,
     gain: f64,
-    histogram: Option<Histogram>,
+    histogram: Option<Histogram<'a>>,
 }
 
 pub struct Grower<'a> {
@@ -58,7 +58,7 @@ pub struct Grower<'a> {
     penalty: Penalty,
     nodes: Vec<Grown>,
     /// By urgency, the most urgent first.
-    buds: BTreeMap<(u64, usize), Bud>,
+    buds: BTreeMap<(u64, usize), Bud<'a>>,
     /// How many buds hold a histogram.
     n_histograms: usize,
 }
@@ -67,7 +67,7 @@ impl<'a> Grower<'a> {
     pub fn new(
         settings: &'a Settings,
         layout: &'a Layout,
-        sampler: &'a Sampler,
+        sampler: &'a Sampler<'a>,
         penalty: Penalty,
     ) -> Self {
         Self {
@@ -82,13 +82,19 @@ impl<'a> Grower<'a> {
     }
 
     /// The nodes, parents before their children.
-    pub fn grow(mut self, rows: &mut Rows, members: Members, bounds: Bounds) -> Result<Vec<Grown>> {
+    pub fn grow<'r: 'a>(
+        mut self,
+        rows: &mut Rows<'r>,
+        members: Members,
+        bounds: Bounds,
+    ) -> Result<Vec<Grown>> {
         let histogram = rows.histograms(&[&members], &self.sampler.columns).remove(0);
-        let total = Sums::total(histogram.of(&self.layout.columns[self.sampler.columns[0]]));
+        let first = &self.layout.columns[self.sampler.columns[0]];
+        let total = Sums::total(histogram[first.band].of(first));
         let value =
             if total.h < self.penalty.least_h { 0.0 } else { self.penalty.value(total, bounds) };
         self.nodes.push(Grown { total, value, members, fork: None, depth: 0, path: 0, bounds });
-        self.enlist(self.search(0, histogram));
+        self.enlist(self.search_alone(0, histogram));
         loop {
             self.settings.monitor.poll()?;
             let buds = self.next_buds();
@@ -121,7 +127,7 @@ impl<'a> Grower<'a> {
             && members.n_sampled() > 1
     }
 
-    fn enlist(&mut self, bud: Option<Bud>) {
+    fn enlist(&mut self, bud: Option<Bud<'a>>) {
         let Some(mut bud) = bud else { return };
         let depth = self.nodes[bud.node].depth as u64;
         let urgency = match (self.settings.max_leaves, self.settings.grow_policy) {
@@ -138,7 +144,7 @@ impl<'a> Grower<'a> {
         self.buds.insert((urgency, bud.node), bud);
     }
 
-    fn next_buds(&mut self) -> Vec<Bud> {
+    fn next_buds(&mut self) -> Vec<Bud<'a>> {
         let most = match (self.settings.max_leaves, self.settings.grow_policy) {
             (Some(_), GrowPolicy::LeafWise) => 1,
             _ => (STEP_BINS / self.layout.n_bins()).max(2),
@@ -152,7 +158,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Gives a bud its children. Returns the left one, and the bud's histogram.
-    fn fork(&mut self, bud: Bud, children: [Members; 2]) -> (usize, Option<Histogram>) {
+    fn fork(&mut self, bud: Bud<'a>, children: [Members; 2]) -> (usize, Option<Histogram<'a>>) {
         let (Bud { node, cut, gain, histogram }, left) = (bud, self.nodes.len());
         let Grown { total, depth, path, bounds, .. } = self.nodes[node];
         let totals = [cut.left, total - cut.left];
@@ -175,9 +181,9 @@ impl<'a> Grower<'a> {
     /// Searches both children of each pair, given the left one and their parent's histogram.
     fn search_pairs(
         &self,
-        rows: &Rows,
-        pairs: Vec<(usize, Option<Histogram>)>,
-    ) -> Vec<Option<Bud>> {
+        rows: &Rows<'a>,
+        pairs: Vec<(usize, Option<Histogram<'a>>)>,
+    ) -> Vec<Option<Bud<'a>>> {
         let members = |node: usize| &self.nodes[node].members;
         let by_size = |left: usize| match members(left).n_sampled() <= members(left + 1).n_sampled()
         {
@@ -186,16 +192,13 @@ impl<'a> Grower<'a> {
         };
         let smaller: Vec<_> = pairs.iter().map(|&(left, _)| members(by_size(left)[0])).collect();
         let histograms = rows.histograms(&smaller, &self.sampler.columns);
-        let search = |((left, parent), own): ((usize, Option<Histogram>), Histogram)| {
+        let search = |((left, parent), own): ((usize, Option<Histogram<'a>>), Histogram<'a>)| {
             let [small, large] = by_size(left);
-            let sibling = match parent {
-                Some(mut parent) => {
-                    parent.subtract(&own);
-                    parent
-                }
-                None => rows.histograms(&[members(large)], &self.sampler.columns).remove(0),
+            let Some(parent) = parent else {
+                let other = rows.histograms(&[members(large)], &self.sampler.columns).remove(0);
+                return [self.search_alone(small, own), self.search_alone(large, other)];
             };
-            [self.search(small, own), self.search(large, sibling)]
+            self.search_siblings([small, large], own, parent)
         };
         let least = (1 << 12) / self.layout.n_bins();
         let found: Vec<_> =
@@ -203,15 +206,56 @@ impl<'a> Grower<'a> {
         found.into_iter().flatten().collect()
     }
 
-    fn search(&self, node: usize, histogram: Histogram) -> Option<Bud> {
-        if !self.may_split(node) {
-            return None;
-        }
-        let (Grown { total, depth, path, bounds, .. }, settings) =
-            (&self.nodes[node], self.settings);
-        let judge = Judge::new(self.penalty, *total, *bounds, settings.has_signs());
-        let search = Search { settings, layout: self.layout, histogram: &histogram, judge };
-        let cut = search.best(&self.sampler.node_columns(*depth, *path))?;
-        Some(Bud { node, gain: judge.gain(cut.score)?, cut, histogram: Some(histogram) })
+    fn search_alone(&self, node: usize, histogram: Histogram<'a>) -> Option<Bud<'a>> {
+        let search = self.search(node)?;
+        let cuts = histogram.par_iter().enumerate().map(|(band, cells)| search.best(band, cells));
+        Bud::new(node, &search, cuts.collect(), histogram)
+    }
+
+    /// Subtracts the first node's histogram from the parent's and searches both, band by band, so
+    /// that a wide table's bins pass through the cache once.
+    fn search_siblings(
+        &self,
+        nodes: [usize; 2],
+        own: Histogram<'a>,
+        mut parent: Histogram<'a>,
+    ) -> [Option<Bud<'a>>; 2] {
+        let [first, second] = nodes.map(|node| self.search(node));
+        let bands = own.par_iter().zip(&mut parent).enumerate();
+        let cuts = bands.map(|(band, (own, other))| {
+            let second = second.as_ref().and_then(|search| {
+                other.subtract(own);
+                search.best(band, other)
+            });
+            (first.as_ref().and_then(|search| search.best(band, own)), second)
+        });
+        let (first_cuts, second_cuts) = cuts.unzip();
+        [
+            first.and_then(|search| Bud::new(nodes[0], &search, first_cuts, own)),
+            second.and_then(|search| Bud::new(nodes[1], &search, second_cuts, parent)),
+        ]
+    }
+
+    fn search(&self, node: usize) -> Option<Search<'a>> {
+        let Grown { total, depth, path, bounds, .. } = self.nodes[node];
+        self.may_split(node).then(|| Search {
+            settings: self.settings,
+            layout: self.layout,
+            columns: self.sampler.node_columns(depth, path),
+            judge: Judge::new(self.penalty, total, bounds, self.settings.has_signs()),
+        })
+    }
+}
+
+impl<'a> Bud<'a> {
+    /// The bud for the best of each band's `cuts`, if that is worth making.
+    fn new(
+        node: usize,
+        search: &Search,
+        cuts: Vec<Option<Cut>>,
+        histogram: Histogram<'a>,
+    ) -> Option<Self> {
+        let cut = best_of(cuts)?;
+        Some(Self { node, gain: search.judge.gain(cut.score)?, cut, histogram: Some(histogram) })
     }
 }

@@ -8,21 +8,42 @@ use tuidao_core::simd::{prefetch, vectorized};
 use super::accumulate::{Buffer, Lane, SLACK, accumulate};
 use super::rows::{Members, Piece, Rows};
 use super::sums::Sums;
-use super::table::{Codes, Column};
+use super::table::{Band, Codes, Column};
 
 /// The bins of each band. A band of which the tree uses no column is empty.
-pub struct Histogram(Vec<Vec<Sums>>);
+pub type Histogram<'a> = Vec<Cells<'a>>;
 
-impl Histogram {
-    /// The bins of one column; the last holds the missing values.
-    pub fn of(&self, column: &Column) -> &[Sums] {
-        &self.0[column.band][column.span.clone()]
+/// The bins of one band, which go back to it when dropped.
+///
+/// The allocator would hand blocks this large back to the system, and fault them in again.
+pub struct Cells<'a> {
+    bins: Vec<Sums>,
+    band: &'a Band,
+}
+
+impl<'a> Cells<'a> {
+    fn zeros(band: &'a Band) -> Self {
+        let mut bins = band.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+        bins.clear();
+        bins.resize(band.n_bins + SLACK, Sums::default());
+        Self { bins, band }
     }
 
-    /// Turns a parent's histogram into that of the sibling of `child`.
+    /// The bins of one of the band's columns; the last holds the missing values.
+    pub fn of(&self, column: &Column) -> &[Sums] {
+        &self.bins[column.span.clone()]
+    }
+
+    /// Turns a parent's bins into those of the sibling of `child`.
     pub fn subtract(&mut self, child: &Self) {
-        for (own, child) in self.0.iter_mut().zip(&child.0) {
-            combine(own, child, |a, b| a - b);
+        combine(&mut self.bins, &child.bins, |a, b| a - b);
+    }
+}
+
+impl Drop for Cells<'_> {
+    fn drop(&mut self) {
+        if let (Ok(mut spare), false) = (self.band.spare.lock(), self.bins.is_empty()) {
+            spare.push(std::mem::take(&mut self.bins));
         }
     }
 }
@@ -38,53 +59,55 @@ fn combine(own: &mut [Sums], other: &[Sums], operation: impl Fn(Sums, Sums) -> S
     );
 }
 
-/// The cells of work below which another thread does not help.
+/// The additions below which another thread does not help.
 const LEAST_TASK: usize = 1 << 16;
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
     /// The histogram of each of `nodes` in the given rising `columns`.
-    pub fn histograms(&self, nodes: &[&Members], columns: &[usize]) -> Vec<Histogram> {
+    pub fn histograms(&self, nodes: &[&Members], columns: &[usize]) -> Vec<Histogram<'a>> {
         let mut lanes = vec![Vec::new(); self.layout.bands.len()];
         for column in columns.iter().map(|&column| &self.layout.columns[column]) {
             lanes[column.band].push(Lane { position: column.lane, first_bin: column.span.start });
         }
-        let cells = nodes.iter().map(|node| node.n_sampled()).sum::<usize>() * columns.len();
+        let work = nodes.iter().map(|node| node.n_sampled()).sum::<usize>() * columns.len();
         // Sums are exact, so the size of a task may follow the threads and change no bit.
         let task = match rayon::current_num_threads() {
             1 => usize::MAX,
-            threads => (cells / (4 * threads)).max(LEAST_TASK),
+            threads => (work / (4 * threads)).max(LEAST_TASK),
         };
-        let least = if cells < LEAST_TASK { usize::MAX } else { 1 };
+        let least = if work < LEAST_TASK { usize::MAX } else { 1 };
         let histogram = |node: &&Members| {
             let band = |(band, lanes): (usize, &Vec<Lane>)| {
                 self.summarise(&node.sampled, band, lanes, task)
             };
-            Histogram(lanes.par_iter().with_min_len(least).enumerate().map(band).collect())
+            lanes.par_iter().with_min_len(least).enumerate().map(band).collect()
         };
         nodes.par_iter().with_min_len(least).map(histogram).collect()
     }
 
-    fn summarise(&self, pieces: &[Piece], band: usize, lanes: &[Lane], task: usize) -> Vec<Sums> {
+    fn summarise(&self, pieces: &[Piece], band: usize, lanes: &[Lane], task: usize) -> Cells<'a> {
         thread_local!(static BUFFER: RefCell<Buffer> = RefCell::new(Buffer::new()));
+        let own = &self.layout.bands[band];
         if lanes.is_empty() {
-            return Vec::new();
+            return Cells { bins: Vec::new(), band: own };
         }
-        let n_bins = self.layout.bands[band].n_bins;
-        let cells = pieces.iter().map(Piece::len).sum::<usize>() * lanes.len();
-        if pieces.len() > 1 && cells > task.max(16 * n_bins) {
+        let work = pieces.iter().map(Piece::len).sum::<usize>() * lanes.len();
+        if pieces.len() > 1 && work > task.max(16 * own.n_bins) {
             let (first, second) = pieces.split_at(pieces.len() / 2);
             let half = |pieces| self.summarise(pieces, band, lanes, task);
             let (mut first, second) = rayon::join(|| half(first), || half(second));
-            combine(&mut first, &second, |a, b| a + b);
+            combine(&mut first.bins, &second.bins, |a, b| a + b);
             return first;
         }
-        let mut bins = vec![Sums::default(); n_bins + SLACK];
-        if self.layout.bands[band].is_wide {
-            self.add_wide_rows(&mut bins, pieces, band);
+        let mut cells = Cells::zeros(own);
+        if own.is_wide {
+            self.add_wide_rows(&mut cells.bins, pieces, band);
         } else {
-            BUFFER.with_borrow_mut(|buffer| self.add_rows(&mut bins, pieces, band, lanes, buffer));
+            BUFFER.with_borrow_mut(|buffer| {
+                self.add_rows(&mut cells.bins, pieces, band, lanes, buffer)
+            });
         }
-        bins
+        cells
     }
 
     fn add_rows(

@@ -6,12 +6,11 @@
 
 use std::cell::RefCell;
 
-use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
 
 use super::edges::Bins;
 use super::gain::Judge;
-use super::histogram::Histogram;
+use super::histogram::Cells;
 use super::sums::Sums;
 use super::table::Layout;
 use crate::settings::Settings;
@@ -59,36 +58,30 @@ impl Cut {
 pub struct Search<'a> {
     pub settings: &'a Settings,
     pub layout: &'a Layout,
-    pub histogram: &'a Histogram,
+    /// The columns that the node may use, in rising order.
+    pub columns: Vec<usize>,
     pub judge: Judge,
 }
 
 /// Running totals and their scores.
 #[derive(Default)]
 struct Scratch {
-    g: Vec<i64>,
-    h: Vec<i64>,
+    totals: Vec<Sums>,
     scores: Vec<f64>,
 }
 
 impl Search<'_> {
-    /// The cut of highest score in the rising `columns`, if any is allowed.
-    pub fn best(&self, columns: &[usize]) -> Option<Cut> {
-        const TASK: usize = 128;
-        if columns.len() <= TASK {
-            return self.best_in_turn(columns);
-        }
-        let cuts: Vec<_> = columns.par_chunks(TASK).map(|part| self.best_in_turn(part)).collect();
-        cuts.into_iter().flatten().reduce(|a, b| if b.score > a.score * TIE { b } else { a })
-    }
-
-    fn best_in_turn(&self, columns: &[usize]) -> Option<Cut> {
+    /// The cut of highest score in one `band`, if any is allowed.
+    pub fn best(&self, band: usize, cells: &Cells) -> Option<Cut> {
+        let all = &self.layout.bands[band].columns;
+        let [start, end] =
+            [all.start, all.end].map(|at| self.columns.partition_point(|&own| own < at));
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
         let mut best = None;
         SCRATCH.with_borrow_mut(|scratch| {
-            for &column in columns {
+            for &column in &self.columns[start..end] {
                 let own = &self.layout.columns[column];
-                let (&missing, bins) = self.histogram.of(own).split_last().expect("it has a bin");
+                let (&missing, bins) = cells.of(own).split_last().expect("it has a bin");
                 match own.bins {
                     Bins::Edges(_) => {
                         self.try_thresholds(column, bins, missing, scratch, &mut best)
@@ -118,22 +111,22 @@ impl Search<'_> {
         best: &mut Option<Cut>,
     ) {
         let n = bins.len();
-        if scratch.g.len() < n {
-            *scratch = Scratch { g: vec![0; n], h: vec![0; n], scores: vec![0.0; n] };
+        if scratch.totals.len() < n {
+            *scratch = Scratch { totals: vec![Sums::default(); n], scores: vec![0.0; n] };
         }
-        let (g, h, scores) = (&mut scratch.g[..n], &mut scratch.h[..n], &mut scratch.scores[..n]);
+        let (totals, scores) = (&mut scratch.totals[..n], &mut scratch.scores[..n]);
         let mut running = Sums::default();
-        for ((&bin, g), h) in bins.iter().zip(&mut *g).zip(&mut *h) {
+        for (&bin, total) in bins.iter().zip(&mut *totals) {
             running += bin;
-            (*g, *h) = (running.g, running.h);
+            *total = running;
         }
         for (tried_left, start) in homes(missing) {
-            let top = score_all(self.judge, self.settings.sign(column), start, (g, h), scores);
+            let top = score_all(self.judge, self.settings.sign(column), start, totals, scores);
             if !beats(top, best) {
                 continue;
             }
             let first = scores.iter().position(|&score| score * TIE >= top).unwrap_or(0);
-            let left = start + Sums { g: g[first], h: h[first] };
+            let left = start + totals[first];
             // All cuts across a run of empty bins part these rows alike. The middle one is safest.
             let gap = bins[first + 1..].iter().position(|bin| bin.h > 0);
             let test = Test::UpTo(gap.map_or(n - 1, |gap| first + gap / 2));
@@ -183,6 +176,13 @@ impl Search<'_> {
     }
 }
 
+/// The best of the cuts of successive bands.
+pub fn best_of(cuts: Vec<Option<Cut>>) -> Option<Cut> {
+    cuts.into_iter()
+        .flatten()
+        .fold(None, |best, cut| if beats(cut.score, &best) { Some(cut) } else { best })
+}
+
 /// The sides to try for `missing`: whether it goes left, and what that adds to the left child.
 fn homes(missing: Sums) -> impl Iterator<Item = (bool, Sums)> {
     [(false, Sums::default()), (true, missing)].into_iter().take(1 + usize::from(missing.h > 0))
@@ -192,21 +192,15 @@ fn beats(score: f64, best: &Option<Cut>) -> bool {
     score > best.as_ref().map_or(0.0, |best| best.score * TIE)
 }
 
-/// Writes the score of each left child `start` + (g, h), and returns the highest.
-fn score_all(
-    judge: Judge,
-    sign: i8,
-    start: Sums,
-    (g, h): (&[i64], &[i64]),
-    scores: &mut [f64],
-) -> f64 {
+/// Writes the score of each left child `start` + total, and returns the highest.
+fn score_all(judge: Judge, sign: i8, start: Sums, totals: &[Sums], scores: &mut [f64]) -> f64 {
     vectorized(
         #[inline(always)]
         move || {
             // Scores are not negative, so they compare as their bits do; an integer maximum vectorises.
             let mut top = 0;
-            for ((&g, &h), score) in g.iter().zip(h).zip(scores) {
-                let left = start + Sums { g, h };
+            for (&total, score) in totals.iter().zip(scores) {
+                let left = start + total;
                 *score = if judge.is_plain {
                     judge.plain_score(left)
                 } else {

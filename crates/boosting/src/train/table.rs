@@ -4,6 +4,7 @@
 //! one row of it is one cache line. A column of more bins is a wide band by itself.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 use tuidao_core::matrix::{Order, Schema};
@@ -12,6 +13,7 @@ use tuidao_core::simd::vectorized;
 use tuidao_core::{Weights, blocks};
 
 use super::edges::Bins;
+use super::sums::Sums;
 use crate::Result;
 use crate::order::{Ladder, key};
 
@@ -66,6 +68,8 @@ pub struct Band {
     pub is_wide: bool,
     /// The length of its histogram.
     pub n_bins: usize,
+    /// Histograms that are no longer in use.
+    pub spare: Mutex<Vec<Vec<Sums>>>,
 }
 
 impl Band {
@@ -101,7 +105,12 @@ impl Layout {
         for (column, bins) in all.into_iter().enumerate() {
             let (len, is_wide) = (bins.missing() + 1, bins.missing() > 255);
             if is_wide || bands.last().is_none_or(|b| b.is_wide || b.columns.len() == BAND) {
-                bands.push(Band { columns: column..column, is_wide, n_bins: 0 });
+                bands.push(Band {
+                    columns: column..column,
+                    is_wide,
+                    n_bins: 0,
+                    spare: Mutex::default(),
+                });
             }
             let number = bands.len() - 1;
             let band = &mut bands[number];
