@@ -3,6 +3,7 @@
 //! `job` carries an estimator's input and parameters in, `run` works without the GIL, and `model`
 //! carries a fitted model out. Each family's file maps its parameters and its fitted attributes.
 
+mod boosting;
 mod clustering;
 mod job;
 mod linear;
@@ -19,6 +20,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     model::register(module)?;
     clustering::register(module)?;
     linear::register(module)?;
+    boosting::register(module)?;
     transformers::register(module)?;
     Ok(())
 }

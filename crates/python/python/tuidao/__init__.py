@@ -4,6 +4,8 @@ Change ``from sklearn.linear_model import Ridge`` to ``from tuidao import Ridge`
 ``save`` writes loads in Rust, and predicts the same bits there.
 """
 
+from tuidao._booster import import_model
+from tuidao._boosting import BoostingClassifier, BoostingRegressor
 from tuidao._clustering import (
     calinski_harabasz_score,
     davies_bouldin_score,
@@ -23,6 +25,8 @@ from tuidao._tuidao import __version__
 __all__ = [
     "DBSCAN",
     "PCA",
+    "BoostingClassifier",
+    "BoostingRegressor",
     "ElasticNet",
     "ElasticNetCV",
     "GradientDescentRegressor",
@@ -40,6 +44,7 @@ __all__ = [
     "calinski_harabasz_score",
     "davies_bouldin_score",
     "enet_path",
+    "import_model",
     "kmeans_plusplus",
     "lasso_path",
     "load",

@@ -1,0 +1,112 @@
+"""Gradient-boosted trees, with XGBoost's parameters."""
+
+import inspect
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tuidao import _tuidao
+from tuidao._booster import PARAMETERS, Booster, Objective, Rounds
+from tuidao._classifier import Classifier
+from tuidao._estimator import Regressor
+from tuidao._job import Floats, Job
+from tuidao._tuidao import Model
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class BoostingRegressor(Booster, Regressor):
+    """Gradient-boosted trees for a numeric target, in place of `XGBRegressor`.
+
+    Parameters
+    ----------
+    objective, huber_slope, quantile_alpha
+        "reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror",
+        "count:poisson", "reg:logistic", or a function from the targets and raw scores to their
+        unweighted first and second derivatives."""
+
+    objective: Objective | None = "reg:squarederror"
+    huber_slope: float | None = 1.0
+    quantile_alpha: float | None = 0.5
+
+    _kinds = ("boosting-regressor",)
+
+    def predict(
+        self, X: ArrayLike, *, output_margin: bool = False, iteration_range: Rounds = None
+    ) -> Floats:
+        """The prediction for each row, or its raw score, from all rounds in use or those given."""
+        part = self._within(iteration_range)
+        return part._raw_scores(X) if output_margin else Regressor.predict(part, X)
+
+    def _boost(self, job: Job, start: Model | None) -> Model:
+        if callable(self.objective):
+            job.params["eval_metric"] = job.params["eval_metric"] or ["rmse"]
+        return _tuidao.fit_boosting_regressor(job, start)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class BoostingClassifier(Booster, Classifier):
+    """Gradient-boosted trees for classes, in place of `XGBClassifier`.
+
+    Parameters
+    ----------
+    objective
+        "binary:logistic", "multi:softprob" and "multi:softmax" all mean the log loss, for as many
+        classes as `y` has. For two classes it may be a function from the 0 or 1 targets and the
+        log odds to their unweighted first and second derivatives.
+    num_class
+        If given, the number of classes that `y` must have.
+    class_weight, scale_pos_weight
+        `None`, "balanced", or a dict from label to factor; and a factor on the second of two."""
+
+    objective: Objective | None = "binary:logistic"
+    num_class: int | None = None
+    class_weight: dict[Any, float] | str | None = None
+    scale_pos_weight: float | None = 1.0
+
+    _kinds = ("boosting-classifier",)
+
+    def predict(
+        self, X: ArrayLike, *, output_margin: bool = False, iteration_range: Rounds = None
+    ) -> NDArray[Any]:
+        """The most probable label, or the raw scores, from all rounds in use or those given."""
+        part = self._within(iteration_range)
+        return part._raw_scores(X) if output_margin else Classifier.predict(part, X)
+
+    def predict_proba(self, X: ArrayLike, *, iteration_range: Rounds = None) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return Classifier.predict_proba(self._within(iteration_range), X)
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes."""
+        return len(self.classes_)
+
+    def _boost(self, job: Job, start: Model | None) -> Model:
+        if self.num_class not in (None, len(job.labels)):
+            raise ValueError(f"num_class is {self.num_class}, but y has {len(job.labels)} classes")
+        job.params["eval_metric"] = job.params["eval_metric"] or ["logloss"]
+        return _tuidao.fit_boosting_classifier(job, start)
+
+    def _follow(self, start: Any, job: Job) -> None:
+        super()._follow(start, job)
+        seen, labels = self._seen, job.labels
+        self._seen, self._labels = start.classes_, start._fitted().labels
+        indices = self._eval_target(seen)
+        job.y, job.labels = indices[job.y], self._labels
+        if isinstance(pairs := job.params["class_weight"], list):
+            renamed = {old: job.labels[new] for old, new in zip(labels, indices, strict=True)}
+            job.params["class_weight"] = [(renamed.get(k, k), factor) for k, factor in pairs]
+
+    def _eval_target(self, y: Any) -> NDArray[Any]:
+        index = {label: at for at, label in enumerate(self._seen.tolist())}
+        try:
+            return np.array([index[label] for label in y.tolist()], dtype=np.uint32)
+        except KeyError as error:
+            raise ValueError(f"y has the label {error}, which is not a known class") from None
+
+
+for _estimator in (BoostingRegressor, BoostingClassifier):
+    _estimator.__doc__ = inspect.cleandoc(_estimator.__doc__ or "") + textwrap.dedent(PARAMETERS)

@@ -1,0 +1,159 @@
+"""Boosting's own parameters and methods, against the answers that the Rust tests also use."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tuidao
+from numpy.testing import assert_allclose, assert_array_equal
+from tuidao import BoostingClassifier, BoostingRegressor
+
+FOLDER = Path(__file__).parents[2] / "boosting/tests/reference"
+PEER = json.loads((FOLDER / "values.json").read_text())
+DATA = {name: np.array(values, dtype=float) for name, values in PEER["data"].items()}
+X, Y, WEIGHTS = DATA["x"], DATA["value"], DATA["weights"]
+NAMES = np.array(["high", "low", "middle"])[DATA["class"].astype(int)]
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "settings"),
+    [
+        ("regression", "value", {"max_depth": None, "learning_rate": None}),
+        ("poisson", "count", {"objective": "count:poisson", "eval_metric": "poisson-nloglik"}),
+        (
+            "penalised",
+            "value",
+            {"reg_alpha": 0.7, "reg_lambda": 5, "gamma": 0.4, "min_child_weight": 6},
+        ),
+        ("capped", "value", {"max_delta_step": 0.5, "base_score": 2}),
+        ("leaf_wise", "value", {"grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0}),
+        ("monotone", "value", {"monotone_constraints": "(1, 0, -1, 0)"}),
+        ("monotone", "value", {"monotone_constraints": {"c": -1, "a": 1}}),
+        ("categories", "value", {"max_depth": 3, "feature_types": list("qqqc")}),
+    ],
+)
+def test_predictions_and_history_are_xgboosts(name: str, target: str, settings: dict) -> None:
+    frame, y = pd.DataFrame(X, columns=list("abcd")), DATA[target]
+    model = BoostingRegressor(n_estimators=20, **settings)
+    model.fit(frame, y, WEIGHTS, eval_set=[(frame, y)], sample_weight_eval_set=[WEIGHTS])
+    assert_allclose(model.predict(frame), PEER[name]["predictions"], 1e-5, 1e-5)
+    for metric, values in PEER[name]["history"].items():
+        assert_allclose(model.evals_result()["validation_0"][metric], values, 1e-5)
+    if name == "penalised":
+        counts, gains = np.array(PEER[name]["importances"][:2])
+        assert_array_equal(model.importances("weight"), counts)
+        assert_allclose(model.feature_importances_, gains / gains.sum(), 1e-5)
+
+
+@pytest.mark.parametrize("name", [name for name in PEER if "." in name])
+def test_imported_models_predict_as_their_libraries_do(name: str) -> None:
+    model, rows = tuidao.import_model(FOLDER / name), np.array(PEER[name]["x"], dtype=float)
+    expected = np.array(PEER[name]["predictions"])
+    found = getattr(model, "predict_proba", model.predict)(rows)
+    assert_allclose(found if found.ndim == expected.ndim else found[:, 1], expected, 1e-6, 1e-6)
+
+
+def test_what_cannot_be_imported_is_named() -> None:
+    with pytest.raises(ValueError, match="gblinear"):
+        tuidao.import_model(FOLDER / "refused-linear.json")
+
+
+def test_the_best_round_survives_saving(tmp_path: Path) -> None:
+    model = BoostingClassifier(early_stopping_rounds=3, eval_metric=["merror", "mlogloss"])
+    model.fit(X[:300], NAMES[:300], eval_set=[(X[300:], NAMES[300:])]).save(tmp_path / "model")
+    losses = model.evals_result()["validation_0"]["mlogloss"]
+    best = int(np.argmin(losses))
+    for copy in (tuidao.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert (copy.best_iteration, copy.best_score, copy.n_rounds_) == (
+            best,
+            min(losses),
+            best + 4,
+        )
+        assert_array_equal(
+            copy.predict_proba(X), model.predict_proba(X, iteration_range=(0, best + 1))
+        )
+    assert (model.predict_proba(X) != model.predict_proba(X, iteration_range=(0, 0))).any()
+    assert not hasattr(model.set_params(early_stopping_rounds=None).fit(X, NAMES), "best_iteration")
+
+
+def test_a_fit_goes_on_with_the_same_categories_and_classes() -> None:
+    frame = pd.DataFrame({"a": X[:, 0], "kind": pd.Categorical(X[:, 3])})
+    model = BoostingClassifier(n_estimators=3).fit(frame, NAMES)
+    first, some = model.predict_proba(frame), (NAMES != "high") & (X[:, 3] != 0)
+    model.fit(frame[some], NAMES[some], xgb_model=model)
+    assert (model.n_rounds_, list(model.classes_)) == (6, ["high", "low", "middle"])
+    assert_array_equal(model.predict_proba(frame, iteration_range=(0, 3)), first)
+    assert model.predict_proba(frame)[:, 0].mean() < first[:, 0].mean()
+    more = BoostingRegressor(n_estimators=2).fit(X, Y, xgb_model=FOLDER / "lightgbm-zeros.txt")
+    assert more.n_rounds_ == 5
+
+
+def test_shap_values_add_up_to_the_raw_scores() -> None:
+    for model, y, shape in [
+        (BoostingRegressor(), Y, (400, 5)),
+        (BoostingClassifier(), Y > 0, (400, 5)),
+        (BoostingClassifier(), NAMES, (400, 3, 5)),
+    ]:
+        values = model.set_params(n_estimators=5).fit(X, y).shap_values(X)
+        assert values.shape == shape
+        assert_allclose(values.sum(axis=-1), model.predict(X, output_margin=True), atol=1e-12)
+        assert model.export_text(1).startswith("x")
+        assert model.export_graphviz(1, max_depth=1).count("->") == 2
+
+
+def test_an_objective_may_be_a_function_of_all_rows() -> None:
+    rows, y, weights = np.tile(X, (50, 1)), np.tile(Y, 50), np.tile(WEIGHTS, 50)
+    weights[::7] = 0
+
+    def weighted(y: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return weights * (z - y), weights
+
+    expected = BoostingRegressor(n_estimators=5).fit(rows, y, weights).predict(rows[weights > 0])
+    own = BoostingRegressor(n_estimators=5, objective=weighted).fit(
+        rows, y, weights > 0, eval_set=[(X, Y)]
+    )
+    assert_allclose(own.predict(rows[weights > 0]), expected, atol=1e-9)
+    with pytest.raises(ZeroDivisionError):
+        BoostingClassifier(objective=lambda y, z: 1 / 0).fit(X, Y > 0)
+    with pytest.raises(ValueError, match="each row"):
+        BoostingRegressor(objective=lambda y, z: (z[1:], z[1:])).fit(X, Y)
+
+
+def test_robust_objectives_find_their_statistics() -> None:
+    for settings, expected in [
+        ({"objective": "reg:absoluteerror"}, 3),
+        ({"objective": "reg:quantileerror", "quantile_alpha": 0.7}, 4),
+        ({"objective": "reg:pseudohubererror", "huber_slope": 1e9}, 10),
+    ]:
+        model = BoostingRegressor(**settings).fit(np.zeros((5, 1)), [1, 2, 3, 4, 40])
+        assert_allclose(model.predict([[0]]), expected)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"objective": "rank:pairwise"},
+        {"eval_metric": "ndcg"},
+        {"grow_policy": "wide"},
+        {"max_depth": -1},
+        {"missing": -999},
+        {"tree_method": "exact"},
+        {"feature_types": ["c"]},
+        {"monotone_constraints": {"age": 1}},
+        {"monotone_constraints": "rising"},
+        {"early_stopping_rounds": 2},
+        {"num_class": 4},
+    ],
+    ids=str,
+)
+def test_bad_parameters_are_named(settings: dict) -> None:
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        BoostingClassifier(**settings).fit(X, NAMES)
+
+
+def test_a_validation_label_must_be_a_class() -> None:
+    with pytest.raises(ValueError, match="'other'"):
+        BoostingClassifier().fit(X, NAMES, eval_set=[(X[:1], ["other"])])
