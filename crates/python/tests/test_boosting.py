@@ -100,8 +100,8 @@ def test_shap_values_add_up_to_the_raw_scores() -> None:
         values = model.set_params(n_estimators=5).fit(X, y).shap_values(X)
         assert values.shape == shape
         assert_allclose(values.sum(axis=-1), model.predict(X, output_margin=True), atol=1e-12)
-        assert model.export_text(1).startswith("x")
-        assert model.export_graphviz(1, max_depth=1).count("->") == 2
+        assert model.to_text(1).startswith("x")
+        assert model.to_dot(1, max_depth=1).count("->") == 2
 
 
 def test_an_objective_may_be_a_function_of_all_rows() -> None:

@@ -34,4 +34,5 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../docs/linear-models.md")]
 #[doc = include_str!("../../../docs/clustering.md")]
 #[doc = include_str!("../../../docs/pca.md")]
+#[doc = include_str!("../../../docs/boosting.md")]
 struct Manual;

@@ -179,11 +179,11 @@ class Booster(Estimator):
             result.setdefault(f"validation_{number}", {})[metric] = list(values)
         return result
 
-    def export_text(self, tree: int = 0, *, max_depth: int | None = None) -> str:
+    def to_text(self, tree: int = 0, *, max_depth: int | None = None) -> str:
         """One tree as nested rules. Trees are numbered by round, and within it by class."""
         return _tuidao.boosting_tree(self._fitted(), tree, max_depth, False)
 
-    def export_graphviz(self, tree: int = 0, *, max_depth: int | None = None) -> str:
+    def to_dot(self, tree: int = 0, *, max_depth: int | None = None) -> str:
         """One tree as a graph in the DOT language."""
         return _tuidao.boosting_tree(self._fitted(), tree, max_depth, True)
 
