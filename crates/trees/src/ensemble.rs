@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
+use tuidao_core::tree::Node;
 use tuidao_core::tree::shap::{self, ShapValues, Term};
 use tuidao_core::{Result, blocks};
 
@@ -42,13 +43,34 @@ fn add(sums: &mut [f64], values: &[f64]) {
 /// The mean of the trees' leaves for one row.
 pub fn mean_of_row(trees: &[Cart], row: &[f64], out: &mut [f64]) {
     out.fill(0.0);
-    trees.iter().for_each(|cart| add(out, cart.structure().leaf(row).1));
+    // Several trees take a step in turn, so that their waits for memory overlap.
+    for group in trees.chunks(16) {
+        let (mut nodes, mut moved) = ([0; 16], true);
+        while std::mem::take(&mut moved) {
+            for (cart, node) in group.iter().zip(&mut nodes) {
+                if let Node::Branch { split, left } = cart.structure().node(*node) {
+                    (*node, moved) =
+                        (left + usize::from(!split.goes_left(row[split.feature])), true);
+                }
+            }
+        }
+        for (cart, node) in group.iter().zip(nodes) {
+            if let Node::Leaf(values) = cart.structure().node(node) {
+                add(out, values);
+            }
+        }
+    }
     out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
 }
 
 /// The mean of the trees' leaves for each row of `x`.
 pub fn mean(trees: &[Cart], x: &Matrix, out: &mut [f64]) -> Result<()> {
     fill(x, trees.len(), out, |range, rows, out| {
+        if range.len() < 8 {
+            let outs = out.chunks_mut(trees[0].structure().width());
+            rows.chunks(x.ncols()).zip(outs).for_each(|(row, out)| mean_of_row(trees, row, out));
+            return Ok(());
+        }
         out.fill(0.0);
         for cart in trees {
             cart.structure().visit_leaves(rows, x.ncols(), 0..range.len(), |row, _, values| {
@@ -68,6 +90,22 @@ pub fn leaves(trees: &[Cart], x: &Matrix) -> Result<Vec<usize>> {
             cart.structure().visit_leaves(rows, x.ncols(), 0..range.len(), |row, leaf, _| {
                 out[row * trees.len() + t] = leaf;
             });
+        }
+        Ok(())
+    })?;
+    Ok(out)
+}
+
+/// The nodes that each row of `x` passes, with the nodes of all trees numbered in one run.
+pub fn paths(trees: &[Cart], x: &Matrix) -> Result<Vec<Vec<usize>>> {
+    let mut out = vec![Vec::new(); x.nrows()];
+    fill(x, trees.len(), &mut out, |_, rows, out| {
+        let mut first = 0;
+        for tree in trees.iter().map(Cart::structure) {
+            for (path, row) in out.iter_mut().zip(rows.chunks(x.ncols())) {
+                path.extend(tree.path(row).map(|node| first + node));
+            }
+            first += tree.n_nodes();
         }
         Ok(())
     })?;

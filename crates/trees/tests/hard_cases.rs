@@ -60,6 +60,19 @@ fn fine_structure_survives_beside_a_huge_step() -> Result<()> {
 }
 
 #[test]
+fn rare_classes_are_cut_off_exactly_however_little_that_gains() -> Result<()> {
+    let x = column(100, |i| i);
+    let y: Vec<usize> =
+        (0..100).map(|i| [60, 61].iter().position(|&at| at == i).map_or(0, |k| k + 1)).collect();
+    let weights: Vec<f64> = y.iter().map(|&class| if class == 0 { 1e6 } else { 1.0 }).collect();
+    for criterion in [Criterion::Gini, Criterion::Entropy] {
+        let tree = DecisionTreeClassifier::new().criterion(criterion).max_depth(3);
+        assert_eq!(tree.fit_weighted(&x, &y, Some(&weights))?.predict(&x)?, y);
+    }
+    Ok(())
+}
+
+#[test]
 fn one_value_and_gaps_can_be_split() -> Result<()> {
     let x = [[1.0], [f64::NAN], [1.0], [f64::NAN]];
     for splitter in [Splitter::Best, Splitter::Random] {

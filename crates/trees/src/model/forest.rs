@@ -132,6 +132,11 @@ impl<T: Target> ForestModel<T> {
         ))
     }
 
+    /// The nodes that each row passes in all trees. A tree's nodes are numbered after the last tree's.
+    pub fn decision_path(&self, x: impl AsMatrix) -> Result<Vec<Vec<usize>>> {
+        ensemble::paths(self.trees(), &matching(self.schema(), &x)?)
+    }
+
     /// One forest of the trees of both, with no out-of-bag score.
     ///
     /// Fails unless the two have the same columns and classes, and both or neither give quantiles.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::matrix::{Missing, Schema};
-use tuidao_core::model::{Evaluate, fill_by_rows};
+use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{Valid, Validate};
 use tuidao_core::{Result, check};
@@ -74,15 +74,7 @@ impl<T: Target> TreeModel<T> {
 
     /// The nodes that each row passes, from the root to its leaf.
     pub fn decision_path(&self, x: impl AsMatrix) -> Result<Vec<Vec<usize>>> {
-        let x = matching(self.schema(), &x)?;
-        let (tree, mut paths) = (self.tree().structure(), vec![Vec::new(); x.nrows()]);
-        fill_by_rows(&x, Missing::Allowed, &mut paths, |rows, paths| {
-            paths
-                .iter_mut()
-                .zip(rows.chunks(x.ncols()))
-                .for_each(|(p, row)| p.extend(tree.path(row)));
-        })?;
-        Ok(paths)
+        ensemble::paths(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
     }
 
     /// The steps of cost-complexity pruning, from this tree down to its root.

@@ -39,7 +39,6 @@ pub struct Node {
 impl Node {
     /// Takes on `samples`. Returns false if they all have the same target.
     pub fn prepare(&mut self, samples: &[Sample], goal: Goal) -> bool {
-        self.terms.clear();
         match goal {
             Goal::Numbers(y) => self.centre(samples, 1.0, |sample| y[sample.row as usize]),
             Goal::Classes { count: 2, criterion: Criterion::Gini, .. } => {
@@ -51,7 +50,6 @@ impl Node {
                     (1, _) => false,
                     (2, Criterion::Gini) => {
                         let first = samples[0].class;
-                        self.terms.clear();
                         self.centre(samples, 2.0, |sample| f64::from(sample.class != first))
                     }
                     _ => {
@@ -95,6 +93,7 @@ impl Node {
     fn number_classes(&mut self, samples: &[Sample], count: usize) {
         let Self { terms, numbers, classes, .. } = self;
         numbers.resize(count, 0);
+        terms.clear();
         classes.clear();
         terms.extend(samples.iter().map(|sample| {
             let number = &mut numbers[sample.class as usize];
@@ -117,8 +116,9 @@ impl Node {
         let shares = self.classes.iter().map(|(_, weight)| [weight / total]);
         self.weight = total * scale;
         self.loss = self.weight * shares.map(|share| criterion.impurity(&share)).sum::<f64>();
-        // The sums behind either loss are as large as the weight, however pure the node.
-        self.tolerance = ROUNDING * self.weight;
+        // An entropy is a difference of sums that exceed the weight, however pure the node.
+        let cancelled = if criterion == Criterion::Entropy { self.weight } else { 0.0 };
+        self.tolerance = ROUNDING * self.loss + 64.0 * f64::EPSILON * cancelled;
         self.kind = Loss::Classes(criterion, self.classes.len());
         (self.weight_scale, self.loss_unit) = (scale, 1.0 / scale);
     }
