@@ -11,6 +11,7 @@ mod model;
 mod run;
 mod table;
 mod transformers;
+mod trees;
 
 use pyo3::prelude::*;
 
@@ -22,5 +23,6 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     linear::register(module)?;
     boosting::register(module)?;
     transformers::register(module)?;
+    trees::register(module)?;
     Ok(())
 }

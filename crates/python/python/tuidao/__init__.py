@@ -13,6 +13,12 @@ from tuidao._clustering import (
     silhouette_score,
 )
 from tuidao._dbscan import DBSCAN
+from tuidao._forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from tuidao._kmeans import KMeans, MiniBatchKMeans, kmeans_plusplus
 from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, lasso_path
 from tuidao._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeCV
@@ -20,6 +26,7 @@ from tuidao._load import load
 from tuidao._logistic import LogisticRegression
 from tuidao._summary import Summary
 from tuidao._transformers import PCA, StandardScaler
+from tuidao._trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tuidao._tuidao import __version__
 
 __all__ = [
@@ -27,8 +34,12 @@ __all__ = [
     "PCA",
     "BoostingClassifier",
     "BoostingRegressor",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     "ElasticNet",
     "ElasticNetCV",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "GradientDescentRegressor",
     "KMeans",
     "Lasso",
@@ -36,6 +47,8 @@ __all__ = [
     "LinearRegression",
     "LogisticRegression",
     "MiniBatchKMeans",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
     "Ridge",
     "RidgeCV",
     "StandardScaler",
