@@ -62,7 +62,7 @@ def alpha_max(race: Race) -> float:
 
 
 def alphas(race: Race) -> np.ndarray:
-    return np.atleast_1d(race.settings.get("alphas", race.settings.get("alpha")))
+    return np.array(race.settings.get("alphas") or [race.settings["alpha"]])
 
 
 def sklearn_tol(race: Race) -> float:
