@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 use tuidao_contract::{assert_error, seeded};
+use tuidao_core::label::AnyLabel;
 use tuidao_core::matrix::Order;
 use tuidao_core::nalgebra::{DMatrixView, Dyn};
 use tuidao_core::prelude::*;
@@ -69,4 +70,14 @@ fn wrong_shapes_are_named() {
         &["2 columns", "1 column names"],
     );
     assert_error([[0.0; 2]].as_matrix().unwrap().select_rows(&[1]), &["no row 1"]);
+}
+
+#[test]
+fn a_schema_keeps_levels_and_refuses_other_codes() {
+    let coded = |levels: [i128; 2]| {
+        Matrix::from_rows(&[0.0, 1.0], 2, 1)?.with_levels([levels.map(AnyLabel::Integer).to_vec()])
+    };
+    let schema = coded([7, 9]).unwrap().select_rows(&[1]).unwrap().schema().unwrap();
+    assert_eq!(schema.levels().unwrap()[0][1], AnyLabel::Integer(9));
+    assert_error(schema.check_matches(&coded([9, 7]).unwrap()), &["column 0", "levels"]);
 }

@@ -76,12 +76,13 @@ impl Model {
 
     #[getter]
     fn labels(&self, py: Python) -> PyResult<Vec<Py<PyAny>>> {
-        let convert = |label: &AnyLabel| match label {
-            AnyLabel::Bool(value) => value.into_py_any(py),
-            AnyLabel::Integer(value) => value.into_py_any(py),
-            AnyLabel::Text(value) => value.into_py_any(py),
-        };
-        self.0.classes().unwrap_or_default().iter().map(convert).collect()
+        to_objects(py, self.0.classes().unwrap_or_default())
+    }
+
+    /// For each column, what its codes stand for; or nothing, if the model does not know.
+    #[getter]
+    fn levels(&self, py: Python) -> PyResult<Vec<Vec<Py<PyAny>>>> {
+        self.0.schema().levels().unwrap_or_default().iter().map(|own| to_objects(py, own)).collect()
     }
 
     /// The outputs, with a row for each row of `x`.
@@ -108,6 +109,15 @@ impl Model {
         };
         Ok(runner.run(py, |_| self.0.outputs(x).map(best))?.into_pyarray(py))
     }
+}
+
+fn to_objects(py: Python, labels: &[AnyLabel]) -> PyResult<Vec<Py<PyAny>>> {
+    let convert = |label: &AnyLabel| match label {
+        AnyLabel::Bool(value) => value.into_py_any(py),
+        AnyLabel::Integer(value) => value.into_py_any(py),
+        AnyLabel::Text(value) => value.into_py_any(py),
+    };
+    labels.iter().map(convert).collect()
 }
 
 /// The steps of a saved pipeline, or a single model as one step.

@@ -6,12 +6,15 @@ use pyo3::prelude::*;
 use tuidao::Result;
 use tuidao::prelude::*;
 
-/// Python's `Table`: values with their columns' names and kinds.
+use crate::job::PyLabel;
+
+/// Python's `Table`: values with their columns' names, kinds and levels.
 #[derive(FromPyObject)]
 pub struct Table<'py> {
     values: Floats<'py>,
     names: Option<Vec<String>>,
     categorical: Option<Vec<bool>>,
+    levels: Option<Vec<Vec<PyLabel>>>,
 }
 
 #[derive(FromPyObject)]
@@ -25,6 +28,7 @@ pub struct View<'a> {
     values: FloatView<'a>,
     names: Option<&'a [String]>,
     categorical: Option<&'a [bool]>,
+    levels: Option<&'a [Vec<PyLabel>]>,
 }
 
 enum FloatView<'a> {
@@ -38,7 +42,12 @@ impl Table<'_> {
             Floats::F64(array) => FloatView::F64(array.as_array()),
             Floats::F32(array) => FloatView::F32(array.as_array()),
         };
-        View { values, names: self.names.as_deref(), categorical: self.categorical.as_deref() }
+        View {
+            values,
+            names: self.names.as_deref(),
+            categorical: self.categorical.as_deref(),
+            levels: self.levels.as_deref(),
+        }
     }
 }
 
@@ -56,6 +65,11 @@ impl AsMatrix for View<'_> {
                 flags
                     .iter()
                     .map(|&flag| if flag { ColumnKind::Category } else { ColumnKind::Number }),
+            )?;
+        }
+        if let Some(levels) = self.levels {
+            x = x.with_levels(
+                levels.iter().map(|own| own.iter().map(|level| level.0.clone()).collect()),
             )?;
         }
         Ok(x)

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tuidao
 from conftest import outputs
@@ -66,3 +67,19 @@ def test_labels_that_a_file_cannot_hold_are_not_saved_as_others(tmp_path):
     with pytest.raises(ValueError, match="pickle"):
         model.save(tmp_path / "model")
     assert list(pickle.loads(pickle.dumps(model)).predict([[0], [1]])) == days
+
+
+@pytest.mark.parametrize(
+    "name", ["DecisionTreeRegressor", "RandomForestRegressor", "BoostingRegressor"]
+)
+@pytest.mark.parametrize(
+    "levels", [[3, 1, 2], ["None", "b", "a"], [0.5, -1.0, 2.0], pd.interval_range(0, 3)], ids=str
+)
+def test_a_file_keeps_what_category_codes_stand_for(name, levels, tmp_path):
+    codes = np.arange(120) % 4 - 1
+    frame = pd.DataFrame({"kind": pd.Categorical.from_codes(codes, levels)})
+    getattr(tuidao, name)(random_state=0).fit(frame, codes).save(tmp_path / "model")
+    loaded = tuidao.load(tmp_path / "model")
+    reordered = frame.assign(kind=frame["kind"].cat.reorder_categories(levels[::-1]))
+    for rows in (frame, reordered, frame.astype(object)):
+        assert_allclose(loaded.predict(rows), codes, atol=1e-3)

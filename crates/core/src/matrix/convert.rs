@@ -28,7 +28,7 @@ impl AsMatrix for Matrix<'_> {
             Values::F64(lanes) => Values::F64(lanes.borrowed()),
         };
         let (names, kinds) = (self.names().map(Into::into), self.kinds().map(Into::into));
-        Ok(Matrix { values, names, kinds, ..*self })
+        Ok(Matrix { values, names, kinds, levels: self.levels.clone(), ..*self })
     }
 }
 

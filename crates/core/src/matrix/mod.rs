@@ -12,6 +12,7 @@ mod values;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use convert::AsMatrix;
 pub use float::Float;
@@ -19,6 +20,7 @@ use lanes::{Lanes, Values};
 pub use schema::{ColumnKind, Schema};
 pub use values::Missing;
 
+use crate::label::AnyLabel;
 use crate::{Error, Result};
 
 /// The order of a table's values in memory.
@@ -47,6 +49,7 @@ pub struct Matrix<'a> {
     ncols: usize,
     names: Option<Cow<'a, [String]>>,
     kinds: Option<Cow<'a, [ColumnKind]>>,
+    levels: Option<Arc<[Vec<AnyLabel>]>>,
 }
 
 impl<'a> Matrix<'a> {
@@ -95,7 +98,7 @@ impl<'a> Matrix<'a> {
     }
 
     fn of_lanes<T: Float>(lanes: Lanes<'a, T>, nrows: usize, ncols: usize, order: Order) -> Self {
-        Self { values: T::wrap(lanes), order, nrows, ncols, names: None, kinds: None }
+        Self { values: T::wrap(lanes), order, nrows, ncols, names: None, kinds: None, levels: None }
     }
 
     /// Names the columns. A model keeps the names, and refuses input that has other ones.
@@ -107,6 +110,14 @@ impl<'a> Matrix<'a> {
     /// Says which columns are categories. Without it, all are numbers.
     pub fn with_kinds(mut self, kinds: impl IntoIterator<Item = ColumnKind>) -> Result<Self> {
         self.kinds = Some(self.one_per_column("kinds", kinds.into_iter())?);
+        Ok(self)
+    }
+
+    /// Says what each column's codes 0, 1, 2 and so on stand for; the list of a number is empty.
+    ///
+    /// A model keeps the lists in its [`Schema`], so that whoever loads it can code new rows alike.
+    pub fn with_levels(mut self, levels: impl IntoIterator<Item = Vec<AnyLabel>>) -> Result<Self> {
+        self.levels = Some(self.one_per_column("lists of levels", levels.into_iter())?.into());
         Ok(self)
     }
 
@@ -153,10 +164,15 @@ impl<'a> Matrix<'a> {
         self.kinds.as_deref()
     }
 
+    /// The levels of the columns, if given.
+    pub fn levels(&self) -> Option<&[Vec<AnyLabel>]> {
+        self.levels.as_deref()
+    }
+
     /// The columns, as a model stores them. Fails if there are none.
     pub fn schema(&self) -> Result<Schema> {
         let kinds = self.kinds().map_or_else(|| vec![ColumnKind::Number; self.ncols], Vec::from);
-        Schema::new(kinds, self.names().map(Vec::from))
+        Schema::with_levels(kinds, self.names().map(Vec::from), self.levels().map(Vec::from))
     }
 
     /// One value. Panics outside the table, as indexing does.
@@ -218,7 +234,7 @@ impl<'a> Matrix<'a> {
         if self.order == Order::RowMajor { (rows, columns) } else { (columns, rows) }
     }
 
-    /// A copy of the given rows, with this table's type, names and kinds.
+    /// A copy of the given rows, with this table's type and columns.
     pub fn select_rows(&self, rows: &[usize]) -> Result<Matrix<'static>> {
         if let Some(row) = rows.iter().find(|&&row| row >= self.nrows) {
             return Err(Error::input(format!("x has {} rows, so no row {row}", self.nrows)));
@@ -226,6 +242,7 @@ impl<'a> Matrix<'a> {
         Ok(Matrix {
             names: self.names().map(|names| names.to_vec().into()),
             kinds: self.kinds().map(|kinds| kinds.to_vec().into()),
+            levels: self.levels.clone(),
             ..if self.is_f32() { self.gather::<f32>(rows) } else { self.gather::<f64>(rows) }?
         })
     }

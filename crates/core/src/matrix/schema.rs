@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::label::AnyLabel;
 use crate::storage::{Valid, Validate, ensure};
 use crate::{Error, Result};
 
@@ -23,20 +24,31 @@ pub struct Schema(Valid<Columns>);
 struct Columns {
     kinds: Vec<ColumnKind>,
     names: Option<Vec<String>>,
+    levels: Option<Vec<Vec<AnyLabel>>>,
 }
 
 impl Validate for Columns {
     fn validate(&self) -> Result<(), String> {
         ensure(!self.kinds.is_empty(), "it has no columns")?;
         let named = self.names.as_ref().map_or(self.kinds.len(), Vec::len);
-        ensure(named == self.kinds.len(), "it has not one name for each column")
+        ensure(named == self.kinds.len(), "it has not one name for each column")?;
+        let listed = self.levels.as_ref().map_or(self.kinds.len(), Vec::len);
+        ensure(listed == self.kinds.len(), "it has not one list of levels for each column")
     }
 }
 
 impl Schema {
     /// Columns of the given kinds and, optionally, names.
     pub fn new(kinds: Vec<ColumnKind>, names: Option<Vec<String>>) -> Result<Self> {
-        let columns = Valid::checked(Columns { kinds, names });
+        Self::with_levels(kinds, names, None)
+    }
+
+    pub(super) fn with_levels(
+        kinds: Vec<ColumnKind>,
+        names: Option<Vec<String>>,
+        levels: Option<Vec<Vec<AnyLabel>>>,
+    ) -> Result<Self> {
+        let columns = Valid::checked(Columns { kinds, names, levels });
         columns.map(Self).map_err(|why| Error::input(format!("cannot describe the table: {why}")))
     }
 
@@ -55,6 +67,11 @@ impl Schema {
         self.0.names.as_deref()
     }
 
+    /// For each column, what its codes 0, 1, 2 and so on stand for, if the table said so.
+    pub fn levels(&self) -> Option<&[Vec<AnyLabel>]> {
+        self.0.levels.as_deref()
+    }
+
     /// The name of `column`, or `x0`, `x1` and so on if the table had none.
     pub fn name(&self, column: usize) -> String {
         self.names().map_or_else(|| format!("x{column}"), |names| names[column].clone())
@@ -69,7 +86,7 @@ impl Schema {
         Err(Error::input(format!("x has {found} columns, but the model was fitted on {expected}")))
     }
 
-    /// Requires `x` to have these columns. Names and kinds count where both sides state them.
+    /// Requires `x` to have these columns. Names, kinds and levels count where both sides state them.
     pub fn check_matches(&self, x: &super::Matrix) -> Result<()> {
         self.check_width(x.ncols())?;
         if let Some((column, found, expected)) = first_difference(x.names(), self.names()) {
@@ -82,6 +99,11 @@ impl Schema {
             return Err(Error::input(format!(
                 "column {column} of x is a {found:?}, but the model was fitted with a {expected:?} \
                  there"
+            )));
+        }
+        if let Some((column, ..)) = first_difference(x.levels(), self.levels()) {
+            return Err(Error::input(format!(
+                "column {column} of x codes its categories otherwise than the model; use the model's levels"
             )));
         }
         Ok(())

@@ -5,8 +5,10 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from tuidao._job import Label, storable
+
 # For each category column, by position, its values in the order of their codes.
-Levels = dict[int, list[Any]]
+Levels = dict[int, list[Label]]
 
 
 def _columns(X: Any) -> list[Any]:
@@ -18,10 +20,16 @@ def _is_category(column: Any) -> bool:
     return column.dtype in (nw.Categorical, nw.Enum)
 
 
+def _level(value: Any) -> Label:
+    """A value as a model file holds it; one such as a date or an interval, by its text."""
+    label = storable(value)
+    return str(value) if label is None else label
+
+
 def find_levels(X: Any) -> Levels:
     """The values that occur in each column of a categorical dtype."""
     found = {j: c.drop_nulls().unique() for j, c in enumerate(_columns(X)) if _is_category(c)}
-    return {j: sorted(values.to_list(), key=str) for j, values in found.items()}
+    return {j: sorted(set(map(_level, values.to_list())), key=str) for j, values in found.items()}
 
 
 def encode(X: Any, levels: Levels) -> Any:
@@ -38,7 +46,7 @@ def encode(X: Any, levels: Levels) -> Any:
         if j not in levels and _is_category(column):
             raise ValueError(
                 f"column {column.name!r} has a categorical dtype, but the model does not know its "
-                "values: it was a number in the fit, or the model was loaded and takes codes"
+                "values: it was a number in the fit, or the model was fitted on codes"
             )
     frame = nw.from_native(X, eager_only=True)
     coded = [
@@ -49,6 +57,8 @@ def encode(X: Any, levels: Levels) -> Any:
     return frame.with_columns(coded).to_native() if coded else X
 
 
-def _codes(values: Any, levels: list[Any]) -> Any:
+def _codes(values: Any, levels: list[Label]) -> Any:
     index = {level: code for code, level in enumerate(levels)}
-    return np.array([index.get(value, np.nan) for value in values], dtype=np.float64)
+    present = (v for v in set(values) if not (v is None or (isinstance(v, float) and np.isnan(v))))
+    codes = {value: index.get(_level(value), np.nan) for value in present}
+    return np.array([codes.get(value, np.nan) for value in values], dtype=np.float64)

@@ -10,18 +10,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from tuidao._estimator import E, Estimator
-from tuidao._job import FEATURES, Floats, Job, Label
+from tuidao._job import FEATURES, Floats, Job, Label, storable
 from tuidao._tuidao import Model
-
-
-def _storable(label: Any) -> Label | None:
-    """The label as a boolean, integer or string, if it is one."""
-    if isinstance(label, np.generic) and label.dtype.kind in "biufU":
-        label = label.item()
-    if isinstance(label, float) and label.is_integer():
-        label = int(label)
-    fits = isinstance(label, str) or (isinstance(label, int) and abs(label) < 2**127)
-    return label if fits else None
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -47,7 +37,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `tuidao.load` and the Rust crates read."""
-        if self._fitted().labels != [_storable(label) for label in self.classes_]:
+        if self._fitted().labels != [storable(label) for label in self.classes_]:
             raise ValueError(
                 "a model file holds labels that are all booleans, integers or strings; "
                 "convert y, or use pickle"
@@ -64,7 +54,7 @@ class Classifier(ClassifierMixin, Estimator):
             ) from None
         if any(isinstance(label, float | np.floating) for label in seen):
             check_classification_targets(y.astype(np.float64))
-        labels: list[Any] = [_storable(label) for label in seen]
+        labels: list[Any] = [storable(label) for label in seen]
         if None in labels or len({type(label) for label in labels}) > 1:
             labels = list(range(len(seen)))
         self._seen, self._labels = seen, labels

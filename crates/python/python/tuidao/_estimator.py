@@ -73,8 +73,10 @@ class Estimator(BaseEstimator):
         self._levels = _categories.find_levels(X) if self._takes_gaps_and_categories else {}
         values, y, labels = self._target(self._encoded(X), y)
         names = getattr(self, "feature_names_in_", None)
-        flags = [j in self._levels for j in range(values.shape[1])] if self._levels else None
-        table = Table(values, None if names is None else list(names), flags)
+        table = Table(values, None if names is None else list(names))
+        if self._levels:
+            table.categorical = [j in self._levels for j in range(values.shape[1])]
+            table.levels = [self._levels.get(j, []) for j in range(values.shape[1])]
         return Job(
             table, y, labels, row_weights(sample_weight, len(values)), params, self._runner()
         )
@@ -84,6 +86,8 @@ class Estimator(BaseEstimator):
         attributes = self._attributes(model)
         self.__dict__.update(attributes, n_features_in_=len(model.categorical))
         self._model = model
+        if not hasattr(self, "_levels"):
+            self._levels = {j: levels for j, levels in enumerate(model.levels) if levels}
         if model.names is not None:
             self.feature_names_in_ = np.array(model.names, dtype=object)
         warn_unless_converged(attributes.get("converged_", True), type(self).__name__)

@@ -15,13 +15,24 @@ Label = bool | int | str
 FEATURES: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 
 
+def storable(label: Any) -> Label | None:
+    """The label as a boolean, integer or string, if it is one."""
+    if isinstance(label, np.generic) and label.dtype.kind in "biufU":
+        label = label.item()
+    if isinstance(label, float) and label.is_integer():
+        label = int(label)
+    fits = isinstance(label, str) or (isinstance(label, int) and abs(label) < 2**127)
+    return label if fits else None
+
+
 @dataclass
 class Table:
-    """A 2-D array of f32 or f64, with its columns' names and whether each is a category."""
+    """A 2-D array of f32 or f64, with each column's name, kind and, for a category, values."""
 
     values: NDArray[Any]
     names: list[str] | None = None
     categorical: list[bool] | None = None
+    levels: list[list[Label]] | None = None
 
     def __post_init__(self) -> None:
         self.values = np.require(self.values, requirements="A")
