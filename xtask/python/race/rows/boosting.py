@@ -156,7 +156,7 @@ ROWS = [
         inputs=held_out("flights", target="yreg"),
         settings={**SETTINGS, "max_depth": 10},
         peers={"xgboost": fit_xgboost, "lightgbm": fit_lightgbm},
-        fastest="xgboost",
+        fastest="lightgbm",
         target=1,
         quality=error,
     ),
