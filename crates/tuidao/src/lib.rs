@@ -35,4 +35,5 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../docs/clustering.md")]
 #[doc = include_str!("../../../docs/pca.md")]
 #[doc = include_str!("../../../docs/boosting.md")]
+#[doc = include_str!("../../../docs/trees.md")]
 struct Manual;

@@ -99,14 +99,14 @@ impl Booster {
 
     /// Tree number `index` as nested rules, down to `max_depth` splits. Fails if there is none.
     pub fn tree_text(&self, index: usize, max_depth: Option<usize>) -> Result<String> {
-        let (stage, name) = (self.stage(index)?, |column| self.schema().name(column));
-        Ok(stage.tree.to_text(name, |node| stage.describe(node), max_depth))
+        let stage = self.stage(index)?;
+        Ok(stage.tree.to_text(self.schema(), |node| stage.describe(node), max_depth))
     }
 
     /// Tree number `index` as a Graphviz graph, down to `max_depth` splits. Fails if there is none.
     pub fn tree_dot(&self, index: usize, max_depth: Option<usize>) -> Result<String> {
-        let (stage, name) = (self.stage(index)?, |column| self.schema().name(column));
-        Ok(stage.tree.to_dot(name, |node| stage.describe(node), max_depth))
+        let stage = self.stage(index)?;
+        Ok(stage.tree.to_dot(self.schema(), |node| stage.describe(node), max_depth))
     }
 
     fn stage(&self, index: usize) -> Result<&Stage> {

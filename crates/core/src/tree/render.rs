@@ -1,6 +1,7 @@
 //! A tree as text rules, and as a graph in the DOT language.
 
 use super::{Node, Rule, Split, Tree};
+use crate::matrix::Schema;
 
 /// Deeper rules are numbered and not indented further, so that the text grows with the nodes alone.
 const MAX_INDENT: usize = 40;
@@ -8,10 +9,11 @@ const MAX_INDENT: usize = 40;
 impl Tree {
     /// The tree as nested rules, one to a line, down to `max_depth` splits.
     ///
-    /// `name(column)` names a feature, and `note(node)` says what a leaf, or a node at `max_depth`,
+    /// `schema` names the features and categories, and `note(node)` says what a leaf, or a node at `max_depth`,
     /// predicts. Thresholds are written exactly.
     ///
     /// ```
+    /// use tuidao_core::matrix::{ColumnKind, Schema};
     /// use tuidao_core::tree::{Rule, Split, TreeBuilder};
     ///
     /// let mut stump = TreeBuilder::new(1);
@@ -19,13 +21,14 @@ impl Tree {
     /// let left = stump.branch(0, split, 150.0);
     /// stump.leaf(left, &[0.0], 50.0);
     /// stump.leaf(left + 1, &[1.0], 100.0);
-    /// let text = stump.finish()?.to_text(|_| "petal".into(), |node| format!("leaf {node}"), None);
+    /// let schema = Schema::new(vec![ColumnKind::Number], Some(vec!["petal".into()]))?;
+    /// let text = stump.finish()?.to_text(&schema, |node| format!("leaf {node}"), None);
     /// assert_eq!(text, "petal <= 2.45\n|   leaf 1\npetal > 2.45 or missing\n|   leaf 2\n");
     /// # Ok::<(), tuidao_core::Error>(())
     /// ```
     pub fn to_text(
         &self,
-        name: impl Fn(usize) -> String,
+        schema: &Schema,
         note: impl Fn(usize) -> String,
         max_depth: Option<usize>,
     ) -> String {
@@ -44,7 +47,7 @@ impl Tree {
             }
             match self.node(node) {
                 Node::Branch { split, left } if max_depth != Some(depth) => {
-                    let rule = |side| Some(split.condition(&name(split.feature), side));
+                    let rule = |side| Some(split.condition(schema, side));
                     stack.push((left + 1, depth + 1, rule(false)));
                     stack.push((left, depth + 1, rule(true)));
                 }
@@ -57,11 +60,11 @@ impl Tree {
 
     /// The tree as a Graphviz graph, down to `max_depth` splits.
     ///
-    /// `name(column)` names a feature, and `note(node)` gives further lines for any node's box.
+    /// `schema` names the features and categories, and `note(node)` gives further lines for any node's box.
     /// Whatever they hold is shown as plain text. A node whose children are left out is dashed.
     pub fn to_dot(
         &self,
-        name: impl Fn(usize) -> String,
+        schema: &Schema,
         note: impl Fn(usize) -> String,
         max_depth: Option<usize>,
     ) -> String {
@@ -70,7 +73,7 @@ impl Tree {
         while let Some((node, depth)) = stack.pop() {
             let (mut lines, mut style) = (Vec::new(), "");
             if let Node::Branch { split, left } = self.node(node) {
-                lines.push(split.condition(&name(split.feature), true));
+                lines.push(split.condition(schema, true));
                 if max_depth == Some(depth) {
                     style = ", style=dashed";
                 } else {
@@ -87,9 +90,9 @@ impl Tree {
 }
 
 impl Split<'_> {
-    /// What holds for the rows that go to the `left` or the right, for a feature called `name`.
-    pub fn condition(&self, name: &str, left: bool) -> String {
-        let takes_missing = self.missing_left == left;
+    /// What holds for the rows that go to the `left` or the right.
+    pub fn condition(&self, schema: &Schema, left: bool) -> String {
+        let (name, takes_missing) = (schema.name(self.feature), self.missing_left == left);
         let rule = match self.rule {
             Rule::Threshold(f64::MAX) if !self.missing_left => {
                 return format!("{name} is {}missing", if left { "not " } else { "" });
@@ -98,7 +101,11 @@ impl Split<'_> {
                 format!("{} {threshold:?}", if left { "<=" } else { ">" })
             }
             Rule::Categories { codes, left: listed_left } => {
-                let codes: Vec<String> = codes.iter().map(u32::to_string).collect();
+                let levels = schema.levels().map_or(&[][..], |levels| &levels[self.feature]);
+                let level = |&code: &u32| {
+                    levels.get(code as usize).map_or(code.to_string(), ToString::to_string)
+                };
+                let codes: Vec<String> = codes.iter().map(level).collect();
                 let not = if listed_left == left { "" } else { "not " };
                 format!("{not}in {{{}}}", codes.join(", "))
             }
@@ -139,7 +146,16 @@ fn dot_label(lines: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::label::AnyLabel;
+    use crate::matrix::Matrix;
     use crate::tree::TreeBuilder;
+
+    fn schema(first_name: &str, n_levels: usize) -> Schema {
+        let levels =
+            ["a", "b", "c", "d", "e"][..n_levels].iter().map(|&level| AnyLabel::Text(level.into()));
+        let x = Matrix::from_rows(&[0.0; 2], 1, 2).and_then(|x| x.with_names([first_name, "x1"]));
+        x.and_then(|x| x.with_levels([levels.collect(), Vec::new()])?.schema()).unwrap()
+    }
 
     fn two_splits() -> Tree {
         let mut tree = TreeBuilder::new(1);
@@ -153,18 +169,23 @@ mod tests {
 
     #[test]
     fn rules_tell_of_categories_and_missing_values() {
-        let text = |depth| two_splits().to_text(|j| format!("x{j}"), |i| format!("#{i}"), depth);
+        let text = |depth| two_splits().to_text(&schema("x0", 0), |i| format!("#{i}"), depth);
         assert_eq!(
             text(None),
             "x0 not in {1, 4} or missing\n|   x1 is not missing\n|   |   #3\n\
              |   x1 is missing\n|   |   #4\nx0 in {1, 4}\n|   #2\n"
         );
         assert_eq!(text(Some(0)), "#0 ...\n");
+        assert!(
+            two_splits()
+                .to_text(&schema("x0", 5), |_| String::new(), None)
+                .contains("x0 in {b, e}")
+        );
     }
 
     #[test]
     fn names_stay_text_in_dot() {
-        let dot = two_splits().to_dot(|_| "\"]; \\N &lt;\n长".into(), |_| "a\nb".into(), Some(0));
+        let dot = two_splits().to_dot(&schema("\"]; \\N &lt;\n长", 0), |_| "a\nb".into(), Some(0));
         let label = r#""\"]; \\N &amp;lt;\\n长 not in {1, 4} or missing\na\nb""#;
         assert!(dot.ends_with(&format!("\n0 [label={label}, style=dashed];\n}}\n")), "{dot}");
     }

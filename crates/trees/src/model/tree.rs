@@ -96,12 +96,12 @@ impl<T: Target> TreeModel<T> {
 
     /// The tree as nested rules, down to `max_depth` splits.
     pub fn to_text(&self, max_depth: impl Into<Option<usize>>) -> String {
-        self.tree().structure().to_text(|j| self.schema().name(j), self.notes(), max_depth.into())
+        self.tree().structure().to_text(self.schema(), self.notes(), max_depth.into())
     }
 
     /// The tree as a Graphviz graph, down to `max_depth` splits.
     pub fn to_dot(&self, max_depth: impl Into<Option<usize>>) -> String {
-        self.tree().structure().to_dot(|j| self.schema().name(j), self.notes(), max_depth.into())
+        self.tree().structure().to_dot(self.schema(), self.notes(), max_depth.into())
     }
 
     fn notes(&self) -> impl Fn(usize) -> String {
