@@ -69,7 +69,7 @@ fn a_column_that_differs_from_another_only_by_rounding_is_collinear() {
 #[test]
 fn wide_data_with_repeated_rows_fits_their_mean() {
     let x = [[1.0, 0.0, 0.0, 0.0], [1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 1.0, 0.0]];
-    let model = LinearRegression::new().fit_intercept(false).fit(&x, &[1.0, 3.0, 8.0]).unwrap();
+    let model = LinearRegression::new().fit_intercept(false).fit(x, &[1.0, 3.0, 8.0]).unwrap();
     assert_close(model.coef(), &[2.0, 4.0, 4.0, 0.0], 1e-14, "coefficients");
 }
 
@@ -210,13 +210,13 @@ fn probabilities_follow_the_sorted_labels() {
     let model = LogisticRegression::new().c(NO_PENALTY).fit(&x, &y).unwrap();
     assert_eq!(model.classes()[..], ["leave", "stay"]);
     assert_close(
-        model.predict_proba(&[[0.0], [1.0]]).unwrap().as_slice(),
+        model.predict_proba([[0.0], [1.0]]).unwrap().as_slice(),
         &[0.1, 0.4, 0.9, 0.6],
         1e-8,
         "columns",
     );
     assert_close(
-        model.decision_function(&[[0.0]]).unwrap().as_slice(),
+        model.decision_function([[0.0]]).unwrap().as_slice(),
         &[9f64.ln()],
         1e-7,
         "the log odds",
