@@ -103,6 +103,15 @@ impl Class for AnyLabel {
     }
 }
 
+/// `text` with its control characters spelled out, so that it stays on one line.
+pub fn printable(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() { plain.extend(c.escape_default()) } else { plain.push(c) }
+    }
+    plain
+}
+
 /// Two or more distinct labels, in sorted order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Classes<C>(Vec<C>);

@@ -160,8 +160,8 @@ pub trait Clusterer: Model {
 
 /// A model that maps rows to new coordinates.
 pub trait Transformer: Model {
-    /// The names of the new coordinates, where they carry on those of the input.
-    fn output_names(&self) -> Option<&[String]> {
+    /// The names and kinds of the new coordinates, where they carry on those of the input.
+    fn output_schema(&self) -> Option<Schema> {
         None
     }
 

@@ -5,7 +5,7 @@
 //! which is the model in postcard. The integers of the header are little-endian.
 
 use std::cell::Cell;
-use std::io::Write;
+use std::io::Read;
 use std::ops::Deref;
 use std::path::Path;
 
@@ -27,7 +27,7 @@ pub trait Stored: Serialize + DeserializeOwned {
 
     /// Writes the model to `path`. A failed write leaves what was there before.
     fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_atomically(path.as_ref(), &self.to_bytes()?)
+        write_atomically(path.as_ref(), &self.to_bytes()?[..])
     }
 
     /// Reads a model. Fails if the file is damaged, of another kind or from a newer release.
@@ -129,8 +129,13 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Writes a file beside `path` and renames it, so that no reader ever sees half of it.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
+pub fn write_atomically(path: &Path, mut content: impl Read) -> Result<()> {
+    let mut write = || {
+        // A device or a pipe is written to; renaming would put a file in its place.
+        if path.metadata().is_ok_and(|old| !old.is_file()) {
+            let mut device = std::fs::File::options().write(true).open(path)?;
+            return std::io::copy(&mut content, &mut device).map(drop);
+        }
         // Follow a link, and keep the permissions of the file that is replaced.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let mut file = tempfile::Builder::new()
@@ -138,7 +143,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         if let Ok(old) = path.metadata() {
             file.as_file().set_permissions(old.permissions())?;
         }
-        file.write_all(bytes)?;
+        std::io::copy(&mut content, file.as_file_mut())?;
         file.as_file().sync_all()?;
         file.persist(&path).map(drop).map_err(std::io::Error::from)
     };

@@ -58,3 +58,9 @@ fn bad_input_is_named() {
         &["row 0"],
     );
 }
+
+#[test]
+fn the_roc_curve_steps_once_for_tied_scores() {
+    let curve = roc_curve(&[0, 0, 1, 1], &[0.1, 0.4, 0.4, 0.8], None).unwrap();
+    assert_eq!(curve, [(0.0, 0.0), (0.0, 0.5), (0.5, 1.0), (1.0, 1.0)]);
+}

@@ -20,7 +20,7 @@ fn a_failed_write_leaves_nothing_behind() {
     let folder = tempfile::tempdir().unwrap();
     let occupied = folder.path().join("occupied");
     std::fs::create_dir(&occupied).unwrap();
-    assert_error(write_atomically(&occupied, b"new"), &["occupied"]);
+    assert_error(write_atomically(&occupied, &b"new"[..]), &["occupied"]);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
 
@@ -31,12 +31,27 @@ fn a_private_file_behind_a_link_stays_both() {
 
     let folder = tempfile::tempdir().unwrap();
     let (file, link) = (folder.path().join("file"), folder.path().join("link"));
-    write_atomically(&file, b"old").unwrap();
+    write_atomically(&file, &b"old"[..]).unwrap();
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
     symlink(&file, &link).unwrap();
-    write_atomically(&link, b"new").unwrap();
+    write_atomically(&link, &b"new"[..]).unwrap();
     assert_eq!(std::fs::read(&file).unwrap(), b"new");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_is_written_to_and_not_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let pipe = folder.path().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = std::thread::spawn({
+        let pipe = pipe.clone();
+        move || std::fs::read(pipe).unwrap()
+    });
+    write_atomically(&pipe, &b"new"[..]).unwrap();
+    assert!(!pipe.is_file());
+    assert_eq!(reader.join().unwrap(), b"new");
 }
 
 #[test]

@@ -125,7 +125,7 @@ any_model! {
 impl AnyModel {
     /// See [`Stored::save`].
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        storage::write_atomically(path.as_ref(), &self.to_bytes()?)
+        storage::write_atomically(path.as_ref(), &self.to_bytes()?[..])
     }
 
     /// Reads a model of any kind but a pipeline, for which see [`load_steps`](Self::load_steps).

@@ -45,8 +45,8 @@ impl<S: FitUnsupervised<Model: Transformer>, L> Pipeline<S, L> {
 
 fn transformed(step: &impl Transformer, x: &Matrix) -> Result<Matrix<'static>> {
     let z = Matrix::new(step.outputs(x)?, x.nrows(), step.n_outputs(), Order::RowMajor)?;
-    match step.output_names() {
-        Some(names) => z.with_names(names),
+    match step.output_schema() {
+        Some(schema) => z.with_schema(&schema),
         None => Ok(z),
     }
 }
@@ -146,8 +146,8 @@ impl<S: Transformer, L: Clusterer> Clusterer for PipelineModel<S, L> {
 }
 
 impl<S: Transformer, L: Transformer> Transformer for PipelineModel<S, L> {
-    fn output_names(&self) -> Option<&[String]> {
-        self.last().output_names()
+    fn output_schema(&self) -> Option<Schema> {
+        self.last().output_schema()
     }
 }
 

@@ -177,8 +177,8 @@ impl Evaluate for ScalerModel {
 }
 
 impl Transformer for ScalerModel {
-    fn output_names(&self) -> Option<&[String]> {
-        self.schema().names()
+    fn output_schema(&self) -> Option<Schema> {
+        Some(self.schema().clone())
     }
 }
 

@@ -121,6 +121,15 @@ impl<'a> Matrix<'a> {
         Ok(self)
     }
 
+    /// Gives the columns the names, kinds and levels that `schema` states.
+    pub fn with_schema(mut self, schema: &Schema) -> Result<Self> {
+        schema.check_width(self.ncols)?;
+        self.names = schema.names().map(|names| names.to_vec().into());
+        self.kinds = Some(schema.kinds().to_vec().into());
+        self.levels = schema.levels().map(Into::into);
+        Ok(self)
+    }
+
     fn one_per_column<T: Clone>(
         &self,
         what: &str,

@@ -43,7 +43,8 @@ impl Schema {
         Self::with_levels(kinds, names, None)
     }
 
-    pub(super) fn with_levels(
+    /// The same, with [`levels`](Self::levels).
+    pub fn with_levels(
         kinds: Vec<ColumnKind>,
         names: Option<Vec<String>>,
         levels: Option<Vec<Vec<AnyLabel>>>,

@@ -18,7 +18,7 @@ mod regression;
 
 pub use confusion::{Average, ConfusionMatrix, accuracy, f1, precision, recall};
 pub use partitions::adjusted_rand;
-pub use probabilities::{log_loss, roc_auc};
+pub use probabilities::{log_loss, roc_auc, roc_curve};
 pub use regression::{mean_absolute_error, mean_squared_error, r2};
 
 use crate::{Error, Result, Weights, check};

@@ -37,6 +37,19 @@ pub fn log_loss<L: Label>(
 ///
 /// `y` has two classes, of which the larger label is the positive one. A tie counts half.
 pub fn roc_auc<L: Label>(y: &[L], scores: &[f64], weights: Option<&[f64]>) -> Result<f64> {
+    let curve = roc_curve(y, scores, weights)?;
+    let trapezoids = curve.windows(2).map(|ends| (ends[1].0 - ends[0].0) * (ends[1].1 + ends[0].1));
+    Ok((trapezoids.sum::<f64>() / 2.0).min(1.0))
+}
+
+/// The false and the true positive rate as the threshold falls past each score, from (0, 0) to (1, 1).
+///
+/// `y` has two classes, of which the larger label is the positive one.
+pub fn roc_curve<L: Label>(
+    y: &[L],
+    scores: &[f64],
+    weights: Option<&[f64]>,
+) -> Result<Vec<(f64, f64)>> {
     let weights = paired(y.len(), scores.len(), weights)?;
     check::finite("the prediction", scores)?;
     let (classes, y) = Classes::encode(y, &weights)?;
@@ -47,14 +60,14 @@ pub fn roc_auc<L: Label>(y: &[L], scores: &[f64], weights: Option<&[f64]>) -> Re
         )));
     }
     let mut order: Vec<usize> = (0..y.len()).collect();
-    order.sort_unstable_by(|&a, &b| scores[a].total_cmp(&scores[b]));
-    let (mut area, mut negative, mut positive) = (0.0, 0.0, 0.0);
+    order.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    let (mut curve, mut above) = (vec![(0.0, 0.0)], [0.0; 2]);
     for tied in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
-        let mut here = [0.0; 2];
-        tied.iter().for_each(|&row| here[y[row] as usize] += weights.get(row) / weights.total());
-        area += here[1] * (negative + here[0] / 2.0);
-        negative += here[0];
-        positive += here[1];
+        tied.iter().for_each(|&row| above[y[row] as usize] += weights.get(row));
+        curve.push(above.into());
     }
-    Ok((area / (negative * positive)).min(1.0))
+    Ok(curve
+        .iter()
+        .map(|(negative, positive)| (negative / above[0], positive / above[1]))
+        .collect())
 }

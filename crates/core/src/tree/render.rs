@@ -1,6 +1,7 @@
 //! A tree as text rules, and as a graph in the DOT language.
 
 use super::{Node, Rule, Split, Tree};
+use crate::label::printable;
 use crate::matrix::Schema;
 
 /// Deeper rules are numbered and not indented further, so that the text grows with the nodes alone.
@@ -112,15 +113,6 @@ impl Split<'_> {
         };
         format!("{name} {rule}{}", if takes_missing { " or missing" } else { "" })
     }
-}
-
-/// `text` with its control characters spelled out, so that it stays on one line.
-fn printable(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() { plain.extend(c.escape_default()) } else { plain.push(c) }
-    }
-    plain
 }
 
 /// A quoted label. Graphviz reads `\N` and `&lt;` inside quotes, so both are escaped too.
