@@ -5,10 +5,14 @@
 
 mod boosting;
 mod clustering;
+mod figures;
+mod files;
 mod job;
 mod linear;
+mod merged;
 mod model;
 mod run;
+mod shards;
 mod table;
 mod transformers;
 mod trees;
@@ -24,5 +28,9 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     boosting::register(module)?;
     transformers::register(module)?;
     trees::register(module)?;
+    figures::register(module)?;
+    files::register(module)?;
+    merged::register(module)?;
+    shards::register(module)?;
     Ok(())
 }

@@ -3,10 +3,10 @@
 //! This crate re-exports the family crates, each behind a feature of the same name. With all of
 //! them, which is the default, it adds `AnyModel`, which loads a file of any kind.
 
-#[cfg(feature = "full")]
+#[cfg(feature = "models")]
 mod any;
 
-#[cfg(feature = "full")]
+#[cfg(feature = "models")]
 pub use any::AnyModel;
 #[cfg(feature = "boosting")]
 pub use tuidao_boosting as boosting;
@@ -21,6 +21,10 @@ pub use tuidao_datasets as datasets;
 pub use tuidao_linear_models as linear_models;
 #[cfg(feature = "pca")]
 pub use tuidao_pca as pca;
+#[cfg(feature = "plot")]
+pub use tuidao_plot as plot;
+#[cfg(feature = "table")]
+pub use tuidao_table as table;
 #[cfg(feature = "trees")]
 pub use tuidao_trees as trees;
 #[cfg(feature = "workflow")]

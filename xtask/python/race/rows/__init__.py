@@ -3,6 +3,7 @@
 Peers import their library inside their function: the files must load where only NumPy exists.
 """
 
-from race.rows import boosting, clustering, linear, pca, trees
+from race.rows import boosting, clustering, linear, pca, scaling, tables, trees
 
-ROWS = {row.name: row for f in (linear, trees, boosting, clustering, pca) for row in f.ROWS}
+FAMILIES = (linear, trees, boosting, clustering, pca, tables, scaling)
+ROWS = {row.name: row for family in FAMILIES for row in family.ROWS}

@@ -1,0 +1,1 @@
+//! The plain algorithms and the figures of the book.

@@ -1,0 +1,7 @@
+//! Figures, as SVG text.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}

@@ -1,0 +1,5 @@
+"""Rows."""
+
+from race.row import Row
+
+ROWS: list[Row] = []
