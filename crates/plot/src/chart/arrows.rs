@@ -1,0 +1,77 @@
+//! Named arrows from the origin, with labels that keep clear of each other.
+
+use super::draw::Plot;
+use crate::canvas::{Anchor, Area, Canvas, Point};
+use crate::style::{FRAME, INK, Style};
+use crate::text::{LINE, fit_names};
+
+const NAME_ROOM: f64 = 170.0;
+/// From a tip to its label.
+const GAP: f64 = 5.0;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Arrow {
+    pub name: String,
+    pub tip: Point,
+}
+
+pub fn draw(canvas: &mut Canvas, plot: &Plot, arrows: &[Arrow]) {
+    if arrows.is_empty() {
+        return;
+    }
+    let origin = plot.place((0.0, 0.0));
+    let tips: Vec<Point> = arrows.iter().map(|arrow| plot.place(arrow.tip)).collect();
+    canvas.group("class=\"arrows\"", |canvas| {
+        let style = Style { colour: INK, line_width: 1.2, ..Style::OTHER };
+        canvas.lines(tips.iter().map(|&tip| [origin, tip]), style);
+        canvas.lines(tips.iter().map(|&tip| head(origin, tip)), style);
+    });
+
+    let names = fit_names(arrows.iter().map(|arrow| &arrow.name), NAME_ROOM);
+    let point = |&(left, top): &Point| Area { left, top, width: 0.0, height: 0.0 };
+    let mut taken: Vec<Area> = tips.iter().map(point).collect();
+    let mut labels = Vec::new();
+    for (&tip, name) in tips.iter().zip(&names) {
+        let (room, anchor) = place(plot.area, origin, tip, name.width(), &taken);
+        taken.push(room);
+        let at = (if anchor == Anchor::Start { room.left } else { room.right() }, room.centre().1);
+        if (at.0 - tip.0).hypot(at.1 - tip.1) > 0.75 * LINE {
+            canvas.lines([[tip, at]], Style { colour: FRAME, dashes: "2 2", ..Style::OTHER });
+        }
+        labels.push((at, anchor, name));
+    }
+    canvas.group(r##"stroke="#fff" stroke-width="3" paint-order="stroke""##, |canvas| {
+        labels.into_iter().for_each(|(at, anchor, name)| canvas.text(at, anchor, name));
+    });
+}
+
+fn head(origin: Point, tip: Point) -> [Point; 3] {
+    let back = (origin.1 - tip.1).atan2(origin.0 - tip.0);
+    let barb = |turn: f64| (tip.0 + 7.0 * (back + turn).cos(), tip.1 + 7.0 * (back + turn).sin());
+    [barb(0.4), tip, barb(-0.4)]
+}
+
+/// The free room of `width` in `plot` that is nearest to `tip`, on its outer side if possible.
+fn place(plot: Area, origin: Point, tip: Point, width: f64, taken: &[Area]) -> (Area, Anchor) {
+    let outward = if tip.0 >= origin.0 { Anchor::Start } else { Anchor::End };
+    let wanted_top =
+        tip.1 - LINE / 2.0 + 6.0 * (tip.1 - origin.1).atan2((tip.0 - origin.0).abs()).sin();
+    let mut candidates = Vec::new();
+    for (anchor, wanted_left) in [(Anchor::Start, tip.0 + GAP), (Anchor::End, tip.0 - GAP - width)]
+    {
+        let left = wanted_left.clamp(plot.left + 2.0, plot.right() - 2.0 - width);
+        for step in 0..((plot.height - LINE) / 2.0) as usize {
+            let room = Area { left, top: plot.top + 2.0 * step as f64, width, height: LINE };
+            let distance = (room.top - wanted_top).abs() + (left - wanted_left).abs() / 4.0;
+            let detour = if anchor == outward { 0.0 } else { 2.0 * LINE };
+            let covered = taken.iter().filter(|other| overlap(room, **other)).count();
+            candidates.push((covered as f64 * 1e4 + distance + detour, room, anchor));
+        }
+    }
+    let best = candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, room, anchor)| (room, anchor)).expect("a plot is higher than a line")
+}
+
+fn overlap(a: Area, b: Area) -> bool {
+    a.left < b.right() && b.left < a.right() && a.top < b.bottom() && b.top < a.bottom()
+}

@@ -1,0 +1,128 @@
+//! A finished figure: a drawing, with its title, axis labels and notes around it.
+
+use std::path::Path;
+
+use tuidao_core::setters;
+use tuidao_core::storage::write_atomically;
+
+use crate::Result;
+use crate::canvas::{Anchor, Canvas, Point, px};
+use crate::style::INK;
+use crate::text::{LINE, SIZE, Text, wrap};
+
+const PADDING: f64 = 12.0;
+const TITLE_SIZE: f64 = 16.0;
+const TITLE_LINE: f64 = 24.0;
+/// The room that a title or a label has at least, however small the drawing.
+const LEAST_ROOM: Point = (360.0, 160.0);
+
+/// What lies within the labels of a figure.
+#[derive(Clone, Debug)]
+pub(crate) struct Drawing {
+    pub canvas: Canvas,
+    pub width: f64,
+    pub height: f64,
+    /// The middle of the plot, on which labels are centred.
+    pub centre: Point,
+    /// Sentences on how to read the figure, and on what it leaves out.
+    pub notes: Vec<String>,
+}
+
+/// A figure, ready to be saved or put on a [`Page`](crate::Page).
+///
+/// ```
+/// let figure = tuidao_plot::bars(&["forest", "tree"], &[0.96, 0.91], None)?;
+/// let svg = figure.title("Five-fold scores").x_label("Accuracy").to_svg();
+/// assert!(svg.starts_with("<svg") && svg.contains("Five-fold scores"));
+/// # Ok::<(), tuidao_plot::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Figure {
+    title: String,
+    x_label: String,
+    y_label: String,
+    drawing: Drawing,
+}
+
+impl Figure {
+    pub(crate) fn new(title: &str, x_label: &str, y_label: &str, drawing: Drawing) -> Self {
+        Self { title: title.into(), x_label: x_label.into(), y_label: y_label.into(), drawing }
+    }
+
+    setters! {
+        /// Replaces the title. An empty one takes no room.
+        title: impl Into<String>,
+        /// Replaces the label below the figure.
+        x_label: impl Into<String>,
+        /// Replaces the label to the left of the figure.
+        y_label: impl Into<String>,
+    }
+
+    /// The figure as an SVG document. The same data always gives the same text.
+    pub fn to_svg(&self) -> String {
+        self.render().0
+    }
+
+    /// Writes the SVG document to `path`. A failed write leaves what was there before.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(path.as_ref(), self.to_svg().as_bytes())
+    }
+
+    /// The document, and its width in pixels.
+    pub(crate) fn render(&self) -> (String, f64) {
+        let drawing = &self.drawing;
+        let across = drawing.width.max(LEAST_ROOM.0);
+        let up = drawing.height.max(if self.y_label.is_empty() { 0.0 } else { LEAST_ROOM.1 });
+        let y_label = wrap(&self.y_label, up, 2);
+        let left =
+            PADDING + y_label.len() as f64 * LINE + if y_label.is_empty() { 0.0 } else { 4.0 };
+        let width = (left + across + PADDING).ceil();
+        let inset = ((across - drawing.width) / 2.0, (up - drawing.height) / 2.0);
+        // Along a side of length `room`: as near to `centre` as leaves a line whole.
+        let along =
+            |centre: f64, length: f64, room: f64| centre.min(room - length / 2.0).max(length / 2.0);
+        let x = |length: f64| left + along(inset.0 + drawing.centre.0, length, across);
+        let (mut canvas, mut y) = (Canvas::default(), PADDING);
+
+        canvas.group(&format!(r#"class="title" font-size="{TITLE_SIZE}""#), |canvas| {
+            let zoom = TITLE_SIZE / SIZE;
+            for line in wrap(&self.title, across / zoom, 2) {
+                canvas.text((x(zoom * line.width()), y + TITLE_LINE / 2.0), Anchor::Middle, &line);
+                y += TITLE_LINE;
+            }
+        });
+        y += 4.0;
+        canvas.group("class=\"y-label\"", |canvas| {
+            for (i, line) in y_label.iter().enumerate() {
+                let middle = y + along(inset.1 + drawing.centre.1, line.width(), up);
+                canvas.text_up((PADDING + (i as f64 + 0.5) * LINE, middle), Anchor::Middle, line);
+            }
+        });
+        let shift = format!(r#"transform="translate({} {})""#, px(left + inset.0), px(y + inset.1));
+        canvas.group(&shift, |canvas| canvas.0 += &drawing.canvas.0);
+        y += up + 2.0;
+        let mut write = |attributes: &str, lines: Vec<Text>, x: &dyn Fn(f64) -> f64, anchor| {
+            canvas.group(attributes, |canvas| {
+                for line in lines {
+                    canvas.text((x(line.width()), y + LINE / 2.0), anchor, &line);
+                    y += LINE;
+                }
+            });
+            y += 4.0;
+        };
+        write("class=\"x-label\"", wrap(&self.x_label, across, 2), &x, Anchor::Middle);
+        let notes = wrap(&drawing.notes.join(" "), width - 2.0 * PADDING, usize::MAX);
+        write(r##"class="notes" fill="#555""##, notes, &|_| PADDING, Anchor::Start);
+
+        let height = (y + PADDING / 2.0).ceil();
+        let mut svg = Canvas(format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
+             viewBox=\"0 0 {width} {height}\" role=\"img\" fill=\"{INK}\" font-size=\"{SIZE}\" \
+             font-family=\"Helvetica,Arial,sans-serif\" text-anchor=\"middle\" \
+             stroke-linejoin=\"round\">"
+        ));
+        svg.tooltip(&self.title);
+        svg.0 += &format!("<rect width=\"{width}\" height=\"{height}\" fill=\"#fff\"/>\n");
+        (svg.0 + &canvas.0 + "</svg>\n", width)
+    }
+}
