@@ -5,8 +5,9 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use tuidao::Result;
 use tuidao::label::AnyLabel;
-use tuidao::prelude::ClassWeight;
+use tuidao::prelude::{ClassWeight, Fit};
 use tuidao::trees::*;
 
 use crate::job::{Job, configure};
@@ -61,7 +62,7 @@ where
     Forest<Task, EXTRA>: Default,
 {
     let settings = configure!(job, growth!(job, Forest::new());
-        n_estimators: usize, bootstrap: bool, oob_score: bool,
+        n_estimators: usize, first_tree: usize, bootstrap: bool, oob_score: bool,
     );
     Ok(match job.get::<Option<f64>>("max_samples")? {
         None => settings,
@@ -81,24 +82,51 @@ fn fit_tree_regressor(job: Job) -> PyResult<Model> {
     job.regress(|monitor| settings.monitor(monitor))
 }
 
+/// The forest of `parts`, which are one or more.
+fn joined<T: Target>(parts: &[&ForestModel<T>]) -> Result<ForestModel<T>> {
+    parts[1..].iter().try_fold(parts[0].clone(), |all, &part| all.join(part.clone()))
+}
+
+/// Fits a forest or, if its `parts` are already grown, joins them.
 #[pyfunction]
-fn fit_forest_classifier(job: Job, extra: bool) -> PyResult<Model> {
-    fn fit<const EXTRA: bool>(job: &Job) -> PyResult<Model> {
+fn fit_forest_classifier(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyResult<Model> {
+    fn fit<const EXTRA: bool>(job: &Job, parts: &[PyRef<Model>]) -> PyResult<Model> {
         let by_tree = job.get::<String>("class_weight").is_ok_and(|w| w == "balanced_subsample");
         let weights = if by_tree { ClassWeight::Uniform } else { job.class_weight()? };
         let settings = forest::<_, EXTRA>(job)?.criterion(criterion(job)?).class_weight(weights);
-        job.classify(|monitor| settings.balanced_subsample(by_tree).monitor(monitor))
+        let (settings, scored) = (settings.balanced_subsample(by_tree), job.get("oob_score")?);
+        let parts = parts.iter().map(|part| part.typed()).collect::<PyResult<Vec<_>>>()?;
+        job.with_labels(|on| {
+            let settings = settings.monitor(on.monitor);
+            match (parts.len(), scored) {
+                (0, _) => settings.fit_weighted(on.x, on.y, on.weights),
+                (_, true) => settings.score_out_of_bag(joined(&parts)?, on.x, on.y, on.weights),
+                (_, false) => joined(&parts),
+            }
+            .map(Model::new)
+        })
     }
-    if extra { fit::<true>(&job) } else { fit::<false>(&job) }
+    if extra { fit::<true>(&job, &parts) } else { fit::<false>(&job, &parts) }
 }
 
+/// Fits a forest or, if its `parts` are already grown, joins them.
 #[pyfunction]
-fn fit_forest_regressor(job: Job, extra: bool) -> PyResult<Model> {
-    fn fit<const EXTRA: bool>(job: &Job) -> PyResult<Model> {
+fn fit_forest_regressor(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyResult<Model> {
+    fn fit<const EXTRA: bool>(job: &Job, parts: &[PyRef<Model>]) -> PyResult<Model> {
         let settings = configure!(job, forest::<Regression, EXTRA>(job)?; quantiles: bool);
-        job.regress(|monitor| settings.monitor(monitor))
+        let scored = job.get("oob_score")?;
+        let parts = parts.iter().map(|part| part.typed()).collect::<PyResult<Vec<_>>>()?;
+        job.with_target(|on| {
+            let settings = settings.monitor(on.monitor);
+            match (parts.len(), scored) {
+                (0, _) => settings.fit_weighted(on.x, on.y, on.weights),
+                (_, true) => settings.score_out_of_bag(joined(&parts)?, on.x, on.y, on.weights),
+                (_, false) => joined(&parts),
+            }
+            .map(Model::new)
+        })
     }
-    if extra { fit::<true>(&job) } else { fit::<false>(&job) }
+    if extra { fit::<true>(&job, &parts) } else { fit::<false>(&job, &parts) }
 }
 
 /// Evaluates `body` with `name` as the model's own type: a tree, a forest, or either.

@@ -1,3 +1,8 @@
+import contextlib
+import logging
+import os
+import time
+
 import pytest
 import tuidao
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
@@ -31,3 +36,79 @@ def case(request):
         return estimator, X.iloc[:, :4], y.to_numpy()
     iris = load_iris(as_frame=True)
     return estimator, iris.data, iris.target_names[iris.target]
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two worker processes of one thread each, on loopback."""
+    import dask
+    from distributed import LocalCluster
+
+    # A task on a worker that a test kills is not to blame.
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 20}),
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    """A client of the cluster, with both workers up."""
+    with cluster.get_client() as client:
+        client.wait_for_workers(2, timeout=600)
+        yield client
+
+
+def eventually(condition):
+    """Wait for something that the cluster does in the background."""
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise AssertionError("it never happened")
+
+
+def is_idle(client):
+    """Whether no worker runs or holds anything of a fit."""
+
+    def keys(dask_worker):
+        return [key for key in dask_worker.state.tasks if "tuidao" in str(key)]
+
+    return not any(client.run(keys).values())
+
+
+@pytest.fixture
+def kill_worker(client, tmp_path):
+    """After `kill_worker(step, nth)`, the first worker to start its nth such task dies.
+
+    The steps are the names given to `tuidao.dask._cluster.task`: "map" is a partition's share of
+    a pass. The test fails unless a worker died.
+    """
+    from distributed import WorkerPlugin
+
+    mark = tmp_path / "killed"
+
+    class Killer(WorkerPlugin):
+        def __init__(self, step, nth):
+            self.prefix, self.left = f"tuidao-{step}-", nth
+
+        def transition(self, key, start, finish, **_):
+            if finish == "executing" and str(key).startswith(self.prefix):
+                self.left -= 1
+                if self.left == 0:
+                    with contextlib.suppress(FileExistsError):
+                        mark.touch(exist_ok=False)
+                        os._exit(1)
+
+    yield lambda step="map", nth=1: client.register_plugin(Killer(step, nth), name="killer")
+    client.wait_for_workers(2, timeout=600)
+    client.unregister_worker_plugin("killer")
+    assert mark.exists(), "no worker was killed"

@@ -24,6 +24,19 @@ fn a_forest_is_the_mean_of_its_trees_and_can_be_fitted_in_parts() -> Result<()> 
 }
 
 #[test]
+fn joined_parts_get_the_out_of_bag_score_of_the_whole() -> Result<()> {
+    let wine = tuidao_datasets::wine();
+    let settings = RandomForestClassifier::new().n_estimators(12).max_samples(0.7);
+    let part =
+        |first, count| settings.clone().first_tree(first).n_estimators(count).fit(&wine.x, &wine.y);
+    let scored = |forest| settings.score_out_of_bag(forest, &wine.x, &wine.y, None);
+    let whole = settings.clone().oob_score(true).fit(&wine.x, &wine.y)?;
+    assert_eq!(scored(part(0, 5)?.join(part(5, 7)?)?)?, whole);
+    assert_error(scored(part(0, 5)?), &["settings"]);
+    Ok(())
+}
+
+#[test]
 fn a_tree_is_the_same_whether_or_not_it_uses_threads() -> Result<()> {
     let sample = Sample::new(Task::Regression, 30_000, 0);
     let forest = RandomForestRegressor::new().max_features(2).max_depth(8);

@@ -32,6 +32,11 @@ def find_levels(X: Any) -> Levels:
     return {j: sorted(set(map(_level, values.to_list())), key=str) for j, values in found.items()}
 
 
+def merge_levels(first: Levels, second: Levels) -> Levels:
+    """The levels of two sets of rows together."""
+    return {j: sorted({*first.get(j, ()), *second.get(j, ())}, key=str) for j in first | second}
+
+
 def encode(X: Any, levels: Levels) -> Any:
     """`X` with codes in place of the values of `levels`; NaN for a missing or unseen value."""
     columns = _columns(X)

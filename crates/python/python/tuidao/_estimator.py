@@ -68,9 +68,13 @@ class Estimator(BaseEstimator):
             raise
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
-        """Check the input of a fit, and note its columns. `extra` joins the parameters."""
+        """Check the input of a fit, and note its columns.
+
+        `extra` joins the parameters, but for `levels`, which stands in for the categories of `X`.
+        """
+        found = _categories.find_levels(X) if self._takes_gaps_and_categories else {}
+        self._levels: _categories.Levels = extra.pop("levels", found)
         params = _parameters.checked(self) | extra
-        self._levels = _categories.find_levels(X) if self._takes_gaps_and_categories else {}
         values, y, labels = self._target(self._encoded(X), y)
         names = getattr(self, "feature_names_in_", None)
         table = Table(values, None if names is None else list(names))

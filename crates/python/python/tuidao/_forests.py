@@ -62,6 +62,15 @@ class _Forest(TreeBase):
         """A sparse array with a 1 for each node that a row passes, and where each tree starts."""
         return self._paths(X)
 
+    @classmethod
+    def _grow(cls, job: Job, parts: Sequence[Model] = ()) -> Model:
+        """Fit a forest or, if its `parts` are already grown, join them."""
+        raise TypeError(f"{cls.__name__} is an abstract class")
+
+    def _solve(self, job: Job) -> Model:
+        job.params["first_tree"] = 0
+        return self._grow(job)
+
     def _attributes(self, model: Model) -> dict[str, Any]:
         params = self.get_params() | {"splitter": "random" if self._extra else "best"}
         learned = {name: vars(self)[name] for name in ("classes_", "_levels") if name in vars(self)}
@@ -80,8 +89,9 @@ class _ForestRegressor(_Forest, Regressor):
         found = self._apply(_tuidao.forest_quantiles, X, levels.ravel().tolist())
         return found if levels.ndim else found[:, 0]
 
-    def _solve(self, job: Job) -> Model:
-        return _tuidao.fit_forest_regressor(job, self._extra)
+    @classmethod
+    def _grow(cls, job: Job, parts: Sequence[Model] = ()) -> Model:
+        return _tuidao.fit_forest_regressor(job, cls._extra, parts)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -90,8 +100,9 @@ class _ForestClassifier(_Forest, Classifier):
     max_features: int | float | str | None = "sqrt"
     class_weight: dict[Any, float] | str | None = None
 
-    def _solve(self, job: Job) -> Model:
-        return _tuidao.fit_forest_classifier(job, self._extra)
+    @classmethod
+    def _grow(cls, job: Job, parts: Sequence[Model] = ()) -> Model:
+        return _tuidao.fit_forest_classifier(job, cls._extra, parts)
 
 
 class RandomForestRegressor(_ForestRegressor):

@@ -96,6 +96,11 @@ impl<T: Target> ForestModel<T> {
         Valid::fitted(Parts { target, fitted }).map(Self)
     }
 
+    pub(crate) fn with_out_of_bag(self, out_of_bag: OutOfBag) -> Result<Self> {
+        let Parts { target, fitted } = self.0.into_inner();
+        Self::new((target, FittedForest { out_of_bag: Some(out_of_bag), ..fitted }))
+    }
+
     /// The trees, with every node's split and statistics.
     pub fn trees(&self) -> &[Cart] {
         &self.0.fitted.trees
@@ -137,7 +142,8 @@ impl<T: Target> ForestModel<T> {
         ensemble::paths(self.trees(), &matching(self.schema(), &x)?)
     }
 
-    /// One forest of the trees of both, with no out-of-bag score.
+    /// One forest of the trees of both. It has no out-of-bag score until the settings'
+    /// `score_out_of_bag` gives it one.
     ///
     /// Fails unless the two have the same columns and classes, and both or neither give quantiles.
     pub fn join(self, other: Self) -> Result<Self> {

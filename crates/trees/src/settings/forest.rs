@@ -7,8 +7,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
+use tuidao_core::fit::checked_shapes;
 use tuidao_core::label::Label;
 use tuidao_core::matrix::Float;
+use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
 use tuidao_core::{Error, Result, Weights, check, random, setters};
 
@@ -16,11 +18,11 @@ use super::growth::{Growth, growth_setters};
 use super::{Classification, MaxFeatures, Problem, Regression, Rows, classification_setters};
 use crate::bootstrap::{Bootstrap, balance};
 use crate::grow::{Grower, Spaces};
-use crate::model::FittedForest;
+use crate::model::{FittedForest, Target};
 use crate::quantiles::LeafTargets;
 use crate::ranks::rank_columns;
 use crate::sample::{Goal, Sample, total_weight};
-use crate::{ForestClassifierModel, ForestModel, ForestRegressorModel, OutOfBag, ensemble};
+use crate::{Cart, ForestClassifierModel, ForestModel, ForestRegressorModel, OutOfBag, ensemble};
 
 /// The most trees in a forest. Scores stop improving at a few thousand.
 const MAX_TREES: usize = 1_000_000;
@@ -113,6 +115,22 @@ impl<const EXTRA: bool> Forest<Classification, EXTRA> {
         /// Whether to weigh the classes equally within each tree's rows. Default: false.
         balanced_subsample: bool,
     }
+
+    /// Gives a [joined](ForestModel::join) forest the out-of-bag predictions of a fit in one piece.
+    ///
+    /// The settings and the input must be those of that fit. Fails if their shapes show otherwise.
+    pub fn score_out_of_bag<L: Label>(
+        &self,
+        forest: ForestClassifierModel<L::Class>,
+        x: impl AsMatrix,
+        y: &[L],
+        weights: Option<&[f64]>,
+    ) -> Result<ForestClassifierModel<L::Class>> {
+        let (x, weights) = checked_shapes(&x, weights)?;
+        check::one_per_row("y", y.len(), x.nrows())?;
+        let rescore = |problem: Problem| self.plan.rescore(&self.growth, forest, problem);
+        Ok(self.task.pose((&x, y, &weights), rescore)?.1)
+    }
 }
 
 impl<const EXTRA: bool> Forest<Regression, EXTRA> {
@@ -121,6 +139,22 @@ impl<const EXTRA: bool> Forest<Regression, EXTRA> {
         /// Whether to keep the targets in each leaf, for
         /// [`predict_quantiles`](ForestModel::predict_quantiles). Default: false.
         quantiles: bool,
+    }
+
+    /// Gives a [joined](ForestModel::join) forest the out-of-bag predictions of a fit in one piece.
+    ///
+    /// The settings and the input must be those of that fit. Fails if their shapes show otherwise.
+    pub fn score_out_of_bag<T: Float>(
+        &self,
+        forest: ForestRegressorModel,
+        x: impl AsMatrix,
+        y: &[T],
+        weights: Option<&[f64]>,
+    ) -> Result<ForestRegressorModel> {
+        let (x, weights) = checked_shapes(&x, weights)?;
+        check::one_per_row("y", y.len(), x.nrows())?;
+        let rescore = |problem: Problem| self.plan.rescore(&self.growth, forest, problem);
+        Ok(self.task.pose((&x, y, &weights), rescore)?.1)
     }
 }
 
@@ -169,7 +203,7 @@ impl Plan {
     }
 
     fn fit(&self, growth: &Growth, problem: Problem) -> Result<FittedForest> {
-        let (Problem { x, goal, weights, row_weights }, monitor) = (problem, &growth.monitor);
+        let (Problem { x, goal, weights, .. }, monitor) = (problem, &growth.monitor);
         let limits = growth.limits(weights.n_positive(), x.ncols())?;
         let draws = self.draws(weights.n_positive())?;
         let (columns, all) = (rank_columns(x, monitor)?, goal.samples(weights));
@@ -177,9 +211,9 @@ impl Plan {
         let (spaces, done) = (Spaces::default(), AtomicUsize::new(0));
 
         let grow = |at: usize| {
-            let number = (self.first_tree as u64).wrapping_add(at as u64);
+            let number = self.number(at);
             let mut samples = match &bootstrap {
-                Some(rows) => rows.draw(draws, &mut random::stream(growth.seed, &[number, 0])),
+                Some(rows) => draw(rows, draws, growth, number),
                 None => all.clone(),
             };
             if self.balanced_subsample {
@@ -202,23 +236,61 @@ impl Plan {
                 Goal::Numbers(y) if self.quantiles => Some(LeafTargets::new(&cart, &samples, y)),
                 _ => None,
             };
-            let bag = if self.oob_score { row_bits(&samples, x.nrows()) } else { Vec::new() };
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
             monitor.report("trees", done, Some(self.n_estimators))?;
-            Ok((cart, (targets, bag)))
+            Ok((cart, targets))
         };
         let numbers = (0..self.n_estimators).into_par_iter().with_max_len(1);
-        let (trees, (targets, bags)): (Vec<_>, (Vec<_>, Vec<_>)) =
-            numbers.map(grow).collect::<Result<_>>()?;
+        let (trees, targets): (Vec<_>, Vec<_>) = numbers.map(grow).collect::<Result<_>>()?;
 
-        let mut out_of_bag = None;
-        if self.oob_score {
-            let sums = ensemble::out_of_bag_sums(&trees, &bags, x, monitor)?;
-            out_of_bag = Some(OutOfBag::new(&sums, goal, row_weights)?);
-        }
+        let out_of_bag = self.oob_score.then(|| self.out_of_bag(growth, &trees, problem));
         let targets = targets.into_iter().flatten().collect();
-        Ok(FittedForest { schema: x.schema()?, trees, targets, out_of_bag })
+        Ok(FittedForest {
+            schema: x.schema()?,
+            trees,
+            targets,
+            out_of_bag: out_of_bag.transpose()?,
+        })
     }
+
+    fn number(&self, at: usize) -> u64 {
+        (self.first_tree as u64).wrapping_add(at as u64)
+    }
+
+    /// Draws the rows of each of `trees` again, and predicts those that it missed.
+    fn out_of_bag(&self, growth: &Growth, trees: &[Cart], problem: Problem) -> Result<OutOfBag> {
+        let Problem { x, goal, weights, row_weights } = problem;
+        let (draws, all) = (self.draws(weights.n_positive())?, goal.samples(weights));
+        let bootstrap = Bootstrap::new(&all);
+        let bag = |at: usize| {
+            growth.monitor.poll()?;
+            Ok(row_bits(&draw(&bootstrap, draws, growth, self.number(at)), x.nrows()))
+        };
+        let bags: Vec<_> = (0..trees.len()).into_par_iter().map(bag).collect::<Result<_>>()?;
+        let sums = ensemble::out_of_bag_sums(trees, &bags, x, &growth.monitor)?;
+        OutOfBag::new(&sums, goal, row_weights)
+    }
+
+    /// `forest` with the out-of-bag predictions for the `problem` on which it was fitted.
+    fn rescore<T: Target>(
+        &self,
+        growth: &Growth,
+        forest: ForestModel<T>,
+        problem: Problem,
+    ) -> Result<ForestModel<T>> {
+        forest.schema().check_matches(problem.x)?;
+        if forest.trees().len() != self.n_estimators || forest.n_outputs() != problem.goal.width() {
+            return Err(Error::input("the forest was not fitted with these settings and targets"));
+        }
+        let plan = Self { oob_score: true, ..self.clone() };
+        let out_of_bag = plan.out_of_bag(growth, forest.trees(), problem)?;
+        forest.with_out_of_bag(out_of_bag)
+    }
+}
+
+/// The rows of the tree with the given `number`.
+fn draw(bootstrap: &Bootstrap, draws: usize, growth: &Growth, number: u64) -> Vec<Sample> {
+    bootstrap.draw(draws, &mut random::stream(growth.seed, &[number, 0]))
 }
 
 /// A bit for each of `n` rows, which is set for those in `samples`.

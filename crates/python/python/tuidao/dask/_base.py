@@ -1,0 +1,111 @@
+"""What makes an estimator distributed: a fit from partitions, and outputs that are lazy."""
+
+import copy
+import functools
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import dask.dataframe as dd
+from dask.delayed import Delayed
+from sklearn.utils.validation import check_is_fitted
+
+from tuidao._estimator import Estimator
+from tuidao._tuidao import Model
+from tuidao.dask._blocks import is_lazy, pieces, stand_in
+from tuidao.dask._cluster import in_partition, shared, task, task_runner
+from tuidao.dask._partitions import Partitions
+
+# The methods that give a result for each row.
+_BY_ROW = (
+    "apply",
+    "decision_function",
+    "inverse_transform",
+    "predict",
+    "predict_log_proba",
+    "predict_proba",
+    "predict_quantiles",
+    "reconstruction_errors",
+    "score_samples",
+    "shap_values",
+    "transform",
+)
+
+
+class Distributed(Estimator):
+    """The first base of a distributed estimator; the last is the `tuidao` estimator of its name.
+
+    A subclass implements `_solve_partitions`. Each method of `_BY_ROW` that it inherits becomes
+    lazy on a Dask collection.
+    """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in _BY_ROW:
+            if hasattr(cls, name) and name not in vars(cls):
+                setattr(cls, name, _lazy_on_dask(name, getattr(cls, name)))
+
+    def _solve_partitions(self, data: Partitions) -> Model:
+        """Fit a model."""
+        raise TypeError(f"{type(self).__name__} is an abstract class")
+
+    def to_local(self) -> Any:
+        """This estimator as its namesake in `tuidao`, which needs no Dask to be unpickled.
+
+        It lacks the fitted attributes that are lazy.
+        """
+        cls = next(base for base in type(self).__mro__ if not issubclass(base, Distributed))
+        local = object.__new__(cls)
+        vars(local).update({k: v for k, v in vars(self).items() if not is_lazy(v)})
+        return local
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Any:
+        if not is_lazy(X):
+            return super()._fit(X, y, sample_weight, **extra)
+        with self._undone_on_error():
+            self._adopt(self._solve_partitions(Partitions.of(self, X, y, sample_weight, **extra)))
+        return self
+
+    def _shipped(self) -> Delayed:
+        """The fitted estimator as it is now, in one node of a graph. See `on_worker`."""
+        check_is_fitted(self)
+        return task("model", pickle.loads, shared(pickle.dumps(self.to_local())))
+
+
+def on_worker(shipped: Any) -> Any:
+    """A shipped estimator, set to use the threads of this task."""
+    estimator = copy.copy(shipped)
+    estimator.n_jobs = task_runner(shipped.n_jobs).n_jobs
+    return estimator
+
+
+def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def either(self: Distributed, X: Any, *args: Any, **options: Any) -> Any:
+        if not is_lazy(X):
+            return method(self, X, *args, **options)
+        # A row of zeros shows wrong columns or options at once, and gives the form of the result.
+        empty = method(self, stand_in(X, 1), *args, **options)[:0]
+        model, call, (parts, lengths) = self._shipped(), shared((name, args, options)), pieces(X)
+        results = [
+            task(name, _outputs, model, call, number, part, empty)
+            for number, part in enumerate(parts)
+        ]
+        if hasattr(empty, "iloc"):
+            return dd.from_delayed(results, meta=empty)
+        arrays = [
+            da.from_delayed(result, (length, *empty.shape[1:]), meta=empty)
+            for result, length in zip(results, lengths, strict=True)
+        ]
+        return da.concatenate(arrays, allow_unknown_chunksizes=True)
+
+    return either
+
+
+def _outputs(model: Any, call: Any, number: int, X: Any, empty: Any) -> Any:
+    name, args, options = call
+    if len(X) == 0:
+        return empty
+    with in_partition(number):
+        return getattr(on_worker(model), name)(X, *args, **options)

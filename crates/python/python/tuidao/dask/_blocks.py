@@ -1,0 +1,123 @@
+"""Cutting X, y and the weights at the same rows, without computing more than their lengths."""
+
+import bisect
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask.delayed import Delayed
+
+from tuidao.dask._cluster import compute, shared, task
+
+
+@dataclass
+class Block:
+    """A partition of X that has rows, with its targets and weights. All three are lazy."""
+
+    number: int
+    first_row: int
+    n_rows: int
+    x: Delayed
+    y: Delayed | None
+    weights: Delayed | None
+
+
+def is_lazy(value: Any) -> bool:
+    """Whether `value` is a Dask array, data frame or series."""
+    return isinstance(value, da.Array | dd.DataFrame | dd.Series)
+
+
+def pieces(collection: Any) -> tuple[list[Delayed], list[Any]]:
+    """The partitions as whole rows, and the length of each, which is NaN if it is not known.
+
+    The graph is not optimised. That would give columns of one frame each a copy of its steps, and
+    two runs of a shuffle need not put the rows in the same order.
+    """
+    if not isinstance(collection, da.Array):
+        parts = collection.to_delayed(optimize_graph=False)
+        return parts, [math.nan] * len(parts)
+    grid = collection.to_delayed(optimize_graph=False).reshape(collection.numblocks[0], -1)
+    parts = [row[0] if len(row) == 1 else task("columns", np.hstack, list(row)) for row in grid]
+    return parts, list(collection.chunks[0])
+
+
+def stand_in(X: Any, n_rows: int) -> Any:
+    """Rows of zeros with the columns of `X`, on which an estimator can run its checks."""
+    if X.ndim != 2:
+        raise ValueError(f"X must have rows and columns, but has {X.ndim} axes")
+    if isinstance(X, dd.DataFrame):
+        return pd.DataFrame(np.zeros((n_rows, len(X.columns))), columns=X.columns)
+    if math.isnan(X.shape[1]):
+        raise ValueError("the number of columns of X is not known; call X.compute_chunk_sizes()")
+    return np.zeros((n_rows, X.shape[1]))
+
+
+def aligned(X: Any, y: Any, sample_weight: Any) -> list[Block]:
+    """The partitions of `X` that have rows. `y` and the weights may be cut otherwise, or in memory.
+
+    Rows are matched by position. Lengths that Dask does not know cost one pass over the data.
+    """
+    given = {"X": X, "y": y, "sample_weight": sample_weight}
+    for name, value in given.items():
+        if is_lazy(value) and value.ndim not in (1, 2):
+            raise ValueError(f"{name} must have one or two axes, but has {value.ndim}")
+    cut = {name: pieces(value) for name, value in given.items() if is_lazy(value)}
+    pairs = [pair for own in cut.values() for pair in zip(*own, strict=True)]
+    unknown = [task("length", len, part) for part, length in pairs if math.isnan(length)]
+    measured = iter(compute(unknown))
+    starts = {
+        name: [0, *itertools.accumulate(next(measured) if math.isnan(n) else n for n in lengths)]
+        for name, (_, lengths) in cut.items()
+    }
+    n_rows = starts["X"][-1]
+    if n_rows == 0:
+        raise ValueError("X has no rows")
+    spans = [(at, *span) for at, span in enumerate(itertools.pairwise(starts["X"]))]
+    spans = [(number, first, end) for number, first, end in spans if first < end]
+
+    def column(name: str) -> list[Any]:
+        value = given[name]
+        if value is None:
+            return [None] * len(spans)
+        if name not in cut:
+            value = value if hasattr(value, "iloc") else np.asarray(value)
+            if name == "sample_weight" and value.ndim == 0:
+                return [shared(value)] * len(spans)
+        length = starts[name][-1] if name in cut else len(np.atleast_1d(value))
+        if length != n_rows:
+            raise ValueError(f"{name} has {length} rows, but X has {n_rows}")
+        if name in cut:
+            return [_span(cut[name][0], starts[name], first, end) for _, first, end in spans]
+        return [shared(_rows(value, first, end)) for _, first, end in spans]
+
+    return [
+        Block(number, first, end - first, cut["X"][0][number], targets, weights)
+        for (number, first, end), targets, weights in zip(
+            spans, column("y"), column("sample_weight"), strict=True
+        )
+    ]
+
+
+def _span(parts: list[Delayed], starts: list[int], first: int, end: int) -> Delayed:
+    """The rows from `first` to `end` of partitions that begin at `starts`."""
+    low, high = bisect.bisect_right(starts, first) - 1, bisect.bisect_left(starts, end)
+    if (starts[low], starts[low + 1]) == (first, end):
+        return parts[low]
+    filled = [at for at in range(low, high) if starts[at] < starts[at + 1]]
+    cuts = [
+        task("cut", _rows, parts[at], max(first - starts[at], 0), end - starts[at]) for at in filled
+    ]
+    return task("join", _join, cuts)
+
+
+def _rows(values: Any, first: int, end: int) -> Any:
+    return getattr(values, "iloc", values)[first:end]
+
+
+def _join(parts: list[Any]) -> Any:
+    return pd.concat(parts) if hasattr(parts[0], "iloc") else np.concatenate(parts)

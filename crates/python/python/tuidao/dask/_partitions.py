@@ -1,0 +1,188 @@
+"""The input of a distributed fit, as a lazy `Job` for each partition."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import distributed
+import numpy as np
+from dask.delayed import Delayed
+from numpy.typing import NDArray
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_array, column_or_1d
+
+from tuidao import _categories
+from tuidao._estimator import Estimator, row_weights
+from tuidao._job import FEATURES, Job, Runner
+from tuidao.dask._blocks import Block, aligned, stand_in
+from tuidao.dask._cluster import client, compute, in_partition, merged, shared, task, task_runner
+
+# As in Rust. More is nearly always an identifier or a quantity.
+_MAX_CLASSES = 10_000
+
+
+@dataclass
+class Partition(Job):
+    """A `Job` of one partition's rows, which are one or more. Their weights may all be 0."""
+
+    number: int
+    # Its place among the rows of all partitions.
+    first_row: int
+
+
+@dataclass
+class Partitions:
+    """The rows of a fit. Each pass makes them anew, so they need not fit in memory.
+
+    `job` has the parameters, columns and labels of the fit, and the runner for this process; its
+    rows are stand-ins. A function that is mapped gets a `Partition`, which it must not change.
+    """
+
+    job: Job
+    blocks: list[Block]
+    # The rows of each block, as a `Partition` that lacks the parameters and the runner.
+    lazy: list[Delayed]
+
+    @classmethod
+    def of(cls, estimator: Any, X: Any, y: Any, sample_weight: Any, **extra: Any) -> "Partitions":
+        """Check the parameters and the input, and note the columns and classes in `estimator`."""
+        client()
+        stand_in(X, 1)
+        supervised = is_classifier(estimator) or is_regressor(estimator)
+        if supervised and y is None:
+            raise ValueError(f"{type(estimator).__name__} needs y, but it is None")
+        blocks = aligned(X, y if supervised else None, sample_weight)
+        if estimator._takes_gaps_and_categories and "levels" not in extra:
+            extra["levels"] = _levels(X, blocks)
+        targets = None
+        if is_classifier(estimator):
+            # scikit-learn warns of labels that are nearly all distinct.
+            targets = np.repeat(classes(blocks), 2)
+        elif supervised:
+            targets = np.zeros((1, *(y.shape if hasattr(y, "shape") else np.shape(y))[1:]))
+        rows = stand_in(X, 1 if targets is None else len(targets))
+        return cls.read(estimator, estimator._job(rows, targets, None, **extra), blocks)
+
+    @classmethod
+    def read(cls, estimator: Estimator, job: Job, blocks: list[Block]) -> "Partitions":
+        """`blocks`, read with the columns and classes that `estimator` noted when it made `job`."""
+        levels = estimator._levels if estimator._takes_gaps_and_categories else None
+        form = replace(job, x=replace(job.x, values=job.x.values[:0]), params={}, runner=Runner())
+        reader = shared(_Reader(form, levels, getattr(estimator, "_seen", None)))
+        lazy = [
+            task("read", _Reader.read, reader, b.number, b.first_row, b.x, b.y, b.weights)
+            for b in blocks
+        ]
+        return cls(job, blocks, lazy)
+
+    @property
+    def n_rows(self) -> int:
+        """The rows in all, whatever their weights."""
+        return sum(block.n_rows for block in self.blocks)
+
+    def tasks(self, function: Callable[..., Any], *args: Any) -> list[Delayed]:
+        """A lazy `function(partition, *args)` for each partition, with `job.params` as they are."""
+        call = shared((function, args, dict(self.job.params), self.job.runner.n_jobs))
+        return [task("map", _call, call, partition) for partition in self.lazy]
+
+    def map(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+        """`function(partition, *args)` for each partition, in their order."""
+        return compute(self.tasks(function, *args))
+
+    def summarise(
+        self, function: Callable[..., Any], merge: Callable[[Any, Any], Any], *args: Any
+    ) -> Any:
+        """The results of `map`, merged on the workers in a fixed order."""
+        return compute([merged(self.tasks(function, *args), merge)])[0]
+
+    @contextmanager
+    def held(self) -> Iterator["Partitions"]:
+        """The same rows, kept on the workers for many passes. Dask spills what does not fit."""
+        lazy = client().persist(self.lazy)
+        try:
+            yield replace(self, lazy=lazy)
+        finally:
+            client().cancel(distributed.futures_of(lazy))
+
+
+def _call(call: Any, partition: Partition) -> Any:
+    function, args, params, n_jobs = call
+    with in_partition(partition.number):
+        return function(replace(partition, params=dict(params), runner=task_runner(n_jobs)), *args)
+
+
+@dataclass
+class _Reader:
+    """Turns a partition's values into those that Rust takes."""
+
+    form: Job
+    levels: _categories.Levels | None
+    classes: NDArray[Any] | None
+
+    def read(self, number: int, first_row: int, X: Any, y: Any, weights: Any) -> Partition:
+        with in_partition(number):
+            coded = X if self.levels is None else _categories.encode(X, self.levels)
+            values = check_array(coded, input_name="X", **FEATURES)
+            if values.shape[1] != self.form.x.values.shape[1]:
+                raise ValueError(
+                    f"X has {values.shape[1]} columns, but {self.form.x.values.shape[1]} are needed"
+                )
+            weights = row_weights(weights, len(values))
+            if self.classes is not None:
+                y = _class_indices(_labels(y), weights, self.classes)
+            elif self.form.y is not None:
+                y = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
+                y = np.require(y.reshape(len(y), *self.form.y.shape[1:]), requirements="A")
+            x = replace(self.form.x, values=values)
+            return Partition(x, y, self.form.labels, weights, {}, Runner(), number, first_row)
+
+
+def classes(blocks: list[Block]) -> NDArray[Any]:
+    """The sorted labels of the rows that have weight."""
+    found = [task("classes", _own_classes, b.number, b.y, b.weights) for b in blocks]
+    labels = compute([merged(found, _union)])[0]
+    if len(labels) == 0:
+        raise ValueError("every sample weight is zero; give some row a weight above 0")
+    return labels
+
+
+def _labels(y: Any) -> NDArray[Any]:
+    labels = column_or_1d(y)
+    assert_all_finite(labels, input_name="y")
+    return labels
+
+
+def _own_classes(number: int, y: Any, weights: Any) -> NDArray[Any]:
+    with in_partition(number):
+        labels = _labels(y)
+        weights = row_weights(weights, len(labels))
+        return _union(labels if weights is None else labels[weights != 0])
+
+
+def _union(*labels: NDArray[Any]) -> NDArray[Any]:
+    try:
+        distinct = np.unique(np.concatenate(labels))
+    except TypeError as error:
+        raise ValueError(f"y has missing labels, or ones that cannot be sorted: {error}") from None
+    if len(distinct) > _MAX_CLASSES:
+        raise ValueError(f"y has more than {_MAX_CLASSES} classes; for a quantity, use a regressor")
+    return distinct
+
+
+def _class_indices(y: NDArray[Any], weights: Any, known: NDArray[Any]) -> NDArray[np.uint32]:
+    """Each label's place in `known`. A row of weight 0 may have any label."""
+    indices = np.searchsorted(known, y).clip(max=len(known) - 1)
+    strange = (known[indices] != y) & (True if weights is None else weights != 0)
+    if strange.any():
+        raise ValueError(f"y has the label {y[strange].tolist()[0]!r}, which is not a known class")
+    return indices.astype(np.uint32)
+
+
+def _levels(X: Any, blocks: list[Block]) -> _categories.Levels:
+    """The values that occur in each category column, in any partition."""
+    if not any(dtype == "category" for dtype in getattr(X, "dtypes", ())):
+        return {}
+    found = [task("levels", _categories.find_levels, block.x) for block in blocks]
+    return compute([merged(found, _categories.merge_levels)])[0]
