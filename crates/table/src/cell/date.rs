@@ -1,0 +1,176 @@
+//! Dates and times as people write them, as seconds since 1970 in UTC.
+//!
+//! `01/02/2024` cannot say which part is the day, so a cell is read in every order, and its column
+//! chooses later. A time without an offset is taken as UTC.
+
+use jiff::civil::DateTime;
+
+use crate::DateOrder;
+
+/// A cell's value in each [`DateOrder`]; NaN where it has none.
+#[derive(Clone, Copy, Debug)]
+pub struct Date(pub [f64; 3]);
+
+impl Date {
+    /// The value in `order`, or else the first that it has.
+    pub fn value(self, order: DateOrder) -> f64 {
+        let mut values = std::iter::once(self.0[order as usize]).chain(self.0);
+        values.find(|value| !value.is_nan()).unwrap_or(f64::NAN)
+    }
+}
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// A run of digits, or a month's name.
+#[derive(Clone, Copy)]
+enum Part {
+    Digits { value: i16, len: usize },
+    Month(i16),
+}
+
+pub fn parse(cell: &str) -> Option<Date> {
+    use Part::{Digits, Month};
+    if !(6..=64).contains(&cell.len()) {
+        return None;
+    }
+    let (day, seconds) = split_time(cell)?;
+    let (parts, marks) = parts(day)?;
+    let at = |year, month, day| midnight(year, month, day).map_or(f64::NAN, |at| at + seconds);
+    // Two-digit years run from 1969 to 2068, as in POSIX.
+    let year = |value: i16, len| match len {
+        2 if value < 69 => Some(value + 2000),
+        2 => Some(value + 1900),
+        4 => Some(value),
+        _ => None,
+    };
+    let regular = marks[0] == marks[1] && "-/.".contains(marks[0]) || marks == ['年', '月'];
+    let values = match parts.map(|part| part.unwrap_or(Digits { value: 0, len: 0 })) {
+        [Digits { value: y, len: 4 }, Digits { value: m, len }, Digits { len: 0, .. }] => {
+            // A span of years such as 2010-11 looks the same, so its column will have stray cells.
+            let month = marks[0] == '年' || len == 2 && "-/".contains(marks[0]);
+            [at(Some(y).filter(|y| month && (1800..2200).contains(y))?, m, 1); 3]
+        }
+        [Month(m), Digits { value: y, len: 4 }, Digits { len: 0, .. }] => [at(y, m, 1); 3],
+        [Digits { value: y, len: 4 }, Month(m), Digits { value: d, .. }] => [at(y, m, d); 3],
+        [Digits { value: d, .. }, Month(m), Digits { value, len }]
+        | [Month(m), Digits { value: d, .. }, Digits { value, len }] => {
+            [at(year(value, len)?, m, d); 3]
+        }
+        [
+            Digits { value: a, len: a_len },
+            Digits { value: b, len: b_len },
+            Digits { value, len },
+        ] if regular && b_len <= 2 => {
+            match (a_len, len) {
+                (4, 1 | 2) => [at(a, b, value); 3],
+                // 1.2.10 is a version.
+                (1 | 2, 2) if marks[0] == '.' && a_len + b_len < 4 => return None,
+                (1 | 2, 2 | 4) => {
+                    let first = year(a, a_len).filter(|_| len == 2);
+                    let last = year(value, len)?;
+                    [at(last, b, a), at(last, a, b), first.map_or(f64::NAN, |y| at(y, b, value))]
+                }
+                _ => return None,
+            }
+        }
+        _ => return None,
+    };
+    values.iter().any(|value| !value.is_nan()).then_some(Date(values))
+}
+
+/// 20240131, which is a date only in a column known to hold dates.
+pub fn parse_compact(cell: &str) -> Option<Date> {
+    let digits = cell.parse::<u32>().ok().filter(|_| cell.len() == 8)?;
+    let [year, month, day] = [digits / 10_000, digits / 100 % 100, digits % 100].map(|n| n as i16);
+    Some(Date([midnight(year, month, day)?; 3]))
+}
+
+fn midnight(year: i16, month: i16, day: i16) -> Option<f64> {
+    const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+    let date = DateTime::new(year, month.try_into().ok()?, day.try_into().ok()?, 0, 0, 0, 0);
+    Some(date.ok()?.duration_since(EPOCH).as_secs() as f64)
+}
+
+/// Up to three parts, and the marks that follow the first two.
+fn parts(mut rest: &str) -> Option<([Option<Part>; 3], [char; 2])> {
+    let (mut parts, mut marks, mut count) = ([None; 3], [' '; 2], 0);
+    while !rest.is_empty() {
+        let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+        let letters = rest.bytes().take_while(u8::is_ascii_alphabetic).count();
+        let (token, after) = rest.split_at(digits.max(letters));
+        let named = |name: &&str| {
+            letters >= 3 && name.get(..letters).is_some_and(|name| name.eq_ignore_ascii_case(token))
+        };
+        let part = if (1..=4).contains(&digits) {
+            Some(Part::Digits { value: token.parse().ok()?, len: digits })
+        } else if count == 0 && WEEKDAYS.iter().any(named)
+            || count > 0 && ["st", "nd", "rd", "th"].contains(&token)
+        {
+            None
+        } else {
+            Some(Part::Month(MONTHS.iter().position(named)? as i16 + 1))
+        };
+        if part.is_some() {
+            *parts.get_mut(count)? = part;
+            if let (Some(mark), Some(next)) = (marks.get_mut(count), after.chars().next()) {
+                *mark = next;
+            }
+            count += 1;
+        }
+        rest = after.trim_start_matches(['-', '/', '.', ',', ' ', '年', '月', '日']);
+    }
+    Some((parts, marks))
+}
+
+/// What stands before the time of day, and that time in seconds, less its offset from UTC.
+fn split_time(cell: &str) -> Option<(&str, f64)> {
+    let Some(colon) = cell.find(':') else { return Some((cell, 0.0)) };
+    let day = cell[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
+    let time = &cell[day.len()..];
+    let end = time.find(|c| !matches!(c, '0'..='9' | ':' | '.')).unwrap_or(time.len());
+    let mut clock = time[..end].splitn(3, ':');
+    let mut hour = clock.next()?.parse::<u8>().ok().filter(|&hour| hour < 24)?;
+    let minute = clock.next()?.parse::<u8>().ok().filter(|&minute| minute < 60)?;
+    let second = clock.next().unwrap_or("0").parse::<f64>().ok().filter(|&second| second < 61.0)?;
+
+    let mut zone = time[end..].trim_start();
+    for (half, hours) in [("am", 0), ("pm", 12)] {
+        if zone.get(..2).is_some_and(|word| word.eq_ignore_ascii_case(half)) && hour <= 12 {
+            (hour, zone) = (hour % 12 + hours, zone[2..].trim_start());
+        }
+    }
+    let seconds = f64::from(hour) * 3600.0 + f64::from(minute) * 60.0 + second;
+    Some((day.strip_suffix(['T', ' '])?, seconds - offset(zone)?))
+}
+
+/// The seconds by which a zone such as `Z`, `UTC` or `+08:00` is ahead of UTC.
+fn offset(zone: &str) -> Option<f64> {
+    let zone = ["Z", "UTC", "GMT"].iter().find_map(|name| zone.strip_prefix(name)).unwrap_or(zone);
+    if zone.is_empty() {
+        return Some(0.0);
+    }
+    let digits = zone.strip_prefix(['+', '-'])?;
+    let (hours, minutes) =
+        digits.split_once(':').or(digits.split_at_checked(digits.len().min(2)))?;
+    let hours = hours.parse::<u8>().ok().filter(|&hours| hours < 24)?;
+    let minutes =
+        if minutes.is_empty() { 0 } else { minutes.parse::<u8>().ok().filter(|&m| m < 60)? };
+    let seconds = f64::from(hours) * 3600.0 + f64::from(minutes) * 60.0;
+    Some(if zone.starts_with('-') { -seconds } else { seconds })
+}

@@ -1,0 +1,185 @@
+//! Numbers as people write them: `-1.5e3`, `1.234,5`, `($1,200)`, `12 %`, `5 kg`.
+//!
+//! A cell cannot always say which mark is the decimal one, so it is read both ways, and its column
+//! chooses later.
+
+use serde::{Deserialize, Serialize};
+
+/// A decimal mark. It indexes [`Number::values`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Decimal {
+    Point,
+    Comma,
+}
+
+/// A cell that is a number under at least one decimal mark.
+#[derive(Debug)]
+pub struct Number {
+    /// The value under a decimal point and under a decimal comma; NaN where it has none.
+    pub values: [f64; 2],
+    /// The currency, percent sign or word beside it.
+    pub unit: String,
+    /// Whether it is nothing but digits and a sign.
+    pub whole: bool,
+}
+
+impl Number {
+    /// The value under `decimal`, or else the only one that it has.
+    #[inline]
+    pub fn value(&self, decimal: Decimal) -> f64 {
+        let value = self.values[decimal as usize];
+        if value.is_nan() { self.values[1 - decimal as usize] } else { value }
+    }
+}
+
+/// Up to here, every integer is an `f64`.
+pub const EXACT: u64 = 1 << 53;
+
+const POWERS_OF_TEN: [f64; 20] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18, 1e19,
+];
+
+const CURRENCIES: [&str; 24] = [
+    "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "฿", "₫", "US$", "R$", "A$", "C$", "HK$",
+    "USD", "EUR", "GBP", "CHF", "CNY", "JPY", "RMB",
+];
+
+/// Units that are written with no space before them. Other letters there make a code, as in "12B".
+const CLOSE_UNITS: [&str; 13] =
+    ["kg", "g", "mg", "lb", "lbs", "km", "m", "cm", "mm", "ml", "ms", "min", "kWh"];
+
+pub fn is_currency(unit: &str) -> bool {
+    CURRENCIES.contains(&unit)
+}
+
+pub fn is_word(unit: &str) -> bool {
+    !(unit.is_empty() || unit == "%" || is_currency(unit))
+}
+
+#[inline]
+pub fn parse(cell: &str) -> Option<Number> {
+    plain(cell).or_else(|| dressed(cell))
+}
+
+/// The common case: a sign, digits, at most one mark, and perhaps an exponent.
+#[inline]
+fn plain(cell: &str) -> Option<Number> {
+    let negative = cell.starts_with('-');
+    let bytes = &cell.as_bytes()[usize::from(negative)..];
+    let mut mantissa = 0u64;
+    let mut digits_from = |mut at: usize| {
+        while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
+            mantissa = mantissa.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+            at += 1;
+        }
+        at
+    };
+    let before = digits_from(0);
+    let mark = bytes.get(before).copied().filter(|byte| matches!(byte, b'.' | b','));
+    let end = if mark.is_some() { digits_from(before + 1) } else { before };
+    let after = (end - before).saturating_sub(1);
+    if before + after == 0 {
+        return None;
+    }
+    let signed = |value: f64| if negative { -value } else { value };
+    let value = if end == bytes.len() && before + after < 20 && mantissa <= EXACT {
+        // Both operands are exact, so the one division rounds correctly.
+        signed(mantissa as f64 / POWERS_OF_TEN[after])
+    } else {
+        cell.parse().ok()?
+    };
+    let may_group = after == 3 && end == bytes.len() && (1..=3).contains(&before);
+    let grouped = if may_group && bytes[0] != b'0' { signed(mantissa as f64) } else { f64::NAN };
+    let values = match mark {
+        None => [value, value],
+        Some(b'.') => [value, grouped],
+        Some(_) => [grouped, value],
+    };
+    Some(Number { values, unit: String::new(), whole: before == bytes.len() })
+}
+
+/// Any other number: with thousands, a unit, or an unusual sign.
+fn dressed(cell: &str) -> Option<Number> {
+    // No number is this long, and none has more before its first digit than a sign and a currency.
+    if cell.len() > 400 || !cell.chars().take(7).any(char::is_numeric) {
+        return infinity(cell);
+    }
+    let text: String = cell.chars().map(narrow).collect();
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let mut rest = bracketed.unwrap_or(&text);
+    let mut signs = String::from(if bracketed.is_some() { "-" } else { "" });
+    let mut take_sign = |rest: &mut &str, allowed: &[char]| {
+        if let Some(after) = rest.strip_prefix(allowed) {
+            signs.push_str(&rest[..1]);
+            *rest = after.trim_start();
+        }
+    };
+
+    take_sign(&mut rest, &['-', '+']);
+    let currency = CURRENCIES.into_iter().find(|currency| rest.starts_with(currency));
+    rest = rest[currency.map_or(0, str::len)..].trim_start();
+    take_sign(&mut rest, &['-', '+']);
+    let end = rest.find(|c| !matches!(c, '0'..='9' | '.' | ',' | ' ' | '\'')).unwrap_or(rest.len());
+    let digits = rest[..end].trim_end();
+    let spaced = digits.len() < end;
+    rest = &rest[end..];
+    let mut exponent = 0;
+    if let Some(power) = rest.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i32>().ok()) {
+        (exponent, rest) = (i64::from(Some(power).filter(|_| !spaced)?), "");
+    }
+    if !is_word(rest.trim_start_matches(['-', ' '])) {
+        take_sign(&mut rest, &['-']);
+    }
+
+    let unit = match currency {
+        Some(currency) if rest.is_empty() => currency,
+        None if !is_word(rest) || is_unit(rest, spaced) => rest,
+        _ => return None,
+    };
+    exponent -= if unit == "%" { 2 } else { 0 };
+    let values = [('.', ','), (',', '.')].map(|(mark, group)| {
+        let number = ungroup(digits, mark, group).map(|plain| format!("{signs}{plain}e{exponent}"));
+        number.and_then(|number| number.parse().ok()).unwrap_or(f64::NAN)
+    });
+    let readable = values.iter().any(|value| !value.is_nan());
+    readable.then(|| Number { values, unit: unit.to_owned(), whole: false })
+}
+
+fn infinity(cell: &str) -> Option<Number> {
+    let value = cell.parse().ok().filter(|value: &f64| value.is_infinite())?;
+    Some(Number { values: [value; 2], unit: String::new(), whole: false })
+}
+
+/// The ASCII twin of a full-width or typographic character.
+fn narrow(c: char) -> char {
+    match c {
+        '！'..='～' => char::from((u32::from(c) - 0xfee0) as u8),
+        '−' | '–' => '-',
+        '’' => '\'',
+        _ if c.is_whitespace() => ' ',
+        _ => c,
+    }
+}
+
+fn is_unit(word: &str, spaced: bool) -> bool {
+    let letter = |c: char| c.is_alphabetic() || "°℃℉‰㎡".contains(c);
+    word.len() <= 12
+        && word.starts_with(letter)
+        && word.chars().all(|c| letter(c) || "/²³".contains(c))
+        && (spaced || !word.is_ascii() || CLOSE_UNITS.contains(&word))
+}
+
+/// `digits` with a decimal point and no thousands separators, if these stand where they should.
+fn ungroup(digits: &str, mark: char, group: char) -> Option<String> {
+    let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
+    let Some(separator) = whole.chars().find(|&c| c == group || c == ' ' || c == '\'') else {
+        return Some(format!("{whole}.{fraction}"));
+    };
+    let lengths: Vec<usize> = whole.split(separator).map(str::len).collect();
+    let [first, middle @ .., 3] = &lengths[..] else { return None };
+    // India writes 12,34,567.
+    let in_groups = |of: usize| (1..=of).contains(first) && middle.iter().all(|&len| len == of);
+    let regular = !whole.starts_with('0') && (in_groups(3) || separator == ',' && in_groups(2));
+    regular.then(|| format!("{}.{fraction}", whole.replace(separator, "")))
+}

@@ -1,0 +1,76 @@
+//! Finding a column by a name that may be spelled a little differently.
+
+use std::collections::HashMap;
+
+use tuidao_core::{Error, Result};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::cell::show;
+
+/// `name` with composed accents, and single spaces for its runs of white space.
+pub fn tidy(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
+}
+
+/// What spellings share that differ only in letter case, width, spaces and the coding of accents.
+pub fn fold(name: &str) -> String {
+    tidy(&name.nfkc().collect::<String>()).to_lowercase()
+}
+
+/// Names, indexed by their folded spelling.
+#[derive(Clone, Debug)]
+pub struct Names {
+    names: Vec<String>,
+    folded: HashMap<String, Vec<usize>>,
+}
+
+impl Names {
+    pub fn new(names: Vec<String>) -> Self {
+        let mut folded: HashMap<String, Vec<usize>> = HashMap::new();
+        for (at, name) in names.iter().enumerate() {
+            folded.entry(fold(name)).or_default().push(at);
+        }
+        Self { names, folded }
+    }
+
+    pub fn get(&self, at: usize) -> &str {
+        &self.names[at]
+    }
+
+    /// The position of `name` itself, or else of the only name that folds alike.
+    pub fn find(&self, name: &str) -> Result<usize> {
+        let alike = self.folded.get(&fold(name)).map_or(&[][..], Vec::as_slice);
+        match (alike.iter().find(|&&at| self.names[at] == name), alike) {
+            (Some(&at), _) | (None, &[at]) => Ok(at),
+            (None, []) => Err(self.unknown(name)),
+            (None, _) => Err(Error::input(format!(
+                "{} could be the column {}; spell it exactly",
+                show(name),
+                self.list(alike.iter().copied(), " or ")
+            ))),
+        }
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        const LISTED: usize = 12;
+        let short = |name: &str| fold(name).chars().take(100).collect::<String>();
+        let wanted = short(name);
+        let likeness = self.names.iter().map(|name| strsim::jaro_winkler(&short(name), &wanted));
+        let mut near: Vec<(usize, f64)> =
+            likeness.enumerate().filter(|near| near.1 > 0.8).collect();
+        near.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let count = self.names.len();
+        let hint = if !near.is_empty() {
+            format!("did you mean {}?", self.list(near.iter().take(3).map(|near| near.0), " or "))
+        } else if count > LISTED {
+            format!("the columns are {} and {} more", self.list(0..LISTED, ", "), count - LISTED)
+        } else {
+            format!("the columns are {}", self.list(0..count, ", "))
+        };
+        Error::input(format!("there is no column {}; {hint}", show(name)))
+    }
+
+    fn list(&self, positions: impl Iterator<Item = usize>, between: &str) -> String {
+        positions.map(|at| show(&self.names[at])).collect::<Vec<_>>().join(between)
+    }
+}

@@ -1,0 +1,124 @@
+//! What is in a file but is no data to learn from: identifiers, free text and a row of totals.
+
+use crate::block::{Dictionary, Part, Plan};
+use crate::cell::is_missing;
+use crate::names::fold;
+
+/// Fewer values than this are all different by chance.
+const ENOUGH: usize = 10;
+
+/// Why a column of text is no set of categories, if it is none.
+pub fn text_reason(dictionary: &Dictionary) -> Option<String> {
+    let cells = || dictionary.iter().filter(|(cell, _)| !is_missing(cell));
+    let (distinct, present) = (cells().count(), cells().map(|(_, seen)| seen.1).sum::<usize>());
+    if !(distinct >= ENOUGH && distinct == present || distinct > 50 && 2 * distinct > present) {
+        return None;
+    }
+    let wordy =
+        cells().filter(|(cell, _)| cell.matches(' ').count() > 1 || cell.len() > 40).count();
+    let what = if 2 * wordy > distinct { "free text" } else { "identifier" };
+    Some(format!("{what}: {distinct} different values in {present} cells"))
+}
+
+/// Why a column of numbers only names its rows, if it does.
+///
+/// Values alone cannot tell: 1, 2, 3 may be days or doses. So the name must say it too.
+pub fn number_reason(name: &str, unnamed: bool, values: &[f64]) -> Option<String> {
+    const COUNTERS: [&str; 16] = [
+        "#",
+        "no",
+        "nr",
+        "sno",
+        "srno",
+        "row",
+        "rowno",
+        "rownum",
+        "rownumber",
+        "rownames",
+        "index",
+        "idx",
+        "order",
+        "unnamed0",
+        "序号",
+        "行号",
+    ];
+    let folded = fold(name);
+    let squeezed: String = folded.chars().filter(|&c| c.is_alphanumeric() || c == '#').collect();
+    let words = || folded.split(|c: char| !c.is_alphanumeric());
+    let camel = ["Id", "ID"].iter().filter_map(|id| name.strip_suffix(id));
+    let identifier = words().next() == Some("id")
+        || words().next_back() == Some("id")
+        || camel.clone().any(|stem| stem.ends_with(char::is_lowercase))
+        || folded.ends_with("编号")
+        || !name.is_ascii()
+            && folded.strip_suffix("id").is_some_and(|stem| !stem.ends_with(char::is_lowercase));
+    // An index that pandas wrote keeps its numbers when rows are filtered or shuffled.
+    let identifier = identifier || unnamed || squeezed == "unnamed0";
+    if !(identifier || COUNTERS.contains(&&*squeezed) || squeezed.ends_with("id"))
+        || values.len() < ENOUGH / 2
+        || values.iter().any(|value| value.fract() != 0.0)
+    {
+        return None;
+    }
+    if (values[0] == 0.0 || values[0] == 1.0)
+        && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
+    {
+        return Some("identifier: it numbers the rows".to_owned());
+    }
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let distinct = sorted.windows(2).all(|pair| pair[0] < pair[1]);
+    (identifier && distinct).then(|| "identifier: a different whole number in every row".to_owned())
+}
+
+/// Whether the last row, whose cells are `last`, sums up or averages those above it.
+pub fn ends_in_totals(parts: &[Part], last: &[String]) -> bool {
+    const LABELS: [&str; 16] = [
+        "total",
+        "totals",
+        "grand total",
+        "sum",
+        "summe",
+        "gesamt",
+        "totale",
+        "totaal",
+        "итого",
+        "合计",
+        "总计",
+        "合計",
+        "總計",
+        "average",
+        "mean",
+        "平均",
+    ];
+    let labelled = parts.iter().zip(last).any(|(part, cell)| {
+        // A "Total" that other rows have too is a category.
+        LABELS.contains(&fold(cell).trim_end_matches(':'))
+            && part.dictionary.get(cell.as_str()).is_none_or(|seen| seen.1 == 1)
+    });
+    let (mut sums, mut means, mut others) = (0, 0, 0);
+    for (part, cell) in parts.iter().zip(last).filter(|(_, cell)| !cell.is_empty()) {
+        let (Plan::Number(_), Some((&value, above))) = (part.plan, part.values.split_last()) else {
+            others += usize::from(part.plan != Plan::Skip);
+            continue;
+        };
+        let above = || above.iter().filter(|value| !value.is_nan());
+        let (sum, count) = (above().sum::<f64>(), above().count());
+        // A total may be shown rounded, or be the sum of cells that are.
+        let decimals = cell.rsplit_once(['.', ',']).map_or(0, |parts| parts.1.len().min(15));
+        let rounding = if labelled { 0.5 * 0.1f64.powi(decimals as i32) } else { 0.0 };
+        let slack = rounding + value.abs() * if labelled { 1e-3 } else { 1e-9 };
+        if (sum - value).abs() <= slack && (labelled || above().filter(|&&v| v != 0.0).count() > 2)
+        {
+            sums += 1;
+        } else {
+            means += usize::from((sum / count as f64 - value).abs() <= slack);
+            others += 1;
+        }
+    }
+    if labelled {
+        sums + means > 0
+    } else {
+        sums > 1 && others == 0 && last.iter().any(String::is_empty)
+    }
+}

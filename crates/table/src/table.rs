@@ -1,0 +1,247 @@
+//! A table in memory, and its account of how it was read.
+
+use std::fmt;
+
+use tuidao_core::label::AnyLabel;
+use tuidao_core::matrix::{ColumnKind, Matrix, Order, Schema};
+use tuidao_core::{Error, Result};
+use unicode_width::UnicodeWidthStr;
+
+use crate::block::Lines;
+use crate::cell::number::Decimal;
+use crate::cell::show;
+use crate::judge::Reading;
+use crate::layout::{Field, File};
+use crate::names::Names;
+use crate::source::Origin;
+use crate::{ColumnType, Layout, Separator};
+
+/// The named, typed columns of a file. It displays as an account of how they were read.
+#[derive(Clone)]
+pub struct Table {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) left_out: Vec<(String, String)>,
+    /// The names of all the file's columns.
+    pub(crate) names: Names,
+    pub(crate) lines: Lines,
+    pub(crate) origin: Origin,
+    pub(crate) has_header: bool,
+    pub(crate) width: usize,
+    pub(crate) missing: Vec<String>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// One column of a [`Table`].
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub(crate) name: String,
+    /// Its place among the file's columns.
+    pub(crate) position: usize,
+    pub(crate) reading: Reading,
+    pub(crate) values: Vec<f64>,
+    pub(crate) levels: Vec<AnyLabel>,
+    pub(crate) n_missing: usize,
+    pub(crate) remarks: Vec<String>,
+}
+
+impl Column {
+    /// The name, which no other column of the table has.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the values stand for.
+    pub fn column_type(&self) -> ColumnType {
+        self.reading.column_type()
+    }
+
+    /// A number, a date in seconds since 1970 UTC, or a category's code for each row. NaN is missing.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The values, without a copy.
+    pub fn into_values(self) -> Vec<f64> {
+        self.values
+    }
+
+    /// What the codes 0, 1, 2 and so on stand for, in sorted order. Empty unless it is a category.
+    pub fn levels(&self) -> &[AnyLabel] {
+        &self.levels
+    }
+
+    /// The number of missing cells.
+    pub fn n_missing(&self) -> usize {
+        self.n_missing
+    }
+}
+
+impl Table {
+    /// The number of rows, which is at least one.
+    pub fn n_rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The columns that were not left out, in the file's order.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The columns, without a copy.
+    pub fn into_columns(self) -> Vec<Column> {
+        self.columns
+    }
+
+    /// The column of exactly this name, or else the one that differs only in letter case and spaces.
+    ///
+    /// The error lists near names, or says why the column was left out.
+    pub fn column(&self, name: &str) -> Result<&Column> {
+        let position = self.names.find(name)?;
+        let found = self.columns.binary_search_by_key(&position, |column| column.position);
+        found.map(|at| &self.columns[at]).map_err(|_| {
+            let reason = self.left_out.iter().find(|out| out.0 == self.names.get(position));
+            let reason = reason.map_or("empty", |out| &out.1);
+            Error::input(format!("column {} was left out ({reason})", show(name)))
+        })
+    }
+
+    /// The line of the file on which `row` starts, from 1; for Parquet, the row's number from 1.
+    ///
+    /// Panics outside the table, as indexing does.
+    pub fn line(&self, row: usize) -> usize {
+        self.lines.get(row)
+    }
+
+    /// The name of each column that was left out, and the reason; that of a dropped one is "dropped".
+    pub fn left_out(&self) -> &[(String, String)] {
+        &self.left_out
+    }
+
+    /// What was done to the file as a whole, such as skipping a title or a row of totals.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The named columns, borrowed, with their names, kinds and levels. A date is a number there.
+    ///
+    /// Fails if a name is unknown or repeated, or if there is none.
+    pub fn matrix(&self, names: &[impl AsRef<str>]) -> Result<Matrix<'_>> {
+        let columns = self.select(names)?;
+        let values = columns.iter().map(|column| column.values()).collect();
+        Matrix::from_slices(values, Order::ColumnMajor)?.with_schema(&schema(&columns)?)
+    }
+
+    /// What it takes to read the named columns alike from a later file. Fails as
+    /// [`matrix`](Self::matrix) does.
+    pub fn layout(&self, names: &[impl AsRef<str>]) -> Result<Layout> {
+        let columns = self.select(names)?;
+        let field = |column: &&Column| Field {
+            name: column.name.clone(),
+            position: column.position,
+            reading: column.reading.clone(),
+        };
+        let file =
+            File { origin: self.origin.clone(), has_header: self.has_header, width: self.width };
+        Layout::new(
+            schema(&columns)?,
+            columns.iter().map(field).collect(),
+            Some(file),
+            self.missing.clone(),
+        )
+    }
+
+    fn select(&self, names: &[impl AsRef<str>]) -> Result<Vec<&Column>> {
+        let mut taken = vec![false; self.width];
+        let select = |name: &str| {
+            let column = self.column(name)?;
+            if std::mem::replace(&mut taken[column.position], true) {
+                return Err(Error::input(format!("column {} is asked for twice", show(name))));
+            }
+            Ok(column)
+        };
+        names.iter().map(AsRef::as_ref).map(select).collect()
+    }
+}
+
+fn schema(columns: &[&Column]) -> Result<Schema> {
+    let kind = |column: &&Column| match column.reading {
+        Reading::Category => ColumnKind::Category,
+        _ => ColumnKind::Number,
+    };
+    Schema::with_levels(
+        columns.iter().map(kind).collect(),
+        Some(columns.iter().map(|column| column.name.clone()).collect()),
+        Some(columns.iter().map(|column| column.levels.clone()).collect()),
+    )
+}
+
+fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// The type and whatever else was found, as in "number, in €, decimal comma, 3 missing".
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LISTED: usize = 4;
+        write!(f, "{}", self.column_type())?;
+        match &self.reading {
+            Reading::Number { decimal, unit } => {
+                match unit.as_str() {
+                    "" => {}
+                    "%" => write!(f, ", 1% is 0.01")?,
+                    unit => write!(f, ", in {unit}")?,
+                }
+                if *decimal == Some(Decimal::Comma) {
+                    write!(f, ", decimal comma")?;
+                }
+            }
+            Reading::Date { order: Some(order) } => write!(f, ", order {order}")?,
+            Reading::Date { order: None } => {}
+            Reading::Category => {
+                let label = |label: &AnyLabel| match label {
+                    AnyLabel::Text(text) => show(text),
+                    other => other.to_string(),
+                };
+                let listed: Vec<String> = self.levels.iter().take(LISTED).map(label).collect();
+                let more = if self.levels.len() > LISTED { ", …" } else { "" };
+                let count = counted(self.levels.len(), "level", "levels");
+                write!(f, ", {count} ({}{more})", listed.join(", "))?;
+            }
+        }
+        if self.n_missing > 0 {
+            write!(f, ", {} missing", self.n_missing)?;
+        }
+        self.remarks.iter().try_for_each(|remark| write!(f, "; {remark}"))
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows = counted(self.n_rows(), "row", "rows");
+        write!(f, "{rows} and {} from ", counted(self.columns.len(), "column", "columns"))?;
+        match &self.origin {
+            Origin::Parquet => write!(f, "Parquet.")?,
+            Origin::Text { encoding, separator } => {
+                let header = if self.has_header { "" } else { ", with no header" };
+                write!(f, "{encoding} text, separated by {}{header}.", Separator(*separator))?;
+            }
+        }
+        self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))?;
+
+        let read = self.columns.iter().map(|column| (&column.name, column.to_string()));
+        let left_out = self.left_out.iter().map(|(name, why)| (name, format!("left out: {why}")));
+        let printable =
+            |(name, text): (&String, _)| (name.replace(char::is_control, "\u{fffd}"), text);
+        let entries: Vec<(String, String)> = read.chain(left_out).map(printable).collect();
+        let widest = entries.iter().map(|entry| entry.0.width()).max().unwrap_or(0).min(32);
+        entries.iter().try_for_each(|(name, text)| {
+            write!(f, "\n  {name}{}  {text}", " ".repeat(widest.saturating_sub(name.width())))
+        })
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Table({} × {})", self.n_rows(), self.columns.len())
+    }
+}

@@ -1,0 +1,120 @@
+//! Which separator and quote a file uses.
+//!
+//! `csv-nose` proposes them. It knows no runs of spaces and always finds some separator, even in a
+//! single column of dates, so its answer gives way to a usual one that makes a more even table.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use csv_nose::Sniffer;
+
+use super::split::{Dialect, Rows};
+use crate::cell::number;
+use crate::{Reader, Separator};
+
+const USUAL: [char; 4] = [',', ';', '\t', '|'];
+const SAMPLE_ROWS: usize = 200;
+const SNIFFED_BYTES: usize = 1 << 14;
+
+/// One of a file's first rows that are not blank.
+pub struct Row<'a> {
+    pub cells: Vec<Cow<'a, str>>,
+    pub line: usize,
+    pub start: usize,
+    /// Where the next row starts, and on which line.
+    pub next: (usize, usize),
+}
+
+/// The first rows of `text`, up to any fault, which the full reading will report.
+pub fn sample(text: &str, line: usize, dialect: Dialect) -> Vec<Row<'_>> {
+    let (mut rows, mut cells) = (Rows::new(text, line, dialect), Vec::new());
+    let (mut sample, mut start) = (Vec::new(), 0);
+    while sample.len() < SAMPLE_ROWS
+        && let Ok(Some(line)) = rows.next(&mut cells)
+    {
+        if cells.iter().any(|cell| !cell.is_empty()) {
+            let next = (rows.at, rows.line);
+            sample.push(Row { cells: std::mem::take(&mut cells), line, start, next });
+        }
+        start = rows.at;
+    }
+    sample
+}
+
+/// The commonest number of cells above one, and how many rows have it.
+pub fn usual_width(rows: &[Row]) -> (usize, usize) {
+    let mut counts = BTreeMap::new();
+    for row in rows.iter().filter(|row| row.cells.len() > 1) {
+        *counts.entry(row.cells.len()).or_insert(0) += 1;
+    }
+    counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or((1, 0))
+}
+
+pub fn find(text: &str, separator: Option<Separator>, reader: &Reader) -> Dialect {
+    let end = (0..=SNIFFED_BYTES.min(text.len())).rfind(|&end| text.is_char_boundary(end));
+    let head = &text[..end.unwrap_or(0)];
+    let sniffed = Sniffer::new().sniff_bytes(head.as_bytes()).ok().map(|found| found.dialect);
+    let proposed = sniffed.as_ref().map(|dialect| char::from(dialect.delimiter));
+    let single_quotes = sniffed.is_some_and(|dialect| dialect.quote.char() == Some(b'\''));
+    let dialect = |separator: Separator| {
+        let around = |quoted: String| head.contains(&quoted);
+        let single = single_quotes
+            && !head.contains('"')
+            && around(format!("{}'", separator.0))
+            && (around(format!("'{}", separator.0))
+                || around("'\n".into())
+                || around("'\r".into()));
+        Dialect { separator, quote: if single { b'\'' } else { b'"' } }
+    };
+    if let Some(separator) = separator {
+        return dialect(separator);
+    }
+    if reader.header != Some(false) && is_one_column_with_commas(head) {
+        return dialect(Separator(';'));
+    }
+
+    let mut candidates: Vec<char> = proposed.filter(|c| USUAL.contains(c)).into_iter().collect();
+    candidates.extend(USUAL.iter().filter(|&&usual| Some(usual) != proposed));
+    candidates.extend(proposed.filter(|c| "^~".contains(*c)));
+    let between_digits = |(at, _)| {
+        let digit = |c: char| c.is_ascii_digit();
+        head[..at].ends_with(digit) && head[at + 1..].starts_with(digit)
+    };
+    if head.match_indices(',').all(between_digits) {
+        // They may all be decimal commas, so any other separator that does as well comes first.
+        candidates.sort_by_key(|&candidate| candidate == ',');
+    }
+    candidates.push(' ');
+    let mut best = (dialect(Separator(',')), 0);
+    for candidate in candidates.into_iter().map(|candidate| dialect(Separator(candidate))) {
+        let even_rows = even_rows(text, candidate);
+        if even_rows > best.1 {
+            best = (candidate, even_rows);
+        }
+    }
+    best.0
+}
+
+/// Whether `head` is a name above numbers such as 1,5.
+fn is_one_column_with_commas(head: &str) -> bool {
+    let mut lines = head.lines().map(str::trim).filter(|line| !line.is_empty()).take(SAMPLE_ROWS);
+    let number = |line: &str| !line.contains(['\t', ' ']) && number::parse(line).is_some();
+    lines.next().is_some_and(|name| !name.contains(USUAL))
+        && head.contains(',')
+        && lines.all(|line| number(line) || crate::cell::has_no_value(line))
+}
+
+/// How many of the first rows `dialect` splits into the same number of cells.
+fn even_rows(text: &str, dialect: Dialect) -> usize {
+    let rows = sample(text, 1, dialect);
+    let (width, count) = usual_width(&rows);
+    if dialect.separator != Separator::SPACE {
+        return count;
+    }
+    // Spaces also stand between words and after other separators, so they must do better.
+    let body = || rows.iter().filter(|row| row.cells.len() == width).flat_map(|row| &row.cells);
+    let pads = body().filter(|cell| cell.ends_with([',', ';', '|'])).count() >= count;
+    let numbers = body().filter(|cell| number::parse(cell).is_some()).count();
+    let table = count == rows.len() || numbers > count && 2 * count > rows.len();
+    if table && !pads { count } else { 0 }
+}

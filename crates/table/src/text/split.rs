@@ -1,0 +1,184 @@
+//! Text into rows and cells.
+//!
+//! This is RFC 4180, widened in ways that the `csv` crate does not offer: runs of blanks as a
+//! separator, padding before a quote, an error for a quote that never closes, and a way to find
+//! where a row ends without splitting it, so that blocks can be split in parallel.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr_iter, memchr2};
+use tuidao_core::{Error, Result};
+
+use crate::cell::trim;
+use crate::{MAX_CELL_BYTES, MAX_COLUMNS, Separator};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    pub separator: Separator,
+    pub quote: u8,
+}
+
+impl Dialect {
+    fn is_padding(self, byte: u8) -> bool {
+        byte == b' ' || byte == b'\t' && self.separator != Separator::TAB
+    }
+
+    /// The start of the first row after `from`, where `text` starts with a row.
+    pub fn next_row(self, text: &str, from: usize) -> Option<usize> {
+        let bytes = text.as_bytes();
+        let line_end = |from: usize| Some(from + memchr2(b'\n', b'\r', bytes.get(from..)?)?);
+        let (mut at, mut end) = (0, line_end(from)?);
+        while let Some(quote) = memchr(self.quote, &bytes[at..end]).map(|found| at + found) {
+            let opens = self.starts_cell(&text[..quote]);
+            at = 1 + if opens { self.closing_quote(bytes, quote)? } else { quote };
+            if at > end {
+                end = line_end(at)?;
+            }
+        }
+        Some(after_line_end(bytes, end))
+    }
+
+    fn starts_cell(self, before: &str) -> bool {
+        let padding = before.bytes().rev().take_while(|&byte| self.is_padding(byte)).count();
+        let last = before[..before.len() - padding].chars().next_back();
+        last.is_none_or(|last| last == '\n' || last == '\r' || last == self.separator.0)
+            || padding > 0 && self.separator == Separator::SPACE
+    }
+
+    fn closing_quote(self, bytes: &[u8], opening: usize) -> Option<usize> {
+        let mut at = opening + 1;
+        loop {
+            at += memchr(self.quote, &bytes[at..])?;
+            if bytes.get(at + 1) != Some(&self.quote) {
+                return Some(at);
+            }
+            at += 2;
+        }
+    }
+}
+
+fn after_line_end(bytes: &[u8], end: usize) -> usize {
+    (end + 1 + usize::from(bytes[end..].starts_with(b"\r\n"))).min(bytes.len())
+}
+
+/// The start of the second line, whatever quotes the first has.
+pub fn next_line(text: &str) -> Option<usize> {
+    memchr2(b'\n', b'\r', text.as_bytes()).map(|end| after_line_end(text.as_bytes(), end))
+}
+
+/// The number of line ends, of any system.
+pub fn count_lines(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let lone = memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n')).count();
+    memchr_iter(b'\n', bytes).count() + lone
+}
+
+/// A cursor over the rows of some text.
+pub struct Rows<'a> {
+    text: &'a str,
+    dialect: Dialect,
+    /// The bytes at which an unquoted cell may end.
+    stops: [bool; 256],
+    /// Where the next row starts, and on which line.
+    pub at: usize,
+    pub line: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str, line: usize, dialect: Dialect) -> Self {
+        let first = dialect.separator.0.encode_utf8(&mut [0; 4]).as_bytes()[0];
+        let mut stops = [false; 256];
+        for byte in [b'\n', b'\r', first] {
+            stops[usize::from(byte)] = true;
+        }
+        stops[usize::from(b'\t')] |= dialect.separator == Separator::SPACE;
+        Self { text, dialect, stops, at: 0, line }
+    }
+
+    /// Puts the next row's cells, unquoted and unpadded, into `cells`, and returns its line.
+    pub fn next(&mut self, cells: &mut Vec<Cow<'a, str>>) -> Result<Option<usize>> {
+        let (bytes, line) = (self.text.as_bytes(), self.line);
+        if self.at == bytes.len() {
+            return Ok(None);
+        }
+        cells.clear();
+        let (separator, mut at) = (self.dialect.separator, self.at);
+        loop {
+            let start = self.after_padding(at);
+            if bytes.get(start) == Some(&self.dialect.quote) {
+                let (cell, end) = self.quoted(start)?;
+                cells.push(cell);
+                at = end;
+            } else {
+                at = self.cell_end(start);
+                cells.push(Cow::Borrowed(trim(&self.text[start..at])));
+            }
+            if at - start > MAX_CELL_BYTES || cells.len() > MAX_COLUMNS {
+                return Err(too_large(line, cells.len()));
+            }
+            let next = if separator == Separator::SPACE { self.after_padding(at) } else { at };
+            if matches!(bytes.get(next), None | Some(b'\n' | b'\r')) {
+                (self.at, self.line) = (after_line_end(bytes, next), self.line + 1);
+                return Ok(Some(line));
+            }
+            at += separator.0.len_utf8();
+        }
+    }
+
+    #[inline]
+    fn after_padding(&self, at: usize) -> usize {
+        let rest = &self.text.as_bytes()[at..];
+        at + rest.iter().take_while(|&&byte| self.dialect.is_padding(byte)).count()
+    }
+
+    #[inline]
+    fn cell_end(&self, mut at: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        while let Some(&byte) = bytes.get(at) {
+            if self.stops[usize::from(byte)]
+                && (byte.is_ascii() || self.text[at..].starts_with(self.dialect.separator.0))
+            {
+                break;
+            }
+            at += 1;
+        }
+        at
+    }
+
+    /// The cell whose quote opens at `start`, and where it ends.
+    fn quoted(&mut self, start: usize) -> Result<(Cow<'a, str>, usize)> {
+        let closing = self.dialect.closing_quote(self.text.as_bytes(), start);
+        let closing = closing.ok_or_else(|| unclosed(self.line))?;
+        let (inside, end) = (&self.text[start + 1..closing], self.cell_end(closing + 1));
+        let quote = self.dialect.quote;
+        let plain = !inside.bytes().any(|byte| byte == quote || byte == b'\n' || byte == b'\r');
+        let lines = if plain { 0 } else { count_lines(inside) };
+        if end > closing + 1 && !trim(&self.text[closing + 1..end]).is_empty() {
+            // Within a line this is text that starts with a quotation. Across lines, the quote
+            // that seemed to close the cell opens a later one.
+            let cell = Cow::Borrowed(trim(&self.text[start..end]));
+            return if lines == 0 { Ok((cell, end)) } else { Err(unclosed(self.line)) };
+        }
+        self.line += lines;
+        if plain {
+            return Ok((Cow::Borrowed(trim(inside)), end));
+        }
+        let quote = &self.text[start..=start];
+        Ok((trim(inside).replace(&quote.repeat(2), quote).replace("\r\n", "\n").into(), end))
+    }
+}
+
+fn unclosed(line: usize) -> Error {
+    Error::input(format!("line {line} opens a quote that is never closed; close it, or remove it"))
+}
+
+fn too_large(line: usize, cells: usize) -> Error {
+    Error::input(if cells > MAX_COLUMNS {
+        format!("line {line} has more than {MAX_COLUMNS} cells, which is the limit on columns")
+    } else {
+        format!(
+            "cell {cells} of line {line} is longer than the limit of {} MiB; is a quote left open?",
+            MAX_CELL_BYTES >> 20
+        )
+    })
+}
