@@ -14,7 +14,7 @@ use tuidao_core::{Weights, check, setters};
 
 use crate::objective::Goal;
 use crate::settings::{Settings, shared_setters};
-use crate::train::{Source, boost};
+use crate::train::{Plan, boost_here};
 use crate::{Booster, Error, FitOptions, Link, Objective, Result};
 
 /// Gradient-boosted trees for classes, with XGBoost's parameters.
@@ -78,33 +78,44 @@ impl BoostingClassifier {
             Some(start) => (start.classes().clone(), start.classes().indices(y)?),
             None => Classes::encode(y, &weights)?,
         };
-        let weights = self.scale_positives(
-            self.class_weight.apply(&classes, &y, &weights)?,
-            &y,
-            classes.len(),
-        )?;
+        let plan = self.plan(&x, &classes, options.n_sets(), options.start)?;
         let numbers = |y: Vec<u32>| y.into_iter().map(f64::from).collect();
-        let start = options.start.map(BoostingClassifierModel::booster);
-        let sources = options
-            .sources(Source { x, y: numbers(y), weights }, |y| classes.indices(y).map(numbers))?;
-        let goal =
-            Goal::classification(&self.objective, classes.len(), self.shared.max_delta_step)?;
-        BoostingClassifierModel::new(classes, boost(&self.shared, goal, sources, start)?)
+        let parts = options.parts((x, numbers(y)), |y| classes.indices(y).map(numbers))?;
+        BoostingClassifierModel::new(classes, boost_here(&plan, parts)?)
     }
 
-    fn scale_positives<'w>(
+    /// The plan of a fit on a [cluster](crate::cluster), with `n_sets` validation sets.
+    ///
+    /// Only the columns of `x` matter. Fails if a setting is out of range, or if `start` has other
+    /// classes.
+    pub fn plan<C: Class>(
         &self,
-        weights: Weights<'w>,
-        y: &[u32],
-        n_classes: usize,
-    ) -> Result<Weights<'w>> {
-        let (name, scale) = ("scale_pos_weight", self.scale_pos_weight);
-        check::positive(name, scale)?;
-        match n_classes {
-            _ if scale == 1.0 => Ok(weights),
-            2 => weights.scaled(y.len(), |row| if y[row] == 1 { scale } else { 1.0 }),
-            _ => Err(Error::parameter(name, "is for two classes; use class_weight")),
+        x: impl AsMatrix,
+        classes: &Classes<C>,
+        n_sets: usize,
+        start: Option<&BoostingClassifierModel<C>>,
+    ) -> Result<Plan> {
+        if start.is_some_and(|start| start.classes() != classes) {
+            return Err(Error::input("the model to continue has other classes"));
         }
+        let factors = self.factors(classes)?;
+        let goal =
+            Goal::classification(&self.objective, classes.len(), self.shared.max_delta_step)?;
+        let start = start.map(BoostingClassifierModel::booster);
+        let plan = Plan::new(&self.shared, goal, &x.as_matrix()?, n_sets, start)?;
+        Ok(Plan { factors, balances: self.class_weight == ClassWeight::Balanced, ..plan })
+    }
+
+    /// The weight of each class if it had one row, of weight 1.
+    fn factors<C: Class>(&self, classes: &Classes<C>) -> Result<Vec<f64>> {
+        let (n, name, scale) = (classes.len(), "scale_pos_weight", self.scale_pos_weight);
+        let indices: Vec<u32> = (0..n as u32).collect();
+        let given = self.class_weight.apply(classes, &indices, &Weights::uniform(n))?;
+        check::positive(name, scale)?;
+        if scale != 1.0 && n > 2 {
+            return Err(Error::parameter(name, "is for two classes; use class_weight"));
+        }
+        Ok((0..n).map(|class| given.get(class) * if class == 1 { scale } else { 1.0 }).collect())
     }
 }
 
@@ -140,7 +151,8 @@ impl<C> Validate for Fitted<C> {
 }
 
 impl<C: Class> BoostingClassifierModel<C> {
-    pub(crate) fn new(classes: Classes<C>, booster: Booster) -> Result<Self> {
+    /// The model that predicts `classes` with `booster`. Fails unless its scores suit them.
+    pub fn new(classes: Classes<C>, booster: Booster) -> Result<Self> {
         Valid::checked(Fitted { classes, booster }).map(Self).map_err(Error::Storage)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! NaN is a missing value, and a column may be a category. [`FitOptions`] adds validation sets and
 //! continued fits, [`Booster`] explains a model, and [`Imported`] reads XGBoost's and LightGBM's.
+//! [`cluster`] fits the same model to rows that stay on many workers.
 //!
 //! ```
 //! use tuidao_boosting::{BoostingClassifier, Importance, prelude::*};
@@ -15,6 +16,7 @@
 
 mod booster;
 mod classifier;
+pub mod cluster;
 mod import;
 mod metric;
 mod objective;

@@ -1,14 +1,15 @@
 //! Scores of a validation set.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::loss::{Logistic, Loss, Softmax};
+use tuidao_core::metrics;
 use tuidao_core::model::argmax;
-use tuidao_core::{Weights, metrics};
 
 use crate::objective::{Goal, Link};
 use crate::{Error, Objective, Result};
 
 /// How a validation set is scored after each round. Lower is better, but for [`Auc`](Self::Auc).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Metric {
     /// The mean of the objective's own loss.
@@ -100,15 +101,16 @@ impl Metric {
         if self == Self::Rmse { mean.sqrt() } else { mean }
     }
 
-    pub(crate) fn auc(y: &[f64], scores: &[f64], weights: &Weights) -> Result<f64> {
+    pub(crate) fn auc(y: &[f64], scores: &[f64], weights: Option<&[f64]>) -> Result<f64> {
         let labels: Vec<bool> = y.iter().map(|&y| y == 1.0).collect();
-        let has = |class: f64| (0..y.len()).any(|row| y[row] == class && weights.get(row) > 0.0);
-        if !(has(0.0) && has(1.0) && y.iter().all(|&y| y == 0.0 || y == 1.0)) {
-            return Err(Error::parameter(
-                "eval_metric",
-                "Auc needs just two classes, and both in each validation set",
-            ));
-        }
-        metrics::roc_auc(&labels, scores, weights.as_slice())
+        let counts = |row: usize| weights.is_none_or(|all| all[row] > 0.0);
+        let has = |class: f64| (0..y.len()).any(|row| y[row] == class && counts(row));
+        Self::check_auc(has(0.0) && has(1.0) && y.iter().all(|&y| y == 0.0 || y == 1.0))?;
+        metrics::roc_auc(&labels, scores, weights)
+    }
+
+    pub(crate) fn check_auc(has_two_classes: bool) -> Result<()> {
+        let problem = "Auc needs just two classes, and both in each validation set";
+        if has_two_classes { Ok(()) } else { Err(Error::parameter("eval_metric", problem)) }
     }
 }

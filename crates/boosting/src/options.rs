@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
+use tuidao_core::check;
 use tuidao_core::prelude::*;
-use tuidao_core::{Weights, check};
 
 use crate::Result;
-use crate::train::{Source, in_source};
+use crate::train::{Part, in_set};
 
 /// Row weights, validation sets and a model to go on from, for `fit_with`.
 ///
@@ -76,20 +76,25 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
         Self { start: Some(model), ..self }
     }
 
-    /// `training`, then each validation set with its targets as `numbers` gives them.
-    pub(crate) fn sources(
+    pub(crate) fn n_sets(&self) -> usize {
+        self.eval_sets.len()
+    }
+
+    /// The training set, then each validation set with its targets as `numbers` gives them.
+    pub(crate) fn parts(
         self,
-        training: Source<'a>,
+        (x, y): (Matrix<'a>, Cow<'a, [f64]>),
         numbers: impl Fn(&'a [Y]) -> Result<Cow<'a, [f64]>>,
-    ) -> Result<Vec<Source<'a>>> {
-        let source = |EvalSet { x, y, weights }: EvalSet<'a, Y>| {
+    ) -> Result<Vec<Part<'a>>> {
+        let whole = |set, x, y, weights| Part { set, number: None, first_row: 0, x, y, weights };
+        let part = |EvalSet { x, y, weights }: EvalSet<'a, Y>, set| {
             let x = x?;
             x.check_not_empty()?;
             check::one_per_row("y", y.len(), x.nrows())?;
-            Ok(Source { x, y: numbers(y)?, weights: Weights::new(weights, y.len())? })
+            Ok(whole(set, x, numbers(y)?, weights))
         };
         let sets = self.eval_sets.into_iter().zip(1..);
-        let sets = sets.map(|(set, number)| source(set).map_err(|why| in_source(number, why)));
-        [Ok(training)].into_iter().chain(sets).collect()
+        let sets = sets.map(|(own, set)| part(own, set).map_err(|why| in_set(set, why)));
+        [Ok(whole(0, x, y, self.weights))].into_iter().chain(sets).collect()
     }
 }

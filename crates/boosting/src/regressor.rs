@@ -12,7 +12,7 @@ use tuidao_core::{Weights, check, setters};
 
 use crate::objective::Goal;
 use crate::settings::{Settings, shared_setters};
-use crate::train::{Source, boost};
+use crate::train::{Plan, boost_here};
 use crate::{Booster, Error, FitOptions, Link, Objective, Result};
 
 /// Gradient-boosted trees for a numeric target, with XGBoost's parameters.
@@ -54,12 +54,24 @@ impl BoostingRegressor {
         y: &[T],
         options: FitOptions<T, BoostingRegressorModel>,
     ) -> Result<BoostingRegressorModel> {
-        let (x, weights) = checked_shapes(&x, options.weights)?;
+        let (x, _) = checked_shapes(&x, options.weights)?;
         check::one_per_row("y", y.len(), x.nrows())?;
-        let start = options.start.map(BoostingRegressorModel::booster);
-        let sources = options.sources(Source { x, y: targets(y)?, weights }, targets)?;
+        let plan = self.plan(&x, options.n_sets(), options.start)?;
+        BoostingRegressorModel::new(boost_here(&plan, options.parts((x, targets(y)?), targets)?)?)
+    }
+
+    /// The plan of a fit on a [cluster](crate::cluster), with `n_sets` validation sets.
+    ///
+    /// Only the columns of `x` matter. Fails if a setting is out of range.
+    pub fn plan(
+        &self,
+        x: impl AsMatrix,
+        n_sets: usize,
+        start: Option<&BoostingRegressorModel>,
+    ) -> Result<Plan> {
         let goal = Goal::regression(&self.objective, self.shared.max_delta_step)?;
-        BoostingRegressorModel::new(boost(&self.shared, goal, sources, start)?)
+        let start = start.map(BoostingRegressorModel::booster);
+        Plan::new(&self.shared, goal, &x.as_matrix()?, n_sets, start)
     }
 }
 
@@ -88,7 +100,8 @@ impl Validate for Fitted {
 }
 
 impl BoostingRegressorModel {
-    pub(crate) fn new(booster: Booster) -> Result<Self> {
+    /// The model that predicts with `booster`. Fails if that has several scores.
+    pub fn new(booster: Booster) -> Result<Self> {
         Valid::checked(Fitted { booster }).map(Self).map_err(Error::Storage)
     }
 

@@ -105,19 +105,49 @@ impl Loss for Callback {
     }
 }
 
-/// Calls `fit` with the job's objective: one of `named`, or a function, whose exception is passed on.
-fn with_objective(
-    job: &Job,
-    named: &[(&str, Objective)],
-    fit: impl FnOnce(Objective) -> PyResult<Model>,
-) -> PyResult<Model> {
-    let function: Bound<PyAny> = job.get("objective")?;
-    if !function.is_callable() {
-        return fit(job.choice("objective", named)?);
+/// The job's objective, if that is a function.
+pub struct Own(Option<Arc<Callback>>);
+
+impl Own {
+    pub fn of(job: &Job) -> PyResult<Self> {
+        let function: Bound<PyAny> = job.get("objective")?;
+        let callback =
+            || Callback { function: function.clone().unbind(), failure: OnceLock::new() };
+        Ok(Self(function.is_callable().then(|| Arc::new(callback()))))
     }
-    let callback = Arc::new(Callback { function: function.unbind(), failure: OnceLock::new() });
-    let model = fit(Objective::Joint(callback.clone()));
-    callback.failure.get().map_or(model, |failure| Err(failure.clone_ref(job.py())))
+
+    /// The function, or else the job's choice among `named`.
+    fn or_named(&self, job: &Job, named: &[(&str, Objective)]) -> PyResult<Objective> {
+        match &self.0 {
+            Some(callback) => Ok(Objective::Joint(callback.clone())),
+            None => job.choice("objective", named),
+        }
+    }
+
+    /// `result`, unless the function has raised an exception.
+    pub fn or_failure<T>(&self, py: Python, result: PyResult<T>) -> PyResult<T> {
+        let failure = self.0.as_ref().and_then(|callback| callback.failure.get());
+        failure.map_or(result, |failure| Err(failure.clone_ref(py)))
+    }
+}
+
+pub fn regressor(job: &Job, own: &Own) -> PyResult<BoostingRegressor> {
+    let named = [
+        ("reg:squarederror", Objective::Squared),
+        ("reg:absoluteerror", Objective::Absolute),
+        ("reg:pseudohubererror", Objective::Huber { slope: job.get("huber_slope")? }),
+        ("reg:quantileerror", Objective::Quantile { alpha: job.get("quantile_alpha")? }),
+        ("count:poisson", Objective::Poisson),
+        ("reg:logistic", Objective::Logistic),
+    ];
+    Ok(settings!(job, BoostingRegressor).objective(own.or_named(job, &named)?))
+}
+
+pub fn classifier(job: &Job, own: &Own) -> PyResult<BoostingClassifier> {
+    let named = ["binary:logistic", "multi:softprob", "multi:softmax"]
+        .map(|name| (name, Objective::Logistic));
+    let settings = configure!(job, settings!(job, BoostingClassifier); scale_pos_weight: f64);
+    Ok(settings.class_weight(job.class_weight()?).objective(own.or_named(job, &named)?))
 }
 
 /// A validation set as Python brings it, and as it is used without the GIL.
@@ -144,41 +174,26 @@ fn options<'a, Y, M>(
 
 #[pyfunction]
 fn fit_boosting_regressor(job: Job, start: Option<&Model>) -> PyResult<Model> {
-    let named = [
-        ("reg:squarederror", Objective::Squared),
-        ("reg:absoluteerror", Objective::Absolute),
-        ("reg:pseudohubererror", Objective::Huber { slope: job.get("huber_slope")? }),
-        ("reg:quantileerror", Objective::Quantile { alpha: job.get("quantile_alpha")? }),
-        ("count:poisson", Objective::Poisson),
-        ("reg:logistic", Objective::Logistic),
-    ];
-    let (settings, start) =
-        (settings!(&job, BoostingRegressor), start.map(Model::typed).transpose()?);
-    let sets: Vec<EvalSet<f64>> = job.get("eval_set")?;
+    let (own, start) = (Own::of(&job)?, start.map(Model::typed).transpose()?);
+    let (settings, sets) = (regressor(&job, &own)?, job.get::<Vec<EvalSet<f64>>>("eval_set")?);
     let sets = views(&sets, |y| Ok(y.as_array().to_vec()))?;
-    with_objective(&job, &named, |objective| {
-        job.with_target(|on| {
-            let settings = settings.objective(objective).monitor(on.monitor);
-            settings.fit_with(on.x, on.y, options(on.weights, &sets, start)).map(Model::new)
-        })
-    })
+    let model = job.with_target(|on| {
+        let options = options(on.weights, &sets, start);
+        settings.monitor(on.monitor).fit_with(on.x, on.y, options).map(Model::new)
+    });
+    own.or_failure(job.py(), model)
 }
 
 #[pyfunction]
 fn fit_boosting_classifier(job: Job, start: Option<&Model>) -> PyResult<Model> {
-    let named = ["binary:logistic", "multi:softprob", "multi:softmax"]
-        .map(|name| (name, Objective::Logistic));
-    let settings = configure!(job, settings!(&job, BoostingClassifier); scale_pos_weight: f64);
-    let (settings, start) =
-        (settings.class_weight(job.class_weight()?), start.map(Model::typed).transpose()?);
-    let sets: Vec<EvalSet<u32>> = job.get("eval_set")?;
+    let (own, start) = (Own::of(&job)?, start.map(Model::typed).transpose()?);
+    let (settings, sets) = (classifier(&job, &own)?, job.get::<Vec<EvalSet<u32>>>("eval_set")?);
     let sets = views(&sets, |y| job.coded(y))?;
-    with_objective(&job, &named, |objective| {
-        job.with_labels(|on| {
-            let settings = settings.objective(objective).monitor(on.monitor);
-            settings.fit_with(on.x, on.y, options(on.weights, &sets, start)).map(Model::new)
-        })
-    })
+    let model = job.with_labels(|on| {
+        let options = options(on.weights, &sets, start);
+        settings.monitor(on.monitor).fit_with(on.x, on.y, options).map(Model::new)
+    });
+    own.or_failure(job.py(), model)
 }
 
 #[pyfunction]

@@ -4,12 +4,13 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict};
-use tuidao::label::{AnyLabel, Label};
+use tuidao::label::{AnyLabel, Classes, Label};
 use tuidao::prelude::*;
 use tuidao::{AnyModel, Result};
+use tuidao_core::Weights;
 
 use crate::model::Model;
-use crate::run::Runner;
+use crate::run::{Runner, to_python};
 use crate::table::{Table, View};
 
 #[derive(FromPyObject)]
@@ -149,6 +150,14 @@ impl<'py> Job<'py> {
         work: impl FnOnce(Input<&[Coded]>) -> Result<T> + Send,
     ) -> PyResult<T> {
         self.run(&self.coded(&self.y.extract()?)?[..], work)
+    }
+
+    /// All `labels` as classes, unless there are none.
+    pub fn classes(&self) -> PyResult<Option<Classes<AnyLabel>>> {
+        let labels: Vec<_> = self.labels.iter().map(|label| label.0.clone()).collect();
+        let encode =
+            || Classes::encode(&labels, &Weights::uniform(labels.len())).map(|both| both.0);
+        (!labels.is_empty()).then(encode).transpose().map_err(to_python)
     }
 
     /// The labels that have the given indices.

@@ -32,6 +32,29 @@ struct Shared {
     latest: Mutex<Option<Progress>>,
 }
 
+impl Shared {
+    /// Shows the latest progress, and raises the exception of any signal.
+    fn attend(&self, py: Python, show: Option<&Py<PyAny>>) -> PyResult<()> {
+        let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let (Some(show), Some(Progress { stage, done, total })) = (show, latest) {
+            show.call1(py, (stage, done, total))?;
+        }
+        py.check_signals()
+    }
+}
+
+/// Lets work have a request `Q` served on the calling thread, with a reply `R`.
+pub struct Caller<Q, R>(mpsc::Sender<(Q, mpsc::Sender<R>)>);
+
+impl<Q, R> Caller<Q, R> {
+    /// The reply, or `None` if serving has failed and the work should end.
+    pub fn call(&self, request: Q) -> Option<R> {
+        let (sender, receiver) = mpsc::channel();
+        self.0.send((request, sender)).ok()?;
+        receiver.recv().ok()
+    }
+}
+
 impl Runner<'_> {
     /// For work that belongs to no estimator.
     pub fn all_cores() -> Self {
@@ -46,13 +69,7 @@ impl Runner<'_> {
     ) -> PyResult<T> {
         let (pool, shared) = (pool(self.n_jobs)?, Arc::new(Shared::default()));
         let (monitor, show) = (monitor(shared.clone()), self.show.clone().map(Bound::unbind));
-        let attend = |py: Python| {
-            let latest = shared.latest.lock().unwrap_or_else(PoisonError::into_inner).take();
-            if let (Some(show), Some(Progress { stage, done, total })) = (&show, latest) {
-                show.call1(py, (stage, done, total))?;
-            }
-            py.check_signals()
-        };
+        let attend = |py: Python| shared.attend(py, show.as_ref());
         let (result, interruption) = py.detach(|| {
             pool.in_place_scope(|scope| {
                 let ((sender, receiver), mut interruption) = (mpsc::channel(), None);
@@ -73,6 +90,34 @@ impl Runner<'_> {
             })
         });
         interruption.map_or_else(|| attend(py), Err)?;
+        result.map_err(to_python)
+    }
+
+    /// Runs `work` that often waits for Python. The calling thread will `serve` it, so that a signal
+    /// interrupts the wait.
+    ///
+    /// The work has a pool of its own, as what it waits for may need the package's.
+    pub fn run_serving<Q: Send, R: Send, T: Send>(
+        &self,
+        py: Python,
+        serve: impl Fn(Python, Q) -> PyResult<R> + Sync,
+        work: impl FnOnce(Monitor, &Caller<Q, R>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (pool, shared) = (new_pool(self.n_jobs.unwrap_or(-1))?, Arc::new(Shared::default()));
+        let (monitor, show) = (monitor(shared.clone()), self.show.clone().map(Bound::unbind));
+        let mut result = Err(Error::Cancelled);
+        py.detach(|| {
+            let ((sender, requests), result) = (mpsc::channel(), &mut result);
+            pool.in_place_scope(|scope| {
+                scope.spawn(move |_| *result = work(monitor, &Caller(sender)));
+                requests.into_iter().try_for_each(|(request, replies)| {
+                    let attend = |py: Python| shared.attend(py, show.as_ref());
+                    let reply = Python::attach(|py| attend(py).and_then(|()| serve(py, request)));
+                    reply.map(|reply| drop(replies.send(reply)))
+                })
+            })
+        })?;
+        shared.attend(py, show.as_ref())?;
         result.map_err(to_python)
     }
 }
@@ -97,21 +142,25 @@ fn monitor(shared: Arc<Shared>) -> Monitor {
 fn pool(n_jobs: Option<i64>) -> PyResult<&'static ThreadPool> {
     static POOLS: Mutex<BTreeMap<(u32, i64), &ThreadPool>> = Mutex::new(BTreeMap::new());
     let n_jobs = n_jobs.unwrap_or(-1);
-    if n_jobs == 0 || n_jobs > MAX_THREADS {
-        return Err(PyValueError::new_err(format!(
-            "n_jobs must be None, negative or from 1 to {MAX_THREADS}, but is {n_jobs}"
-        )));
-    }
     let (mut pools, key) =
         (POOLS.lock().unwrap_or_else(PoisonError::into_inner), (std::process::id(), n_jobs));
     if let Some(pool) = pools.get(&key) {
         return Ok(pool);
     }
+    let pool = Box::leak(Box::new(new_pool(n_jobs)?));
+    Ok(pools.entry(key).or_insert(pool))
+}
+
+fn new_pool(n_jobs: i64) -> PyResult<ThreadPool> {
+    if n_jobs == 0 || n_jobs > MAX_THREADS {
+        return Err(PyValueError::new_err(format!(
+            "n_jobs must be None, negative or from 1 to {MAX_THREADS}, but is {n_jobs}"
+        )));
+    }
     let cores = std::thread::available_parallelism().map_or(1, usize::from) as i64;
     let threads = if n_jobs > 0 { n_jobs } else { (cores + 1 + n_jobs).max(1) };
     let pool = ThreadPoolBuilder::new().num_threads(threads as usize).build();
-    let pool = pool.map_err(|why| PyOSError::new_err(why.to_string()))?;
-    Ok(pools.entry(key).or_insert(Box::leak(Box::new(pool))))
+    pool.map_err(|why| PyOSError::new_err(why.to_string()))
 }
 
 /// A file that cannot be read or written is an `OSError`, and all else a `ValueError`.

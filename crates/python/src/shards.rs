@@ -1,7 +1,149 @@
-//! Boosting and forests whose work is spread over workers.
+//! Boosting whose rows stay on workers. Python carries the messages.
 
+use std::borrow::Cow;
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use tuidao::boosting::cluster::{Cluster, Part, Plan, Worker};
+use tuidao::boosting::{BoostingClassifierModel, BoostingRegressorModel};
+use tuidao::label::{AnyLabel, Classes};
+use tuidao::prelude::AsMatrix;
+use tuidao::{Error, Result};
 
-pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::boosting::{Own, classifier, regressor};
+use crate::job::Job;
+use crate::model::{Model, add_functions};
+use crate::run::{Caller, Runner, to_python};
+use crate::table::Table;
+
+/// The plan that the leader and each worker make of the same job, and a classifier's classes.
+fn plan(
+    job: &Job,
+    start: Option<&Model>,
+    own: &Own,
+) -> PyResult<(Plan, Option<Classes<AnyLabel>>)> {
+    let (x, n_sets, classes) = (job.x.view(), job.get("n_eval_sets")?, job.classes()?);
+    let plan = match &classes {
+        None => regressor(job, own)?.plan(x, n_sets, start.map(Model::typed).transpose()?),
+        Some(classes) => {
+            classifier(job, own)?.plan(x, classes, n_sets, start.map(Model::typed).transpose()?)
+        }
+    };
+    Ok((plan.map_err(to_python)?, classes))
+}
+
+/// Python's `Partition`.
+#[derive(FromPyObject)]
+struct Partition<'py> {
+    x: Table<'py>,
+    y: Targets<'py>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    number: usize,
+    first_row: usize,
+}
+
+#[derive(FromPyObject)]
+enum Targets<'py> {
+    Numbers(PyReadonlyArray1<'py, f64>),
+    Indices(PyReadonlyArray1<'py, u32>),
+}
+
+impl Targets<'_> {
+    fn numbers(&self) -> PyResult<Cow<'_, [f64]>> {
+        Ok(match self {
+            Self::Numbers(y) => y.as_slice()?.into(),
+            Self::Indices(y) => y.as_slice()?.iter().map(|&index| f64::from(index)).collect(),
+        })
+    }
+}
+
+/// The bins and scores of one worker's partitions.
+#[pyclass(module = "tuidao._tuidao")]
+struct BoostingWorker {
+    worker: Worker,
+    own: Own,
+}
+
+#[pymethods]
+impl BoostingWorker {
+    /// Each partition comes with the number of its set, which is 0 for training.
+    #[new]
+    fn new(job: Job, start: Option<&Model>, partitions: Vec<(usize, Partition)>) -> PyResult<Self> {
+        let own = Own::of(&job)?;
+        let (plan, _) = plan(&job, start, &own)?;
+        let views: Vec<_> = partitions.iter().map(|(_, partition)| partition.x.view()).collect();
+        let mut parts = Vec::new();
+        for ((set, Partition { y, weights, number, first_row, .. }), x) in
+            partitions.iter().zip(&views)
+        {
+            parts.push(Part {
+                set: *set,
+                number: Some(*number),
+                first_row: *first_row,
+                x: x.as_matrix().map_err(to_python)?,
+                y: y.numbers()?,
+                weights: weights.as_ref().map(|weights| weights.as_slice()).transpose()?,
+            });
+        }
+        Ok(Self { worker: job.runner.run(job.py(), |_| Worker::new(&plan, &parts))?, own })
+    }
+
+    #[getter]
+    fn needs_features(&self) -> bool {
+        self.worker.needs_features()
+    }
+
+    fn answer<'py>(
+        &mut self,
+        py: Python<'py>,
+        orders: &[u8],
+        question: &[u8],
+        features: Vec<Table>,
+        runner: Runner,
+    ) -> PyResult<Bound<'py, PyArray1<u8>>> {
+        let (worker, views) = (&mut self.worker, Vec::from_iter(features.iter().map(Table::view)));
+        let answer = runner.run(py, |_| {
+            let features = views.iter().map(AsMatrix::as_matrix).collect::<Result<Vec<_>>>()?;
+            worker.answer(orders, question, &features)
+        });
+        Ok(self.own.or_failure(py, answer)?.into_pyarray(py))
+    }
+}
+
+/// Hands the orders and the question to the calling thread.
+struct Relay<'a>(&'a Caller<[Vec<u8>; 2], Vec<Vec<u8>>>);
+
+impl Cluster for Relay<'_> {
+    fn ask(&mut self, orders: &[u8], question: &[u8]) -> Result<Vec<Vec<u8>>> {
+        self.0.call([orders.into(), question.into()]).ok_or(Error::Cancelled)
+    }
+}
+
+/// Fits a model. `ask(orders, question)` returns the answer of each `BoostingWorker`.
+#[pyfunction]
+fn lead_boosting(job: Job, start: Option<&Model>, ask: Bound<PyAny>) -> PyResult<Model> {
+    let ((plan, classes), ask) = (plan(&job, start, &Own::of(&job)?)?, ask.unbind());
+    let serve = |py: Python, [orders, question]: [Vec<u8>; 2]| {
+        let answers: Vec<PyReadonlyArray1<u8>> =
+            ask.bind(py).call1((orders, question))?.extract()?;
+        answers.iter().map(|answer| Ok(answer.as_slice()?.to_vec())).collect()
+    };
+    job.runner.run_serving(job.py(), serve, |monitor, caller| {
+        let booster = plan.monitor(monitor).lead(&mut Relay(caller))?;
+        match classes {
+            None => BoostingRegressorModel::new(booster).map(Model::new),
+            Some(classes) => BoostingClassifierModel::new(classes, booster).map(Model::new),
+        }
+    })
+}
+
+/// Checks the parameters of a job, before any rows are moved.
+#[pyfunction]
+fn check_boosting(job: Job, start: Option<&Model>) -> PyResult<()> {
+    plan(&job, start, &Own::of(&job)?).map(drop)
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<BoostingWorker>()?;
+    add_functions!(module; check_boosting, lead_boosting)
 }

@@ -1,3 +1,4 @@
+import os
 import pickle
 
 import dask.array as da
@@ -68,3 +69,14 @@ def test_a_bad_value_fails_the_fit(client):
 def test_a_killed_worker_changes_nothing(kill_worker):
     kill_worker("trees")
     assert_same_forest("RandomForestRegressor", (LAZY, Y), (X, Y), n_estimators=6)
+
+
+def test_losing_every_worker_changes_nothing(client, monkeypatch):
+    def kill_all_once(*args):
+        monkeypatch.undo()
+        for pid in client.run(os.getpid).values():
+            os.kill(pid, 9)
+        return tuidao.dask._forests.shared(*args)
+
+    monkeypatch.setattr(tuidao.dask._forests, "shared", kill_all_once)
+    assert_same_forest("ExtraTreesRegressor", (LAZY, Y), (X, Y), n_estimators=6)

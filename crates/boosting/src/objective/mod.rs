@@ -6,10 +6,11 @@ mod losses;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use line::{QUANTILE_TIE, quantile, roots};
 use losses::{Pinball, Poisson, PseudoHuber};
 use serde::{Deserialize, Serialize};
+use tuidao_core::check;
 use tuidao_core::loss::{Logistic, Loss, Softmax, Squared};
-use tuidao_core::{Weights, check};
 
 use crate::{Error, Result};
 
@@ -39,7 +40,8 @@ pub enum Objective {
     /// A loss of your own; see [`Objective::custom`].
     Custom(Arc<dyn Loss>),
     /// As `Custom`, but [`Loss::derivatives_into`] gets all training rows at once and in order, not
-    /// blocks in parallel. So a row's derivatives may depend on its place or on other rows.
+    /// blocks in parallel. So a row's derivatives may depend on its place or on other rows. On a
+    /// [cluster](crate::cluster) it gets one part at a time.
     Joint(Arc<dyn Loss>),
 }
 
@@ -96,6 +98,7 @@ impl Link {
 }
 
 /// An objective made ready for one fit.
+#[derive(Clone)]
 pub(crate) struct Goal {
     pub objective: Objective,
     pub link: Link,
@@ -163,77 +166,28 @@ impl Goal {
     }
 
     /// Requires the targets of positive weight to lie where the loss is defined.
-    pub fn check_targets(&self, y: &[f64], weights: &Weights) -> Result<()> {
+    pub fn check_targets(&self, y: &[f64], weights: Option<&[f64]>) -> Result<()> {
         let (highest, rule) = match self.link {
             Link::Exponential => {
                 (f64::MAX, "the Poisson objective needs values that are not negative")
             }
             Link::Logistic => (1.0, "the logistic objective needs values from 0 to 1"),
-            Link::Identity | Link::Softmax => return Ok(()),
+            Link::Softmax => (self.n_outputs as f64 - 1.0, "no class has that index"),
+            Link::Identity => return Ok(()),
         };
-        match (0..y.len()).find(|&row| !(0.0..=highest).contains(&y[row]) && weights.get(row) > 0.0)
-        {
+        let counts = |row: usize| weights.is_none_or(|all| all[row] > 0.0);
+        match (0..y.len()).find(|&row| !(0.0..=highest).contains(&y[row]) && counts(row)) {
             Some(row) => Err(Error::input(format!("y has {} at row {row}, but {rule}", y[row]))),
             None => Ok(()),
         }
     }
 
-    /// The scores before any tree: those of the prediction `given`, or else the best constants.
-    pub fn base(&self, given: Option<f64>, y: &[f64], weights: &Weights) -> Result<Vec<f64>> {
-        if let Some(given) = given {
-            let (score, rule) = match self.link {
-                Link::Identity | Link::Softmax => (given, "finite"),
-                Link::Exponential => (given.ln(), "positive and finite"),
-                Link::Logistic => ((given / (1.0 - given)).ln(), "above 0 and below 1"),
-            };
-            check::require("base_score", given, score.is_finite(), rule)?;
-            return Ok(vec![score; self.n_outputs]);
-        }
-        let pairs =
-            || (0..y.len()).map(|row| (y[row], weights.get(row))).filter(|pair| pair.1 > 0.0);
-        let ln_share = |weight: f64| (weight / weights.total()).max(f64::EPSILON).ln();
-        let score = match &self.objective {
-            _ if self.link == Link::Softmax => {
-                let mut totals = vec![0.0; self.n_outputs];
-                pairs().for_each(|(class, weight)| totals[class as usize] += weight);
-                let mean =
-                    totals.iter().map(|&total| ln_share(total)).sum::<f64>() / totals.len() as f64;
-                return Ok(totals.iter().map(|&total| ln_share(total) - mean).collect());
-            }
-            Objective::Squared => weights.mean(y),
-            Objective::Poisson if pairs().all(|pair| pair.0 == 0.0) => {
-                return Err(Error::input(
-                    "y is all zero, but the Poisson objective needs a positive count",
-                ));
-            }
-            Objective::Poisson => weights.mean(y).ln(),
-            Objective::Logistic => {
-                let (yes, no) =
-                    pairs().fold((0.0, 0.0), |(a, b), (y, w)| (a + w * y, b + w * (1.0 - y)));
-                ln_share(yes) - ln_share(no)
-            }
-            Objective::Custom(loss) | Objective::Joint(loss) => {
-                let slope = |z: f64| {
-                    let [z, mut g, mut h] = [z, 0.0, 0.0].map(|value| vec![value; y.len()]);
-                    loss.derivatives_into(y, &z, &mut g, &mut h);
-                    let live = (0..y.len()).filter(|&row| weights.get(row) > 0.0);
-                    live.map(|row| g[row] * weights.get(row)).sum()
-                };
-                line::root(slope, 0.0, 1.0).unwrap_or(0.0)
-            }
-            _ => self.best_shift(&mut pairs().collect::<Vec<_>>()),
-        };
-        if score.is_finite() { Ok(vec![score]) } else { Err(Error::overflow()) }
+    /// The origin: `base`, if the loss depends only on the difference of target and score.
+    pub fn origin_for(&self, base: f64) -> f64 {
+        if self.refits() || matches!(self.objective, Objective::Squared) { base } else { 0.0 }
     }
 
-    /// Measures targets and scores from `base`, if the loss depends only on their difference.
-    pub fn centre_on(&mut self, base: f64) {
-        if self.refits() || matches!(self.objective, Objective::Squared) {
-            self.origin = base;
-        }
-    }
-
-    /// Whether h says nothing of how far to go, so that leaves take [`best_shift`](Self::best_shift).
+    /// Whether h says nothing of how far to go, so that a leaf takes the constant of least loss.
     pub fn refits(&self) -> bool {
         matches!(
             self.objective,
@@ -241,14 +195,10 @@ impl Goal {
         )
     }
 
-    /// The constant of least loss for some residuals with their weights.
-    pub fn best_shift(&self, residuals: &mut [(f64, f64)]) -> f64 {
-        let alpha = if let Objective::Quantile { alpha } = self.objective { alpha } else { 0.5 };
-        let quantile = line::quantile(residuals, alpha);
-        let Objective::Huber { slope } = self.objective else { return quantile };
+    /// The slope of the Huber loss at z, for `residuals` with their weights, measured from `origin`.
+    pub fn huber_slope(&self, residuals: &[(f64, f64)], origin: f64, z: f64) -> f64 {
+        let Objective::Huber { slope } = self.objective else { return 0.0 };
         let loss = PseudoHuber { slope };
-        let total =
-            |z: f64| residuals.iter().map(|&(r, w)| w * loss.derivatives(r - quantile, z).0).sum();
-        quantile + line::root(total, 0.0, slope).unwrap_or(0.0)
+        residuals.iter().map(|&(r, w)| w * loss.derivatives(r - origin, z).0).sum()
     }
 }

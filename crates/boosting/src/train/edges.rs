@@ -3,9 +3,10 @@
 //! A block of rows is summarised as its distinct values and their weights, and summaries merge
 //! exactly. So the edges are those of the whole column, and a weight of 2 is a repeated row.
 
+use serde::{Deserialize, Serialize};
+use tuidao_core::blocks;
 use tuidao_core::matrix::Order;
 use tuidao_core::prelude::*;
-use tuidao_core::{Weights, blocks};
 
 use crate::order::{self, key};
 use crate::{Error, Result};
@@ -14,7 +15,7 @@ use crate::{Error, Result};
 pub const MAX_BINS: usize = u16::MAX as usize;
 
 /// How a column's values map to bins. The bin after theirs holds what is missing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Bins {
     /// Bin k holds the values above edge k − 1, up to edge k. The last edge is `f64::MAX`.
     Edges(Vec<f64>),
@@ -23,20 +24,8 @@ pub enum Bins {
 }
 
 impl Bins {
-    /// The bins of a column of `x`, whose values are finite or NaN.
-    pub fn of(
-        x: &Matrix,
-        column: usize,
-        kind: ColumnKind,
-        weights: &Weights,
-        max_bin: usize,
-    ) -> Result<Self> {
-        let summary = |rows: std::ops::Range<usize>| {
-            let mut values = vec![0.0; rows.len()];
-            x.copy_block(rows.clone(), column..column + 1, Order::ColumnMajor, &mut values);
-            Ok(Tally::of(values, weights.as_slice().map(|all| &all[rows])))
-        };
-        let tally = blocks::summarise(x.nrows(), 1 << 20, summary, Tally::merge)?;
+    /// The bins of a `column` whose values have this `tally`.
+    pub fn new(tally: &Tally, column: usize, kind: ColumnKind, max_bin: usize) -> Result<Self> {
         match kind {
             // With the bin for missing values, 256 would not fit a byte.
             ColumnKind::Number if max_bin == 256 => Ok(Self::Edges(tally.edges(255))),
@@ -70,10 +59,23 @@ impl Bins {
 }
 
 /// The distinct values of some rows, in rising order, each with its positive weight.
-#[derive(Debug, PartialEq)]
-struct Tally(Vec<(f64, f64)>);
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally(pub Vec<(f64, f64)>);
 
 impl Tally {
+    /// The tally of a column of `x`, whose values are finite or NaN.
+    pub fn of_column(x: &Matrix, column: usize, weights: Option<&[f64]>) -> Result<Self> {
+        if x.nrows() == 0 {
+            return Ok(Self(Vec::new()));
+        }
+        let summary = |rows: std::ops::Range<usize>| {
+            let mut values = vec![0.0; rows.len()];
+            x.copy_block(rows.clone(), column..column + 1, Order::ColumnMajor, &mut values);
+            Ok(Self::of(values, weights.map(|all| &all[rows])))
+        };
+        blocks::summarise(x.nrows(), 1 << 20, summary, Self::merge)
+    }
+
     fn of(values: Vec<f64>, weights: Option<&[f64]>) -> Self {
         let Some(weights) = weights else {
             let mut keys: Vec<i64> = values.into_iter().filter(|v| !v.is_nan()).map(key).collect();
@@ -81,8 +83,12 @@ impl Tally {
             let counted = |run: &[i64]| (order::value(run[0]), run.len() as f64);
             return Self(keys.chunk_by(|a, b| a == b).map(counted).collect());
         };
-        let pairs = values.into_iter().zip(weights.iter().copied());
-        let mut pairs: Vec<_> = pairs.filter(|&(v, w)| !v.is_nan() && w > 0.0).collect();
+        Self::of_pairs(values.into_iter().zip(weights.iter().copied()).collect())
+    }
+
+    /// The tally of values with their weights.
+    pub fn of_pairs(mut pairs: Vec<(f64, f64)>) -> Self {
+        pairs.retain(|&(value, weight)| !value.is_nan() && weight > 0.0);
         pairs.sort_unstable_by_key(|&(value, _)| key(value));
         Self::from_sorted(pairs)
     }
@@ -96,11 +102,21 @@ impl Tally {
         Self(pairs)
     }
 
-    fn merge(mut self, other: Self) -> Self {
-        self.0.extend(other.0);
-        // The stable sort finds the two runs, and merges them in one pass.
-        self.0.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Self::from_sorted(self.0)
+    fn merge(self, other: Self) -> Self {
+        Self::of_all(vec![self, other])
+    }
+
+    /// The tally of the rows of all `tallies`.
+    pub fn of_all(tallies: Vec<Self>) -> Self {
+        let mut pairs: Vec<_> = tallies.into_iter().flat_map(|tally| tally.0).collect();
+        // The stable sort finds the runs, and only merges them.
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self::from_sorted(pairs)
+    }
+
+    /// Σw.
+    pub fn weight(&self) -> f64 {
+        self.0.iter().map(|pair| pair.1).sum()
     }
 
     /// The least weight at which a value deserves one of `n_bins` to itself: a bin's fair share of
@@ -144,7 +160,8 @@ impl Tally {
         edges
     }
 
-    fn codes(&self, column: usize) -> Result<Vec<u32>> {
+    /// The values as the codes of a category `column`.
+    pub fn codes(&self, column: usize) -> Result<Vec<u32>> {
         if let Some((value, _)) = self.0.iter().find(|&&(v, _)| f64::from(v as u32) != v) {
             return Err(Error::input(format!(
                 "column {column} of x is a category, but holds {value}; give codes 0, 1, 2 and so on"

@@ -2,13 +2,11 @@
 
 use std::collections::VecDeque;
 
-use rayon::prelude::*;
 use tuidao_core::tree::{Rule, Split, TreeBuilder};
 
 use super::edges::Bins;
 use super::gain::Bounds;
 use super::grow::{Fork, Grown};
-use super::rows::Members;
 use super::split::Test;
 use super::sums::Units;
 use super::table::Layout;
@@ -16,16 +14,10 @@ use crate::Result;
 use crate::booster::Stage;
 use crate::settings::Settings;
 
-/// Each node's value when the leaves take `best(rows)` in place of their Newton steps.
+/// Each node's value when the leaves take their `values` in place of their Newton steps.
 ///
 /// The bounds from growing were on the Newton steps, so they are set again from these values.
-pub fn refit(
-    nodes: &[Grown],
-    settings: &Settings,
-    best: impl Fn(&Members) -> f64 + Sync,
-) -> Vec<f64> {
-    let own = |node: &Grown| if node.members.n_sampled() > 0 { best(&node.members) } else { 0.0 };
-    let mut values: Vec<f64> = nodes.par_iter().map(own).collect();
+pub fn refit(nodes: &[Grown], settings: &Settings, mut values: Vec<f64>) -> Vec<f64> {
     let forks = nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.fork.as_ref()?)));
     for (at, &Fork { left, .. }) in forks.clone().rev() {
         let share = nodes[left].total.h as f64 / nodes[at].total.h as f64;

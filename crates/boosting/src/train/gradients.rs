@@ -12,46 +12,50 @@ use crate::{Error, Objective, Result};
 /// The rows for which a loss is called at once. Their buffers stay in first-level cache.
 const CHUNK: usize = 512;
 
-impl Rows<'_> {
-    /// Finds g and h for `output`, and the units in which to round them.
-    pub fn differentiate(&mut self, goal: &Goal, output: usize, lambda: f64) -> Result<Units> {
-        let training = self.shards.partition_point(|shard| shard.source == 0);
-        let shards = &mut self.shards[..training];
-        let joint = match &goal.objective {
-            Objective::Joint(loss) => {
-                let y: Vec<f64> = shards.iter().flat_map(|shard| shard.y).copied().collect();
-                let z: Vec<f64> = shards.iter().flat_map(|shard| &shard.scores).copied().collect();
+impl Rows {
+    /// Finds g and h for `output`. Returns Σ|g|, Σh, and the sum of those h that are negative.
+    pub fn differentiate(&mut self, goal: &Goal, output: usize) -> [f64; 3] {
+        let mut joint = Vec::new();
+        if let Objective::Joint(loss) = &goal.objective {
+            for part in self.shards.chunk_by(|a, b| a.part == b.part).filter(|p| p[0].set == 0) {
+                let y: Vec<f64> = part.iter().flat_map(|shard| &shard.y).copied().collect();
+                let z: Vec<f64> = part.iter().flat_map(|shard| &shard.scores).copied().collect();
                 let (mut g, mut h) = (vec![0.0; y.len()], vec![0.0; y.len()]);
                 loss.derivatives_into(&y, &z, &mut g, &mut h);
-                Some([g, h])
+                joint.resize_with(part[0].part, Default::default);
+                joint.push([g, h]);
             }
-            _ => None,
-        };
-        let totals: Vec<[f64; 3]> = shards
-            .par_iter_mut()
-            .map(|shard| shard.differentiate(goal, output, joint.as_ref()))
+        }
+        let training = self.shards.par_iter_mut().filter(|shard| shard.set == 0);
+        let totals: Vec<[f64; 3]> = training
+            .map(|shard| shard.differentiate(goal, output, joint.get(shard.part)))
             .collect();
-        let [g, h, negative] = [0, 1, 2].map(|k| totals.iter().map(|own| own[k]).sum::<f64>());
-        if !(g + h).is_finite() {
-            return Err(Error::input(
-                "the derivatives of the loss are not finite, or their sums overflow; rescale y or \
-                 the weights, or lower learning_rate",
-            ));
-        }
-        if negative < 0.0 || (h == 0.0 && g > 0.0) {
-            return Err(Error::parameter(
-                "objective",
-                "must have a positive second derivative; return a positive bound in its place",
-            ));
-        }
-        Ok(Units::new(g, h, lambda))
+        [0, 1, 2].map(|k| totals.iter().map(|own| own[k]).sum())
     }
 }
 
-impl Shard<'_> {
+/// The units in which to round derivatives that have these `totals` over all rows.
+pub fn units(totals: &[f64], lambda: f64) -> Result<Units> {
+    let (g, h, negative) = (totals[0], totals[1], totals[2]);
+    if !(g + h).is_finite() {
+        return Err(Error::input(
+            "the derivatives of the loss are not finite, or their sums overflow; rescale y or the \
+             weights, or lower learning_rate",
+        ));
+    }
+    if negative < 0.0 || (h == 0.0 && g > 0.0) {
+        return Err(Error::parameter(
+            "objective",
+            "must have a positive second derivative; return a positive bound in its place",
+        ));
+    }
+    Ok(Units::new(g, h, lambda))
+}
+
+impl Shard {
     /// Writes unrounded g and h. Returns Σ|g|, Σh, and the sum of those h that are negative.
     ///
-    /// `joint` has g and h of the whole training set, if they are already known.
+    /// `joint` has g and h of its whole part, if they are already known.
     fn differentiate(
         &mut self,
         goal: &Goal,
@@ -79,8 +83,8 @@ impl Shard<'_> {
                         .for_each(|(to, y)| *to = y - goal.origin);
                     match (joint, &goal.loss) {
                         (Some([g, h]), _) => {
-                            own_g.copy_from_slice(&g[self.first..][rows.clone()]);
-                            own_h.copy_from_slice(&h[self.first..][rows.clone()]);
+                            own_g.copy_from_slice(&g[self.span.start..][rows.clone()]);
+                            own_h.copy_from_slice(&h[self.span.start..][rows.clone()]);
                         }
                         (None, Some(loss)) => loss.derivatives_into(own_y, z, own_g, own_h),
                         (None, None) => {
@@ -88,7 +92,7 @@ impl Shard<'_> {
                         }
                     }
                     own_h.iter_mut().for_each(|h| *h = if *h < floor { floor } else { *h });
-                    if let Some(weights) = self.weights {
+                    if let Some(weights) = &self.weights {
                         for ((g, h), &w) in
                             own_g.iter_mut().zip(&mut *own_h).zip(&weights[rows.clone()])
                         {

@@ -2,7 +2,8 @@
 //!
 //! Each step takes some leaves that have a split worth making, parts their rows, gets histograms
 //! for the children and finds their best splits. Only the child with fewer rows is summed; its
-//! sibling's histogram is the parent's less that one.
+//! sibling's histogram is the parent's less that one. Where rows are far away, H stands in for their
+//! number, so that a step takes one round trip.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use tuidao_core::random::hash;
 
 use super::gain::{Bounds, Judge, Penalty};
 use super::histogram::Histogram;
-use super::rows::{Members, Rows};
+use super::holder::{Holder, Order};
 use super::sampling::Sampler;
 use super::split::{Cut, Search, best_of};
 use super::sums::Sums;
@@ -27,9 +28,9 @@ const WAITING_BINS: usize = 1 << 24;
 pub struct Grown {
     pub total: Sums,
     pub value: f64,
-    /// Its rows, while it is a leaf.
-    pub members: Members,
     pub fork: Option<Fork>,
+    /// The number of its sampled rows, if that is known.
+    count: Option<usize>,
     depth: usize,
     /// A hash of the turns that lead here.
     path: u64,
@@ -44,11 +45,11 @@ pub struct Fork {
 }
 
 /// A leaf with a split worth making.
-struct Bud<'a> {
+struct Bud {
     node: usize,
     cut: Cut,
     gain: f64,
-    histogram: Option<Histogram<'a>>,
+    histogram: Option<Histogram>,
 }
 
 pub struct Grower<'a> {
@@ -58,7 +59,7 @@ pub struct Grower<'a> {
     penalty: Penalty,
     nodes: Vec<Grown>,
     /// By urgency, the most urgent first.
-    buds: BTreeMap<(u64, usize), Bud<'a>>,
+    buds: BTreeMap<(u64, usize), Bud>,
     /// How many buds hold a histogram.
     n_histograms: usize,
 }
@@ -82,18 +83,14 @@ impl<'a> Grower<'a> {
     }
 
     /// The nodes, parents before their children.
-    pub fn grow<'r: 'a>(
-        mut self,
-        rows: &mut Rows<'r>,
-        members: Members,
-        bounds: Bounds,
-    ) -> Result<Vec<Grown>> {
-        let histogram = rows.histograms(&[&members], &self.sampler.columns).remove(0);
+    pub fn grow(mut self, rows: &mut dyn Holder, bounds: Bounds) -> Result<Vec<Grown>> {
+        let histogram = rows.histograms(self.layout, &[0], &self.sampler.columns)?.remove(0);
         let first = &self.layout.columns[self.sampler.columns[0]];
         let total = Sums::total(histogram[first.band].of(first));
         let value =
             if total.h < self.penalty.least_h { 0.0 } else { self.penalty.value(total, bounds) };
-        self.nodes.push(Grown { total, value, members, fork: None, depth: 0, path: 0, bounds });
+        let count = rows.count(0);
+        self.nodes.push(Grown { total, value, fork: None, count, depth: 0, path: 0, bounds });
         self.enlist(self.search_alone(0, histogram));
         loop {
             self.settings.monitor.poll()?;
@@ -101,14 +98,10 @@ impl<'a> Grower<'a> {
             if buds.is_empty() {
                 return Ok(self.nodes);
             }
-            let parents: Vec<_> =
-                buds.iter().map(|bud| (&self.nodes[bud.node].members, &bud.cut)).collect();
-            let children = rows.split(&parents);
-            let pairs =
-                buds.into_iter().zip(children).map(|(bud, children)| self.fork(bud, children));
-            let mut pairs: Vec<_> = pairs.collect();
+            rows.obey(Order::Split(buds.iter().map(|bud| (bud.node, bud.cut.clone())).collect()))?;
+            let mut pairs: Vec<_> = buds.into_iter().map(|bud| self.fork(bud, rows)).collect();
             pairs.retain(|&(left, _)| self.may_split(left) || self.may_split(left + 1));
-            for bud in self.search_pairs(rows, pairs) {
+            for bud in self.search_pairs(rows, pairs)? {
                 self.enlist(bud);
             }
         }
@@ -120,14 +113,14 @@ impl<'a> Grower<'a> {
     }
 
     fn may_split(&self, node: usize) -> bool {
-        let Grown { total, depth, members, .. } = &self.nodes[node];
+        let Grown { total, depth, count, .. } = &self.nodes[node];
         self.splits_left() > 0
             && self.settings.max_depth.is_none_or(|most| *depth < most)
             && total.h / 2 >= self.penalty.least_h
-            && members.n_sampled() > 1
+            && count.is_none_or(|count| count > 1)
     }
 
-    fn enlist(&mut self, bud: Option<Bud<'a>>) {
+    fn enlist(&mut self, bud: Option<Bud>) {
         let Some(mut bud) = bud else { return };
         let depth = self.nodes[bud.node].depth as u64;
         let urgency = match (self.settings.max_leaves, self.settings.grow_policy) {
@@ -144,7 +137,7 @@ impl<'a> Grower<'a> {
         self.buds.insert((urgency, bud.node), bud);
     }
 
-    fn next_buds(&mut self) -> Vec<Bud<'a>> {
+    fn next_buds(&mut self) -> Vec<Bud> {
         let most = match (self.settings.max_leaves, self.settings.grow_policy) {
             (Some(_), GrowPolicy::LeafWise) => 1,
             _ => (STEP_BINS / self.layout.n_bins()).max(2),
@@ -158,22 +151,21 @@ impl<'a> Grower<'a> {
     }
 
     /// Gives a bud its children. Returns the left one, and the bud's histogram.
-    fn fork(&mut self, bud: Bud<'a>, children: [Members; 2]) -> (usize, Option<Histogram<'a>>) {
+    fn fork(&mut self, bud: Bud, rows: &dyn Holder) -> (usize, Option<Histogram>) {
         let (Bud { node, cut, gain, histogram }, left) = (bud, self.nodes.len());
         let Grown { total, depth, path, bounds, .. } = self.nodes[node];
         let totals = [cut.left, total - cut.left];
         let values = totals.map(|total| self.penalty.value(total, bounds));
         let bounds = bounds.of_children(self.settings.sign(cut.column), values);
-        self.nodes.extend(children.into_iter().enumerate().map(|(side, members)| Grown {
+        self.nodes.extend((0..2).map(|side| Grown {
             total: totals[side],
             value: values[side],
-            members,
             fork: None,
+            count: rows.count(left + side),
             depth: depth + 1,
             path: hash(path, &[side as u64]),
             bounds: bounds[side],
         }));
-        self.nodes[node].members = Members::default();
         self.nodes[node].fork = Some(Fork { cut, gain, left });
         (left, histogram)
     }
@@ -181,32 +173,35 @@ impl<'a> Grower<'a> {
     /// Searches both children of each pair, given the left one and their parent's histogram.
     fn search_pairs(
         &self,
-        rows: &Rows<'a>,
-        pairs: Vec<(usize, Option<Histogram<'a>>)>,
-    ) -> Vec<Option<Bud<'a>>> {
-        let members = |node: usize| &self.nodes[node].members;
-        let by_size = |left: usize| match members(left).n_sampled() <= members(left + 1).n_sampled()
-        {
-            true => [left, left + 1],
-            false => [left + 1, left],
+        rows: &mut dyn Holder,
+        pairs: Vec<(usize, Option<Histogram>)>,
+    ) -> Result<Vec<Option<Bud>>> {
+        if pairs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let size = |node: usize| (self.nodes[node].count, self.nodes[node].total.h);
+        let by_size =
+            |left| if size(left) <= size(left + 1) { [left, left + 1] } else { [left + 1, left] };
+        // Without the parent's histogram, the larger child is summed too.
+        let wanted = pairs.iter().flat_map(|(left, parent)| {
+            by_size(*left).into_iter().take(if parent.is_some() { 1 } else { 2 })
+        });
+        let wanted: Vec<_> = wanted.collect();
+        let mut found = rows.histograms(self.layout, &wanted, &self.sampler.columns)?.into_iter();
+        let mut next = || found.next().expect("each node has a histogram");
+        let jobs = pairs
+            .into_iter()
+            .map(|(left, parent)| (by_size(left), next(), parent.ok_or_else(&mut next)));
+        let search = |(nodes, own, other): ([usize; 2], _, Result<_, _>)| match other {
+            Ok(parent) => self.search_siblings(nodes, own, parent),
+            Err(large) => [self.search_alone(nodes[0], own), self.search_alone(nodes[1], large)],
         };
-        let smaller: Vec<_> = pairs.iter().map(|&(left, _)| members(by_size(left)[0])).collect();
-        let histograms = rows.histograms(&smaller, &self.sampler.columns);
-        let search = |((left, parent), own): ((usize, Option<Histogram<'a>>), Histogram<'a>)| {
-            let [small, large] = by_size(left);
-            let Some(parent) = parent else {
-                let other = rows.histograms(&[members(large)], &self.sampler.columns).remove(0);
-                return [self.search_alone(small, own), self.search_alone(large, other)];
-            };
-            self.search_siblings([small, large], own, parent)
-        };
-        let least = (1 << 12) / self.layout.n_bins();
-        let found: Vec<_> =
-            pairs.into_par_iter().zip(histograms).with_min_len(least).map(search).collect();
-        found.into_iter().flatten().collect()
+        let (jobs, least) = (jobs.collect::<Vec<_>>(), (1 << 12) / self.layout.n_bins());
+        let buds: Vec<_> = jobs.into_par_iter().with_min_len(least).map(search).collect();
+        Ok(buds.into_iter().flatten().collect())
     }
 
-    fn search_alone(&self, node: usize, histogram: Histogram<'a>) -> Option<Bud<'a>> {
+    fn search_alone(&self, node: usize, histogram: Histogram) -> Option<Bud> {
         let search = self.search(node)?;
         let cuts = histogram.par_iter().enumerate().map(|(band, cells)| search.best(band, cells));
         Bud::new(node, &search, cuts.collect(), histogram)
@@ -217,9 +212,9 @@ impl<'a> Grower<'a> {
     fn search_siblings(
         &self,
         nodes: [usize; 2],
-        own: Histogram<'a>,
-        mut parent: Histogram<'a>,
-    ) -> [Option<Bud<'a>>; 2] {
+        own: Histogram,
+        mut parent: Histogram,
+    ) -> [Option<Bud>; 2] {
         let [first, second] = nodes.map(|node| self.search(node));
         let bands = own.par_iter().zip(&mut parent).enumerate();
         let cuts = bands.map(|(band, (own, other))| {
@@ -247,13 +242,13 @@ impl<'a> Grower<'a> {
     }
 }
 
-impl<'a> Bud<'a> {
+impl Bud {
     /// The bud for the best of each band's `cuts`, if that is worth making.
     fn new(
         node: usize,
         search: &Search,
         cuts: Vec<Option<Cut>>,
-        histogram: Histogram<'a>,
+        histogram: Histogram,
     ) -> Option<Self> {
         let cut = best_of(cuts)?;
         Some(Self { node, gain: search.judge.gain(cut.score)?, cut, histogram: Some(histogram) })

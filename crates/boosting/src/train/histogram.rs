@@ -1,32 +1,53 @@
 //! The summary of a node's rows: G and H in each bin of each column.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use tuidao_core::simd::{prefetch, vectorized};
 
 use super::accumulate::{Buffer, Lane, SLACK, accumulate};
-use super::rows::{Members, Piece, Rows};
+use super::rows::{Piece, Rows};
 use super::sums::Sums;
-use super::table::{Band, Codes, Column};
+use super::table::{Band, Codes, Column, Spare};
 
 /// The bins of each band. A band of which the tree uses no column is empty.
-pub type Histogram<'a> = Vec<Cells<'a>>;
+pub type Histogram = Vec<Cells>;
 
 /// The bins of one band, which go back to it when dropped.
 ///
 /// The allocator would hand blocks this large back to the system, and fault them in again.
-pub struct Cells<'a> {
+pub struct Cells {
     bins: Vec<Sums>,
-    band: &'a Band,
+    spare: Arc<Spare>,
 }
 
-impl<'a> Cells<'a> {
-    fn zeros(band: &'a Band) -> Self {
+impl Cells {
+    pub fn zeros(band: &Band) -> Self {
         let mut bins = band.spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
         bins.clear();
         bins.resize(band.n_bins + SLACK, Sums::default());
-        Self { bins, band }
+        Self { bins, spare: band.spare.clone() }
+    }
+
+    pub fn unused(band: &Band) -> Self {
+        Self { bins: Vec::new(), spare: band.spare.clone() }
+    }
+
+    /// Appends the bins of a column to `bytes`, 16 for each.
+    pub fn write(&self, column: &Column, bytes: &mut Vec<u8>) {
+        let pair = |bin: &Sums| bytemuck::cast::<_, [u8; 16]>([bin.g, bin.h].map(i64::to_le));
+        bytes.extend(self.of(column).iter().flat_map(pair));
+    }
+
+    /// Takes the bins of a column off the front of `bytes`, and adds them to its own.
+    pub fn add(&mut self, column: &Column, bytes: &mut &[u8]) {
+        let (own, rest) = bytes.split_at(16 * column.span.len());
+        for (bin, &pair) in self.bins[column.span.clone()].iter_mut().zip(own.as_chunks::<16>().0) {
+            let [g, h] = bytemuck::cast::<_, [i64; 2]>(pair).map(i64::from_le);
+            *bin += Sums { g, h };
+        }
+        *bytes = rest;
     }
 
     /// The bins of one of the band's columns; the last holds the missing values.
@@ -40,9 +61,9 @@ impl<'a> Cells<'a> {
     }
 }
 
-impl Drop for Cells<'_> {
+impl Drop for Cells {
     fn drop(&mut self) {
-        if let (Ok(mut spare), false) = (self.band.spare.lock(), self.bins.is_empty()) {
+        if let (Ok(mut spare), false) = (self.spare.lock(), self.bins.is_empty()) {
             spare.push(std::mem::take(&mut self.bins));
         }
     }
@@ -62,34 +83,35 @@ fn combine(own: &mut [Sums], other: &[Sums], operation: impl Fn(Sums, Sums) -> S
 /// The additions below which another thread does not help.
 const LEAST_TASK: usize = 1 << 16;
 
-impl<'a> Rows<'a> {
+impl Rows {
     /// The histogram of each of `nodes` in the given rising `columns`.
-    pub fn histograms(&self, nodes: &[&Members], columns: &[usize]) -> Vec<Histogram<'a>> {
+    pub fn histograms(&self, nodes: &[usize], columns: &[usize]) -> Vec<Histogram> {
         let mut lanes = vec![Vec::new(); self.layout.bands.len()];
         for column in columns.iter().map(|&column| &self.layout.columns[column]) {
             lanes[column.band].push(Lane { position: column.lane, first_bin: column.span.start });
         }
-        let work = nodes.iter().map(|node| node.n_sampled()).sum::<usize>() * columns.len();
+        let work =
+            nodes.iter().map(|&node| self.nodes[node].n_sampled()).sum::<usize>() * columns.len();
         // Sums are exact, so the size of a task may follow the threads and change no bit.
         let task = match rayon::current_num_threads() {
             1 => usize::MAX,
             threads => (work / (4 * threads)).max(LEAST_TASK),
         };
         let least = if work < LEAST_TASK { usize::MAX } else { 1 };
-        let histogram = |node: &&Members| {
+        let histogram = |&node: &usize| {
             let band = |(band, lanes): (usize, &Vec<Lane>)| {
-                self.summarise(&node.sampled, band, lanes, task)
+                self.summarise(&self.nodes[node].sampled, band, lanes, task)
             };
             lanes.par_iter().with_min_len(least).enumerate().map(band).collect()
         };
         nodes.par_iter().with_min_len(least).map(histogram).collect()
     }
 
-    fn summarise(&self, pieces: &[Piece], band: usize, lanes: &[Lane], task: usize) -> Cells<'a> {
+    fn summarise(&self, pieces: &[Piece], band: usize, lanes: &[Lane], task: usize) -> Cells {
         thread_local!(static BUFFER: RefCell<Buffer> = RefCell::new(Buffer::new()));
         let own = &self.layout.bands[band];
         if lanes.is_empty() {
-            return Cells { bins: Vec::new(), band: own };
+            return Cells::unused(own);
         }
         let work = pieces.iter().map(Piece::len).sum::<usize>() * lanes.len();
         if pieces.len() > 1 && work > task.max(16 * own.n_bins) {
@@ -164,7 +186,7 @@ impl<'a> Rows<'a> {
 
 /// The rows of a node that are still to be fetched: from `at` in the first of `pieces`.
 struct Ahead<'a> {
-    rows: &'a Rows<'a>,
+    rows: &'a Rows,
     band: usize,
     pieces: &'a [Piece],
     at: usize,

@@ -5,16 +5,21 @@
 //! With several classes a round has a tree for each.
 //!
 //! Values matter only through their bins (`edges`, `table`), and rows only through the sums of
-//! their derivatives in each bin (`gradients`, `sums`, `histogram`).
+//! their derivatives in each bin (`gradients`, `sums`, `histogram`). The fit asks for those of
+//! whoever has the rows (`holder`, `held`, `rows`).
 
 mod accumulate;
+mod constants;
 mod edges;
 mod finish;
 mod gain;
 mod gradients;
 mod grow;
+mod held;
 mod histogram;
+mod holder;
 mod partition;
+mod plan;
 mod rows;
 mod sampling;
 mod split;
@@ -22,118 +27,90 @@ mod sums;
 mod table;
 mod watch;
 
-use std::ops::Range;
-
+pub use edges::{Bins, Tally};
 use gain::{Bounds, Penalty};
 use grow::Grower;
-pub use rows::Source;
-use rows::{Members, Rows};
+use held::Whole;
+pub use held::{Held, Part, in_set};
+pub use histogram::{Cells, Histogram};
+pub use holder::{Holder, Order, Sum, add_up};
+pub use plan::Plan;
+pub use rows::Shard;
 use sampling::Sampler;
-use table::Layout;
-use tuidao_core::matrix::Missing;
-use tuidao_core::prelude::*;
+pub use table::Layout;
 use watch::Watch;
 
+use crate::Result;
 use crate::booster::{Booster, Ensemble, Stage};
-use crate::objective::Goal;
-use crate::settings::Settings;
-use crate::{Error, Result};
 
-/// Fits to the first of `sources` and scores the others, going on from `start` if there is one.
-pub fn boost(
-    settings: &Settings,
-    goal: Goal,
-    sources: Vec<Source>,
-    start: Option<&Booster>,
-) -> Result<Booster> {
-    // A fit has thousands of short parallel steps. From inside the pool they cost no wake-up call.
-    rayon::scope(|_| boost_in_pool(settings, goal, sources, start))
+/// Fits to the first of `parts` and scores the others, each of which is a whole set.
+pub fn boost_here(plan: &Plan, parts: Vec<Part>) -> Result<Booster> {
+    let held = Held::new(plan, &parts)?;
+    let tables: Vec<_> = parts.into_iter().map(|part| part.x).collect();
+    boost(plan, &mut Whole { held, tables: &plan.reread(&tables)? })
 }
 
-fn boost_in_pool(
-    settings: &Settings,
-    mut goal: Goal,
-    mut sources: Vec<Source>,
-    start: Option<&Booster>,
-) -> Result<Booster> {
-    let schema = start.map_or_else(|| sources[0].x.schema(), |start| Ok(start.schema().clone()))?;
-    settings.check(&schema)?;
-    for (number, source) in sources.iter_mut().enumerate() {
-        let Source { x, y, weights } = source;
-        let checked = schema.check_matches(x).and_then(|()| x.check_values(Missing::Allowed));
-        checked
-            .and_then(|()| goal.check_targets(y, weights))
-            .map_err(|why| in_source(number, why))?;
-        if let Some(read) = start.map(|start| start.reread(x)).transpose()?.flatten() {
-            *x = read;
-        }
-    }
-    let mut watch = Watch::new(settings, &goal, sources.len() - 1)?;
-    let Source { x, y, weights } = &sources[0];
-    let mut ensemble = match start {
-        Some(start) => start.resumed(&goal)?,
-        None => Ensemble::new(schema, goal.link, goal.base(settings.base_score, y, weights)?),
-    };
-    goal.centre_on(ensemble.base[0]);
+pub fn boost(plan: &Plan, rows: &mut dyn Holder) -> Result<Booster> {
+    // A fit has thousands of short parallel steps. From inside the pool they cost no wake-up call.
+    rayon::scope(|_| boost_in_pool(plan, rows))
+}
 
-    let layout = Layout::of(x, &ensemble.schema, weights, settings.max_bin, &settings.monitor)?;
-    let first_scores = |x: &Matrix, rows: Range<usize>| {
-        let (k, sums) = (goal.n_outputs, start.map(|start| start.leaf_sums(x, rows.clone())));
-        let score = |at: usize| {
-            let (output, row) = (at / rows.len(), at % rows.len());
-            ensemble.base[output] - goal.origin + sums.as_ref().map_or(0.0, |s| s[row * k + output])
-        };
-        (0..k * rows.len()).map(score).collect()
+fn boost_in_pool(plan: &Plan, rows: &mut dyn Holder) -> Result<Booster> {
+    let Plan { settings, goal, schema, .. } = plan;
+    let mut watch = Watch::new(settings, goal, plan.n_sets)?;
+    constants::weigh_classes(plan, rows)?;
+    let weights = constants::total_weights(rows)?;
+    let mut ensemble = match &plan.start {
+        Some(start) => start.resumed(goal)?,
+        None => {
+            let base = constants::base(goal, settings.base_score, rows, weights[0])?;
+            Ensemble::new(schema.clone(), goal.link, base)
+        }
     };
-    let mut rows = Rows::new(&layout, &sources, first_scores, &settings.monitor)?;
+    let (bins, base) = (rows.bins()?, ensemble.base.clone());
+    let layout = Layout::new(bins.clone());
+    rows.obey(Order::Begin { bins, origin: goal.origin_for(base[0]), base })?;
 
     let first = ensemble.n_rounds();
     for done in 0..settings.n_estimators {
         for output in 0..goal.n_outputs {
-            let sampler = Sampler::new(settings, first + done, output, x.ncols());
-            ensemble.stages.push(add_tree(settings, &goal, &mut rows, output, &sampler)?);
+            ensemble.stages.push(add_tree(plan, &layout, rows, first + done, output)?);
         }
-        let stop = watch.observe(first + done, &goal, &rows, &sources)?;
+        let stop = watch.observe(first + done, rows, &weights)?;
         settings.monitor.report("rounds", done + 1, Some(settings.n_estimators))?;
         if stop {
             break;
         }
     }
-    drop(rows);
     Booster::fitted(Ensemble { history: watch.curves, best: watch.best, ..ensemble })
 }
 
 /// Grows one tree for `output`, and adds it to the scores.
 fn add_tree(
-    settings: &Settings,
-    goal: &Goal,
-    rows: &mut Rows,
+    Plan { settings, goal, .. }: &Plan,
+    layout: &Layout,
+    rows: &mut dyn Holder,
+    round: usize,
     output: usize,
-    sampler: &Sampler,
 ) -> Result<Stage> {
-    let units = rows.differentiate(goal, output, settings.reg_lambda)?;
-    let (root, value_unit) = (rows.plant(units, sampler), units.g / units.h);
+    rows.obey(Order::Differentiate { output })?;
+    let units = gradients::units(&rows.sums(Sum::Derivatives)?, settings.reg_lambda)?;
+    rows.obey(Order::Plant { units, round, output })?;
+
+    let (sampler, value_unit) =
+        (Sampler::new(settings, round, output, layout.columns.len()), units.g / units.h);
     let limit = if goal.refits() { 0.0 } else { goal.max_delta_step / value_unit };
-    let grower = Grower::new(settings, rows.layout, sampler, Penalty::new(settings, units));
-    let nodes = grower.grow(rows, root, Bounds::within(limit))?;
+    let grower = Grower::new(settings, layout, &sampler, Penalty::new(settings, units));
+    let nodes = grower.grow(rows, Bounds::within(limit))?;
 
     let mut values = if goal.refits() {
-        let best = |members: &Members| goal.best_shift(&mut rows.residuals(members, goal.origin));
-        finish::refit(&nodes, settings, best)
+        rows.obey(Order::CollectResiduals)?;
+        finish::refit(&nodes, settings, constants::best_shifts(goal, rows)?)
     } else {
         nodes.iter().map(|node| node.value * value_unit).collect()
     };
     values.iter_mut().for_each(|value| *value *= settings.learning_rate);
-    let leaves = nodes.iter().zip(&values).filter(|(node, _)| node.fork.is_none());
-    let leaves: Vec<_> = leaves.map(|(node, &value)| (&node.members, value)).collect();
-    rows.add_to_scores(output, &leaves);
-    finish::stage(&nodes, &values, rows.layout, units)
-}
-
-/// Says which validation set an error is about. Source 0 is the training set.
-pub fn in_source(number: usize, error: Error) -> Error {
-    match number.checked_sub(1) {
-        Some(set) => Error::input(format!("in validation set {set}, {error}")),
-        None => error,
-    }
+    let leaves = (0..nodes.len()).filter(|&at| nodes[at].fork.is_none());
+    rows.obey(Order::Add { output, leaves: leaves.map(|at| (at, values[at])).collect() })?;
+    finish::stage(&nodes, &values, layout, units)
 }

@@ -1,18 +1,17 @@
 //! All that training keeps for each row: its bins, its scores and its place in the growing tree.
 //!
-//! The grower never sees a row. It asks for summaries and announces decisions, so the rows could
-//! as well be elsewhere. They are cut into shards, each with a list of its row numbers in which a
-//! node's rows are adjacent. Rows that a tree does not learn from, being unsampled or for
-//! validation, are parted along with the others, so that no row ever walks a finished tree.
+//! The rows are cut into shards, each with a list of its row numbers in which a node's rows are
+//! adjacent. Rows that a tree does not learn from, being unsampled or for validation, are parted
+//! along with the others, so that no row ever walks a finished tree.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
 
 use rayon::prelude::*;
+use tuidao_core::blocks;
 use tuidao_core::prelude::*;
-use tuidao_core::{Weights, blocks};
 
+use super::held::Part;
 use super::partition::Partition;
 use super::sampling::Sampler;
 use super::split::Cut;
@@ -23,20 +22,17 @@ use crate::Result;
 /// The most rows in a shard: a row number takes two bytes, and a column stays in first-level cache.
 pub const SHARD: usize = 1 << 14;
 
-/// A table with targets or class numbers: the training set, or a validation set.
-pub struct Source<'a> {
-    pub x: Matrix<'a>,
-    pub y: Cow<'a, [f64]>,
-    pub weights: Weights<'a>,
-}
-
-pub struct Shard<'a> {
+#[derive(Default)]
+pub struct Shard {
     /// 0 for the training set, and from 1 for the validation sets.
-    pub source: usize,
-    /// The number of its first row in the source.
+    pub set: usize,
+    /// The number of its first row in the set.
     pub first: usize,
-    pub y: &'a [f64],
-    pub weights: Option<&'a [f64]>,
+    /// Which of the held parts it is from, and its rows there.
+    pub part: usize,
+    pub span: Range<usize>,
+    pub y: Vec<f64>,
+    pub weights: Option<Vec<f64>>,
     pub codes: Vec<Codes>,
     /// All rows' scores for one output after another.
     pub scores: Vec<f64>,
@@ -46,6 +42,14 @@ pub struct Shard<'a> {
     pub sums: Vec<Sums>,
     /// The row numbers, node by node.
     pub order: Vec<u16>,
+}
+
+impl Shard {
+    /// The target and weight of each row of positive weight.
+    pub fn targets(&self) -> impl Iterator<Item = (f64, f64)> {
+        let pair = |(row, &y): (usize, &f64)| (y, self.weights.as_ref().map_or(1.0, |w| w[row]));
+        self.y.iter().enumerate().map(pair).filter(|pair| pair.1 > 0.0)
+    }
 }
 
 /// A run of one shard's `order`.
@@ -94,54 +98,73 @@ impl Members {
     }
 }
 
-pub struct Rows<'a> {
-    pub layout: &'a Layout,
-    pub shards: Vec<Shard<'a>>,
+pub struct Rows {
+    /// It has no columns until the rows are binned.
+    pub layout: Layout,
+    pub shards: Vec<Shard>,
+    /// The rows in each leaf of the growing tree. A node that is split has none.
+    pub nodes: Vec<Members>,
 }
 
-impl<'a> Rows<'a> {
-    /// Bins the `sources`. `scores(x, rows)` gives their first scores, output after output.
-    pub fn new(
-        layout: &'a Layout,
-        sources: &'a [Source],
+impl Rows {
+    pub fn new() -> Self {
+        Self { layout: Layout::new(Vec::new()), shards: Vec::new(), nodes: Vec::new() }
+    }
+
+    /// Adds the targets and `weights` of the part with the given `index`.
+    pub fn add(&mut self, index: usize, part: &Part, weights: Option<&[f64]>) {
+        let n = part.y.len();
+        let len = n.div_ceil(n.div_ceil(SHARD).max(1)).max(1);
+        self.shards.extend(blocks::ranges(0..n, len).map(|span| Shard {
+            set: part.set,
+            first: part.first_row + span.start,
+            part: index,
+            y: part.y[span.clone()].into(),
+            weights: weights.map(|all| all[span.clone()].into()),
+            span,
+            ..Shard::default()
+        }));
+    }
+
+    /// Multiplies the weight of each training row by the factor of its class.
+    pub fn weigh(&mut self, factors: &[f64]) {
+        for Shard { y, weights, .. } in self.shards.iter_mut().filter(|shard| shard.set == 0) {
+            let weights = weights.get_or_insert_with(|| vec![1.0; y.len()]).iter_mut().zip(y);
+            weights.filter(|(w, _)| **w > 0.0).for_each(|(w, y)| *w *= factors[*y as usize]);
+        }
+    }
+
+    /// Bins the parts' `tables`. `scores(x, rows)` gives their first scores, output after output.
+    pub fn begin(
+        &mut self,
+        layout: Layout,
+        tables: &[Matrix],
         scores: impl Fn(&Matrix, Range<usize>) -> Vec<f64> + Sync,
         monitor: &Monitor,
-    ) -> Result<Self> {
-        let mut parts = Vec::new();
-        for (number, source) in sources.iter().enumerate() {
-            let n = source.y.len();
-            let len = n.div_ceil(n.div_ceil(SHARD));
-            parts.extend(blocks::ranges(0..n, len).map(|rows| (number, rows)));
-        }
-        let shard = |(source, rows): (usize, Range<usize>)| {
+    ) -> Result<()> {
+        self.layout = layout;
+        self.shards.par_iter_mut().try_for_each(|shard| {
             monitor.poll()?;
-            let (Source { x, y, weights }, n) = (&sources[source], rows.len());
-            Ok(Shard {
-                source,
-                first: rows.start,
-                y: &y[rows.clone()],
-                weights: weights.as_slice().map(|all| &all[rows.clone()]),
-                codes: layout.encode(x, rows.clone(), source == 0),
-                scores: scores(x, rows),
-                normalisers: Vec::new(),
-                sums: vec![Sums::default(); if source == 0 { n } else { 0 }],
-                order: vec![0; n],
-            })
-        };
-        Ok(Self { layout, shards: parts.into_par_iter().map(shard).collect::<Result<_>>()? })
+            let (x, n, trains) = (&tables[shard.part], shard.y.len(), shard.set == 0);
+            shard.codes = self.layout.encode(x, shard.span.clone(), trains);
+            shard.scores = scores(x, shard.span.clone());
+            shard.sums = vec![Sums::default(); if trains { n } else { 0 }];
+            shard.order = vec![0; n];
+            Ok(())
+        })
     }
 
     /// Rounds the derivatives to `units`, draws a tree's rows, and puts all rows into its root.
-    pub fn plant(&mut self, units: Units, sampler: &Sampler) -> Members {
+    pub fn plant(&mut self, units: Units, sampler: &Sampler) {
         let plant = |shard: &mut Shard| {
             units.round(&mut shard.sums);
             shard.order.iter_mut().enumerate().for_each(|(row, slot)| *slot = row as u16);
             let (order, first) = (&mut shard.order[..], shard.first);
-            let live = match shard.weights {
+            let live = match shard.weights.as_deref() {
                 Some(weights) => partition(order, move |row| weights[row] > 0.0),
                 None => order.len(),
             };
-            let sampled = match shard.source {
+            let sampled = match shard.set {
                 1.. => 0,
                 0 if sampler.takes_all_rows() => live,
                 0 => partition(&mut order[..live], move |row| sampler.takes(first + row)),
@@ -154,37 +177,17 @@ impl<'a> Rows<'a> {
             root.sampled.extend(Piece::new(shard, 0..sampled));
             root.idle.extend(Piece::new(shard, sampled..live));
         }
-        root
+        self.nodes = vec![root];
     }
 
-    /// Calls `work(shard, node, range)` for every piece of `nodes`, in parallel over the shards.
-    /// Returns each shard's results, in the order of the nodes.
-    fn for_pieces<'m, R: Send>(
-        &mut self,
-        nodes: impl Iterator<Item = &'m Members>,
-        work: impl Fn(&mut Shard, usize, Range<usize>) -> R + Sync,
-    ) -> Vec<std::vec::IntoIter<R>> {
-        let (mut jobs, mut n_rows) = (vec![Vec::new(); self.shards.len()], 0);
-        for (node, members) in nodes.enumerate() {
-            for piece in members.pieces() {
-                jobs[piece.shard()].push((node, piece.range()));
-                n_rows += piece.len();
-            }
-        }
-        let run = |(shard, jobs): (&mut Shard, Vec<(usize, Range<usize>)>)| {
-            let results = jobs.into_iter().map(|(node, range)| work(shard, node, range));
-            results.collect::<Vec<R>>().into_iter()
-        };
-        let least = if n_rows < SHARD { usize::MAX } else { 1 };
-        self.shards.par_iter_mut().zip(jobs).with_min_len(least).map(run).collect()
-    }
-
-    /// Parts each node by its cut, into a left and a right child.
-    pub fn split(&mut self, nodes: &[(&Members, &Cut)]) -> Vec<[Members; 2]> {
-        let layout = self.layout;
-        let routes: Vec<_> = nodes.iter().map(|(_, cut)| cut.routes(layout)).collect();
-        let mut counts = self.for_pieces(nodes.iter().map(|node| node.0), |shard, node, range| {
-            let (column, n) = (&layout.columns[nodes[node].1.column], shard.y.len());
+    /// Parts each node by its cut, and adds its left and right child to the nodes.
+    pub fn split(&mut self, cuts: &[(usize, Cut)]) {
+        let layout = &self.layout;
+        let parents: Vec<_> =
+            cuts.iter().map(|cut| std::mem::take(&mut self.nodes[cut.0])).collect();
+        let routes: Vec<_> = cuts.iter().map(|(_, cut)| cut.routes(layout)).collect();
+        let mut counts = for_pieces(&mut self.shards, parents.iter(), |shard, node, range| {
+            let (column, n) = (&layout.columns[cuts[node].1.column], shard.y.len());
             let (order, routes) = (&mut shard.order[range], &routes[node]);
             match &shard.codes[column.band] {
                 Codes::Wide(codes) => partition(order, move |row| routes[usize::from(codes[row])]),
@@ -207,7 +210,7 @@ impl<'a> Rows<'a> {
             }
             sides
         };
-        let children = |(members, _): &(&Members, &Cut)| {
+        let children = |members: &Members| {
             let ([left, right], [idle_left, idle_right]) =
                 (part(&members.sampled), part(&members.idle));
             [
@@ -215,28 +218,54 @@ impl<'a> Rows<'a> {
                 Members { sampled: right, idle: idle_right },
             ]
         };
-        nodes.iter().map(children).collect()
+        self.nodes.extend(parents.iter().flat_map(children));
     }
 
     /// Adds each leaf's value to the scores of its rows for `output`.
-    pub fn add_to_scores(&mut self, output: usize, leaves: &[(&Members, f64)]) {
-        self.for_pieces(leaves.iter().map(|leaf| leaf.0), |shard, leaf, range| {
+    pub fn add_to_scores(&mut self, output: usize, leaves: &[(usize, f64)]) {
+        let nodes = leaves.iter().map(|leaf| &self.nodes[leaf.0]);
+        for_pieces(&mut self.shards, nodes, |shard, leaf, range| {
             let (scores, value) = (&mut shard.scores[output * shard.y.len()..], leaves[leaf].1);
             shard.order[range].iter().for_each(|&row| scores[usize::from(row)] += value);
         });
     }
 
-    /// The residual y − `origin` − z and the weight of each sampled row of a node.
-    pub fn residuals(&self, members: &Members, origin: f64) -> Vec<(f64, f64)> {
-        let mut residuals = Vec::with_capacity(members.n_sampled());
-        for piece in &members.sampled {
-            let Shard { y, scores, weights, order, .. } = &self.shards[piece.shard()];
-            let rows = order[piece.range()].iter().map(|&row| usize::from(row));
+    /// For each node, the residual y − `origin` − z and the weight of each of its sampled rows.
+    pub fn residuals(&self, origin: f64) -> Vec<Vec<(f64, f64)>> {
+        let own = |members: &Members| {
+            let mut residuals = Vec::with_capacity(members.n_sampled());
+            for piece in &members.sampled {
+                let Shard { y, scores, weights, order, .. } = &self.shards[piece.shard()];
+                let rows = order[piece.range()].iter().map(|&row| usize::from(row));
+                let weight = |row: usize| weights.as_ref().map_or(1.0, |all| all[row]);
+                residuals.extend(rows.map(|row| (y[row] - origin - scores[row], weight(row))));
+            }
             residuals
-                .extend(rows.map(|i| (y[i] - origin - scores[i], weights.map_or(1.0, |w| w[i]))));
-        }
-        residuals
+        };
+        self.nodes.par_iter().map(own).collect()
     }
+}
+
+/// Calls `work(shard, node, range)` for every piece of `nodes`, in parallel over the shards.
+/// Returns each shard's results, in the order of the nodes.
+fn for_pieces<'m, R: Send>(
+    shards: &mut [Shard],
+    nodes: impl Iterator<Item = &'m Members>,
+    work: impl Fn(&mut Shard, usize, Range<usize>) -> R + Sync,
+) -> Vec<std::vec::IntoIter<R>> {
+    let (mut jobs, mut n_rows) = (vec![Vec::new(); shards.len()], 0);
+    for (node, members) in nodes.enumerate() {
+        for piece in members.pieces() {
+            jobs[piece.shard()].push((node, piece.range()));
+            n_rows += piece.len();
+        }
+    }
+    let run = |(shard, jobs): (&mut Shard, Vec<(usize, Range<usize>)>)| {
+        let results = jobs.into_iter().map(|(node, range)| work(shard, node, range));
+        results.collect::<Vec<R>>().into_iter()
+    };
+    let least = if n_rows < SHARD { usize::MAX } else { 1 };
+    shards.par_iter_mut().zip(jobs).with_min_len(least).map(run).collect()
 }
 
 fn partition(order: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {

@@ -6,6 +6,7 @@
 
 use std::cell::RefCell;
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::simd::vectorized;
 
 use super::edges::Bins;
@@ -20,7 +21,7 @@ use crate::settings::Settings;
 const TIE: f64 = 1.0 + 1e-10;
 
 /// A split in terms of bins.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Cut {
     pub column: usize,
     pub test: Test,
@@ -30,7 +31,7 @@ pub struct Cut {
     pub score: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Test {
     /// The bins up to this one go left.
     UpTo(usize),

@@ -8,10 +8,11 @@
 
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::simd::vectorized;
 
 /// G = Σg and H = Σh of some rows, in [`Units`]. Every row has h ≥ 1, so H = 0 only for no rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(C, align(16))]
 pub struct Sums {
     pub g: i64,
@@ -64,7 +65,7 @@ impl Sums {
 }
 
 /// What 1 stands for in [`Sums`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Units {
     pub g: f64,
     pub h: f64,

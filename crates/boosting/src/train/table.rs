@@ -4,17 +4,15 @@
 //! one row of it is one cache line. A column of more bins is a wide band by itself.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use rayon::prelude::*;
-use tuidao_core::matrix::{Order, Schema};
+use tuidao_core::blocks;
+use tuidao_core::matrix::Order;
 use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
-use tuidao_core::{Weights, blocks};
 
 use super::edges::Bins;
 use super::sums::Sums;
-use crate::Result;
 use crate::order::{Ladder, key};
 
 /// The most columns in a band.
@@ -68,9 +66,11 @@ pub struct Band {
     pub is_wide: bool,
     /// The length of its histogram.
     pub n_bins: usize,
-    /// Histograms that are no longer in use.
-    pub spare: Mutex<Vec<Vec<Sums>>>,
+    pub spare: Arc<Spare>,
 }
+
+/// Histograms that are no longer in use.
+pub type Spare = Mutex<Vec<Vec<Sums>>>;
 
 impl Band {
     /// The bytes from one row to the next.
@@ -83,23 +83,6 @@ impl Band {
 }
 
 impl Layout {
-    /// Finds the bins of each column of `x`.
-    pub fn of(
-        x: &Matrix,
-        schema: &Schema,
-        weights: &Weights,
-        max_bin: usize,
-        monitor: &Monitor,
-    ) -> Result<Self> {
-        let bins = |(column, &kind): (usize, &ColumnKind)| {
-            monitor.poll()?;
-            Bins::of(x, column, kind, weights, max_bin)
-        };
-        let kinds = schema.kinds().par_iter().with_min_len(blocks::rows_for(1 << 12, x.nrows()));
-        let all: Vec<_> = kinds.enumerate().map(bins).collect();
-        Ok(Self::new(all.into_iter().collect::<Result<_>>()?))
-    }
-
     pub fn new(all: Vec<Bins>) -> Self {
         let (mut columns, mut bands) = (Vec::new(), Vec::<Band>::new());
         for (column, bins) in all.into_iter().enumerate() {
@@ -109,7 +92,7 @@ impl Layout {
                     columns: column..column,
                     is_wide,
                     n_bins: 0,
-                    spare: Mutex::default(),
+                    spare: Arc::default(),
                 });
             }
             let number = bands.len() - 1;

@@ -1,8 +1,6 @@
 //! Scores on the validation sets after each round, and when to stop.
 
-use rayon::prelude::*;
-
-use super::rows::{Rows, Shard, Source};
+use super::holder::{Holder, Sum};
 use crate::booster::{Best, Curve};
 use crate::metric::Metric;
 use crate::objective::Goal;
@@ -40,25 +38,20 @@ impl Watch {
         Ok(Self { metrics, patience, curves, best: None })
     }
 
-    /// Scores every set after `round`. Returns whether the fit should stop.
+    /// Scores every set after `round`, given each one's Σw. Returns whether the fit should stop.
     pub fn observe(
         &mut self,
         round: usize,
-        goal: &Goal,
-        rows: &Rows,
-        sources: &[Source],
+        rows: &mut dyn Holder,
+        weights: &[f64],
     ) -> Result<bool> {
-        for (curve, metric) in self.curves.iter_mut().zip(self.metrics.iter().cycle()) {
-            let source = curve.set + 1;
-            let shards: Vec<&Shard> = rows.shards.iter().filter(|s| s.source == source).collect();
-            let Source { y, weights, .. } = &sources[source];
-            let score = if *metric == Metric::Auc {
-                let scores: Vec<f64> = shards.iter().flat_map(|s| &s.scores).copied().collect();
-                Metric::auc(y, &scores, weights)?
-            } else {
-                let sum = |shard: &&Shard| metric.sum(goal, shard.y, &shard.scores, shard.weights);
-                let sums: Vec<f64> = shards.par_iter().map(sum).collect();
-                metric.finish(sums.iter().sum::<f64>() / weights.total())
+        let is_summed = !self.curves.is_empty() && self.metrics.iter().any(|&m| m != Metric::Auc);
+        let sums = if is_summed { rows.sums(Sum::Metrics(self.metrics.clone()))? } else { vec![] };
+        let metrics = self.metrics.iter().cycle().enumerate();
+        for (curve, (at, metric)) in self.curves.iter_mut().zip(metrics) {
+            let score = match metric {
+                Metric::Auc => rows.auc(curve.set + 1)?,
+                _ => metric.finish(sums[at] / weights[curve.set + 1]),
             };
             if !score.is_finite() {
                 let Curve { metric, set, .. } = curve;

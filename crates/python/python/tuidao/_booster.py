@@ -22,6 +22,8 @@ from tuidao._tuidao import Model
 B = TypeVar("B", bound="Booster")
 Objective = str | Callable[[Floats, Floats], tuple[ArrayLike, ArrayLike]]
 Rounds = tuple[int, int] | None
+# A validation set: X, y and the weights.
+EvalSet = tuple[Any, Any, Any]
 
 PARAMETERS = """
     n_estimators, learning_rate
@@ -130,17 +132,9 @@ class Booster(Estimator):
         weights = [None] * len(sets) if sample_weight_eval_set is None else sample_weight_eval_set
         if len(weights) != len(sets):
             raise ValueError("sample_weight_eval_set must have one entry for each eval_set")
+        triples = [(X, y, own) for (X, y), own in zip(sets, weights, strict=True)]
         with self._undone_on_error():
-            start = copy.copy(start)
-            job = self._job(X if start is None else start._encoded(X), y, sample_weight)
-            if start is not None:
-                self._follow(start, job)
-            job.params["eval_set"] = [
-                self._eval_set(*pair, own) for pair, own in zip(sets, weights, strict=True)
-            ]
-            if verbose:
-                job.runner = copy.copy(self).set_params(verbose=1)._runner()
-            self._adopt(self._boost(job, None if start is None else start._fitted()))
+            self._adopt(self._fit_rounds(X, y, sample_weight, triples, copy.copy(start), verbose))
         return self
 
     def shap_values(self, X: ArrayLike) -> Floats:
@@ -186,6 +180,21 @@ class Booster(Estimator):
     def to_dot(self, tree: int = 0, *, max_depth: int | None = None) -> str:
         """One tree as a graph in the DOT language."""
         return _tuidao.boosting_tree(self._fitted(), tree, max_depth, True)
+
+    def _fit_rounds(
+        self, X: Any, y: Any, weights: Any, sets: list[EvalSet], start: Any, verbose: int
+    ) -> Model:
+        job = self._job(X if start is None else start._encoded(X), y, weights)
+        if start is not None:
+            self._follow(start, job)
+        job.params["eval_set"] = [self._eval_set(*own) for own in sets]
+        if verbose:
+            job.runner = copy.copy(self).set_params(verbose=1)._runner()
+        self._complete(job)
+        return self._boost(job, None if start is None else start._fitted())
+
+    def _complete(self, job: Job) -> None:
+        """Check and fill in the parameters that depend on the task."""
 
     def _boost(self, job: Job, start: Model | None) -> Model:
         """Fit a model, going on from `start`."""

@@ -40,9 +40,11 @@ class BoostingRegressor(Booster, Regressor):
         part = self._within(iteration_range)
         return part._raw_scores(X) if output_margin else Regressor.predict(part, X)
 
-    def _boost(self, job: Job, start: Model | None) -> Model:
+    def _complete(self, job: Job) -> None:
         if callable(self.objective):
             job.params["eval_metric"] = job.params["eval_metric"] or ["rmse"]
+
+    def _boost(self, job: Job, start: Model | None) -> Model:
         return _tuidao.fit_boosting_regressor(job, start)
 
 
@@ -84,10 +86,12 @@ class BoostingClassifier(Booster, Classifier):
         """The number of classes."""
         return len(self.classes_)
 
-    def _boost(self, job: Job, start: Model | None) -> Model:
+    def _complete(self, job: Job) -> None:
         if self.num_class not in (None, len(job.labels)):
             raise ValueError(f"num_class is {self.num_class}, but y has {len(job.labels)} classes")
         job.params["eval_metric"] = job.params["eval_metric"] or ["logloss"]
+
+    def _boost(self, job: Job, start: Model | None) -> Model:
         return _tuidao.fit_boosting_classifier(job, start)
 
     def _follow(self, start: Any, job: Job) -> None:

@@ -11,6 +11,7 @@ try:
 except ImportError as error:
     raise ImportError("tuidao.dask needs Dask; run: pip install 'tuidao[dask]'") from error
 
+from tuidao.dask._boosting import BoostingClassifier, BoostingRegressor
 from tuidao.dask._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -19,6 +20,8 @@ from tuidao.dask._forests import (
 )
 
 __all__ = [
+    "BoostingClassifier",
+    "BoostingRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "RandomForestClassifier",

@@ -3,17 +3,19 @@
 A tree depends on the seed and its number alone, so the joined parts are the single-machine forest.
 """
 
+import contextlib
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
+import distributed
 import numpy as np
 
 import tuidao
 from tuidao._job import Job
 from tuidao._tuidao import Model
-from tuidao.dask._cluster import client, task, task_runner
+from tuidao.dask._cluster import client, shared, task, task_runner
 from tuidao.dask._partitions import Partition, Partitions
 from tuidao.dask._supervised import Supervised
 
@@ -33,20 +35,29 @@ class _Forest(Supervised):
         cluster.wait_for_workers(1)
         threads = cluster.nthreads()
         before = [0, *itertools.accumulate(threads.values())]
-        shares = itertools.pairwise(int(n_trees) * count // before[-1] for count in before)
+        ends = [int(n_trees) * count // before[-1] for count in before]
 
-        futures = [cluster.compute(task("gather", _gathered, data.lazy))]
-        try:
-            for worker, (first, end) in zip(threads, shares, strict=True):
-                own = params | {"first_tree": first, "n_estimators": end - first}
-                part = task("trees", _run, grow, futures[0], own | {"oob_score": False}, n_jobs)
-                if first < end:
-                    futures.append(cluster.compute(part, workers=worker, allow_other_workers=True))
-            whole = task("forest", _run, grow, futures[0], params, n_jobs, *futures[1:])
-            futures.append(cluster.compute(whole))
-            return futures[-1].result()
-        finally:
-            cluster.cancel(futures)
+        def attempt(placed: bool) -> Model | None:
+            futures = [cluster.compute(task("gather", _gathered, data.lazy))]
+            try:
+                for worker, (first, end) in zip(threads, itertools.pairwise(ends), strict=True):
+                    own = {"first_tree": first, "n_estimators": end - first, "oob_score": False}
+                    part = task("trees", _run, grow, futures[0], shared(params | own), n_jobs)
+                    place = {"workers": worker, "allow_other_workers": True} if placed else {}
+                    futures += [cluster.compute(part, **place)] if first < end else []
+                whole = task("forest", _run, grow, futures[0], shared(params), n_jobs, *futures[1:])
+                futures.append(cluster.compute(whole))
+                while not placed or threads.keys() & cluster.nthreads():
+                    with contextlib.suppress(distributed.TimeoutError):
+                        distributed.wait(futures[-1], timeout=1)
+                    if futures[-1].done():
+                        return futures[-1].result()
+                return None
+            finally:
+                cluster.cancel(futures)
+
+        # After a moment with no workers at all, Dask never starts a task that was given a place.
+        return cast(Model, attempt(placed=True) or attempt(placed=False))
 
 
 def _gathered(partitions: list[Partition]) -> Job:

@@ -1,0 +1,190 @@
+//! A fit on workers against the fit on one machine.
+
+use std::ops::Range;
+
+use tuidao_boosting::cluster::{Cluster, Part, Plan, Worker};
+use tuidao_boosting::prelude::*;
+use tuidao_boosting::*;
+use tuidao_contract::{assert_close, assert_error};
+use tuidao_core::label::Classes;
+use tuidao_core::random::hash;
+
+struct Data {
+    x: Vec<[f64; 4]>,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+/// A number, a timestamp, a number with gaps and a category, sorted by the target.
+fn data(n: usize) -> Data {
+    let row = |row: usize| {
+        let [a, b, c, d, noise] =
+            [0, 1, 2, 3, 4].map(|k| hash(k, &[row as u64]) as f64 / 2f64.powi(64));
+        let code = (d * 9.0).floor();
+        let x = [a.powi(5), 1.75e9 + b, if c < 0.2 { f64::NAN } else { c }, code];
+        (x, a + b * c + code % 3.0 / 2.0 + noise)
+    };
+    let mut rows: Vec<_> = (0..n).map(row).collect();
+    rows.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let (x, y) = rows.into_iter().unzip();
+    Data { x, y, weights: (0..n).map(|row| if row < 9 { 0.0 } else { (row % 3) as f64 }).collect() }
+}
+
+fn table(rows: &[[f64; 4]]) -> Matrix<'_> {
+    use ColumnKind::{Category, Number};
+    rows.as_matrix().and_then(|x| x.with_kinds([Number, Number, Number, Category])).unwrap()
+}
+
+/// Workers in this process. The training set is also the one validation set.
+struct Local<'a> {
+    plan: &'a Plan,
+    data: &'a Data,
+    shares: Vec<Vec<Range<usize>>>,
+    workers: Vec<Worker>,
+    log: Vec<u8>,
+    n_questions: usize,
+    /// The workers are lost and made anew before this question.
+    crash: usize,
+}
+
+impl<'a> Local<'a> {
+    /// Deals uneven parts, one empty and one of no weight, to `n_workers`.
+    fn new(plan: &'a Plan, data: &'a Data, n_workers: usize) -> Self {
+        let (n, mut shares) = (data.y.len(), vec![Vec::new(); n_workers]);
+        for (at, ends) in [0, 9, 9, 10, n / 7, n / 2, n].windows(2).enumerate() {
+            shares[at % n_workers].push(ends[0]..ends[1]);
+        }
+        Self { plan, data, shares, workers: Vec::new(), log: Vec::new(), n_questions: 0, crash: 0 }
+    }
+
+    fn parts(&self, worker: usize) -> Vec<Part<'a>> {
+        let part = |set, rows: &Range<usize>| Part {
+            set,
+            number: Some(rows.start),
+            first_row: rows.start,
+            x: table(&self.data.x[rows.clone()]),
+            y: self.data.y[rows.clone()].into(),
+            weights: Some(&self.data.weights[rows.clone()]),
+        };
+        self.shares[worker].iter().flat_map(|rows| [part(1, rows), part(0, rows)]).collect()
+    }
+}
+
+impl Cluster for Local<'_> {
+    fn ask(&mut self, orders: &[u8], question: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let (all, is_new) = (0..self.shares.len(), [0, self.crash].contains(&self.n_questions));
+        self.log.extend(orders);
+        self.n_questions += 1;
+        if is_new {
+            let workers = all.clone().map(|at| Worker::new(self.plan, &self.parts(at)));
+            self.workers = workers.collect::<Result<_>>()?;
+        }
+        let answer = |at: usize| {
+            let features: Vec<_> = self.parts(at).into_iter().map(|part| part.x).collect();
+            self.workers[at].answer(if is_new { &self.log } else { orders }, question, &features)
+        };
+        all.map(answer).collect()
+    }
+}
+
+fn options<'a, Y, M>(x: &'a Matrix, y: &'a [Y], weights: &'a [f64]) -> FitOptions<'a, Y, M> {
+    FitOptions::new().weights(Some(weights)).weighted_eval_set(x, y, Some(weights))
+}
+
+fn assert_same(found: &Booster, expected: &Booster, x: &Matrix) {
+    let [a, b] = [found, expected].map(|booster| booster.raw_scores(x).unwrap());
+    assert_close(a.as_slice(), b.as_slice(), 1e-9, "scores");
+    for (a, b) in found.history().iter().zip(expected.history()) {
+        assert_close(&a.values, &b.values, 1e-9, &a.metric);
+    }
+}
+
+#[test]
+fn every_objective_gives_the_model_of_one_machine() -> Result<()> {
+    use Objective::{Absolute, Huber, Poisson, Quantile, Squared};
+    let (data, own) = (data(3000), Objective::custom(tuidao_core::loss::Squared));
+    let x = table(&data.x);
+    let settings = BoostingRegressor::new().n_estimators(4).subsample(0.7).colsample_bytree(0.8);
+    for objective in
+        [Squared, Absolute, Quantile { alpha: 0.9 }, Huber { slope: 0.1 }, Poisson, own]
+    {
+        let settings = settings.clone().objective(objective).monotone_constraints([1, 0, 0, 0]);
+        let expected = settings.fit_with(&x, &data.y, options(&x, &data.y, &data.weights))?;
+        let plan = settings.plan(&x, 1, None)?;
+        let found = plan.lead(&mut Local::new(&plan, &data, 3))?;
+        assert_same(&found, expected.booster(), &x);
+    }
+    Ok(())
+}
+
+#[test]
+fn classes_are_balanced_over_all_workers() -> Result<()> {
+    for (cuts, metric) in [(&[1.2][..], Metric::Auc), (&[1.2, 2.2], Metric::Error)] {
+        let mut data = data(2000);
+        let y: Vec<_> = data.y.iter().map(|y| cuts.partition_point(|cut| cut < y)).collect();
+        data.y = y.iter().map(|&class| class as f64).collect();
+        let settings = BoostingClassifier::new().n_estimators(4).max_leaves(9).max_bin(4096);
+        let settings =
+            settings.class_weight(ClassWeight::Balanced).grow_policy(GrowPolicy::LeafWise);
+        let (settings, x) = (settings.eval_metric([Metric::Loss, metric]), table(&data.x));
+        let expected = settings.fit_with(&x, &y, options(&x, &y, &data.weights))?;
+        let plan = settings.plan(&x, &Classes::new((0..=cuts.len()).collect())?, 1, None)?;
+        assert_same(&plan.lead(&mut Local::new(&plan, &data, 2))?, expected.booster(), &x);
+    }
+    Ok(())
+}
+
+#[test]
+fn thinned_tallies_keep_the_auc_and_do_not_depend_on_the_workers() -> Result<()> {
+    let mut data = data(90_000);
+    let y: Vec<bool> = data.y.iter().map(|&y| y > 1.7).collect();
+    data.y = y.iter().map(|&y| y.into()).collect();
+    let settings =
+        BoostingClassifier::new().n_estimators(10).max_depth(9).eval_metric([Metric::Auc]);
+    let x = table(&data.x);
+    let plan = settings.plan(&x, &Classes::new(vec![false, true])?, 1, None)?;
+    let found = plan.lead(&mut Local::new(&plan, &data, 4))?;
+    assert_same(&found, &plan.lead(&mut Local::new(&plan, &data, 1))?, &x);
+
+    let exact = metrics::roc_auc(&y, found.raw_scores(&x)?.as_slice(), Some(&data.weights))?;
+    assert!((found.history()[0].values[9] - exact).abs() < 1e-4);
+    let local = settings.fit_with(&x, &y, options(&x, &y, &data.weights))?;
+    assert!((local.booster().history()[0].values[9] - exact).abs() < 0.002);
+    Ok(())
+}
+
+#[test]
+fn workers_that_replay_the_orders_go_on_as_if_nothing_had_happened() -> Result<()> {
+    let data = data(1000);
+    let settings = BoostingRegressor::new().n_estimators(2).max_depth(2).subsample(0.5);
+    let plan = settings.objective(Objective::Huber { slope: 1.0 }).plan(table(&data.x), 1, None)?;
+    let mut calm = Local::new(&plan, &data, 2);
+    let expected = plan.lead(&mut calm)?;
+    for crash in 1..calm.n_questions {
+        assert_eq!(plan.lead(&mut Local { crash, ..Local::new(&plan, &data, 2) })?, expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_round_takes_a_trip_for_each_level_and_two_more() -> Result<()> {
+    let data = data(2000);
+    let trips = |rounds| -> Result<usize> {
+        let plan = BoostingRegressor::new().n_estimators(rounds).plan(table(&data.x), 1, None)?;
+        let mut cluster = Local::new(&plan, &data, 2);
+        plan.lead(&mut cluster).map(|_| cluster.n_questions)
+    };
+    assert_eq!(trips(2)? - trips(1)?, 6 + 2);
+    Ok(())
+}
+
+#[test]
+fn a_bad_value_names_its_part() -> Result<()> {
+    for (column, value, why) in [(0, f64::INFINITY, "inf"), (3, 0.5, "category")] {
+        let mut data = data(100);
+        data.x[61][column] = value;
+        let plan = BoostingRegressor::new().plan(table(&data.x), 1, None)?;
+        assert_error(plan.lead(&mut Local::new(&plan, &data, 2)), &["partition 50", why]);
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+import _thread
+import contextlib
+import os
+import pickle
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import tuidao
+import tuidao.dask
+from conftest import eventually, is_idle
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
+from sklearn.metrics import roc_auc_score
+from tuidao.dask._crew import Crew
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(900, 4))
+Y = np.exp(X[:, 0] / 2) + (X[:, 1] * X[:, 2] > 0) + RNG.random(900)
+X, Y = X[np.argsort(Y)], np.sort(Y)
+X[::7, 1] = np.nan
+W = np.where(np.arange(900) < 20, 0, np.arange(900) % 3)
+ROWS = (0, 20, 1, 500, 0, 379)
+
+
+def spread(client, values=X, rows=ROWS):
+    """`values` in uneven partitions, dealt to both workers in turn. Dask can make them again."""
+    lazy, workers = da.from_array(values, (rows, -1)).map_blocks(np.copy), list(client.nthreads())
+    return da.concatenate(
+        [
+            client.persist(block, workers=workers[at % 2], allow_other_workers=True)
+            for at, block in enumerate(lazy.blocks)
+        ]
+    )
+
+
+def both(name, **params):
+    params = {"n_estimators": 4, "max_depth": 3, "random_state": 0} | params
+    return getattr(tuidao.dask, name)(**params), getattr(tuidao, name)(**params)
+
+
+def assert_same(found, expected, X=X):
+    scores = [model.predict(X, output_margin=True) for model in (found, expected)]
+    assert_allclose(*scores, atol=1e-9)
+
+
+def squared(y, z):
+    return z - y, np.ones_like(y)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"subsample": 0.6, "colsample_bynode": 0.5, "monotone_constraints": "(1,0,0,-1)"},
+        {"objective": "reg:quantileerror", "quantile_alpha": 0.8},
+        {"objective": "reg:pseudohubererror", "n_estimators": 2},
+        {"objective": squared, "grow_policy": "lossguide", "max_leaves": 5},
+    ],
+)
+def test_a_regressor_is_that_of_one_machine(client, params):
+    found, expected = both("BoostingRegressor", **params)
+    assert_same(found.fit(spread(client), da.from_array(Y, 250), W), expected.fit(X, Y, W))
+    eventually(lambda: is_idle(client))
+
+
+def test_a_frame_with_categories_stops_early_and_goes_on(client, tmp_path):
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    frame["e"] = np.array(list("zyxwvu"))[(Y + RNG.random(900)).astype(int).clip(max=5)]
+    lazy = dd.from_pandas(frame, 5).astype({"e": "category"})
+    frame = frame.astype({"e": "category"})
+    labels = np.array(["low", "mid", "top"])[np.digitize(Y, [1.8, 2.8])]
+    valid = frame[::4], RNG.permutation(labels[::4])
+    found, expected = both(
+        "BoostingClassifier", class_weight={"top": 2}, n_estimators=50, early_stopping_rounds=2
+    )
+    found.fit(lazy, labels, eval_set=[(lazy, labels), valid], sample_weight_eval_set=[W, None])
+    expected.fit(frame, labels, eval_set=[(frame, labels), valid], sample_weight_eval_set=[W, None])
+    assert found.n_rounds_ == expected.n_rounds_ == found.best_iteration + 3
+    for name, curves in expected.evals_result().items():
+        assert_allclose(found.evals_result()[name]["mlogloss"], curves["mlogloss"])
+    assert_allclose(found.predict_proba(lazy).compute(), expected.predict_proba(frame))
+    found.save(tmp_path / "model")
+    for copy in (tuidao.load(tmp_path / "model"), pickle.loads(pickle.dumps(found))):
+        assert_same(copy, expected, frame)
+
+    longer, local = both("BoostingClassifier", n_estimators=2)
+    longer.fit(lazy.partitions[3:], labels[540:], xgb_model=found)
+    assert_same(longer, local.fit(frame[540:], labels[540:], xgb_model=expected), frame)
+
+
+def test_beyond_exact_bin_edges_the_auc_is_that_of_one_machine(client):
+    rows, y = make_classification(60_000, 8, n_informative=5, flip_y=0.1, random_state=0)
+    order = np.argsort(y[:40_000])
+    found, expected = both("BoostingClassifier", n_estimators=20, max_depth=5)
+    found.fit(spread(client, rows[order], (25_000, 3000, 12_000)), y[order])
+    expected.fit(rows[order], y[order])
+    a, b = (
+        roc_auc_score(y[40_000:], m.predict_proba(rows[40_000:])[:, 1]) for m in (found, expected)
+    )
+    assert b > 0.9 and abs(a - b) < 0.002
+
+
+def failing(y, z):
+    raise KeyError("from the objective")
+
+
+def unreadable(y, z):
+    raise FileNotFoundError("from the objective")
+
+
+@pytest.mark.parametrize(
+    ("params", "bad", "error", "message"),
+    [
+        ({}, np.inf, ValueError, "in partition 3: .*inf.* at row 378"),
+        ({"feature_types": ["q", "q", "q", "c"]}, 0, ValueError, "in partition [123]: column 3"),
+        ({"objective": failing}, 0, KeyError, "from the objective"),
+        ({"objective": unreadable}, 0, FileNotFoundError, "from the objective"),
+        ({"learning_rate": 3}, 0, ValueError, "learning_rate"),
+        ({"early_stopping_rounds": 3}, 0, ValueError, "needs a validation set"),
+    ],
+)
+def test_a_failure_has_its_cause_and_leaves_nothing(client, params, bad, error, message):
+    values = X.copy()
+    values[-1, 0] = bad
+    with pytest.raises(error, match=message) as caught:
+        tuidao.dask.BoostingRegressor(**params).fit(spread(client, values), Y, W)
+    eventually(lambda: is_idle(client))
+    assert caught.traceback
+
+
+def before_question(monkeypatch, number, act):
+    ask, asked = Crew.ask, []
+
+    def counted(crew, *message):
+        asked.append(message)
+        if len(asked) == number:
+            act(crew)
+        return ask(crew, *message)
+
+    monkeypatch.setattr(Crew, "ask", counted)
+
+
+def test_ctrl_c_ends_the_fit_and_leaves_nothing(client, monkeypatch):
+    before_question(monkeypatch, 20, lambda _: _thread.interrupt_main())
+    with pytest.raises(KeyboardInterrupt) as caught:
+        tuidao.dask.BoostingRegressor(n_estimators=10**6).fit(spread(client), Y)
+    eventually(lambda: is_idle(client))
+    assert caught.traceback
+
+
+def test_a_worker_that_dies_in_a_step_changes_nothing(client, tmp_path):
+    mark, calls = tmp_path / "killed", []
+
+    def deadly(y, z):
+        calls.append(None)
+        if len(calls) == 5:
+            with contextlib.suppress(FileExistsError):
+                mark.touch(exist_ok=False)
+                os._exit(1)
+        return z - y, np.ones_like(y)
+
+    found, expected = both("BoostingRegressor", n_estimators=8, subsample=0.5, base_score=2)
+    found.set_params(objective=deadly).fit(spread(client), Y)
+    assert mark.exists()
+    assert_same(found, expected.fit(X, Y))
+    eventually(lambda: is_idle(client))
+
+
+def test_workers_that_die_in_the_middle_of_a_tree_change_nothing(client, monkeypatch):
+    def kill_all(crew):
+        for pid in client.run(os.getpid).values():
+            os.kill(pid, 9)
+
+    before_question(monkeypatch, 18, kill_all)
+    found, expected = both("BoostingClassifier")
+    labels = np.digitize(Y, [1.8, 2.8])
+    assert_same(found.fit(da.from_array(X, (ROWS, 4)), labels), expected.fit(X, labels))
+
+
+def test_a_worker_that_dies_as_the_fit_starts_changes_nothing(client, kill_worker):
+    kill_worker("actor")
+    found, expected = both("BoostingRegressor")
+    assert_same(found.fit(spread(client), Y), expected.fit(X, Y))
