@@ -1,6 +1,9 @@
 //! The repository's own commands, run as `cargo xtask COMMAND`.
 
 pub mod bench;
+mod dependencies;
+pub mod figures;
+mod links;
 pub mod tidy;
 
 use std::path::Path;

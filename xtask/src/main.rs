@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use xtask::{bench, tidy};
+use xtask::{bench, figures, tidy};
 
 /// Benchmarks and repository checks.
 #[derive(Parser)]
@@ -12,7 +12,9 @@ use xtask::{bench, tidy};
 enum Task {
     /// Race tuidao against its fastest peers.
     Bench(bench::Options),
-    /// Check the dependency rule between the crates.
+    /// Draw the figures of the book anew.
+    Figures,
+    /// Check the dependency rule between the crates, and the links of the docs.
     Tidy,
     /// Run tuidao's side of one race; `bench` starts this in a process of its own.
     #[command(hide = true)]
@@ -22,6 +24,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Figures => figures::run(),
         Task::Tidy => tidy::run(),
         Task::Contend { job, reply } => bench::contender::serve(&job, &reply, |row| {
             Some((bench::ours::find(row)?, env!("CARGO_PKG_VERSION")))

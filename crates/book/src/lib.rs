@@ -1,1 +1,0 @@
-//! The plain algorithms and the figures of the book.
