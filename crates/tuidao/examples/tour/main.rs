@@ -1,4 +1,10 @@
 //! All ten algorithms on the bundled data: `cargo run --release --example tour`.
+//!
+//! It writes every kind of figure to `target/figures`, or to the folder given as its argument.
+
+mod figures;
+
+use std::path::PathBuf;
 
 use tuidao::Result;
 use tuidao::boosting::{BoostingClassifier, BoostingRegressor};
@@ -21,7 +27,15 @@ fn main() -> Result<()> {
     classification("Breast cancer", &datasets::breast_cancer())?;
     classification("Digits", &datasets::digits())?;
     clustering()?;
-    components()
+    components()?;
+
+    let folder = PathBuf::from(std::env::args_os().nth(1).unwrap_or("target/figures".into()));
+    let n_figures = figures::write(&folder)?;
+    println!(
+        "\nWrote {n_figures} figures to {}; index.html there shows them all.",
+        folder.display()
+    );
+    Ok(())
 }
 
 fn regression() -> Result<()> {
