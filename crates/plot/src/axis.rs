@@ -8,6 +8,8 @@ use crate::text::{LINE, Text};
 
 /// The share of the data's range that is left free at each end.
 const MARGIN: f64 = 0.04;
+/// Smaller steps would be subnormal floats, which lack digits.
+const LEAST_MARGIN: f64 = 1e-305;
 const MOST_STEPS: f64 = 9.0;
 
 /// How values are spread along an axis.
@@ -54,7 +56,11 @@ impl Axis {
             _ => MARGIN * high - MARGIN * low,
         };
         // Ticks must be many floats apart, or they could not be spaced evenly.
-        let margin = margin.max(1e-13 * size).max(if scale == Scale::Log { 1e-13 } else { 1e-305 });
+        let least = match scale {
+            Scale::Log => (LEAST_MARGIN / 10f64.powf(high)).clamp(1e-13, 0.5),
+            _ => LEAST_MARGIN,
+        };
+        let margin = margin.max(1e-13 * size).max(least);
         Self {
             scale,
             low: (low - margin).max(f64::MIN),
@@ -70,6 +76,14 @@ impl Axis {
             (_, true) => Self { high: 0.0, ..self },
             _ => self,
         }
+    }
+
+    /// The same axis, longer by so many pixels at its two ends.
+    pub fn extended(self, (before, after): (f64, f64)) -> Self {
+        let unit = self.high / self.length - self.low / self.length;
+        let (low, high) = (self.low - before * unit, self.high + after * unit);
+        let length = before + self.length + after;
+        Self { low: low.max(f64::MIN), high: high.min(f64::MAX), length, ..self }
     }
 
     /// The pixels from the low end to `value`.
@@ -97,12 +111,14 @@ impl Axis {
         let tick = |(value, label)| Tick { offset: self.offset(value), label: Text::whole(label) };
         let ticks: Vec<Tick> = labelled.into_iter().map(tick).collect();
         let apart = |(a, b): (&Tick, &Tick)| b.offset - a.offset >= (room(a) + room(b)) / 2.0;
+        // However many ticks are dropped, 0 stays.
+        let zero = ticks.iter().position(|tick| tick.label.shown == "0").unwrap_or(0);
         let fits = |&stride: &usize| {
-            let kept = || ticks.iter().step_by(stride);
+            let kept = || ticks.iter().skip(zero % stride).step_by(stride);
             kept().zip(kept().skip(1)).all(apart)
         };
         let stride = (1..=ticks.len()).find(fits).unwrap_or(1);
-        ticks.into_iter().step_by(stride).collect()
+        ticks.into_iter().skip(zero % stride).step_by(stride).collect()
     }
 }
 
@@ -112,7 +128,8 @@ fn decimal(mantissa: i64, exponent: i64) -> f64 {
 
 /// The multiples from `low` to `high` of a step of 1, 2 or 5 times a power of ten.
 fn linear(low: f64, high: f64, whole: bool) -> Vec<(f64, String)> {
-    let least = (high / MOST_STEPS - low / MOST_STEPS).max(if whole { 1.0 } else { 1e-307 });
+    let least =
+        (high / MOST_STEPS - low / MOST_STEPS).max(if whole { 1.0 } else { f64::MIN_POSITIVE });
     let power = least.log10().floor() as i64;
     let mut steps = [1, 2, 5].into_iter().map(|digit| (digit, power));
     let (digit, power) = steps.find(|&(m, e)| decimal(m, e) >= least).unwrap_or((1, power + 1));

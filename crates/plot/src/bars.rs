@@ -1,11 +1,11 @@
 //! Horizontal bars, with names to their left and values to their right.
 
 use crate::axis::{Axis, Scale};
-use crate::canvas::{Anchor, Area, Canvas, TICK_GAP, overhang};
+use crate::canvas::{Anchor, Area, Canvas, TICK_GAP, TICK_ROW, overhang};
 use crate::figure::Drawing;
 use crate::number::{count, extent, largest, rounded, shared_digits};
 use crate::style::{FRAME, INK, Style};
-use crate::text::{LINE, Text, fit_names, widest};
+use crate::text::{Text, fit_names, widest};
 use crate::{Figure, Result, input};
 
 const MOST_BARS: usize = 60;
@@ -97,7 +97,7 @@ fn draw(bars: &[Bar]) -> Drawing {
     let ticks = axis.ticks_across();
     let (before, after) = overhang(&ticks, LENGTH);
     let names = fit_names(bars.iter().map(|bar| bar.name), NAME_ROOM);
-    let digits = 3 + shared_digits(bars.iter().map(|bar| bar.value));
+    let digits = 2 + shared_digits(bars.iter().map(|bar| bar.value)).max(1);
     let value = |bar: &Bar| {
         let spread =
             bar.spread.map_or(String::new(), |spread| format!(" ± {}", rounded(spread, 2)));
@@ -134,7 +134,7 @@ fn draw(bars: &[Bar]) -> Drawing {
     Drawing {
         canvas,
         width,
-        height: plot.bottom() + LINE + 4.0,
+        height: plot.bottom() + TICK_ROW,
         centre: plot.centre(),
         notes: vec![],
     }

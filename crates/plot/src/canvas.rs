@@ -13,6 +13,8 @@ pub type Point = (f64, f64);
 
 /// From the edge of a plot to its tick labels.
 pub const TICK_GAP: f64 = 7.0;
+/// The room for tick labels below a plot, which keeps them clear of those to its left.
+pub const TICK_ROW: f64 = LINE + 7.0;
 
 /// A length to a tenth of a pixel.
 pub fn px(length: f64) -> f64 {
@@ -131,7 +133,7 @@ impl Canvas {
                 .rules(ticks.iter().map(|t| [(x(t), plot.top), (x(t), plot.bottom() + 4.0)]), GRID);
             for tick in ticks {
                 canvas.text(
-                    (x(tick), plot.bottom() + 4.0 + LINE / 2.0),
+                    (x(tick), plot.bottom() + TICK_ROW - LINE / 2.0),
                     Anchor::Middle,
                     &tick.label,
                 );

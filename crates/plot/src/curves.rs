@@ -170,7 +170,7 @@ pub fn k_distances(distances: &[f64], eps: Option<f64>) -> Result<Figure> {
 
 /// Each principal component's share of the variance, and the running sum of the shares.
 ///
-/// Fails if there is no share, or one is not from 0 to 1.
+/// Fails if there is no share, one is not from 0 to 1, or they add up to more.
 ///
 /// ```
 /// tuidao_plot::scree(&[0.73, 0.23, 0.04])?;

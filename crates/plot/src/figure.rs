@@ -5,11 +5,12 @@ use std::path::Path;
 use tuidao_core::setters;
 use tuidao_core::storage::write_atomically;
 
-use crate::Result;
 use crate::canvas::{Anchor, Canvas, Point, px};
 use crate::style::INK;
 use crate::text::{LINE, SIZE, Text, wrap};
+use crate::{Error, Result};
 
+const OTHER_FORMATS: [&str; 9] = ["eps", "gif", "jpeg", "jpg", "pdf", "png", "tif", "tiff", "webp"];
 const PADDING: f64 = 12.0;
 const TITLE_SIZE: f64 = 16.0;
 const TITLE_LINE: f64 = 24.0;
@@ -64,7 +65,14 @@ impl Figure {
     }
 
     /// Writes the SVG document to `path`. A failed write leaves what was there before.
+    ///
+    /// Fails if the name of the file promises another kind of picture, such as `.png`.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let extension = path.as_ref().extension().unwrap_or_default();
+        if OTHER_FORMATS.iter().any(|format| extension.eq_ignore_ascii_case(format)) {
+            let path = path.as_ref().display();
+            return Err(Error::input(format!("{path}: a figure is SVG, so end its name in .svg")));
+        }
         write_atomically(path.as_ref(), self.to_svg().as_bytes())
     }
 

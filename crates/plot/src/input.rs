@@ -41,9 +41,16 @@ pub fn each(name: &str, values: &[f64], rule: &str, holds: impl Fn(f64) -> bool)
     }
 }
 
-/// Requires shares of a variance. A sum's rounding may take one just past 1.
+/// Requires shares of one whole. Rounding them to a few digits may take their sum just past 1.
 pub fn shares(shares: &[f64]) -> Result<()> {
-    each("shares", shares, "a share is from 0 to 1", |share| (0.0..1.000_001).contains(&share))
+    each("shares", shares, "a share is from 0 to 1", |share| (0.0..1.000_001).contains(&share))?;
+    let sum: f64 = shares.iter().sum();
+    if sum > 1.05 {
+        return Err(Error::input(format!(
+            "shares add up to {sum:.2}; give each component's own share of the variance"
+        )));
+    }
+    Ok(())
 }
 
 /// Requires that no value is below the one before it.

@@ -44,3 +44,7 @@ pub use regression::{predicted_against_actual, regression_fit, residuals};
 pub use scatter::{PcaScores, clusters};
 pub use tree::TreeDiagram;
 pub use tuidao_core::{Error, Result, prelude};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -5,13 +5,13 @@ use std::path::Path;
 use html_escape::encode_text;
 use tuidao_core::storage::write_atomically;
 
-use crate::text::visible;
+use crate::text::{visible, width};
 use crate::{Figure, Result};
 
 /// The least share of its size at which a figure is shown on a screen.
 const LEAST_ZOOM: f64 = 0.6;
-/// A cell of more characters than this may break anywhere.
-const LONG_CELL: usize = 20;
+/// A cell of more pixels than this may break anywhere.
+const LONG_CELL: f64 = 130.0;
 
 /// A report: headings, text, tables and figures, in the order in which they are added.
 ///
@@ -67,8 +67,7 @@ impl Page {
         let line = |tag: &str, row: &[String]| {
             let cell = |j: usize| {
                 let text = row.get(j).map_or("", String::as_str);
-                let class = match (numbers[j], text.chars().count() > LONG_CELL || !text.is_ascii())
-                {
+                let class = match (numbers[j], width(text) > LONG_CELL) {
                     (true, true) if tag == "th" => " class=\"number long\"",
                     (true, _) => " class=\"number\"",
                     (false, true) => " class=\"long\"",

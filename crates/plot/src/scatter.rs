@@ -187,7 +187,8 @@ impl PcaScores {
         Ok(Self { loadings: (0..names.len()).map(arrow).collect(), ..self })
     }
 
-    /// Draws the figure. Fails if there is not one class for each row, or a share is not from 0 to 1.
+    /// Draws the figure. Fails if there is not one class for each row, or the shares are not
+    /// parts of one whole.
     pub fn figure(&self) -> Result<Figure> {
         let Self { plane, shares, .. } = self;
         input::shares(shares)?;

@@ -109,14 +109,15 @@ fn tail(text: &str, room: f64) -> &str {
     &text[text.len() - fitting(text.graphemes(true).rev(), room)..]
 }
 
-/// `text` on at most `most` lines of width `room`, broken at spaces where there are any.
+/// `text` on at most `most` lines of width `room`, broken between words where it can be.
 pub fn wrap(text: &str, room: f64, most: usize) -> Vec<Text> {
     let text = visible(text);
     let (mut lines, mut rest) = (Vec::new(), text.trim());
     while lines.len() + 1 < most && width(rest) > room {
         let line = head(rest, room);
-        let end = line.rfind(' ').filter(|&space| space > line.len() / 2).unwrap_or(line.len());
-        lines.push(Text::whole(&rest[..end]));
+        let gap = line.rfind([' ', '_']).filter(|&gap| gap > line.len() / 2);
+        let end = gap.map_or(line.len(), |gap| gap + 1);
+        lines.push(Text::whole(rest[..end].trim_end()));
         rest = rest[end..].trim_start();
     }
     if !rest.is_empty() {

@@ -1,18 +1,34 @@
 //! Named arrows from the origin, with labels that keep clear of each other.
 
 use super::draw::Plot;
+use crate::axis::Axis;
 use crate::canvas::{Anchor, Area, Canvas, Point};
+use crate::number::extent;
 use crate::style::{FRAME, INK, Style};
-use crate::text::{LINE, fit_names};
+use crate::text::{LINE, Text, fit_names};
 
 const NAME_ROOM: f64 = 170.0;
 /// From a tip to its label.
 const GAP: f64 = 5.0;
+const SHAFT_STEPS: usize = 30;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Arrow {
     pub name: String,
     pub tip: Point,
+}
+
+fn names(arrows: &[Arrow]) -> Vec<Text> {
+    fit_names(arrows.iter().map(|arrow| &arrow.name), NAME_ROOM)
+}
+
+/// How far the labels would reach past the two ends of the axis `x`.
+pub fn overhang(arrows: &[Arrow], x: Axis) -> (f64, f64) {
+    let ends = arrows.iter().zip(names(arrows)).map(|(arrow, name)| {
+        x.offset(arrow.tip.0) + (name.width() + 2.0 * GAP).copysign(arrow.tip.0 + 0.0)
+    });
+    let (low, high) = extent(ends.chain([0.0, x.length]));
+    (-low, high - x.length)
 }
 
 pub fn draw(canvas: &mut Canvas, plot: &Plot, arrows: &[Arrow]) {
@@ -27,12 +43,12 @@ pub fn draw(canvas: &mut Canvas, plot: &Plot, arrows: &[Arrow]) {
         canvas.lines(tips.iter().map(|&tip| head(origin, tip)), style);
     });
 
-    let names = fit_names(arrows.iter().map(|arrow| &arrow.name), NAME_ROOM);
-    let point = |&(left, top): &Point| Area { left, top, width: 0.0, height: 0.0 };
-    let mut taken: Vec<Area> = tips.iter().map(point).collect();
+    let names = names(arrows);
+    let shafts: Vec<Area> = tips.iter().flat_map(|&tip| shaft(origin, tip)).collect();
+    let mut taken = Vec::new();
     let mut labels = Vec::new();
     for (&tip, name) in tips.iter().zip(&names) {
-        let (room, anchor) = place(plot.area, origin, tip, name.width(), &taken);
+        let (room, anchor) = place(plot.area, origin, tip, name.width(), &taken, &shafts);
         taken.push(room);
         let at = (if anchor == Anchor::Start { room.left } else { room.right() }, room.centre().1);
         if (at.0 - tip.0).hypot(at.1 - tip.1) > 0.75 * LINE {
@@ -51,8 +67,24 @@ fn head(origin: Point, tip: Point) -> [Point; 3] {
     [barb(0.4), tip, barb(-0.4)]
 }
 
-/// The free room of `width` in `plot` that is nearest to `tip`, on its outer side if possible.
-fn place(plot: Area, origin: Point, tip: Point, width: f64, taken: &[Area]) -> (Area, Anchor) {
+/// Points along an arrow, as areas to keep clear of.
+fn shaft(origin: Point, tip: Point) -> impl Iterator<Item = Area> {
+    (0..=SHAFT_STEPS).map(move |step| {
+        let along = |from: f64, to: f64| from + (to - from) * step as f64 / SHAFT_STEPS as f64;
+        Area { left: along(origin.0, tip.0), top: along(origin.1, tip.1), width: 0.0, height: 0.0 }
+    })
+}
+
+/// The room of `width` that is nearest to `tip` and not `taken`; if possible, on its outer side and
+/// clear of the `shafts`.
+fn place(
+    plot: Area,
+    origin: Point,
+    tip: Point,
+    width: f64,
+    taken: &[Area],
+    shafts: &[Area],
+) -> (Area, Anchor) {
     let outward = if tip.0 >= origin.0 { Anchor::Start } else { Anchor::End };
     let wanted_top =
         tip.1 - LINE / 2.0 + 6.0 * (tip.1 - origin.1).atan2((tip.0 - origin.0).abs()).sin();
@@ -64,8 +96,9 @@ fn place(plot: Area, origin: Point, tip: Point, width: f64, taken: &[Area]) -> (
             let room = Area { left, top: plot.top + 2.0 * step as f64, width, height: LINE };
             let distance = (room.top - wanted_top).abs() + (left - wanted_left).abs() / 4.0;
             let detour = if anchor == outward { 0.0 } else { 2.0 * LINE };
-            let covered = taken.iter().filter(|other| overlap(room, **other)).count();
-            candidates.push((covered as f64 * 1e4 + distance + detour, room, anchor));
+            let covers = |areas: &[Area]| f64::from(areas.iter().any(|&area| overlap(room, area)));
+            let cost = 1e4 * covers(taken) + 3.0 * LINE * covers(shafts) + distance + detour;
+            candidates.push((cost, room, anchor));
         }
     }
     let best = candidates.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));

@@ -4,7 +4,7 @@ use super::legend::Legend;
 use super::thin::Thinner;
 use super::{Chart, Mark, Series, Styled, arrows};
 use crate::axis::{Axis, Scale};
-use crate::canvas::{Area, Canvas, Point, TICK_GAP, overhang};
+use crate::canvas::{Area, Canvas, Point, TICK_GAP, TICK_ROW, overhang};
 use crate::figure::Drawing;
 use crate::number::extent;
 use crate::style::Style;
@@ -36,7 +36,12 @@ impl Plot {
 
 pub fn draw(chart: &Chart, styled: &[Styled]) -> Drawing {
     let (x, y) = axes(chart, styled);
-    let (x_ticks, y_ticks) = (x.ticks_across(), y.ticks_up());
+    let x = x.extended(arrows::overhang(&chart.arrows, x));
+    let (mut x_ticks, y_ticks) = (x.ticks_across(), y.ticks_up());
+    if let Some((columns, _)) = styled.iter().find(|(series, _)| series.mark == Mark::Columns) {
+        let (first, last) = extent(columns.x.iter().map(|&column| x.offset(column)));
+        x_ticks.retain(|tick| (first..=last).contains(&tick.offset));
+    }
     let (before, after) = overhang(&x_ticks, x.length);
     let left = before.max(widest(y_ticks.iter().map(|tick| &tick.label)) + TICK_GAP);
     let legend = Legend::new(styled, x.length);
@@ -62,7 +67,7 @@ pub fn draw(chart: &Chart, styled: &[Styled]) -> Drawing {
     }
     canvas.frame(area);
     arrows::draw(&mut canvas, &plot, &chart.arrows);
-    let (width, height) = (area.right() + after.max(4.0), area.bottom() + LINE + 4.0);
+    let (width, height) = (area.right() + after.max(4.0), area.bottom() + TICK_ROW);
     Drawing { canvas, width, height, centre: area.centre(), notes: thinner.notes() }
 }
 

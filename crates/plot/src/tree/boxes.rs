@@ -13,7 +13,7 @@ use crate::style::{FRAME, Style};
 use crate::text::{LINE, Text, fit_names, widest, width, wrap};
 
 /// The widest line of a box, and the margin around it.
-const ROOM: f64 = 150.0;
+const ROOM: f64 = 165.0;
 const MARGIN: f64 = 5.0;
 const SHARE_GAP: f64 = 6.0;
 const MOST_SHARES: usize = 4;
@@ -102,7 +102,9 @@ fn named(
 /// The classes that get a line of their own, from the largest down.
 fn leading(shares: &[f64]) -> Vec<usize> {
     let present = shares.iter().filter(|&&share| share > 0.0).count();
-    largest(shares.iter().copied(), if present > MOST_SHARES { MOST_SHARES - 1 } else { present })
+    // Shares that differ only by rounding keep the order of their classes.
+    let rough = shares.iter().map(|&share| f64::from(share as f32));
+    largest(rough, if present > MOST_SHARES { MOST_SHARES - 1 } else { present })
 }
 
 fn shares(shares: &[f64], names: &BTreeMap<usize, Text>) -> Vec<Share> {
@@ -146,10 +148,10 @@ fn question(split: Split, name: &Text, schema: &Schema, all: &[Split]) -> Vec<Te
     lines.into_iter().map(|line| Text { tooltip: Some(exact.clone()), ..line }).collect()
 }
 
-/// Six digits or three decimals, and more if it takes that to differ from a feature's other thresholds.
+/// Six digits or three decimals, or as many as set it apart from its feature's other thresholds.
 fn threshold_digits(feature: usize, threshold: f64, all: &[Split]) -> usize {
     let before_point = (threshold.abs().log10() + 1.0) as usize;
-    let least = if before_point <= 13 { (before_point + 3).clamp(6, 15) } else { 6 };
+    let least = (before_point + 3).clamp(6, 15);
     let differs = |digits: usize, split: &Split| match split.rule {
         Rule::Threshold(other) if split.feature == feature && other != threshold => {
             rounded(other, digits) != rounded(threshold, digits)

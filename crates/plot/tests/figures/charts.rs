@@ -78,6 +78,7 @@ fn clusters_have_centres_and_noise() {
 fn a_scree_plot_adds_up_its_columns() {
     let svg = read(scree(&[0.6, 0.3]));
     svg.assert_shows("cumulative", &[(1.0, 60.0), (2.0, 90.0)]);
+    assert_eq!(read(scree(&[0.05; 13])).texts("x-ticks"), ["2", "4", "6", "8", "10", "12"]);
     let column = tagged(svg.group("each component"), "rect")[1];
     assert_near(number(column, "x") + number(column, "width") / 2.0, svg.pixel("x", 2.0));
     assert_near(number(column, "y"), svg.pixel("y", 30.0));
@@ -136,6 +137,7 @@ fn a_figure_takes_new_labels_and_is_saved_as_it_reads() {
     figure.save(folder.path().join("a.svg")).unwrap();
     assert_eq!(std::fs::read_to_string(folder.path().join("a.svg")).unwrap(), figure.to_svg());
     assert!(matches!(figure.save(folder.path().join("no/a.svg")), Err(Error::Io { .. })));
+    assert!(matches!(figure.save(folder.path().join("a.PNG")), Err(Error::Input(_))));
     let svg = read(Ok(figure));
     assert_eq!(
         ["title", "x-label", "y-label"].map(|class| svg.texts(class).concat()),

@@ -37,7 +37,7 @@ fn markup_and_control_characters_stay_text() {
 #[test]
 fn long_names_stay_distinct_and_whole_in_their_tooltips() {
     for filler in ["household_income_", "家庭平均收入", "e\u{301}"] {
-        let long = filler.repeat(40);
+        let long = filler.repeat(80);
         let at_the_end = ["A", "B"].map(|end| format!("{long}{end}"));
         let within = ["1", "2"].map(|mark| format!("{long}{mark}{long}"));
         let twice = ["1", "2"].map(|a| ["1", "2"].map(|b| format!("{a}{long}{a}{long}{b}{long}")));
@@ -55,7 +55,7 @@ fn long_names_stay_distinct_and_whole_in_their_tooltips() {
                 let shown: BTreeSet<&str> = names.iter().map(shown).collect();
                 assert_eq!(shown.len(), names.len(), "{shown:?}");
                 assert!(shown.iter().all(|text| !text.contains("…\u{301}")));
-                assert!(number(svg.root(), "width") < 800.0);
+                assert!(number(svg.root(), "width") < 900.0);
             }
         }
     }

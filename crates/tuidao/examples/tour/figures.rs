@@ -9,6 +9,7 @@ use tuidao::pca::Pca;
 use tuidao::plot::{self, Figure, Page, PcaScores, TreeDiagram};
 use tuidao::prelude::*;
 use tuidao::trees::{DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier};
+use tuidao::workflow::StandardScaler;
 use tuidao::{Error, Result, datasets};
 
 use crate::{HELD_OUT, SEED};
@@ -44,7 +45,9 @@ fn regression() -> Result<Figures> {
     let line = LinearRegression::new().fit(bmi, &train.y)?;
     let fit = plot::regression_fit(bmi.as_slice(), &train.y, &line.predict(bmi)?)?;
     let predicted = LinearRegression::new().fit(&train.x, &train.y)?.predict(&test.x)?;
-    let path = Lasso::new().standardize(true).path(&train.x, &train.y, None, Alphas::default())?;
+    // On one scale, the coefficients can be compared.
+    let scaled = StandardScaler::new().fit(&train.x)?.transform(&train.x)?;
+    let path = Lasso::new().path(&scaled, &train.y, None, Alphas::default())?;
     let coefs = path.models.iter().map(|model| model.coef());
     Ok(vec![
         ("regression-fit", fit.x_label("Body mass index").y_label("Progress of the disease")),
