@@ -30,7 +30,8 @@ const KEY_LABEL: &str = "Share of the actual class";
 /// ```
 /// use tuidao_plot::prelude::*;
 ///
-/// let matrix = metrics::ConfusionMatrix::new(&["cat", "dog", "dog"], &["cat", "cat", "dog"], None)?;
+/// let (actual, predicted) = (["cat", "dog", "dog"], ["cat", "cat", "dog"]);
+/// let matrix = metrics::ConfusionMatrix::new(&actual, &predicted, None)?;
 /// tuidao_plot::confusion_matrix(&matrix)?;
 /// # Ok::<(), tuidao_plot::Error>(())
 /// ```

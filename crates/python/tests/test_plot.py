@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import tuidao
 from sklearn import metrics
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.inspection import permutation_importance
@@ -89,6 +90,7 @@ def test_importances():
     model = tuidao.DecisionTreeClassifier(random_state=0).fit(X, SPECIES)
     series = pd.Series(model.feature_importances_, X.columns)
     assert same(plot.importances(model), plot.importances(series))
+    assert same(plot.importances(model), plot.importances(series.to_dict()))
     assert texts(plot.importances(model), "bar")[0] == series.idxmax()
     result = permutation_importance(model, X, SPECIES, random_state=0)
     by_hand = plot.importances(result.importances_mean, spreads=result.importances_std)
@@ -108,7 +110,8 @@ def test_roc_areas_are_scikit_learns():
     scores = model.fit(sepals, y).predict_proba(sepals)[:, 1]
     figure = plot.roc_curves({"a": model}, sepals, y)
     assert same(figure, plot.roc_curves(y, {"a": scores}))
-    assert texts(figure, "legend")[0] == f"a (AUC {metrics.roc_auc_score(y, scores):.3f})"
+    area = float(texts(figure, "legend")[0].removeprefix("a (AUC ")[:-1])
+    assert area == pytest.approx(metrics.roc_auc_score(y, scores), abs=0.00051)
 
 
 def test_confusion_counts_are_scikit_learns():
@@ -142,6 +145,19 @@ def test_components():
     assert same(plain, plot.pca_scores(pca.transform(X), classes=SPECIES))
 
 
+def test_a_pipeline_names_the_columns_that_its_last_step_sees():
+    backwards = make_column_transformer(
+        ("passthrough", X.columns[::-1]), verbose_feature_names_out=False
+    )
+    for step, draw in [
+        (tuidao.PCA(), lambda model, rows: plot.pca_scores(model, rows)),
+        (tuidao.DecisionTreeClassifier(random_state=0), lambda model, _: plot.tree(model)),
+        (tuidao.DecisionTreeClassifier(random_state=0), lambda model, _: plot.importances(model)),
+    ]:
+        piped = draw(make_pipeline(backwards, step).fit(X, SPECIES), X)
+        assert texts(piped) == texts(draw(step.fit(X.iloc[:, ::-1], SPECIES), X.iloc[:, ::-1]))
+
+
 def test_chart():
     figure = plot.chart(lines={"a": ([1, 100], [1, 2])}, points={"b": ([10], [3])}, log_x=True)
     assert texts(figure, "x-ticks") == ["1", "10", "100"]
@@ -158,7 +174,9 @@ def test_chart():
         (lambda: plot.scree([]), ValueError, "empty"),
         (lambda: plot.scree(tuidao.PCA()), NotFittedError, "PCA"),
         (lambda: plot.importances(tuidao.PCA().fit(X)), TypeError, "no feature_importances_"),
-        (lambda: plot.tree(tuidao.PCA().fit(X)), ValueError, "cannot do this"),
+        (lambda: plot.tree(tuidao.PCA().fit(X)), TypeError, "must be a tuidao tree"),
+        (lambda: plot.scree(X), ValueError, "one column of numbers"),
+        (lambda: plot.roc_curves([], []), ValueError, "two classes or more"),
         (lambda: plot.clusters([[0, 0]], [0.5]), ValueError, "whole numbers"),
         (lambda: plot.confusion_matrix(["1"], [1]), ValueError, "Mix of label"),
         (lambda: plot.roc_curves([0, 1, 2], [0, 0, 1]), ValueError, "3 classes"),

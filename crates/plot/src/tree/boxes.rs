@@ -45,7 +45,7 @@ pub fn contents(diagram: &TreeDiagram, slots: &[Slot]) -> Vec<Content> {
         named(splits.iter().map(|split| split.feature), |j| diagram.schema.name(j), ROOM);
     let classes = named(
         slots.iter().flat_map(|slot| leading(value(slot))),
-        |k| diagram.classes.as_ref().map_or(format!("class {k}"), |classes| classes[k].clone()),
+        |k| class_name(diagram.classes.as_ref().map_or(k.to_string(), |own| own[k].clone())),
         ROOM - SHARE_GAP - width("99.9%"),
     );
 
@@ -97,6 +97,11 @@ fn named(
 ) -> BTreeMap<usize, Text> {
     let names: BTreeMap<usize, String> = used.map(|i| (i, name(i))).collect();
     names.keys().copied().zip(fit_names(names.values(), room)).collect()
+}
+
+/// Beside its share, a bare number would not be read as a class.
+fn class_name(label: String) -> String {
+    if label.parse::<i32>().is_ok() { format!("class {label}") } else { label }
 }
 
 /// The classes that get a line of their own, from the largest down.

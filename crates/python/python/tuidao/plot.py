@@ -4,6 +4,8 @@
 >>> plot.confusion_matrix(model, X, y).set(title="Held out").save("confusion.svg")
 
 A notebook shows a figure that ends a cell. Empty, mismatched or non-finite data is a `ValueError`.
+Where a figure needs only predictions or public attributes, it takes scikit-learn's estimators and
+pipelines too.
 """
 
 from collections.abc import Iterable, Mapping
@@ -12,13 +14,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.pipeline import Pipeline
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from tuidao import _tuidao
+from tuidao._booster import Booster
 from tuidao._dbscan import KDistances
 from tuidao._job import FEATURES, Floats, Label, Table, storable
 from tuidao._kmeans import Elbow
+from tuidao._tree_base import TreeBase
 
 __all__ = [
     "Figure",
@@ -73,13 +78,16 @@ def loss_curve(source: Any) -> Figure:
 
     A booster keeps the metrics of its `eval_set`, and gradient descent its `loss_history_`.
     """
-    if hasattr(source, "evals_result"):
-        sets = source.evals_result().items()
+    if hasattr(_last(source), "evals_result"):
+        sets = _last(source).evals_result().items()
         source = {f"{name} {metric}": own[metric] for name, own in sets for metric in own}
         if not source:
             raise ValueError("the booster has no losses to draw; fit it with an eval_set")
     elif not isinstance(source, Mapping):
-        source = {"training": _learned(source, "loss_history_")}
+        losses = _learned(source, "loss_history_")
+        if _is_model(source) and not len(losses):
+            raise ValueError("the model has no losses to draw; fit it by gradient descent")
+        source = {"training": losses}
     return Figure(_tuidao.plot_loss_curve([(str(k), _numbers(v)) for k, v in source.items()]))
 
 
@@ -117,12 +125,15 @@ def lasso_path(
 
 def tree(model: Any, index: int = 0, *, max_depth: int | None = 3, names: _Names = None) -> Figure:
     """A fitted tuidao tree, or tree `index` of a forest or booster, down to `max_depth` splits."""
+    source, model = model, _last(model)
+    if not isinstance(model, TreeBase | Booster):
+        raise TypeError(f"model must be a tuidao tree, forest or booster, but is {type(model)}")
     check_is_fitted(model)
-    if not hasattr(model, "_fitted"):
-        raise TypeError(f"this draws tuidao's trees, but got a {type(model).__name__}")
     if index < 0 or (max_depth or 0) < 0:
         raise ValueError(f"index and max_depth must be at least 0, but are {index} and {max_depth}")
-    names = _names(names, model, model.n_features_in_)
+    names = _names(names, source, model.n_features_in_)
+    if len(names) != model.n_features_in_:
+        raise ValueError(f"names has {len(names)} values for {model.n_features_in_} features")
     classes = [str(label) for label in getattr(model, "classes_", [])]
     if hasattr(model, "estimators_"):
         model, index = model.estimators_[index], 0
@@ -133,7 +144,7 @@ def importances(source: Any, *, names: _Names = None, spreads: ArrayLike | None 
     """Sorted bars, with whiskers of ± `spreads`.
 
     `source` is a fitted tree model, the result of scikit-learn's `permutation_importance`, or an
-    array or pandas series.
+    array, dict or pandas series.
     """
     if hasattr(source, "importances_mean"):
         spreads = source.importances_std if spreads is None else spreads
@@ -203,7 +214,7 @@ def clusters(source: Any, data: ArrayLike, *, centres: ArrayLike | None = None) 
     """The first two columns by cluster, from `(model, X)` or `(X, labels)`. −1 is noise."""
     X, labels = source, data
     if _is_model(source):
-        X, labels = data, source.predict(data)
+        X, labels = data, source.predict(data) if hasattr(source, "predict") else source.labels_
         centres = getattr(source, "cluster_centers_", None) if centres is None else centres
     numbers = _numbers(labels)
     if not np.all((numbers == np.round(numbers)) & (np.abs(numbers) < 2**31)):
@@ -231,9 +242,10 @@ def pca_scores(
     """
     scores, shares, arrows = source, [], None
     if _is_model(source):
-        scores, shares = source.transform(_required(X, "X")), source.explained_variance_ratio_
+        shares = _learned(source, "explained_variance_ratio_").tolist()
+        scores, components = source.transform(_required(X, "X")), _last(source).components_
         if loadings:
-            arrows = _table(source.components_), _names(names, source, source.n_features_in_)
+            arrows = _table(components), _names(names, source, components.shape[1])
     else:
         _refused(X=X, names=names)
     labels = None if classes is None else _labels(column_or_1d(classes))
@@ -253,6 +265,11 @@ def chart(
 
 def _is_model(source: Any) -> bool:
     return hasattr(source, "get_params") and callable(source.get_params)
+
+
+def _last(source: Any) -> Any:
+    """The last step of a pipeline, or else `source` itself."""
+    return source[-1] if isinstance(source, Pipeline) else source
 
 
 def _required(value: Any, name: str) -> Any:
@@ -278,15 +295,21 @@ def _predictions(source: Any, data: Any, y: Any) -> tuple[Any, Any]:
 def _learned(source: Any, attribute: str) -> Floats:
     """A fitted estimator's `attribute`, or else `source` itself."""
     if _is_model(source):
+        source = _last(source)
         check_is_fitted(source)
         if not hasattr(source, attribute):
             raise TypeError(f"a {type(source).__name__} has no {attribute} to draw")
         source = getattr(source, attribute)
-    return _numbers(source)
+    return _numbers(list(source.values()) if isinstance(source, Mapping) else source)
 
 
 def _numbers(values: Any) -> Floats:
-    return column_or_1d(np.asarray(values), dtype=np.float64)
+    array = np.asarray(values, dtype=np.float64)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise ValueError(
+            f"this figure takes one column of numbers, but got the shape {array.shape}"
+        )
+    return array.ravel()
 
 
 def _table(values: Any) -> Table:
@@ -302,8 +325,10 @@ def _name(column: Any) -> str | None:
 
 def _names(names: _Names, source: Any, count: int) -> list[str]:
     """The given names, or else those of an estimator's features or of a pandas series' values."""
-    if names is None:
-        names = source.keys() if hasattr(source, "keys") else None
+    if names is None and isinstance(source, Pipeline) and len(source) > 1:
+        names = source[:-1].get_feature_names_out()
+    if names is None and hasattr(source, "keys"):
+        names = source.keys()
     if names is None:
         names = getattr(source, "feature_names_in_", (f"x{j}" for j in range(count)))
     return [str(name) for name in names]
@@ -313,7 +338,8 @@ def _labels(*arrays: NDArray[Any]) -> list[Label]:
     """The labels of `arrays`, one array after another. Quantities and mixed types are refused."""
     unique_labels(*arrays)
     seen, codes = np.unique(np.concatenate(arrays), return_inverse=True)
-    labels = [str(label) if (own := storable(label)) is None else own for label in seen]
+    # Integers stay numbers, so that 9 is sorted before 10.
+    labels = [own if type(own := storable(label)) is int else str(label) for label in seen]
     return [labels[code] for code in codes]
 
 
@@ -329,10 +355,12 @@ def _against_the_rest(
     actual: NDArray[Any], name: str, scores: Any, classes: NDArray[Any]
 ) -> list[tuple[str, list[bool], Floats]]:
     """For each curve, its name, whether each row is positive, and its scores."""
+    if len(seen := set(actual.tolist())) < 2:
+        raise ValueError(f"a ROC curve needs rows of two classes or more, but y has {len(seen)}")
     scores = np.asarray(scores, dtype=np.float64).reshape(len(scores), -1)
     if scores.shape[1] != len(classes) and (scores.shape[1], len(classes)) != (1, 2):
         raise ValueError(f"y has {len(classes)} classes, but scores has {scores.shape[1]} columns")
-    if unknown := set(actual.tolist()) - set(classes.tolist()):
+    if unknown := seen - set(classes.tolist()):
         raise ValueError(f"y has {min(map(repr, unknown))}, which is not a class of the model")
     if len(classes) == 2:
         return [(name, (actual == classes[1]).tolist(), scores[:, -1])]
