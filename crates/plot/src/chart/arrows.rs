@@ -97,7 +97,7 @@ fn place(
             let distance = (room.top - wanted_top).abs() + (left - wanted_left).abs() / 4.0;
             let detour = if anchor == outward { 0.0 } else { 2.0 * LINE };
             let covers = |areas: &[Area]| f64::from(areas.iter().any(|&area| overlap(room, area)));
-            let cost = 1e4 * covers(taken) + 3.0 * LINE * covers(shafts) + distance + detour;
+            let cost = 1e4 * covers(taken) + LINE * covers(shafts) + distance + detour;
             candidates.push((cost, room, anchor));
         }
     }
