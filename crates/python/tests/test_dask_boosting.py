@@ -102,6 +102,12 @@ def test_beyond_exact_bin_edges_the_auc_is_that_of_one_machine(client):
     assert b > 0.9 and abs(a - b) < 0.002
 
 
+def test_a_slow_worker_is_waited_for(client, monkeypatch):
+    monkeypatch.setattr(tuidao.dask._crew, "_PATIENCE", 1e-4)
+    found, expected = both("BoostingRegressor", n_estimators=1)
+    assert_same(found.fit(spread(client), Y), expected.fit(X, Y))
+
+
 def failing(y, z):
     raise KeyError("from the objective")
 

@@ -35,6 +35,7 @@ def catalogue(request: Json) -> Json:
                 "needs": dict(row.needs),
                 "fastest": row.fastest,
                 "target": row.target,
+                "through_python": row.through_python is not None,
                 "per_row_of": row.per_row_of,
                 "data_packages": [make_data.PACKAGES[s] for s in absent if s in make_data.PACKAGES],
             }
@@ -56,11 +57,12 @@ def prepare(request: Json) -> Json:
 
 
 def run(job: Json) -> Json:
-    """Time one peer and save its result arrays."""
-    race = Race(job)
-    for name, array in ROWS[job["row"]].peers[job["contender"]](race).items():
+    """Time one contender and save its result arrays."""
+    race, row, contender = Race(job), ROWS[job["row"]], job["contender"]
+    ours = row.through_python if contender == "tuidao" else None
+    for name, array in (ours or row.peers[contender])(race).items():
         np.save(Path(job["results"]) / f"{name}.npy", array)
-    package = LIBRARIES[job["contender"]].package
+    package = contender if ours else LIBRARIES[contender].package
     return {"seconds": race.seconds, "peak_bytes": race.peak_bytes, "version": version(package)}
 
 

@@ -14,6 +14,9 @@ class Library:
     extras: tuple[str, ...] = ()
 
 
+# The default wheel carries GPU code, except on macOS, which has no other.
+XGBOOST = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
+
 LIBRARIES = {
     "sklearn": Library("scikit-learn"),
     # Release 2026.2 builds on parts of scikit-learn that 1.10 removed, and imports `packaging`
@@ -21,8 +24,10 @@ LIBRARIES = {
     "onedal": Library(
         "scikit-learn-intelex", environment="onedal", extras=("scikit-learn<1.10", "packaging")
     ),
-    # The default wheel carries GPU code, except on macOS, which has no other.
-    "xgboost": Library("xgboost" if sys.platform == "darwin" else "xgboost-cpu"),
+    "xgboost": Library(XGBOOST),
+    "xgboost-dask": Library(
+        XGBOOST, environment="dask", extras=("dask[array,dataframe,distributed]", "scikit-learn")
+    ),
     "lightgbm": Library("lightgbm"),
     "faiss": Library("faiss-cpu"),
     "ydf": Library("ydf"),

@@ -53,6 +53,8 @@ class Row:
     derive: Callable[[Race], Mapping[str, Any]] | None = None
     # A second library that a peer calls on this row, by peer.
     needs: Mapping[str, str] = field(default_factory=dict)
+    # tuidao's side, if it runs through the Python package, in the environment of the fastest peer.
+    through_python: Peer | None = None
     # Report the time per row of this input.
     per_row_of: str | None = None
     # `--quick` keeps the first 1/quick_divisor of each input's rows.

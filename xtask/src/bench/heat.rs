@@ -97,6 +97,13 @@ impl Heat<'_> {
 
     /// The command that runs a contender, or why there is none.
     fn command(&self, row: &Row, name: &str) -> Result<Command> {
+        let library = |name: &str| {
+            let library = self.catalogue.libraries.get(name);
+            library.with_context(|| format!("{name} is not in libraries.py"))
+        };
+        if name == OURS && row.through_python {
+            return self.bench.package(library(&row.fastest)?);
+        }
         if name == OURS {
             ensure!(ours::find(&row.name).is_some(), "no entry in xtask/src/bench/ours");
             let mut command = Command::new(std::env::current_exe()?);
@@ -107,10 +114,6 @@ impl Heat<'_> {
         {
             return peers.command(name);
         }
-        let library = |name: &str| {
-            let library = self.catalogue.libraries.get(name);
-            library.with_context(|| format!("{name} is not in libraries.py"))
-        };
         let needs = row.needs.get(name).map(|other| library(other)).transpose()?;
         self.bench.peer(library(name)?, needs)
     }

@@ -37,6 +37,7 @@ pub struct Row {
     pub needs: BTreeMap<String, String>,
     pub fastest: String,
     pub target: f64,
+    pub through_python: bool,
     pub per_row_of: Option<String>,
     pub data_packages: Vec<String>,
 }
@@ -94,6 +95,19 @@ impl Bench {
             self.pip(&library.environment, package, &extras)?;
         }
         Ok(self.race(&library.environment, "run"))
+    }
+
+    /// Builds this checkout's Python package, and installs it `beside` a peer. Returns the command
+    /// that runs it.
+    pub fn package(&self, beside: &Library) -> Result<Command> {
+        let (command, _lock) = (self.peer(beside, None)?, self.lock()?);
+        eprintln!("Building the Python package");
+        let mut install = self.python(&beside.environment);
+        install.args(["-m", "pip", "install", "--disable-pip-version-check"]);
+        install.arg(crate::workspace_root().join("crates/python"));
+        process::logged(&mut install, &self.log("pip-tuidao"), None)
+            .context("cannot install the Python package")?;
+        Ok(command)
     }
 
     /// Runs a command of `race/__main__.py` in the main environment.

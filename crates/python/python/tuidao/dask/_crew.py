@@ -114,7 +114,7 @@ class Crew:
         answer = asyncio.ensure_future(call)
         try:
             while not (await asyncio.wait([answer], timeout=_PATIENCE))[0]:
-                places = await self._client.who_has([hand.future], asynchronous=True)
+                places = await self._client.who_has([hand.future])
                 if hand.actor._address not in places.get(hand.future.key, ()):
                     return None
             outcome = answer.result()
