@@ -74,10 +74,10 @@ fn reply(held: &Held, question: Question, tables: &[Matrix]) -> Result<Vec<u8>> 
         }
         Question::Outlines(mut brackets) => {
             if brackets.is_empty() {
-                brackets.extend((0..held.residuals.len()).map(|group| (group, EVERYTHING)));
+                brackets.extend((0..held.n_groups()).map(|group| (group, EVERYTHING)));
             }
             let outlines =
-                brackets.par_iter().map(|&(at, ends)| outline(&held.residuals[at], ends));
+                brackets.par_iter().map(|&(at, ends)| outline(&held.residuals(at), ends));
             encode(&outlines.collect::<Vec<_>>())
         }
         Question::Scores(set, budget) => encode(&scores_by_class(held, set, budget)?),

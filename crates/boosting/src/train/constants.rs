@@ -75,7 +75,6 @@ pub fn base(
             roots(1, 1.0, |points| rows.sums(Sum::Slope(points[0].1)))?[0].unwrap_or(0.0)
         }
         Objective::Absolute | Objective::Huber { .. } | Objective::Quantile { .. } => {
-            rows.obey(Order::CollectTargets)?;
             best_shifts(goal, rows)?[0]
         }
     };
@@ -88,11 +87,12 @@ fn mean(rows: &mut dyn Holder, total: f64) -> Result<f64> {
     Ok(first + rows.sums(Sum::Around(first))?[0] / total)
 }
 
-/// The constant of least loss for each group of residuals that the rows have collected.
+/// The constant of least loss for each group of residuals.
 pub fn best_shifts(goal: &Goal, rows: &mut dyn Holder) -> Result<Vec<f64>> {
     let alpha = if let Objective::Quantile { alpha } = goal.objective { alpha } else { 0.5 };
     let quantiles = rows.quantiles(alpha)?;
     let Objective::Huber { slope } = goal.objective else { return Ok(quantiles) };
+    rows.obey(Order::KeepResiduals)?;
     let steps = roots(quantiles.len(), slope, |points| {
         let points = points.iter().map(|&(group, z)| (group, quantiles[group], z));
         rows.sums(Sum::GroupSlopes(points.collect()))

@@ -26,10 +26,11 @@ impl Rows {
                 joint.push([g, h]);
             }
         }
-        let training = self.shards.par_iter_mut().filter(|shard| shard.set == 0);
-        let totals: Vec<[f64; 3]> = training
-            .map(|shard| shard.differentiate(goal, output, joint.get(shard.part)))
-            .collect();
+        let own = |shard: &mut Shard| match shard.set {
+            0 => shard.differentiate(goal, output, joint.get(shard.part)),
+            _ => [0.0; 3],
+        };
+        let totals: Vec<[f64; 3]> = self.shards.par_iter_mut().map(own).collect();
         [0, 1, 2].map(|k| totals.iter().map(|own| own[k]).sum())
     }
 }

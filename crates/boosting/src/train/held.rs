@@ -63,8 +63,8 @@ pub struct Held {
     pub origins: Vec<Origin>,
     pub rows: Rows,
     derivatives: [f64; 3],
-    /// Groups of residuals, each with its positive weight.
-    pub residuals: Vec<Vec<(f64, f64)>>,
+    /// The residuals of each group, after [`Order::KeepResiduals`].
+    kept: Vec<Vec<(f64, f64)>>,
 }
 
 impl Held {
@@ -78,7 +78,7 @@ impl Held {
             origin.shards.end = rows.shards.len();
             origins.push(origin);
         }
-        Ok(Self { plan: plan.clone(), origins, rows, derivatives: [0.0; 3], residuals: Vec::new() })
+        Ok(Self { plan: plan.clone(), origins, rows, derivatives: [0.0; 3], kept: Vec::new() })
     }
 
     pub fn shards_of(&self, origin: &Origin) -> &[Shard] {
@@ -102,7 +102,7 @@ impl Held {
                     (0..base.len() * rows.len()).map(score).collect()
                 };
                 rows.begin(Layout::new(bins), tables, first_scores, &plan.settings.monitor)?;
-                self.residuals.clear();
+                self.kept.clear();
             }
             Order::Differentiate { output } => {
                 self.derivatives = rows.differentiate(&plan.goal, output);
@@ -112,13 +112,13 @@ impl Held {
                 rows.plant(units, &Sampler::new(&plan.settings, round, output, n_columns));
             }
             Order::Split(cuts) => rows.split(&cuts),
-            Order::CollectTargets => {
-                self.residuals = vec![training(rows).flat_map(Shard::targets).collect()];
+            Order::KeepResiduals => {
+                let groups = (0..self.n_groups()).into_par_iter();
+                self.kept = groups.map(|group| self.residuals(group)).collect();
             }
-            Order::CollectResiduals => self.residuals = rows.residuals(plan.goal.origin),
             Order::Add { output, leaves } => {
                 rows.add_to_scores(output, &leaves);
-                self.residuals.clear();
+                self.kept.clear();
             }
         }
         Ok(())
@@ -164,7 +164,7 @@ impl Held {
             Sum::Derivatives => self.derivatives.into(),
             Sum::GroupSlopes(ref points) => {
                 let slope = |&(group, origin, z): &(usize, f64, f64)| {
-                    goal.huber_slope(&self.residuals[group], origin, z)
+                    goal.huber_slope(&self.kept[group], origin, z)
                 };
                 points.par_iter().map(slope).collect()
             }
@@ -180,6 +180,19 @@ impl Held {
         }
     }
 
+    pub fn n_groups(&self) -> usize {
+        self.rows.nodes.len().max(1)
+    }
+
+    /// The residuals of a group, each with its positive weight.
+    pub fn residuals(&self, group: usize) -> Vec<(f64, f64)> {
+        let training = self.rows.shards.iter().filter(|shard| shard.set == 0);
+        match self.rows.nodes.get(group) {
+            Some(members) => self.rows.residuals(members, self.plan.goal.origin),
+            None => training.flat_map(Shard::targets).collect(),
+        }
+    }
+
     /// The targets and weights of a part.
     pub fn targets(&self, origin: &Origin) -> (Vec<f64>, Option<Vec<f64>>) {
         let shards = self.shards_of(origin);
@@ -191,10 +204,6 @@ impl Held {
     pub fn scores(&self, origin: &Origin) -> Vec<f64> {
         self.shards_of(origin).iter().flat_map(|shard| &shard.scores).copied().collect()
     }
-}
-
-fn training(rows: &Rows) -> impl Iterator<Item = &Shard> {
-    rows.shards.iter().filter(|shard| shard.set == 0)
 }
 
 /// Checks a part, and returns its weights unless each is 1.
@@ -253,7 +262,8 @@ impl Holder for Whole<'_> {
     }
 
     fn quantiles(&mut self, alpha: f64) -> Result<Vec<f64>> {
-        Ok(self.held.residuals.par_iter_mut().map(|group| quantile(group, alpha)).collect())
+        let groups = (0..self.held.n_groups()).into_par_iter();
+        Ok(groups.map(|group| quantile(&mut self.held.residuals(group), alpha)).collect())
     }
 
     fn auc(&mut self, set: usize) -> Result<f64> {

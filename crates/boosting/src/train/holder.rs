@@ -27,10 +27,8 @@ pub enum Order {
     Plant { units: Units, round: usize, output: usize },
     /// Part each node by its cut.
     Split(Vec<(usize, Cut)>),
-    /// Collect the training targets, as the only group of residuals.
-    CollectTargets,
-    /// Collect the residuals of the sampled rows, in a group for each node.
-    CollectResiduals,
+    /// Keep the residuals at hand, for [`Sum::GroupSlopes`].
+    KeepResiduals,
     /// Add each leaf's value to the scores of its rows.
     Add { output: usize, leaves: Vec<(usize, f64)> },
 }
@@ -55,6 +53,9 @@ pub enum Sum {
 }
 
 /// All rows of a fit.
+///
+/// Each node's sampled rows are a *group* of residuals. Before the scores begin, the training
+/// targets are the only group.
 pub trait Holder: Send {
     fn obey(&mut self, order: Order) -> Result<()>;
 

@@ -104,7 +104,6 @@ fn add_tree(
     let nodes = grower.grow(rows, Bounds::within(limit))?;
 
     let mut values = if goal.refits() {
-        rows.obey(Order::CollectResiduals)?;
         finish::refit(&nodes, settings, constants::best_shifts(goal, rows)?)
     } else {
         nodes.iter().map(|node| node.value * value_unit).collect()

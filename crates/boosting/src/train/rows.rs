@@ -230,19 +230,17 @@ impl Rows {
         });
     }
 
-    /// For each node, the residual y − `origin` − z and the weight of each of its sampled rows.
-    pub fn residuals(&self, origin: f64) -> Vec<Vec<(f64, f64)>> {
-        let own = |members: &Members| {
-            let mut residuals = Vec::with_capacity(members.n_sampled());
-            for piece in &members.sampled {
-                let Shard { y, scores, weights, order, .. } = &self.shards[piece.shard()];
-                let rows = order[piece.range()].iter().map(|&row| usize::from(row));
-                let weight = |row: usize| weights.as_ref().map_or(1.0, |all| all[row]);
-                residuals.extend(rows.map(|row| (y[row] - origin - scores[row], weight(row))));
-            }
+    /// The residual y − `origin` − z and the weight of each sampled row of a node.
+    pub fn residuals(&self, members: &Members, origin: f64) -> Vec<(f64, f64)> {
+        let mut residuals = Vec::with_capacity(members.n_sampled());
+        for piece in &members.sampled {
+            let Shard { y, scores, weights, order, .. } = &self.shards[piece.shard()];
+            let (y, scores, weights) = (&y[..], &scores[..], weights.as_deref());
+            let rows = order[piece.range()].iter().map(|&row| usize::from(row));
             residuals
-        };
-        self.nodes.par_iter().map(own).collect()
+                .extend(rows.map(|i| (y[i] - origin - scores[i], weights.map_or(1.0, |w| w[i]))));
+        }
+        residuals
     }
 }
 
