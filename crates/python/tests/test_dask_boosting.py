@@ -5,6 +5,7 @@ import pickle
 
 import dask.array as da
 import dask.dataframe as dd
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -134,6 +135,25 @@ def test_a_failure_has_its_cause_and_leaves_nothing(client, params, bad, error, 
         tuidao.dask.BoostingRegressor(**params).fit(spread(client, values), Y, W)
     eventually(lambda: is_idle(client))
     assert caught.traceback
+
+
+def test_an_error_names_its_validation_set(client):
+    lazy, model = spread(client), tuidao.dask.BoostingClassifier()
+    for bad, message in [
+        ((lazy, Y.round()), "in partition .: y has the label"),
+        ((X[:, :3], Y > 2), "X has 3 features"),
+        ((np.full((1, 4), np.inf), [True]), "in partition 0: x has infinity"),
+    ]:
+        with pytest.raises(ValueError, match="in validation set 1, " + message):
+            model.fit(lazy, Y > 2, eval_set=[(lazy, Y > 2), bad])
+
+
+def test_rows_stay_on_their_workers(client, monkeypatch):
+    lazy, places = spread(client, np.tile(X, (40, 8)), (9000,) * 4), []
+    distributed.wait(lazy)
+    before_question(monkeypatch, 9, lambda crew: places.extend(h.indices for h in crew._hands))
+    tuidao.dask.BoostingRegressor(n_estimators=2).fit(lazy, np.tile(Y, 40))
+    assert places == [[0, 2], [1, 3]]
 
 
 def before_question(monkeypatch, number, act):

@@ -1,5 +1,7 @@
+import _thread
 import os
 import pickle
+import threading
 
 import dask.array as da
 import dask.dataframe as dd
@@ -64,6 +66,22 @@ def test_a_bad_value_fails_the_fit(client):
         model.fit(da.concatenate([LAZY[:-1], da.full((1, 10), np.inf)]), Y)
     assert not hasattr(model, "n_features_in_")
     eventually(lambda: is_idle(client))
+
+
+def test_ctrl_c_stops_the_workers(client):
+    def interrupt():
+        eventually(lambda: "tuidao-trees" in str(client.call_stack()))
+        _thread.interrupt_main()
+
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        tuidao.dask.RandomForestRegressor(10**6).fit(LAZY, Y)
+    eventually(lambda: is_idle(client))
+
+
+def test_progress_is_shown(client, capsys):
+    tuidao.dask.RandomForestRegressor(3, verbose=1).fit(LAZY, Y)
+    assert "trees: 3 of 3" in capsys.readouterr().err
 
 
 def test_a_killed_worker_changes_nothing(kill_worker):

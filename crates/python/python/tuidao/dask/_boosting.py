@@ -60,16 +60,17 @@ class _Booster(Supervised, Booster):
         self._complete(job)
         _tuidao.check_boosting(job, model)
 
-        blocks = [data.blocks]
+        sources = [Partitions.read(self, job, data.blocks)]
         for number, (rows, targets, own) in enumerate(sets):
+            where = f"in validation set {number}, "
             try:
                 rows = _lazy(rows)
                 validate_data(self, stand_in(rows, 1), reset=False)
-                blocks.append(aligned(rows, targets, own))
+                sources.append(Partitions.read(self, job, aligned(rows, targets, own), where))
             except ValueError as error:
-                raise ValueError(f"in validation set {number}, {error}") from error
-        partitions = [lazy for own in blocks for lazy in Partitions.read(self, job, own).lazy]
-        numbers = [number for number, own in enumerate(blocks) for _ in own]
+                raise ValueError(f"{where}{error}") from error
+        partitions = [lazy for source in sources for lazy in source.lazy]
+        numbers = [number for number, source in enumerate(sources) for _ in source.lazy]
         setup = replace(job, runner=Runner(self.n_jobs)), model, numbers
         if verbose:
             job.runner = copy.copy(self).set_params(verbose=1)._runner()

@@ -73,7 +73,7 @@ def task_runner(n_jobs: int | None) -> Runner:
 
 
 @contextmanager
-def in_partition(number: int) -> Iterator[None]:
+def in_partition(number: int, where: str = "") -> Iterator[None]:
     """Name the partition in any error. A row that the cause names is counted within it."""
     try:
         yield
@@ -81,4 +81,4 @@ def in_partition(number: int) -> Iterator[None]:
         raise
     except Exception as error:
         kind = next((k for k in (ValueError, TypeError) if isinstance(error, k)), RuntimeError)
-        raise kind(f"in partition {number}: {error}") from error
+        raise kind(f"{where}in partition {number}: {error}") from error

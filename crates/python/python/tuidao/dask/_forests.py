@@ -4,6 +4,7 @@ A tree depends on the seed and its number alone, so the joined parts are the sin
 """
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,39 +26,47 @@ _MAX_TREES = 1_000_000
 
 class _Forest(Supervised):
     def _solve_partitions(self, data: Partitions) -> Model:
-        params, cluster, n_jobs = data.job.params | {"first_tree": 0}, client(), self.n_jobs
-        n_trees = params["n_estimators"]
+        n_trees, params = data.job.params["n_estimators"], data.job.params
         if not (isinstance(n_trees, int | np.integer) and 1 <= n_trees <= _MAX_TREES):
             raise ValueError(f"n_estimators must be from 1 to a million, but is {n_trees!r}")
         if params["oob_score"] and not params["bootstrap"]:
             raise ValueError("oob_score needs bootstrap to be on")
-        grow = type(self.to_local())._grow
-        cluster.wait_for_workers(1)
-        threads = cluster.nthreads()
+        client().wait_for_workers(1)
+        threads = client().nthreads()
         before = [0, *itertools.accumulate(threads.values())]
-        ends = [int(n_trees) * count // before[-1] for count in before]
-
-        def attempt(placed: bool) -> Model | None:
-            futures = [cluster.compute(task("gather", _gathered, data.lazy))]
-            try:
-                for worker, (first, end) in zip(threads, itertools.pairwise(ends), strict=True):
-                    own = {"first_tree": first, "n_estimators": end - first, "oob_score": False}
-                    part = task("trees", _run, grow, futures[0], shared(params | own), n_jobs)
-                    place = {"workers": worker, "allow_other_workers": True} if placed else {}
-                    futures += [cluster.compute(part, **place)] if first < end else []
-                whole = task("forest", _run, grow, futures[0], shared(params), n_jobs, *futures[1:])
-                futures.append(cluster.compute(whole))
-                while not placed or threads.keys() & cluster.nthreads():
-                    with contextlib.suppress(distributed.TimeoutError):
-                        distributed.wait(futures[-1], timeout=1)
-                    if futures[-1].done():
-                        return futures[-1].result()
-                return None
-            finally:
-                cluster.cancel(futures)
-
+        ends = itertools.pairwise(int(n_trees) * count // before[-1] for count in before)
+        shares = {worker: range(*own) for worker, own in zip(threads, ends, strict=True)}
         # After a moment with no workers at all, Dask never starts a task that was given a place.
-        return cast(Model, attempt(placed=True) or attempt(placed=False))
+        model = self._grow_shares(data, shares, placed=True)
+        return model or cast(Model, self._grow_shares(data, shares, placed=False))
+
+    def _grow_shares(
+        self, data: Partitions, shares: dict[str, range], placed: bool
+    ) -> Model | None:
+        """The forest; or `None` if each share is `placed` on its worker, and all those are lost."""
+        cluster, params, show = client(), data.job.params, data.job.runner.show
+        run = functools.partial(_run, type(self.to_local())._grow, self.n_jobs)
+        rows, parts, whole = cluster.compute(task("gather", _gathered, data.lazy)), {}, []
+        try:
+            for worker, trees in ((worker, trees) for worker, trees in shares.items() if trees):
+                own = {"first_tree": trees.start, "n_estimators": len(trees), "oob_score": False}
+                place = {"workers": worker, "allow_other_workers": True} if placed else {}
+                part = task("trees", run, rows, shared(params | own))
+                parts[cluster.compute(part, **place)] = len(trees)
+            joined = task("forest", run, rows, shared(params | {"first_tree": 0}), *parts)
+            whole.append(cluster.compute(joined))
+            shown = 0
+            while not whole[0].done():
+                if placed and not shares.keys() & cluster.nthreads():
+                    return None
+                with contextlib.suppress(distributed.TimeoutError):
+                    distributed.wait(whole, timeout=1)
+                done = sum(count for part, count in parts.items() if part.status == "finished")
+                if show and done != shown:
+                    show("trees", shown := done, sum(parts.values()))
+            return whole[0].result()
+        finally:
+            cluster.cancel([rows, *parts, *whole])
 
 
 def _gathered(partitions: list[Partition]) -> Job:
@@ -75,7 +84,7 @@ def _gathered(partitions: list[Partition]) -> Job:
 
 
 def _run(
-    grow: Callable[..., Model], job: Job, params: dict[str, Any], n_jobs: int | None, *parts: Model
+    grow: Callable[..., Model], n_jobs: int | None, job: Job, params: dict[str, Any], *parts: Model
 ) -> Model:
     return grow(replace(job, params=params, runner=task_runner(n_jobs)), parts)
 

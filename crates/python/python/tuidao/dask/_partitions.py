@@ -31,6 +31,10 @@ class Partition(Job):
     # Its place among the rows of all partitions.
     first_row: int
 
+    def __sizeof__(self) -> int:
+        # From this Dask judges what to spill, and what is too large to move.
+        return sum(own.nbytes for own in (self.x.values, self.y, self.weights) if own is not None)
+
 
 @dataclass
 class Partitions:
@@ -66,11 +70,16 @@ class Partitions:
         return cls.read(estimator, estimator._job(rows, targets, None, **extra), blocks)
 
     @classmethod
-    def read(cls, estimator: Estimator, job: Job, blocks: list[Block]) -> "Partitions":
-        """`blocks`, read with the columns and classes that `estimator` noted when it made `job`."""
+    def read(
+        cls, estimator: Estimator, job: Job, blocks: list[Block], where: str = ""
+    ) -> "Partitions":
+        """`blocks`, read with the columns and classes that `estimator` noted when it made `job`.
+
+        An error starts with `where`.
+        """
         levels = estimator._levels if estimator._takes_gaps_and_categories else None
         form = replace(job, x=replace(job.x, values=job.x.values[:0]), params={}, runner=Runner())
-        reader = shared(_Reader(form, levels, getattr(estimator, "_seen", None)))
+        reader = shared(_Reader(form, levels, getattr(estimator, "_seen", None), where))
         lazy = [
             task("read", _Reader.read, reader, b.number, b.first_row, b.x, b.y, b.weights)
             for b in blocks
@@ -120,9 +129,10 @@ class _Reader:
     form: Job
     levels: _categories.Levels | None
     classes: NDArray[Any] | None
+    where: str
 
     def read(self, number: int, first_row: int, X: Any, y: Any, weights: Any) -> Partition:
-        with in_partition(number):
+        with in_partition(number, self.where):
             coded = X if self.levels is None else _categories.encode(X, self.levels)
             values = check_array(coded, input_name="X", **FEATURES)
             if values.shape[1] != self.form.x.values.shape[1]:
