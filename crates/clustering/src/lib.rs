@@ -23,6 +23,6 @@ mod rows;
 mod scores;
 
 pub use dbscan::{Dbscan, DbscanModel, KDistances, Metric};
-pub use kmeans::{Elbow, Init, KMeans, KMeansModel, MiniBatchKMeans};
+pub use kmeans::{Elbow, Init, KMeans, KMeansModel, KMeansRequest, MiniBatchKMeans};
 pub use scores::{calinski_harabasz, davies_bouldin, silhouette, silhouette_samples};
 pub use tuidao_core::{Error, Result, prelude};

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Matrix, Missing};
+use tuidao_core::simd::max_abs;
 use tuidao_core::{Result, Weights};
 
 use crate::distance::scale_to_one;
@@ -23,10 +25,31 @@ pub struct Rows<'a> {
     pub len: usize,
     pub width: usize,
     pub weights: Option<Cow<'a, [f64]>>,
-    /// The power of two by which the input's values have been multiplied.
+    pub units: Units,
+}
+
+/// Below this, weighted squared distances may underflow.
+const TINY: f64 = 1e-60;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Units {
+    /// The power of two by which the input's values are multiplied.
     pub scale: f64,
     /// Likewise for the weights.
     pub weight_scale: f64,
+}
+
+impl Units {
+    pub const PLAIN: Self = Self { scale: 1.0, weight_scale: 1.0 };
+
+    /// Units in which nothing underflows, given the widest `spread` of a column and the largest sizes.
+    pub fn suited_to(spread: f64, largest: f64, heaviest: f64) -> Self {
+        let is_tiny = spread > 0.0 && spread < TINY;
+        Self {
+            scale: if is_tiny { scale_to_one(spread.max(largest * 1e-300)) } else { 1.0 },
+            weight_scale: if heaviest < TINY { scale_to_one(heaviest) } else { 1.0 },
+        }
+    }
 }
 
 impl<'a> Rows<'a> {
@@ -48,32 +71,38 @@ impl<'a> Rows<'a> {
             Values::F32(values) => values.len(),
             Values::F64(values) => values.len(),
         };
-        Self { values, len: cells / width, width, weights, scale: 1.0, weight_scale: 1.0 }
+        Self { values, len: cells / width, width, weights, units: Units::PLAIN }
     }
 
     /// The same rows, in units where weighted squared distances do not underflow.
-    pub fn magnified(mut self) -> Self {
-        const TINY: f64 = 1e-60;
-        if let Some(weights) = &mut self.weights
-            && weights.iter().all(|&weight| weight < TINY)
-        {
-            self.weight_scale = scale_to_one(weights.iter().copied().fold(0.0, f64::max));
-            weights.to_mut().iter_mut().for_each(|weight| *weight *= self.weight_scale);
-        }
-        let Values::F64(values) = &self.values else { return self };
-        let row = |i: usize| &values[i * self.width..][..self.width];
-        let first = row(self.weighty().next().unwrap_or(0));
-        let gaps = || self.weighty().flat_map(row).zip(first.iter().cycle()).map(|(a, b)| a - b);
-        if gaps().all(|gap| gap.abs() < TINY) {
-            let spread = gaps().fold(0.0, |spread, gap| gap.abs().max(spread));
-            let largest = tuidao_core::simd::max_abs(values);
-            let scale = scale_to_one(spread.max(largest * 1e-300));
-            if spread > 0.0 {
-                self.values = Values::F64(values.iter().map(|value| value * scale).collect());
-                self.scale = scale;
+    pub fn magnified(self) -> Self {
+        let heaviest = self.weights.as_deref().map_or(1.0, max_abs);
+        let (mut spread, mut largest) = (1.0, 1.0);
+        if let Values::F64(values) = &self.values {
+            let row = |i: usize| &values[i * self.width..][..self.width];
+            let first = row(self.weighty().next().unwrap_or(0));
+            let gaps = || {
+                self.weighty().flat_map(row).zip(first.iter().cycle()).map(|(a, b)| (a - b).abs())
+            };
+            if gaps().all(|gap| gap < TINY) {
+                (spread, largest) = (gaps().fold(0.0, f64::max), max_abs(values));
             }
         }
-        self
+        self.in_units(Units::suited_to(spread, largest, heaviest))
+    }
+
+    /// Rows that are as they came, in other `units`.
+    pub fn in_units(mut self, units: Units) -> Self {
+        if units.weight_scale != 1.0 {
+            self.weights =
+                Some((0..self.len).map(|i| self.weight(i) * units.weight_scale).collect());
+        }
+        if units.scale != 1.0 {
+            let values = self.gather(&Vec::from_iter(0..self.len));
+            self.values =
+                Values::F64(values.into_iter().map(|value| value * units.scale).collect());
+        }
+        Self { units, ..self }
     }
 
     /// Row `i`, widened into `buffer` if need be.
@@ -126,7 +155,8 @@ impl<'a> Rows<'a> {
             Values::F32(values) => Values::F32(pick(values, self.width, indices)),
             Values::F64(values) => Values::F64(pick(values, self.width, indices)),
         };
-        Rows { scale: self.scale, ..Rows::of(values, self.width, weights.map(Cow::from)) }
+        let units = Units { weight_scale: 1.0, ..self.units };
+        Rows { units, ..Rows::of(values, self.width, weights.map(Cow::from)) }
     }
 
     /// Runs `work` inside the thread pool, unless the rows are few. Entering the pool from outside

@@ -271,3 +271,92 @@ fn bad_settings_are_named() {
     assert_error(calinski_harabasz(&x, &[4, 4, 4]), &["at least two clusters"]);
     assert_error(silhouette(&x, &[0, 1, 2], &Monitor::default()), &["more rows than clusters"]);
 }
+
+/// The fit from uneven batches, of which some are empty.
+fn from_batches(settings: &KMeans, x: &DMatrix<f64>, weights: &[f64]) -> Result<KMeansModel> {
+    let n = x.nrows();
+    let ends = [0, 0, 1, n / 4, n / 4, n / 2, n, n];
+    let batch = |pair: &[usize]| {
+        Ok(Batch::new(x.rows_range(pair[0]..pair[1])).weights(&weights[pair[0]..pair[1]]))
+    };
+    settings.fit_batches(|| ends.windows(2).map(batch))
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn batches_take_the_steps_of_rows_in_memory(
+        (n, width, k, seed) in (12..150usize, 1..5usize, 1..7usize, 0..1000u64),
+        (unit, offset) in prop::sample::select(vec![(1.0, 0.0), (1.0, EPOCH), (1e-170, 0.0)]),
+        // From a start that is far off, clusters run empty.
+        away in prop::sample::select(vec![0.0, 30.0, 1e9]),
+        weight_unit in prop::sample::select(vec![1.0, 1e-200]),
+        tol in prop::sample::select(vec![None, Some(0.0), Some(1e-2)]),
+        max_iter in prop::option::of(1..4usize),
+    ) {
+        let x = blobs(n, width, 4, seed).map(|value| value * unit + offset);
+        let weight = |i: usize| if (1..n / 4).contains(&i) { 0.0 } else { weight_unit * (1 + i % 3) as f64 };
+        let weights: Vec<f64> = (0..n).map(weight).collect();
+        let start = x.rows(n - k, k).add_scalar(away * unit);
+        let settings = KMeans::new().n_clusters(k).init(start).tol(tol).max_iter(max_iter);
+        let (found, expected) = (from_batches(&settings, &x, &weights)?, settings.fit_weighted(&x, Some(&weights))?);
+        let [a, b] = [&found, &expected].map(|model| model.cluster_centers() / unit);
+        assert_close(a.as_slice(), b.as_slice(), 1e-12, "centres");
+        assert_close(&[found.inertia() / weight_unit], &[expected.inertia() / weight_unit], 1e-9, "inertia");
+        prop_assert_eq!((found.n_iter(), found.converged()), (expected.n_iter(), expected.converged()));
+        prop_assert_eq!(found.predict(&x)?, expected.labels());
+    }
+}
+
+#[test]
+fn few_rows_in_batches_get_the_fit_in_memory() {
+    let (x, settings) = (blobs(500, 3, 9, 1), KMeans::new().n_clusters(7).seed(3));
+    let found = from_batches(&settings, &x, &[1.0; 500]).unwrap();
+    assert_eq!(found.cluster_centers(), settings.fit(&x).unwrap().cluster_centers());
+    assert!(found.labels().is_empty());
+    assert_error(from_batches(&settings.n_clusters(501), &x, &[1.0; 500]), &["only 500 rows"]);
+}
+
+#[test]
+fn the_search_finds_every_cluster_in_batches() {
+    let (x, truth) = grid(7, 400);
+    let weights = vec![1.0; x.nrows()];
+    for (seed, init) in [(0, Init::KMeansPlusPlus), (1, Init::KMeansPlusPlus), (2, Init::Random)] {
+        let settings = KMeans::new().n_clusters(49).init(init).seed(seed);
+        let model = from_batches(&settings, &x, &weights).unwrap();
+        assert!(model.inertia() <= truth, "{} is above {truth}", model.inertia());
+        assert_close(
+            &[model.inertia()],
+            &[assign(&x, &model.cluster_centers()).1],
+            1e-12,
+            "inertia",
+        );
+    }
+}
+
+#[test]
+fn seeding_from_batches_finds_rare_rows_at_every_distance() {
+    let (mut x, far) = (blobs(200_000, 1, 1, 0), [1e4, 1e7, 1e10, 1e13]);
+    far.iter().enumerate().for_each(|(at, &value)| x[40_000 * at + 17] = value);
+    for search in [true, false] {
+        let model =
+            from_batches(&KMeans::new().n_clusters(5).search(search), &x, &vec![1.0; 200_000]);
+        let mut centres = model.unwrap().cluster_centers().as_slice().to_vec();
+        centres.sort_by(f64::total_cmp);
+        assert_eq!(centres[1..], far);
+    }
+}
+
+#[test]
+fn batches_of_few_distinct_rows_or_one_heavy_row() {
+    let (x, mut weights) = (DMatrix::from_fn(20_000, 1, |i, _| (i % 3) as f64), vec![1.0; 20_000]);
+    for heaviest in [1.0, 1e30] {
+        weights[5] = heaviest;
+        for init in [Init::KMeansPlusPlus, Init::Random] {
+            let model =
+                from_batches(&KMeans::new().n_clusters(5).init(init).n_init(2), &x, &weights);
+            assert_eq!(model.unwrap().inertia(), 0.0);
+        }
+    }
+}

@@ -22,6 +22,7 @@ mod setters;
 pub mod simd;
 pub mod split;
 pub mod storage;
+pub mod stream;
 pub mod tree;
 mod weights;
 
@@ -39,5 +40,6 @@ pub mod prelude {
     pub use crate::matrix::{AsMatrix, ColumnKind, Matrix};
     pub use crate::model::{Classifier, Clusterer, Model, Regressor, Transformer};
     pub use crate::storage::Stored;
+    pub use crate::stream::{self, Batch, FitBatches};
     pub use crate::{Monitor, Progress, metrics, split};
 }

@@ -79,8 +79,7 @@ impl GradientDescentRegressor {
         table.x.check_numbers()?;
         let (moments, p, weights) =
             (Moments::of(table, &self.monitor)?, table.x.ncols(), table.weights);
-        let design =
-            Design::new(table.x, &moments, self.fit_intercept, &vec![0.0; p], &self.monitor);
+        let design = Design::new(&moments, self.fit_intercept, &vec![0.0; p]);
         let mean = moments.mean.values()[p];
         let centre = if self.fit_intercept { mean } else { 0.0 };
         let scale = Some(moments.variances()[p].sqrt().hypot(mean - centre))
@@ -88,11 +87,12 @@ impl GradientDescentRegressor {
             .unwrap_or(1.0);
         let y = table.targets[0].iter().map(|y| (y - centre) / scale).collect();
 
-        let safe_rate =
-            || design.largest_curvature(|i| weights.get(i) / weights.total()).map(f64::recip);
+        let (x, monitor, share) = (table.x, &self.monitor, |i| weights.get(i) / weights.total());
+        let spread_times = |v: Vec<f64>| design.spread_times(x, monitor, share, &v);
+        let safe_rate = || design.largest_curvature(spread_times).map(f64::recip);
         let rate = self.learning_rate.map_or_else(safe_rate, Ok)?;
         let (objective, mut theta) =
-            (&mut MeanLoss { design: &design, y, weights }, vec![0.0; p + 1]);
+            (&mut MeanLoss { design: &design, x, y, weights, monitor }, vec![0.0; p + 1]);
         let (outcome, history) =
             gradient_descent(objective, &mut theta, rate, stopping, &self.monitor)?;
         let advice =
@@ -117,14 +117,16 @@ impl<T: Float> Fit<T> for GradientDescentRegressor {
 }
 
 struct MeanLoss<'a> {
-    design: &'a Design<'a>,
+    design: &'a Design,
+    x: &'a Matrix<'a>,
+    monitor: &'a Monitor,
     y: Vec<f64>,
     weights: &'a Weights<'a>,
 }
 
 impl Objective for MeanLoss<'_> {
     fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        self.design.pass(theta, &mut [], gradient, |rows, scores, _| {
+        self.design.pass(self.x, self.monitor, theta, &mut [], gradient, |rows, scores, _| {
             let mut sum = 0.0;
             for (i, z) in rows.zip(scores) {
                 let share = self.weights.get(i) / self.weights.total();

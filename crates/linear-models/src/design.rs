@@ -9,6 +9,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
 use tuidao_core::linalg::{Dense, add_combination, add_dots, as_rows, plus};
 use tuidao_core::matrix::{Matrix, Order};
@@ -23,10 +24,8 @@ use crate::affine::Affine;
 const HARMLESS_OFFSET: f64 = 8.0;
 
 /// θ has a group of p + 1 values for each score: the slopes, then the intercept.
-#[derive(Clone)]
-pub(crate) struct Design<'a> {
-    pub x: &'a Matrix<'a>,
-    pub monitor: &'a Monitor,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Design {
     means: Vec<f64>,
     /// The means, or zeros if there is no intercept.
     pub centre: Vec<f64>,
@@ -35,16 +34,10 @@ pub(crate) struct Design<'a> {
     centres_first: bool,
 }
 
-impl<'a> Design<'a> {
+impl Design {
     /// A feature's scale takes in its L2 penalty, which adds to its curvature as its variance does.
-    pub fn new(
-        x: &'a Matrix<'a>,
-        moments: &Moments,
-        fit_intercept: bool,
-        l2: &[f64],
-        monitor: &'a Monitor,
-    ) -> Self {
-        let (p, variances) = (x.ncols(), moments.variances());
+    pub fn new(moments: &Moments, fit_intercept: bool, l2: &[f64]) -> Self {
+        let (p, variances) = (l2.len(), moments.variances());
         let means = moments.mean.values()[..p].to_vec();
         let centre = if fit_intercept { means.clone() } else { vec![0.0; p] };
         let gain = |j: usize| match variances[j].sqrt().hypot(means[j] - centre[j]) {
@@ -54,7 +47,7 @@ impl<'a> Design<'a> {
         let gains: Vec<f64> = (0..p).map(gain).chain([f64::from(fit_intercept)]).collect();
         let centres_first =
             centre.iter().zip(&gains).any(|(c, gain)| (c * gain).abs() > HARMLESS_OFFSET);
-        Self { x, monitor, means, centre, gains, centres_first }
+        Self { means, centre, gains, centres_first }
     }
 
     /// The number of values in a group of θ.
@@ -67,23 +60,23 @@ impl<'a> Design<'a> {
         group
             .iter()
             .zip(&self.gains)
-            .take(self.x.ncols())
+            .take(self.centre.len())
             .map(|(theta, gain)| theta * gain + 0.0)
             .collect()
     }
 
     /// The score of one group of θ, in the units of the input.
     pub fn function(&self, group: &[f64]) -> Affine {
-        match self.gains[self.x.ncols()] {
+        match self.gains[self.centre.len()] {
             0.0 => Affine::through_origin(&self.means, self.slopes(group)),
-            _ => Affine::through(&self.centre, group[self.x.ncols()], self.slopes(group)),
+            _ => Affine::through(&self.centre, group[self.centre.len()], self.slopes(group)),
         }
     }
 
     /// The group of θ that stands for `score`.
     pub fn group(&self, score: &Affine) -> Vec<f64> {
         let scaled = |(coef, gain): (&f64, &f64)| if *gain > 0.0 { coef / gain } else { 0.0 };
-        let level = self.gains[self.x.ncols()] * score.at(&self.centre);
+        let level = self.gains[self.centre.len()] * score.at(&self.centre);
         score.coef.iter().zip(&self.gains).map(scaled).chain([level]).collect()
     }
 
@@ -94,18 +87,20 @@ impl<'a> Design<'a> {
         self.centres_first |= other.centres_first;
     }
 
-    /// One pass. `turn(rows, scores, notes)` replaces a tile's scores, which run row after row, by
+    /// One pass over `x`. `turn(rows, scores, notes)` replaces a tile's scores, which run row after row, by
     /// some rᵢ, and returns a number. This writes Σᵢ rᵢx̃ᵢ to `out`, and returns the numbers' sum.
     ///
     /// `notes` has a place for each score, or is empty.
     pub fn pass(
         &self,
+        x: &Matrix,
+        monitor: &Monitor,
         theta: &[f64],
         notes: &mut [f64],
         out: &mut [f64],
         turn: impl Fn(Range<usize>, &mut [f64], &mut [f64]) -> f64 + Sync,
     ) -> Result<f64> {
-        let (n, p, k) = (self.x.nrows(), self.x.ncols(), theta.len() / self.width());
+        let (n, p, k) = (x.nrows(), x.ncols(), theta.len() / self.width());
         let groups: Vec<Vec<f64>> =
             theta.chunks(self.width()).map(|group| self.slopes(group)).collect();
         let slopes: Vec<f64> = (0..p * k).map(|at| groups[at % k][at / k]).collect();
@@ -122,13 +117,13 @@ impl<'a> Design<'a> {
             let (mut scratch, mut scores) = (Vec::new(), Vec::new());
             let mut notes = notes.chunks_mut(tile_len * k);
             for rows in blocks::ranges(rows, tile_len) {
-                let tile = self.tile(rows.clone(), &mut scratch);
+                let tile = self.tile(x, rows.clone(), &mut scratch);
                 scores.clear();
                 rows.clone().for_each(|_| scores.extend(levels.iter().copied()));
                 tile.add_scores(&slopes, &mut scores);
                 total += turn(rows, &mut scores, notes.next().unwrap_or_default());
                 tile.add_products(&scores, &mut sums);
-                self.monitor.poll()?;
+                monitor.poll()?;
             }
             Ok((total, sums))
         };
@@ -150,13 +145,13 @@ impl<'a> Design<'a> {
     }
 
     /// Some rows, in the order in which they lie, and centred if that cannot wait.
-    fn tile<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Vec<f64>) -> Tile<'s> {
-        let (p, order) = (self.x.ncols(), self.x.order());
+    fn tile<'s>(&self, x: &'s Matrix, rows: Range<usize>, scratch: &'s mut Vec<f64>) -> Tile<'s> {
+        let (p, order) = (x.ncols(), x.order());
         if !self.centres_first {
-            return Tile { values: self.x.block(rows, 0..p, order, scratch), p, order };
+            return Tile { values: x.block(rows, 0..p, order, scratch), p, order };
         }
         scratch.resize(rows.len() * p, 0.0);
-        self.x.copy_block(rows, 0..p, order, scratch);
+        x.copy_block(rows, 0..p, order, scratch);
         subtract(scratch, &self.centre, order);
         Tile { values: scratch, p, order }
     }
@@ -187,16 +182,31 @@ impl<'a> Design<'a> {
         }
     }
 
-    /// The largest eigenvalue of Σᵢ shareᵢ x̃ᵢx̃ᵢᵀ, by power iteration.
-    pub fn largest_curvature(&self, share: impl Fn(usize) -> f64 + Sync) -> Result<f64> {
+    /// Σᵢ shareᵢ x̃ᵢx̃ᵢᵀ times one group `v`.
+    pub fn spread_times(
+        &self,
+        x: &Matrix,
+        monitor: &Monitor,
+        share: impl Fn(usize) -> f64 + Sync,
+        v: &[f64],
+    ) -> Result<Vec<f64>> {
+        let mut out = vec![0.0; v.len()];
+        self.pass(x, monitor, v, &mut [], &mut out, |rows, z, _| {
+            rows.zip(z).for_each(|(i, z)| *z *= share(i));
+            0.0
+        })?;
+        Ok(out)
+    }
+
+    /// The largest eigenvalue of that matrix, by power iteration with `spread_times` on all rows.
+    pub fn largest_curvature(
+        &self,
+        spread_times: impl Fn(Vec<f64>) -> Result<Vec<f64>>,
+    ) -> Result<f64> {
         let start = |j| 1.0 + tuidao_core::random::hash(0, &[j as u64]) as f64 / u64::MAX as f64;
         let (mut v, mut length) = ((0..self.width()).map(start).collect::<Vec<f64>>(), 1.0);
         for _ in 0..30 {
-            let unit: Vec<f64> = v.iter().map(|v| v / length).collect();
-            self.pass(&unit, &mut [], &mut v, |rows, z, _| {
-                rows.zip(z).for_each(|(i, z)| *z *= share(i));
-                0.0
-            })?;
+            v = spread_times(v.iter().map(|v| v / length).collect())?;
             length = dot(&v, &v).sqrt().max(f64::MIN_POSITIVE);
         }
         Ok(length.max(1.0))

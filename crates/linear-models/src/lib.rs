@@ -11,7 +11,6 @@
 //! ```
 
 mod affine;
-mod cholesky;
 mod descent;
 mod design;
 mod double;
@@ -20,12 +19,13 @@ mod least_squares;
 mod logistic;
 mod model;
 mod search;
+mod streamed;
 mod summary;
 
 pub use descent::GradientDescentRegressor;
 pub use lasso::{Alphas, ElasticNet, Lasso, Path};
-pub use least_squares::{LeastSquaresSummary, LinearRegression, Ridge};
-pub use logistic::{LogisticModel, LogisticRegression, LogisticSummary, Solver};
+pub use least_squares::{LeastSquaresRequest, LeastSquaresSummary, LinearRegression, Ridge};
+pub use logistic::{LogisticModel, LogisticRegression, LogisticRequest, LogisticSummary, Solver};
 pub use model::{AlphaSearch, LinearModel, MultiLinearModel};
 pub use search::{ElasticNetCv, Folds, LassoCv, RidgeCv};
 pub use summary::Term;

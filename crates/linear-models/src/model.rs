@@ -8,6 +8,7 @@ use tuidao_core::model::{Evaluate, to_dmatrix};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::stream::Data;
 
 use crate::affine::Affine;
 use crate::{Convergence, Result};
@@ -163,14 +164,17 @@ impl MultiLinearModel {
         x: impl AsMatrix,
         y: impl AsMatrix,
         weights: Option<&[f64]>,
-        solve: impl FnOnce(&Table) -> Result<Vec<Fitted>>,
+        solve: impl FnOnce(Data) -> Result<Vec<Fitted>>,
     ) -> Result<Self> {
         let ((x, weights), y) = (checked_shapes(&x, weights)?, y.as_matrix()?.to_dmatrix());
         check::one_per_row("y", y.nrows(), x.nrows())?;
         check::at_least("the number of targets", y.ncols(), 1)?;
         let targets: Vec<&[f64]> = y.as_slice().chunks(y.nrows()).collect();
         targets.iter().try_for_each(|target| check::finite("y", target))?;
-        let fits = solve(&Table { x: &x, targets: &targets, weights: &weights })?;
+        Self::of(solve(Data::Rows(&Table { x: &x, targets: &targets, weights: &weights }))?)
+    }
+
+    pub(crate) fn of(fits: Vec<Fitted>) -> Result<Self> {
         Valid::fitted(Targets(fits.into_iter().map(Fitted::into_model).collect::<Result<_>>()?))
             .map(Self)
     }

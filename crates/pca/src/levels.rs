@@ -20,10 +20,12 @@ const LEVEL: f64 = 1e-5;
 /// A part of a column below this share of its length is rounding error.
 const NOISE: f64 = 1e-14;
 
-/// `rows` is Bᵀ: each of its columns is a row of B. `lengths` are those of B's columns.
+/// `rows` is Bᵀ: each of its columns is a row of B. `lengths` are those of B's columns,
+/// which hold `wear` times the usual rounding error.
 pub(crate) fn axes(
     mut rows: Mat<f64>,
     lengths: &[f64],
+    wear: f64,
     wanted: Wanted,
     monitor: &Monitor,
 ) -> Result<Axes> {
@@ -62,15 +64,17 @@ pub(crate) fn axes(
             monitor,
         )?;
         remove(vectors.as_ref(), &mut rows);
-        let is_noise =
-            rows.row_iter().zip(lengths).all(|(column, length)| column.norm_l2() <= NOISE * length);
+        let is_noise = rows
+            .row_iter()
+            .zip(lengths)
+            .all(|(column, length)| column.norm_l2() <= wear * NOISE * length);
         left = if is_noise { 0.0 } else { rows.squared_norm_l2() };
     }
     // A direction whose variance is within the rounding of the columns that it combines has none.
     for (k, squares) in squares.iter_mut().enumerate() {
         let terms: f64 =
             vectors.col_as_slice(k).iter().zip(lengths).map(|(v, length)| v.abs() * length).sum();
-        *squares *= f64::from(squares.sqrt() > NOISE * terms);
+        *squares *= f64::from(squares.sqrt() > wear * NOISE * terms);
     }
     Ok(Axes::completed(squares, vectors, left, total, wanted))
 }

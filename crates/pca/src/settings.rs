@@ -2,6 +2,7 @@
 
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
+use tuidao_core::stream::{Data, Source, SummariseTable, TableSummary};
 use tuidao_core::{Weights, check, setters};
 
 use crate::{Error, PcaModel, Result, solve};
@@ -59,33 +60,71 @@ impl Pca {
         /// A callback that can cancel the fit.
         monitor: Monitor,
     }
+
+    /// Fits the features of the rows that `summary` has seen. Fails as a fit of those rows would.
+    ///
+    /// ```
+    /// use tuidao_pca::{Pca, prelude::*};
+    ///
+    /// let mut summary = stream::TableSummary::new();
+    /// summary.update(&Batch::new([[0.0, 0.0], [3.0, 4.0]]))?;
+    /// summary.update(&Batch::new([[6.0, 8.0]]))?;
+    /// let pca = Pca::new().n_components(1).fit_summary(&summary)?;
+    /// assert!((pca.explained_variance()[0] - 25.0).abs() < 1e-12);
+    /// # Ok::<(), tuidao_pca::Error>(())
+    /// ```
+    pub fn fit_summary(&self, summary: &TableSummary) -> Result<PcaModel> {
+        self.fit_data(Data::Summary(&summary.features()?))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.variance_share.map_or(Ok(()), |share| check::share("variance_share", share))?;
+        if self.n_components.is_some() && self.variance_share.is_some() {
+            return Err(Error::parameter("variance_share", "and n_components cannot both be set"));
+        }
+        Ok(())
+    }
+
+    fn fit_data(&self, data: Data) -> Result<PcaModel> {
+        self.check()?;
+        let (schema, total) = (data.schema()?, data.total_weight());
+        let (samples, p) = (data.n_rows().max(total as usize), schema.n_columns());
+        let possible = p.min(samples);
+        let count = self.n_components.unwrap_or(possible);
+        let rule = format!(
+            "from 1 to {possible}, the lesser of the {samples} sample(s) and {p} feature(s)"
+        );
+        check::require("n_components", count, (1..=possible).contains(&count), &rule)?;
+        if total <= 1.0 {
+            return Err(Error::input(format!(
+                "a variance needs more than 1 sample, but the rows weigh {total} in all; weights count rows"
+            )));
+        }
+        let wanted = Wanted { count, share: self.variance_share, possible };
+        let (columns, axes) = match data {
+            Data::Rows(table) => solve::of_rows(self, table, wanted),
+            Data::Summary(_) => solve::of_products(self, data, wanted),
+        }?;
+        PcaModel::new(schema, &columns, axes, possible, self.whiten)
+    }
 }
 
 impl FitUnsupervised for Pca {
     type Model = PcaModel;
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<PcaModel> {
-        let samples = weights.n_positive().max(weights.total() as usize);
-        let possible = x.ncols().min(samples);
-        let count = self.n_components.unwrap_or(possible);
-        let rule = format!(
-            "from 1 to {possible}, the lesser of the {samples} sample(s) and {} feature(s)",
-            x.ncols()
-        );
-        check::require("n_components", count, (1..=possible).contains(&count), &rule)?;
-        self.variance_share.map_or(Ok(()), |share| check::share("variance_share", share))?;
-        if self.n_components.is_some() && self.variance_share.is_some() {
-            return Err(Error::parameter("variance_share", "and n_components cannot both be set"));
-        }
-        if weights.total() <= 1.0 {
-            let total = weights.total();
-            return Err(Error::input(format!(
-                "a variance needs more than 1 sample, but the rows weigh {total} in all; weights count rows"
-            )));
-        }
-        x.check_numbers()?;
-        let wanted = Wanted { count, share: self.variance_share, possible };
-        let (columns, axes) = solve::solve(self, &Table::new(x, weights), wanted)?;
-        PcaModel::new(x.schema()?, &columns, axes, possible, self.whiten)
+        self.fit_data(Data::Rows(&Table::new(x, weights)))
+    }
+}
+
+/// One pass.
+impl FitBatches for Pca {
+    type Model = PcaModel;
+    type Request = SummariseTable;
+
+    fn fit_source(&self, source: &dyn Source<SummariseTable>) -> Result<PcaModel> {
+        self.check()?;
+        check::at_least("n_components", self.n_components.unwrap_or(1), 1)?;
+        self.fit_summary(&source.ask(SummariseTable, &self.monitor)?)
     }
 }

@@ -6,12 +6,15 @@
 //! | Tall | the eigenvectors of S; for large `f32` input, S is first tried in `f32` |
 //! | Tall, with a wanted eigenvalue lost in S's rounding | the table's R, taken apart in `levels` |
 //! | Wide | the centred table, taken apart in `levels` |
+//!
+//! A summary is taken as a tall table.
 
 use rayon::prelude::*;
 use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
-use tuidao_core::linalg::{Dense, Scatter, Triangle, as_rows, plus, product};
+use tuidao_core::linalg::{Dense, Scatter, as_rows, plus, product};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Moments, Table};
+use tuidao_core::stream::Data;
 use tuidao_core::{Monitor, blocks};
 
 use crate::eigen::Eigen;
@@ -83,7 +86,7 @@ impl Columns {
     }
 }
 
-pub(crate) fn solve(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(Columns, Axes)> {
+pub(crate) fn of_rows(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(Columns, Axes)> {
     let (n, p, monitor) = (table.weights.n_positive(), table.x.ncols(), &settings.monitor);
     let columns =
         || Moments::of(table, monitor).map(|moments| Columns::new(moments, settings.standardize));
@@ -101,7 +104,8 @@ pub(crate) fn solve(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(Co
     }
     if n < p {
         let columns = columns()?;
-        let axes = levels::axes(centred_rows(table, &columns), &columns.lengths, wanted, monitor)?;
+        let axes =
+            levels::axes(centred_rows(table, &columns), &columns.lengths, 1.0, wanted, monitor)?;
         return Ok((columns, axes));
     }
 
@@ -118,16 +122,17 @@ pub(crate) fn solve(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(Co
             }
         }
     }
+    of_products(settings, Data::Rows(table), wanted)
+}
+
+pub(crate) fn of_products(settings: &Pca, data: Data, wanted: Wanted) -> Result<(Columns, Axes)> {
+    let monitor = &settings.monitor;
     let (columns, axes) =
-        by_scatter(settings, Scatter::of(table, monitor)?, f64::EPSILON / F64_LOSS, wanted)?;
+        by_scatter(settings, data.scatter(monitor)?, f64::EPSILON / F64_LOSS, wanted)?;
     let careful = || {
-        let r = Triangle::of(table, monitor)?.factor;
-        levels::axes(
-            Mat::from_fn(p, p, |j, i| r[(i, j)] / columns.scales[j]),
-            &columns.lengths,
-            wanted,
-            monitor,
-        )
+        let r = data.factor(monitor)?;
+        let rows = Mat::from_fn(r.ncols(), r.nrows(), |j, i| r[(i, j)] / columns.scales[j]);
+        levels::axes(rows, &columns.lengths, data.wear(), wanted, monitor)
     };
     let axes = axes.map_or_else(careful, Ok)?;
     Ok((columns, axes))

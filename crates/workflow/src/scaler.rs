@@ -6,9 +6,10 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
-use tuidao_core::moments::{Moments, Table};
+use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::stream::{ColumnSummary, Source, SummariseColumns};
 use tuidao_core::{Weights, setters};
 
 use crate::Result;
@@ -49,17 +50,25 @@ impl StandardScaler {
         /// A callback that can cancel the fit.
         monitor: Monitor,
     }
-}
 
-impl FitUnsupervised for StandardScaler {
-    type Model = ScalerModel;
-
-    fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<ScalerModel> {
-        x.check_numbers()?;
-        let moments = Moments::of(&Table::new(x, weights), &self.monitor)?;
+    /// Fits the rows that a [`ColumnSummary`] or a `TableSummary` has seen. Fails if there are none.
+    ///
+    /// ```
+    /// use tuidao_workflow::{StandardScaler, prelude::*};
+    ///
+    /// let mut summary = stream::ColumnSummary::new();
+    /// for rows in [[[10.0]], [[30.0]]] {
+    ///     summary.update(&Batch::new(rows))?;
+    /// }
+    /// assert_eq!(StandardScaler::new().fit_summary(&summary)?.scales(), [10.0]);
+    /// # Ok::<(), tuidao_workflow::Error>(())
+    /// ```
+    pub fn fit_summary(&self, summary: &impl AsRef<ColumnSummary>) -> Result<ScalerModel> {
+        let features = summary.as_ref().features()?;
+        let moments = features.moments()?;
         let variances = moments.variances();
         let fitted = Fitted {
-            schema: x.schema()?,
+            schema: features.schema()?.clone(),
             mean: moments.mean.values(),
             mean_remainder: moments.mean.remainders(),
             scales: variances
@@ -67,11 +76,30 @@ impl FitUnsupervised for StandardScaler {
                 .map(|&v| if self.with_std && v > 0.0 { v.sqrt() } else { 1.0 })
                 .collect(),
             variances,
-            total_weight: weights.total(),
+            total_weight: features.total_weight(),
             with_mean: self.with_mean,
             with_std: self.with_std,
         };
         Valid::fitted(fitted).map(ScalerModel)
+    }
+}
+
+impl FitUnsupervised for StandardScaler {
+    type Model = ScalerModel;
+
+    fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<ScalerModel> {
+        x.check_numbers()?;
+        self.fit_summary(&ColumnSummary::of(&Table::new(x, weights), &self.monitor)?)
+    }
+}
+
+/// One pass.
+impl FitBatches for StandardScaler {
+    type Model = ScalerModel;
+    type Request = SummariseColumns;
+
+    fn fit_source(&self, source: &dyn Source<SummariseColumns>) -> Result<ScalerModel> {
+        self.fit_summary(&source.ask(SummariseColumns, &self.monitor)?)
     }
 }
 

@@ -28,7 +28,7 @@ const SETTLE: Stop = Stop { max_iter: 25, shift: 0.0, gain: 1e-4 };
 
 /// Centres that are at least as good as those of `start`, on its rows.
 pub fn search(start: Lloyd, rng: &mut Generator) -> Result<Vec<f64>> {
-    let (rows, monitor, k) = (start.rows, start.monitor, start.k());
+    let (rows, monitor, k) = (start.members.rows, start.monitor, start.k());
     let settle = |centres| Lloyd::new(rows, centres, monitor)?.run(SETTLE);
     let mut best = start.run(SETTLE)?;
     let mut depth = (k / 10).max(5);
@@ -57,15 +57,16 @@ fn breathe_in(lloyd: &Lloyd, depth: usize, rng: &mut Generator) -> Result<Vec<f6
     let clusters = &lloyd.sums.clusters;
     worst.sort_by(|&a, &b| clusters[b].inertia.total_cmp(&clusters[a].inertia));
     let mut members = vec![Vec::new(); lloyd.k()];
-    lloyd.labels.iter().enumerate().for_each(|(i, &label)| members[label as usize].push(i));
+    lloyd.members.labels.iter().enumerate().for_each(|(i, &label)| members[label as usize].push(i));
 
-    let (squares, mut centres) = (lloyd.squares()?, lloyd.centres.clone());
+    let (squares, mut centres) = (lloyd.members.squares(&lloyd.centres)?, lloyd.centres.clone());
     for &cluster in worst.iter().take(depth) {
         // A short step towards a far member halves the cluster, most likely across its length.
         let members = &members[cluster];
-        let shares: Vec<f64> = members.iter().map(|&i| lloyd.rows.weight(i) * squares[i]).collect();
+        let shares: Vec<f64> =
+            members.iter().map(|&i| lloyd.members.rows.weight(i) * squares[i]).collect();
         if let Some(member) = draw(&shares, rng) {
-            let towards = lloyd.rows.gather(&[members[member]]);
+            let towards = lloyd.members.rows.gather(&[members[member]]);
             centres
                 .extend(lloyd.centre(cluster).iter().zip(towards).map(|(c, x)| c + (x - c) / 16.0));
         }
@@ -91,16 +92,16 @@ fn breathe_out(lloyd: &Lloyd, depth: usize) -> Result<Vec<f64>> {
 }
 
 fn utilities(lloyd: &Lloyd) -> Result<Vec<f64>> {
-    let assigner = Assigner::new(lloyd.rows, &lloyd.centres).with_sharp_margins();
+    let assigner = Assigner::new(lloyd.members.rows, &lloyd.centres).with_sharp_margins();
     let block = |block: std::ops::Range<usize>| {
         let mut utilities = vec![0.0; lloyd.k()];
-        let weighty: Vec<usize> = block.filter(|&i| lloyd.rows.weight(i) > 0.0).collect();
+        let weighty: Vec<usize> = block.filter(|&i| lloyd.members.rows.weight(i) > 0.0).collect();
         assigner.nearest(&weighty, |i, found| {
             let loss = (found.lower - found.upper) * (found.lower + found.upper);
-            utilities[found.centre] += lloyd.rows.weight(i) * loss;
+            utilities[found.centre] += lloyd.members.rows.weight(i) * loss;
         });
         lloyd.monitor.poll().map(|()| utilities)
     };
     let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-    blocks::summarise(lloyd.rows.len, block_len(&lloyd.centres), block, add)
+    blocks::summarise(lloyd.members.rows.len, block_len(&lloyd.centres), block, add)
 }

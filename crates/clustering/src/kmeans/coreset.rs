@@ -11,10 +11,13 @@
 //! Half of the sample goes to the rows that are served worst, and half evenly to the clusters.
 
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 use tuidao_core::Result;
 use tuidao_core::random::Generator;
 
+use super::held::Held;
 use super::lloyd::Lloyd;
+use super::sums::Sums;
 use crate::rows::Rows;
 
 /// The size of a sample that can tell good arrangements of `k` centres from poor ones.
@@ -24,17 +27,51 @@ pub fn size_for(k: usize) -> usize {
 
 /// About `size` of the rows of `rough`.
 pub fn sample(rough: &Lloyd, size: usize, rng: &mut Generator) -> Result<Rows<'static>> {
-    let (squares, inertia) = (rough.squares()?, rough.sums.inertia()?.max(f64::MIN_POSITIVE));
-    let (mut kept, mut weights) = (Vec::new(), Vec::new());
-    for i in rough.rows.weighty() {
-        let (weight, cluster) =
-            (rough.rows.weight(i), &rough.sums.clusters[rough.labels[i] as usize]);
-        let share = weight * squares[i] / inertia + weight / cluster.weight / rough.k() as f64;
-        let probability = (size as f64 * share / 2.0).min(1.0);
-        if rng.random::<f64>() < probability {
-            kept.push(i);
-            weights.push(weight / probability);
-        }
+    let (kept, weights) =
+        Odds::new(&rough.sums, size)?.draw(&rough.members, &rough.centres, rng)?;
+    Ok(rough.members.rows.select(&kept, Some(weights)))
+}
+
+/// What a row's probability takes from all the others.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Odds {
+    size: usize,
+    inertia: f64,
+    cluster_weights: Vec<f64>,
+}
+
+impl Odds {
+    pub fn new(sums: &Sums, size: usize) -> Result<Self> {
+        let cluster_weights = sums.clusters.iter().map(|cluster| cluster.weight).collect();
+        Ok(Self { size, inertia: sums.inertia()?.max(f64::MIN_POSITIVE), cluster_weights })
     }
-    Ok(rough.rows.select(&kept, Some(weights)))
+
+    /// The rows of `held` that are kept, and their new weights.
+    pub fn draw(
+        &self,
+        held: &Held,
+        centres: &[f64],
+        rng: &mut Generator,
+    ) -> Result<(Vec<usize>, Vec<f64>)> {
+        let (squares, k) = (held.squares(centres)?, self.cluster_weights.len() as f64);
+        let probability = |i: usize| {
+            let (weight, cluster) =
+                (held.rows.weight(i), self.cluster_weights[held.labels[i] as usize]);
+            self.size as f64 * (weight * squares[i] / self.inertia + weight / cluster / k) / 2.0
+        };
+        Ok(thin(held.rows, probability, rng))
+    }
+}
+
+/// Keeps each row with its `probability`. Returns those rows, and the weights that make up for the rest.
+pub fn thin(
+    rows: &Rows,
+    probability: impl Fn(usize) -> f64,
+    rng: &mut Generator,
+) -> (Vec<usize>, Vec<f64>) {
+    let draw = |i| {
+        let probability = probability(i).min(1.0);
+        (rng.random::<f64>() < probability).then(|| (i, rows.weight(i) / probability))
+    };
+    rows.weighty().filter_map(draw).unzip()
 }

@@ -12,7 +12,7 @@ use tuidao_core::{Weights, check};
 
 use super::KMeans;
 use crate::Result;
-use crate::rows::{Rows, Spare};
+use crate::rows::{Rows, Spare, Units};
 
 /// The least discounted multiple that makes a knee.
 const LEAST_BEND: f64 = 1.25;
@@ -71,10 +71,9 @@ impl KMeans {
             inertias.push(rows.in_pool(|| with(k).solve(&rows)?.sums.inertia())?);
             self.monitor.report("fits", inertias.len(), Some(n_clusters.len()))?;
         }
+        let Units { scale, weight_scale } = rows.units;
         let knee = knee(&n_clusters, &inertias);
-        inertias
-            .iter_mut()
-            .for_each(|sum| *sum = *sum / rows.scale / rows.scale / rows.weight_scale);
+        inertias.iter_mut().for_each(|sum| *sum = *sum / scale / scale / weight_scale);
         Ok(Elbow { n_clusters, inertias, knee })
     }
 }

@@ -80,7 +80,7 @@ fn sweep(lloyd: &Lloyd) -> Result<Vec<Move>> {
         (Clusters { centres: lloyd.centres.clone(), totals }, &mut Vec::new());
     let mut moves = proposals(lloyd, &clusters)?;
     moves.retain(|&Move { row, from, to }| {
-        let (x, w) = (lloyd.rows.get(row, buffer), lloyd.rows.weight(row));
+        let (x, w) = (lloyd.members.rows.get(row, buffer), lloyd.members.rows.weight(row));
         let (from, to) = (from as usize, to as usize);
         let still_helps = clusters.best(x, w, from, to..to + 1).is_some();
         if still_helps {
@@ -94,7 +94,7 @@ fn sweep(lloyd: &Lloyd) -> Result<Vec<Move>> {
 
 /// Moves that would each lower the inertia if made alone.
 fn proposals(lloyd: &Lloyd, clusters: &Clusters) -> Result<Vec<Move>> {
-    let (rows, assigner) = (lloyd.rows, Assigner::new(lloyd.rows, &lloyd.centres));
+    let (rows, assigner) = (lloyd.members.rows, Assigner::new(lloyd.members.rows, &lloyd.centres));
     let lightest = clusters.totals.iter().copied().fold(f64::INFINITY, f64::min);
     let block = |block: Range<usize>| {
         let (mut moves, buffer) = (Vec::new(), &mut Vec::new());

@@ -4,18 +4,15 @@
 //! in c is zero at the mean of the cluster. Neither step can raise the inertia, so taking them in
 //! turn ends at a local optimum.
 //!
-//! Most rows need no second look (Hamerly). Say a row's own centre is nearer than any other by a
-//! margin m. By the triangle inequality, an iteration takes from m at most the step of that centre
-//! plus the longest step of another. Each cluster adds these up as its *drift*, and a row is looked
-//! at again only when the drift has grown by its margin. The labels are those of the plain method.
+//! Every decision here is made from the clusters' sums. Who is in which cluster is left to the
+//! [`Members`]: `held` for rows in memory, and `far` for rows behind a source.
 
-use rayon::prelude::*;
-use tuidao_core::simd::vectorized;
-use tuidao_core::{Monitor, Result, blocks};
+use serde::{Deserialize, Serialize};
+use tuidao_core::{Monitor, Result};
 
-use super::assign::{Assigner, block_len};
-use super::sums::{Move, Sums, UNASSIGNED};
-use crate::distance::{distance, squared};
+use super::held::Held;
+use super::sums::{Move, Sums};
+use crate::distance::distance;
 use crate::rows::Rows;
 
 /// When to stop, short of an iteration in which no label changes.
@@ -29,48 +26,73 @@ pub struct Stop {
     pub gain: f64,
 }
 
+/// Rows with a label each. Whatever changes the labels keeps `sums`, about `centres`, up to date.
+pub trait Members {
+    /// How a row is named.
+    type Row: Copy + Ord;
+
+    /// Gives each row the nearest centre, after those have made `steps`. Says if no label changed.
+    fn reassign(&mut self, centres: &[f64], steps: &[f64], sums: &mut Sums) -> Result<bool>;
+
+    /// Puts rows into clusters that need not be their nearest.
+    fn force(&mut self, centres: &[f64], moves: &[Move<Self::Row>], sums: &mut Sums) -> Result<()>;
+
+    /// Sums afresh at least the clusters that are `worn`.
+    fn recount(&mut self, centres: &[f64], worn: &[bool], sums: &mut Sums) -> Result<()>;
+
+    /// Up to k rows that are off the centres to which they were just assigned, the farthest first.
+    fn farthest(&self, centres: &[f64]) -> Result<Vec<Stray<Self::Row>>>;
+}
+
+/// A row, its cluster, and its squared distance from that centre.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Stray<Row> {
+    pub row: Row,
+    pub from: u32,
+    pub square: f64,
+}
+
+/// Leaves the `count` farthest, in order. Of equally far rows, the first counts as farther.
+pub fn keep_farthest<Row: Ord>(strays: &mut Vec<Stray<Row>>, count: usize) {
+    let farther =
+        |a: &Stray<Row>, b: &Stray<Row>| b.square.total_cmp(&a.square).then(a.row.cmp(&b.row));
+    if strays.len() > count {
+        strays.select_nth_unstable_by(count, farther);
+        strays.truncate(count);
+    }
+    strays.sort_unstable_by(farther);
+}
+
 /// Centres, with each row assigned to the nearest.
-pub struct Lloyd<'a> {
-    pub rows: &'a Rows<'a>,
+pub struct Lloyd<'a, M = Held<'a>> {
+    pub members: M,
     pub monitor: &'a Monitor,
     pub centres: Vec<f64>,
-    pub labels: Vec<u32>,
     pub sums: Sums,
     pub n_iter: usize,
     pub converged: bool,
-    drift: Vec<f64>,
-    /// The drift of its cluster up to which each row's label is proved.
-    proved_until: Vec<f64>,
 }
 
 impl<'a> Lloyd<'a> {
     /// Assigns every row to the nearest of `centres`.
     pub fn new(rows: &'a Rows<'a>, centres: Vec<f64>, monitor: &'a Monitor) -> Result<Self> {
-        let k = centres.len() / rows.width;
-        let mut lloyd = Self {
-            rows,
-            monitor,
-            centres,
-            labels: vec![0; rows.len],
-            sums: Sums::empty(0, rows.width),
-            n_iter: 0,
-            converged: false,
-            drift: vec![0.0; k],
-            proved_until: vec![0.0; rows.len],
-        };
-        if k > 1 {
-            lloyd.assign(false)?;
-        }
-        lloyd.sums = Sums::of_labels(rows, &lloyd.centres, &lloyd.labels, monitor)?;
-        Ok(lloyd)
+        let members = Held::new(rows, &centres, monitor)?;
+        let sums = Sums::of_labels(rows, &centres, &members.labels, monitor)?;
+        Ok(Self::of(members, centres, sums, monitor))
+    }
+}
+
+impl<'a, M: Members> Lloyd<'a, M> {
+    pub fn of(members: M, centres: Vec<f64>, sums: Sums, monitor: &'a Monitor) -> Self {
+        Self { members, monitor, centres, sums, n_iter: 0, converged: false }
     }
 
     pub fn k(&self) -> usize {
-        self.drift.len()
+        self.sums.clusters.len()
     }
 
     pub fn centre(&self, cluster: usize) -> &[f64] {
-        &self.centres[cluster * self.rows.width..][..self.rows.width]
+        &self.centres[cluster * self.sums.width..][..self.sums.width]
     }
 
     /// Iterates until `stop`. As in scikit-learn, the iteration that finds no change is counted.
@@ -83,8 +105,8 @@ impl<'a> Lloyd<'a> {
                 break;
             }
             let steps = self.move_centres()?;
-            let moves = if self.k() > 1 { self.assign(true)? } else { Vec::new() };
-            self.apply(&moves)?;
+            is_still = self.members.reassign(&self.centres, &steps, &mut self.sums)?;
+            self.recount_worn_clusters()?;
 
             let clusters = &self.sums.clusters;
             let shift: f64 = steps.iter().map(|step| step * step).sum();
@@ -92,7 +114,6 @@ impl<'a> Lloyd<'a> {
                 steps.iter().zip(clusters).map(|(step, c)| c.weight * step * step).sum();
             let is_slow = shift <= stop.shift || gain <= stop.gain * self.sums.inertia()?;
             self.converged = is_slow && clusters.iter().all(|cluster| cluster.count > 0);
-            is_still = moves.is_empty();
             let total = (stop.max_iter < usize::MAX).then_some(stop.max_iter);
             self.monitor.report("iterations", self.n_iter, total)?;
         }
@@ -100,44 +121,11 @@ impl<'a> Lloyd<'a> {
         Ok(self)
     }
 
-    /// Relabels the rows whose proof has run out. Lists the changes if `list_moves`.
-    fn assign(&mut self, list_moves: bool) -> Result<Vec<Move>> {
-        let (assigner, len) = (Assigner::new(self.rows, &self.centres), block_len(&self.centres));
-        let (drift, monitor) = (&self.drift[..], self.monitor);
-        let block = |(index, (labels, proved_until)): (usize, (&mut [u32], &mut [f64]))| {
-            let (start, mut open, mut n_open) = (index * len, vec![0; labels.len()], 0);
-            for (at, (&label, &until)) in labels.iter().zip(&*proved_until).enumerate() {
-                open[n_open] = start + at;
-                n_open += usize::from(until <= drift[label as usize]);
-            }
-            let mut moves = Vec::new();
-            assigner.nearest(&open[..n_open], |row, nearest| {
-                let to = nearest.centre as u32;
-                let from = std::mem::replace(&mut labels[row - start], to);
-                if list_moves && from != to {
-                    moves.push(Move { row, from, to });
-                }
-                proved_until[row - start] = drift[nearest.centre] + (nearest.lower - nearest.upper);
-            });
-            monitor.poll().map(|()| moves)
-        };
-        let blocks = self.labels.par_chunks_mut(len).zip(self.proved_until.par_chunks_mut(len));
-        Ok(blocks.enumerate().map(block).collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    /// Brings the sums up to date with `moves`.
-    fn apply(&mut self, moves: &[Move]) -> Result<()> {
-        self.sums.merge(&Sums::of_moves(self.rows, &self.centres, moves, self.monitor)?);
-        self.recount_worn_clusters().map(drop)
-    }
-
     /// Puts rows into clusters that need not be their nearest, and lets the iterations go on.
-    pub fn force(&mut self, moves: &[Move]) -> Result<()> {
-        for &Move { row, to, .. } in moves {
-            (self.labels[row], self.proved_until[row]) = (to, 0.0);
-        }
+    pub fn force(&mut self, moves: &[Move<M::Row>]) -> Result<()> {
         self.converged = false;
-        self.apply(moves)
+        self.members.force(&self.centres, moves, &mut self.sums)?;
+        self.recount_worn_clusters().map(drop)
     }
 
     /// Sums afresh the clusters whose sums have cancelled. Says whether there were any.
@@ -146,15 +134,11 @@ impl<'a> Lloyd<'a> {
         if !worn.contains(&true) {
             return Ok(false);
         }
-        (0..self.k()).filter(|&cluster| worn[cluster]).for_each(|cluster| self.sums.clear(cluster));
-        let arrivals = self.labels.iter().enumerate().filter(|&(_, &to)| worn[to as usize]);
-        let moves: Vec<_> = arrivals.map(|(row, &to)| Move { row, from: UNASSIGNED, to }).collect();
-        self.sums.merge(&Sums::of_moves(self.rows, &self.centres, &moves, self.monitor)?);
-        Ok(true)
+        self.members.recount(&self.centres, &worn, &mut self.sums).map(|()| true)
     }
 
     /// Moves each centre to the mean of its cluster. Returns the length of each step.
-    fn move_centres(&mut self) -> Result<Vec<f64>> {
+    pub fn move_centres(&mut self) -> Result<Vec<f64>> {
         let before = self.centres.clone();
         // A step far longer than the cluster is wide is rounded too coarsely, so it is corrected.
         // Each round gains some fifteen digits.
@@ -164,17 +148,8 @@ impl<'a> Lloyd<'a> {
                 break;
             }
         }
-        let before = before.chunks_exact(self.rows.width);
-        let steps: Vec<f64> =
-            before.enumerate().map(|(c, old)| distance(old, self.centre(c))).collect();
-        let longest = tuidao_core::model::argmax(&steps);
-        let others = steps.iter().enumerate().filter(|&(cluster, _)| cluster != longest);
-        let second = others.fold(0.0, |second, (_, step)| step.max(second));
-        for (cluster, drift) in self.drift.iter_mut().enumerate() {
-            let loss = steps[cluster] + if cluster == longest { second } else { steps[longest] };
-            *drift = (*drift + loss * (1.0 + 1e-9)).next_up();
-        }
-        Ok(steps)
+        let before = before.chunks_exact(self.sums.width).enumerate();
+        Ok(before.map(|(cluster, old)| distance(old, self.centre(cluster))).collect())
     }
 
     /// Gives each empty cluster one of the rows that are farthest from their centres. Says whether
@@ -186,17 +161,8 @@ impl<'a> Lloyd<'a> {
         if empty.is_empty() {
             return Ok(false);
         }
-        let squares = self.squares()?;
-        let mut far: Vec<usize> = (0..squares.len()).filter(|&row| squares[row] > 0.0).collect();
-        let farther = |a: &usize, b: &usize| squares[*b].total_cmp(&squares[*a]).then(a.cmp(b));
-        if far.len() > self.k() {
-            far.select_nth_unstable_by(self.k(), farther);
-            far.truncate(self.k());
-        }
-        far.sort_unstable_by(farther);
         let mut moves = Vec::new();
-        for row in far {
-            let from = self.labels[row];
+        for Stray { row, from, .. } in self.members.farthest(&self.centres)? {
             if counts[from as usize] > 1
                 && let Some(to) = empty.pop()
             {
@@ -204,26 +170,9 @@ impl<'a> Lloyd<'a> {
                 moves.push(Move { row, from, to: to as u32 });
             }
         }
-        self.force(&moves).map(|()| !moves.is_empty())
-    }
-
-    /// ‖x − c‖² from each row to its own centre, or 0 for a row of weight 0.
-    pub fn squares(&self) -> Result<Vec<f64>> {
-        let mut squares = vec![0.0; self.rows.len];
-        let len = blocks::rows_for(1 << 15, self.rows.width);
-        blocks::fill(&mut squares, 1, len, |block, out| {
-            let buffer = &mut Vec::new();
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (i, out) in block.zip(out).filter(|&(i, _)| self.rows.weight(i) > 0.0) {
-                        *out =
-                            squared(self.rows.get(i, buffer), self.centre(self.labels[i] as usize));
-                    }
-                },
-            );
-            self.monitor.poll()
-        })?;
-        Ok(squares)
+        if moves.is_empty() {
+            return Ok(false);
+        }
+        self.force(&moves).map(|()| true)
     }
 }

@@ -16,7 +16,7 @@ use tuidao_core::{Weights, check, setters};
 
 use super::lloyd::Lloyd;
 use super::model::Fitted;
-use super::{Init, KMeans, KMeansModel, seeding, shift_for};
+use super::{Init, KMeans, KMeansModel, Sums, seeding, shift_for};
 use crate::Result;
 use crate::distance::squared;
 use crate::rows::{Rows, Spare};
@@ -149,7 +149,7 @@ impl MiniBatchKMeans {
         self.step(&mut running, &rows)?;
         let schema = model.map_or_else(|| x.schema(), |model| Ok(model.schema().clone()))?;
         Fitted {
-            weights: running.totals.iter().map(|total| total / rows.weight_scale).collect(),
+            weights: running.totals.iter().map(|total| total / rows.units.weight_scale).collect(),
             n_iter: running.n_steps,
             n_steps: running.n_steps,
             converged: true,
@@ -172,7 +172,7 @@ impl MiniBatchKMeans {
     /// The given centres, or those of a full fit of the first sample. Totals count drawn rows.
     fn begin(&self, rows: &Rows, sampler: &Sampler) -> Result<Running> {
         let k = self.start.n_clusters;
-        if let Some(centres) = self.start.given_centres(rows) {
+        if let Some(centres) = self.start.given_centres(rows.units) {
             return Ok(Running { centres, totals: vec![0.0; k], n_steps: 0 });
         }
         let size = self.init_size.unwrap_or(self.batch_size.saturating_mul(3).max(10 * k));
@@ -226,7 +226,7 @@ impl MiniBatchKMeans {
         let (sampler, monitor) = (Sampler::new(rows), &self.start.monitor);
         let (n, size) = (sampler.len(), self.batch_size.min(sampler.len()));
         let budget = self.max_iter.map(|passes| passes.saturating_mul(n) / size);
-        let least_shift = shift_for(self.tol, rows, monitor)?;
+        let least_shift = shift_for(self.tol, || Sums::of_all(rows, monitor))?;
         // The average forgets in about half a pass over the rows.
         let smoothing = (2.0 * size as f64 / (n + 1) as f64).min(1.0);
         let (mut smoothed, mut record, mut since_record) = (None, f64::INFINITY, 0);

@@ -2,17 +2,21 @@
 //!
 //! A default fit has three stages. `seeding` picks rows that are far apart. `breathing` searches
 //! for a better arrangement, on a `coreset` if the rows are many. `lloyd` then descends to the
-//! nearby optimum on all rows, helped by `hartigan` if they are few.
+//! nearby optimum on all rows, helped by `hartigan` if they are few. `far` does the same for rows
+//! that are not in memory, by the passes in `request`.
 
 mod assign;
 mod breathing;
 mod coreset;
 mod elbow;
+mod far;
 mod hartigan;
+mod held;
 mod lloyd;
 mod mini_batch;
 mod model;
 mod potential;
+mod request;
 mod seeding;
 mod sums;
 mod tile;
@@ -22,13 +26,14 @@ use lloyd::{Lloyd, Stop};
 pub use mini_batch::MiniBatchKMeans;
 use model::Fitted;
 pub use model::KMeansModel;
+pub use request::KMeansRequest;
 pub(crate) use sums::Sums;
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
 use tuidao_core::random::{self, DEFAULT_SEED, Generator};
 use tuidao_core::{Weights, check, setters};
 
-use crate::rows::{Rows, Spare};
+use crate::rows::{Rows, Spare, Units};
 use crate::{Error, Result};
 
 /// Where the centres start.
@@ -144,13 +149,18 @@ impl KMeans {
         }
     }
 
-    fn check(&self, width: usize, n_rows: usize) -> Result<()> {
+    fn check_alone(&self) -> Result<()> {
         let (k, trials) = (self.n_clusters, self.n_local_trials.unwrap_or(1));
         check::at_least("n_clusters", k, 1)?;
         check::at_least("n_init", self.n_init, 1)?;
         check::require("n_local_trials", trials, (1..=1000).contains(&trials), "from 1 to 1000")?;
         check::at_least("max_iter", self.max_iter.unwrap_or(1), 1)?;
-        check::non_negative("tol", self.tol.unwrap_or(0.0))?;
+        check::non_negative("tol", self.tol.unwrap_or(0.0))
+    }
+
+    fn check(&self, width: usize, n_rows: usize) -> Result<()> {
+        self.check_alone()?;
+        let k = self.n_clusters;
         if k > n_rows {
             let problem = format!(
                 "is {k}, but x has only {n_rows} rows of positive weight (n_samples={n_rows}); \
@@ -175,25 +185,37 @@ impl KMeans {
         seeding::plus_plus(rows, k, trials, rng, &self.monitor)
     }
 
-    /// The given centres, one after another, in the units of `rows`.
-    fn given_centres(&self, rows: &Rows) -> Option<Vec<f64>> {
+    /// The given centres, one after another, in `units`.
+    fn given_centres(&self, units: Units) -> Option<Vec<f64>> {
         let Init::Centers(centres) = &self.init else { return None };
-        Some((centres.transpose() * rows.scale).as_slice().to_vec())
+        Some((centres.transpose() * units.scale).as_slice().to_vec())
+    }
+
+    /// `all` gives the sums of all rows as one cluster, about their mean.
+    fn stop(&self, all: impl FnOnce() -> Result<Sums>) -> Result<Stop> {
+        Ok(Stop {
+            max_iter: self.max_iter.unwrap_or(usize::MAX),
+            shift: shift_for(self.tol.unwrap_or(0.0), all)?,
+            gain: if self.tol.is_some() { 0.0 } else { 1e-8 },
+        })
+    }
+
+    fn solve<'a>(&'a self, rows: &'a Rows<'a>) -> Result<Lloyd<'a>> {
+        let stop = self.stop(|| Sums::of_all(rows, &self.monitor))?;
+        match self.given_centres(rows.units) {
+            Some(centres) => Lloyd::new(rows, centres, &self.monitor)?.run(stop),
+            None => self.best_of_starts(|start| self.solve_once(rows, stop, start)),
+        }
     }
 
     /// The best of the fits from each seeding.
-    fn solve<'a>(&'a self, rows: &'a Rows<'a>) -> Result<Lloyd<'a>> {
-        let stop = Stop {
-            max_iter: self.max_iter.unwrap_or(usize::MAX),
-            shift: shift_for(self.tol.unwrap_or(0.0), rows, &self.monitor)?,
-            gain: if self.tol.is_some() { 0.0 } else { 1e-8 },
-        };
-        if let Some(centres) = self.given_centres(rows) {
-            return Lloyd::new(rows, centres, &self.monitor)?.run(stop);
-        }
-        let mut best = self.solve_once(rows, stop, 0)?;
+    fn best_of_starts<'a, M>(
+        &self,
+        fit: impl Fn(u64) -> Result<Lloyd<'a, M>>,
+    ) -> Result<Lloyd<'a, M>> {
+        let mut best = fit(0)?;
         for start in 1..self.n_init {
-            let other = self.solve_once(rows, stop, start as u64)?;
+            let other = fit(start as u64)?;
             if other.sums.inertia()? < best.sums.inertia()? * (1.0 - 1e-9) {
                 best = other;
             }
@@ -231,10 +253,10 @@ impl FitUnsupervised for KMeans {
 }
 
 /// What scikit-learn's `tol` allows for Σ‖step‖²: `tol` times the mean variance of the features.
-fn shift_for(tol: f64, rows: &Rows, monitor: &Monitor) -> Result<f64> {
+fn shift_for(tol: f64, all: impl FnOnce() -> Result<Sums>) -> Result<f64> {
     if tol == 0.0 {
         return Ok(0.0);
     }
-    let (_, all) = Sums::about_means(rows, 1, &vec![0; rows.len], monitor)?;
-    Ok(tol * all.inertia()? / all.clusters[0].weight / rows.width as f64)
+    let all = all()?;
+    Ok(tol * all.inertia()? / all.clusters[0].weight / all.width as f64)
 }

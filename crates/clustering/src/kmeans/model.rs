@@ -12,7 +12,7 @@ use super::assign::{Assigner, block_len};
 use super::lloyd::Lloyd;
 use crate::Result;
 use crate::distance::{distance, nearest};
-use crate::rows::{Rows, Spare, Values};
+use crate::rows::{Rows, Spare, Units, Values};
 
 /// The centres of a K-Means or mini-batch K-Means fit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,13 +35,20 @@ pub(super) struct Fitted {
 impl Fitted {
     /// The state of `lloyd`, in the units of the input.
     pub fn new(schema: Schema, lloyd: Lloyd) -> Result<Self> {
-        let Rows { scale, weight_scale, .. } = lloyd.rows;
+        let fitted = Self::unlabelled(schema, &lloyd, lloyd.members.rows.units)?;
+        let labels = lloyd.members.labels.into_iter().map(|label| label as i32).collect();
+        Ok(Self { labels, ..fitted })
+    }
+
+    /// The same, for rows in the given `units` that are not at hand.
+    pub fn unlabelled<M>(schema: Schema, lloyd: &Lloyd<M>, units: Units) -> Result<Self> {
+        let Units { scale, weight_scale } = units;
         Ok(Self {
             schema,
             centres: lloyd.centres.iter().map(|value| value / scale).collect(),
             weights: lloyd.sums.clusters.iter().map(|c| c.weight / weight_scale).collect(),
             inertia: lloyd.sums.inertia()? / scale / scale / weight_scale,
-            labels: lloyd.labels.into_iter().map(|label| label as i32).collect(),
+            labels: Vec::new(),
             n_iter: lloyd.n_iter,
             n_steps: lloyd.n_iter,
             converged: lloyd.converged,

@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Float;
 use tuidao_core::simd::{add_scaled, prefetch, vectorized};
 use tuidao_core::{Error, Monitor, Result, blocks};
@@ -18,15 +19,15 @@ use crate::rows::{Rows, Values};
 pub const UNASSIGNED: u32 = u32::MAX;
 
 /// A row's change of cluster.
-#[derive(Clone, Copy, Debug)]
-pub struct Move {
-    pub row: usize,
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Move<Row = usize> {
+    pub row: Row,
     pub from: u32,
     pub to: u32,
 }
 
 /// The scalar sums of one cluster.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Cluster {
     /// The rows of positive weight.
     pub count: isize,
@@ -55,12 +56,12 @@ impl Cluster {
 }
 
 /// The sums of all clusters.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sums {
     pub clusters: Vec<Cluster>,
     /// Σw(x − c), cluster after cluster.
     offsets: Vec<f64>,
-    width: usize,
+    pub width: usize,
 }
 
 impl Sums {
@@ -92,6 +93,11 @@ impl Sums {
         let mut means = rows.gather(&members);
         Self::of_labels(rows, &means, labels, monitor)?.recentre(&mut means, |_| 0.0);
         Self::of_labels(rows, &means, labels, monitor).map(|sums| (means, sums))
+    }
+
+    /// The sums of all rows as one cluster, about their mean.
+    pub fn of_all(rows: &Rows, monitor: &Monitor) -> Result<Self> {
+        Self::about_means(rows, 1, &vec![0; rows.len], monitor).map(|(_, sums)| sums)
     }
 
     /// What `moves` add to the sums.

@@ -3,11 +3,13 @@
 //! faer always runs sequentially here: its parallel mode changes bits with the thread count.
 //! Parallelism comes from running it inside fixed [`blocks`](crate::blocks).
 
+mod cholesky;
 mod jacobi;
 mod narrow;
 mod scatter;
 mod triangle;
 
+pub use cholesky::Cholesky;
 pub use faer;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
@@ -97,6 +99,22 @@ pub fn plus(mut a: Mat<f64>, b: Mat<f64>) -> Mat<f64> {
 /// `values` as rows of `width`, one after another.
 pub fn as_rows<T>(values: &[T], width: usize) -> MatRef<'_, T> {
     MatRef::from_row_major_slice(values, values.len() / width, width)
+}
+
+/// The lower triangle of a square matrix, column after column.
+pub fn pack_lower(a: MatRef<f64>) -> Vec<f64> {
+    (0..a.ncols()).flat_map(|j| a.col(j).iter().skip(j).copied()).collect()
+}
+
+/// The `size` × `size` matrix that [`pack_lower`] was given, with zeros above the diagonal.
+pub fn unpack_lower(mut packed: &[f64], size: usize) -> Mat<f64> {
+    let mut a = Mat::zeros(size, size);
+    for j in 0..size {
+        let column;
+        (column, packed) = packed.split_at(size - j);
+        a.col_as_slice_mut(j)[j..].copy_from_slice(column);
+    }
+    a
 }
 
 /// Copies the lower triangle of a square matrix onto the upper one.

@@ -10,13 +10,21 @@
 //!
 //! maps (a, v) to (β, 0). faer's QR is not used, as it discards what is left of a column below
 //! 16 · rows · ε of its length, and that can be the very digits that this path is there to keep.
+//!
+//! The Cholesky factor of AᵀA is the same R, and several times as quick to find. If λ is the least
+//! eigenvalue of AᵀA on scaled columns, rounding changes the sum of squares along any direction by
+//! a share of about ε/λ. Sums of squares only add, so that share still holds once other rows have
+//! joined, however ill-conditioned those make the whole. So each batch of a stream can be judged alone.
 
 use faer::{Mat, MatRef};
 
-use super::as_rows;
+use super::{Cholesky, Scatter, as_rows};
 use crate::moments::{Mean, Table};
 use crate::simd::{add_scaled, dot};
 use crate::{Monitor, Result, blocks};
+
+/// From this λ up, the Cholesky factor keeps thirteen digits in every direction.
+const HARMLESS_EIGENVALUE: f64 = 1e-3;
 
 /// An upper-triangular R with RᵀR = Σw(x − mean)(x − mean)ᵀ, found without squaring anything.
 #[derive(Clone, Debug)]
@@ -43,6 +51,30 @@ impl Triangle {
         // A merge costs as much as `width` rows, so a block has many times that.
         let block_len = tile_len * (8 * width).div_ceil(tile_len).max(8);
         blocks::summarise(table.x.nrows(), block_len, block, Self::merge)
+    }
+
+    /// The factor from the Gram matrix, unless that has lost digits among the first `n_features`.
+    ///
+    /// The later columns are targets, which the features may explain wholly. Their products with
+    /// each other are not kept.
+    pub(crate) fn of_scatter(scatter: &Scatter, n_features: usize) -> Option<Self> {
+        let (s, width) = (&scatter.matrix, scatter.matrix.ncols());
+        let varying: Vec<usize> = (0..n_features).filter(|&j| s[(j, j)] > 0.0).collect();
+        let gram = Mat::from_fn(varying.len(), varying.len(), |i, j| s[(varying[i], varying[j])]);
+        let cholesky = Cholesky::new(gram)
+            .filter(|cholesky| cholesky.smallest_eigenvalue() >= HARMLESS_EIGENVALUE)?;
+        let mut factor = Mat::zeros(width, width);
+        for (j, &column) in varying.iter().enumerate() {
+            (0..=j).for_each(|i| factor[(varying[i], column)] = cholesky.triangle(i, j));
+        }
+        for target in n_features..width {
+            let mut explained: Vec<f64> = varying.iter().map(|&j| s[(j, target)]).collect();
+            cholesky.solve_lower(&mut explained);
+            varying.iter().zip(&explained).for_each(|(&j, &value)| factor[(j, target)] = value);
+            let left = s[(target, target)] - dot(&explained, &explained);
+            factor[(target, target)] = left.max(0.0).sqrt();
+        }
+        Some(Self { mean: scatter.mean.clone(), factor })
     }
 
     /// The factor of two sets of rows together.

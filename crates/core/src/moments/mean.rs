@@ -1,10 +1,14 @@
 //! Column means, kept in two parts.
 
+use serde::{Deserialize, Serialize};
+
+use crate::storage::{ensure, ensure_finite};
+
 /// The weighted mean of each column, as an origin near the data plus a small offset.
 ///
 /// One `f64` holds the mean of timestamps only to 10⁻⁷ seconds. The two parts hold it to 10⁻¹⁶ of
 /// the spread, whatever the offset.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mean {
     pub(super) weight: f64,
     pub(super) origin: Vec<f64>,
@@ -31,6 +35,19 @@ impl Mean {
     pub fn remainders(&self) -> Vec<f64> {
         let remainder = |(&origin, &offset): (&f64, &f64)| (origin - (origin + offset)) + offset;
         self.origin.iter().zip(&self.offset).map(remainder).collect()
+    }
+
+    /// The means of the first `width` columns.
+    pub(crate) fn first(&self, width: usize) -> Self {
+        let (origin, offset) = (self.origin[..width].to_vec(), self.offset[..width].to_vec());
+        Self { weight: self.weight, origin, offset }
+    }
+
+    /// The invariants of the mean of some rows of `width` values.
+    pub(crate) fn validate(&self, width: usize) -> Result<(), String> {
+        ensure(self.weight > 0.0 && self.weight.is_finite(), "its weight is out of range")?;
+        ensure_finite("means", &self.origin, width)?;
+        ensure_finite("means", &self.offset, width)
     }
 
     /// Takes in more rows. Returns the row √(W_a W_b / (W_a + W_b)) δ of Chan's identity.

@@ -16,13 +16,15 @@ mod mean;
 mod tiles;
 
 pub use mean::Mean;
+use serde::{Deserialize, Serialize};
 pub use tiles::Table;
+pub(crate) use tiles::{SMALLEST_SQUARES, underflow};
 
 use crate::simd::vectorized;
 use crate::{Monitor, Result, blocks};
 
 /// The weighted mean and centred sum of squares of each column.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
     /// The means and Σw.
     pub mean: Mean,
@@ -33,6 +35,12 @@ pub struct Moments {
 impl Moments {
     /// One parallel pass over `table`. Fails as [`Table::check_squares`] does.
     pub fn of(table: &Table, monitor: &Monitor) -> Result<Self> {
+        let moments = Self::unchecked(table, monitor)?;
+        table.check_squares(&moments.squares).map(|()| moments)
+    }
+
+    /// The same pass. The caller judges the result.
+    pub(crate) fn unchecked(table: &Table, monitor: &Monitor) -> Result<Self> {
         let width = table.width();
         let tile_len = blocks::rows_for(1 << 14, width).max(16);
         let block = |rows| {
@@ -43,8 +51,7 @@ impl Moments {
             })?;
             Ok(Self { mean, squares })
         };
-        let moments = blocks::summarise(table.x.nrows(), 8 * tile_len, block, Self::merge)?;
-        table.check_squares(&moments.squares).map(|()| moments)
+        blocks::summarise(table.x.nrows(), 8 * tile_len, block, Self::merge)
     }
 
     /// The moments of two sets of rows together.

@@ -9,7 +9,7 @@ use crate::simd::{read_ahead, vectorized};
 use crate::{Error, Result, Weights};
 
 /// Below this, a sum of squares has lost digits to underflow.
-const SMALLEST_SQUARES: f64 = 1e-280;
+pub(crate) const SMALLEST_SQUARES: f64 = 1e-280;
 
 /// Weighted rows of features, with any targets as further columns on the right.
 #[derive(Clone, Copy, Debug)]
@@ -140,25 +140,34 @@ impl<'a> Table<'a> {
     /// Fails, naming the place, on NaN or infinity, and on a column whose spread is too large or too
     /// small (outside about 10⁻¹⁴⁰ to 10¹⁵⁰) to be squared in `f64`.
     pub fn check_squares(&self, squares: &[f64]) -> Result<()> {
+        let faint = self.faint_columns(squares)?;
+        faint.first().map_or(Ok(()), |&j| Err(underflow(j, self.x.ncols())))
+    }
+
+    /// The columns that vary, though their `squares` have underflowed. Fails if those are not finite.
+    pub(crate) fn faint_columns(&self, squares: &[f64]) -> Result<Vec<usize>> {
         if !squares.iter().sum::<f64>().is_finite() {
             return Err(self.x.blame_non_finite());
         }
         let p = self.x.ncols();
         let value = |i, j| if j < p { self.x.get(i, j) } else { self.targets[j - p][i] };
-        let flat: Vec<usize> =
+        let mut flat: Vec<usize> =
             (0..squares.len()).filter(|&j| squares[j] < SMALLEST_SQUARES).collect();
         let mut rows = (0..self.x.nrows()).filter(|&i| self.weights.get(i) > 0.0);
-        let Some(first) = rows.next().filter(|_| !flat.is_empty()) else { return Ok(()) };
-        match rows.find_map(|i| flat.iter().find(|&&j| value(i, j) != value(first, j))) {
-            None => Ok(()),
-            Some(&j) => {
-                let which = if j < p { format!("column {j} of x") } else { "y".into() };
-                Err(Error::input(format!(
-                    "{which} varies by so little that its squares underflow; rescale it"
-                )))
+        let mut faint = Vec::new();
+        if let Some(first) = rows.next().filter(|_| !flat.is_empty()) {
+            for i in rows {
+                faint.extend(flat.extract_if(.., |j| value(i, *j) != value(first, *j)));
             }
         }
+        Ok(faint)
     }
+}
+
+/// The error for a column that varies too little. Those from `n_features` on are targets.
+pub(crate) fn underflow(column: usize, n_features: usize) -> Error {
+    let which = if column < n_features { format!("column {column} of x") } else { "y".into() };
+    Error::input(format!("{which} varies by so little that its squares underflow; rescale it"))
 }
 
 /// `N` adjacent features, with the two parts of their means.

@@ -22,6 +22,7 @@ use tuidao_core::matrix::Float;
 use tuidao_core::moments::Table;
 use tuidao_core::optimize::Stopping;
 use tuidao_core::prelude::*;
+use tuidao_core::stream::Data;
 use tuidao_core::{Weights, check, setters};
 
 use self::solver::Solver;
@@ -210,15 +211,14 @@ impl ElasticNet {
         y: impl AsMatrix,
         weights: Option<&[f64]>,
     ) -> Result<MultiLinearModel> {
-        MultiLinearModel::fit(x, y, weights, |table| self.solve_each(table))
+        MultiLinearModel::fit(x, y, weights, |data| self.solve_each(data))
     }
 
     /// The fit of each target.
-    pub(crate) fn solve_each(&self, table: &Table) -> Result<Vec<Fitted>> {
-        check::non_negative("alpha", self.alpha)?;
-        let solve =
-            |targets| Ok(self.solve(&Table { targets, ..*table }, &[self.alpha])?.remove(0));
-        table.targets.chunks(1).map(solve).collect()
+    pub(crate) fn solve_each(&self, data: Data) -> Result<Vec<Fitted>> {
+        self.check_before_reading()?;
+        let solve = |target| Ok(Solver::new(self, data, target)?.path(&[self.alpha])?.remove(0));
+        (0..data.n_targets()).map(solve).collect()
     }
 
     /// Fits a model for each of `alphas`, in place of [`alpha`](Self::alpha), each from the last.
@@ -232,13 +232,13 @@ impl ElasticNet {
         let (x, weights) = checked_shapes(&x, weights)?;
         check::one_per_row("y", y.len(), x.nrows())?;
         self.path_checked(
-            &Table { x: &x, targets: &[&fit::targets(y)?], weights: &weights },
+            Data::Rows(&Table { x: &x, targets: &[&fit::targets(y)?], weights: &weights }),
             &alphas.into(),
         )
     }
 
-    fn path_checked(&self, table: &Table, alphas: &Alphas) -> Result<Path> {
-        let mut solver = Solver::new(self, table)?;
+    pub(crate) fn path_checked(&self, data: Data, alphas: &Alphas) -> Result<Path> {
+        let mut solver = Solver::new(self, data, 0)?;
         let alphas = solver.alphas(alphas)?;
         let models =
             solver.path(&alphas)?.into_iter().map(Fitted::into_model).collect::<Result<_>>()?;
@@ -247,31 +247,32 @@ impl ElasticNet {
 
     /// The values that `alphas` stands for on this table.
     pub(crate) fn alphas_on(&self, table: &Table, alphas: &Alphas) -> Result<Vec<f64>> {
-        Solver::new(self, table)?.alphas(alphas)
+        Solver::new(self, Data::Rows(table), 0)?.alphas(alphas)
     }
 
     /// The fit for each of `alphas`, which fall.
     pub(crate) fn solve(&self, table: &Table, alphas: &[f64]) -> Result<Vec<Fitted>> {
-        Solver::new(self, table)?.path(alphas)
+        Solver::new(self, Data::Rows(table), 0)?.path(alphas)
     }
 
     fn stopping(&self) -> Stopping {
         Stopping { tol: self.tol, max_iter: self.max_iter }
     }
 
-    fn check(&self, x: &Matrix) -> Result<()> {
+    pub(crate) fn check_before_reading(&self) -> Result<()> {
+        check::non_negative("alpha", self.alpha)?;
+        self.check(None)
+    }
+
+    fn check(&self, n_features: Option<usize>) -> Result<()> {
         check::unit_interval("l1_ratio", self.l1_ratio)?;
         self.stopping().check()?;
-        if let Some(factors) = &self.penalty_factors {
-            if factors.len() != x.ncols() {
-                let problem = format!("has {} values for {} columns", factors.len(), x.ncols());
-                return Err(Error::parameter("penalty_factors", problem));
-            }
-            factors
-                .iter()
-                .try_for_each(|&factor| check::non_negative("penalty_factors", factor))?;
+        let Some(factors) = &self.penalty_factors else { return Ok(()) };
+        if let Some(p) = n_features.filter(|&p| p != factors.len()) {
+            let problem = format!("has {} values for {p} columns", factors.len());
+            return Err(Error::parameter("penalty_factors", problem));
         }
-        x.check_numbers()
+        factors.iter().try_for_each(|&factor| check::non_negative("penalty_factors", factor))
     }
 }
 
@@ -279,7 +280,7 @@ impl<T: Float> Fit<T> for ElasticNet {
     type Model = LinearModel;
 
     fn fit_checked(&self, x: &Matrix, y: &[T], weights: &Weights) -> Result<LinearModel> {
-        self.solve_each(&Table { x, targets: &[&fit::targets(y)?], weights })?
+        self.solve_each(Data::Rows(&Table { x, targets: &[&fit::targets(y)?], weights }))?
             .remove(0)
             .into_model()
     }

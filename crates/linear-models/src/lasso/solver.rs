@@ -4,9 +4,10 @@
 //! covariance with the residual seldom moves faster than the penalty does.
 
 use tuidao_core::check;
-use tuidao_core::moments::Table;
+use tuidao_core::matrix::Schema;
 use tuidao_core::optimize::Convergence;
 use tuidao_core::split::select;
+use tuidao_core::stream::Data;
 
 use super::columns::Columns;
 use super::coordinate::{Penalty, minimise};
@@ -32,7 +33,7 @@ const MAX_ROUNDING: f64 = 1e-10;
 
 pub(super) struct Solver<'a> {
     settings: &'a ElasticNet,
-    table: &'a Table<'a>,
+    schema: Schema,
     source: Source<'a>,
     /// The features of the working set, and their weights.
     working: Vec<usize>,
@@ -45,12 +46,13 @@ pub(super) struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    pub fn new(settings: &'a ElasticNet, table: &'a Table<'a>) -> Result<Self> {
-        settings.check(table.x)?;
-        let source = Source::new(table, settings.fit_intercept, &settings.monitor)?;
+    pub fn new(settings: &'a ElasticNet, data: Data<'a>, target: usize) -> Result<Self> {
+        let schema = data.schema()?;
+        settings.check(Some(schema.n_columns()))?;
+        let source = Source::new(data, target, settings.fit_intercept, &settings.monitor)?;
         let (g, mean_square) = source.residual_products(&[], &[])?;
         let (working, beta, gram) = (Vec::new(), Vec::new(), Some(Gram::default()));
-        Ok(Self { settings, table, source, working, beta, gram, g, mean_square })
+        Ok(Self { settings, schema, source, working, beta, gram, g, mean_square })
     }
 
     /// The values that `alphas` stands for, from the largest down.
@@ -102,14 +104,18 @@ impl<'a> Solver<'a> {
 
     /// The fit for each of `alphas`, which fall.
     pub fn path(&mut self, alphas: &[f64]) -> Result<Vec<Fitted>> {
-        let (schema, p) = (self.table.x.schema()?, self.table.x.ncols());
+        let (schema, p) = (self.schema.clone(), self.g.len());
         let mut fits = Vec::with_capacity(alphas.len());
         for (k, &alpha) in alphas.iter().enumerate() {
             let strong_rule = (2.0 - alphas[k.saturating_sub(1)] / alpha).max(0.9);
             let convergence = Some(self.solve(&self.penalties(alpha), strong_rule)?);
             let coef = spread(&self.beta, &self.working, p);
-            let function =
-                Affine::of_regression(&self.source.mean, p, coef, self.settings.fit_intercept);
+            let function = Affine::of_regression(
+                &self.source.mean,
+                self.source.target,
+                coef,
+                self.settings.fit_intercept,
+            );
             fits.push(Fitted { convergence, ..Fitted::new(schema.clone(), function) });
             self.settings.monitor.report("penalties", k + 1, Some(alphas.len()))?;
         }
@@ -188,7 +194,8 @@ impl<'a> Solver<'a> {
         self.beta.resize(self.working.len(), 0.0);
 
         self.source.gather(&self.working, first)?;
-        if self.working.len() > GRAM_FEATURES.max(3 * self.table.x.nrows()) {
+        if self.source.n_kept_rows().is_some_and(|n| self.working.len() > GRAM_FEATURES.max(3 * n))
+        {
             self.gram = None;
         }
         if let Some(gram) = &mut self.gram {

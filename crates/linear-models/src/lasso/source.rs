@@ -1,7 +1,7 @@
 //! Where the solver gets covariances from.
 //!
-//! A tall table is read once, into its scatter matrix. A wide one is read again for each check of
-//! all features, and only the columns of the working set are copied out.
+//! A tall table is read once, into its scatter matrix, which a summary gives too. A wide one is read
+//! again for each check of all features, and only the columns of the working set are copied out.
 
 use std::ops::Range;
 
@@ -11,6 +11,7 @@ use tuidao_core::linalg::{Dense, Scatter, as_rows};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
+use tuidao_core::stream::Data;
 use tuidao_core::{Monitor, blocks};
 
 use crate::Result;
@@ -24,21 +25,23 @@ const STREAMS: usize = 8;
 
 /// Products are weighted means, of centred values if there is an intercept. The target is column p.
 pub(super) struct Source<'a> {
-    table: &'a Table<'a>,
     pub mean: Mean,
+    /// The target's place in `mean`.
+    pub target: usize,
     pub variances: Vec<f64>,
     /// Each column's product with itself.
     pub squares: Vec<f64>,
-    store: Store,
+    store: Store<'a>,
 }
 
-enum Store {
+enum Store<'a> {
     /// All products, column by column.
     Products(Vec<Vec<f64>>),
-    Rows(Rows),
+    Rows(Rows<'a>),
 }
 
-struct Rows {
+struct Rows<'a> {
+    x: &'a Matrix<'a>,
     /// Subtracted from each column, in two parts.
     centre: (Vec<f64>, Vec<f64>),
     /// √(w / Σw), by which each row is scaled.
@@ -49,44 +52,70 @@ struct Rows {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(table: &'a Table<'a>, fit_intercept: bool, monitor: &Monitor) -> Result<Self> {
-        let (p, total) = (table.x.ncols(), table.weights.total());
-        let (Moments { mean, squares }, scatter) = if p <= SCATTER_FEATURES.min(table.x.nrows()) {
-            let scatter = Scatter::of(table, monitor)?;
-            (Moments { squares: scatter.diagonal(), mean: scatter.mean }, Some(scatter.matrix))
-        } else {
-            (Moments::of(table, monitor)?, None)
+    pub fn new(
+        data: Data<'a>,
+        target: usize,
+        fit_intercept: bool,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let Data::Rows(table) = data else {
+            return Self::of_scatter(data, target, fit_intercept, monitor);
         };
-        let zeros = vec![0.0; p + 1];
+        let table = Table { targets: &table.targets[target..=target], ..*table };
+        let (x, p, total) = (table.x, table.x.ncols(), table.weights.total());
+        if p <= SCATTER_FEATURES.min(x.nrows()) {
+            return Self::of_scatter(Data::Rows(&table), 0, fit_intercept, monitor);
+        }
+        let moments = Moments::of(&table, monitor)?;
+        let (variances, mean, zeros) = (moments.variances(), moments.mean, vec![0.0; p + 1]);
         let (centre, offsets) = if fit_intercept {
             ((mean.values(), mean.remainders()), zeros)
         } else {
             ((zeros.clone(), zeros), mean.values())
         };
-        let variances: Vec<f64> = squares.iter().map(|squares| squares / total).collect();
-        let squares: Vec<f64> = variances.iter().zip(&offsets).map(|(v, m)| v + m * m).collect();
-        if !squares.iter().sum::<f64>().is_finite() {
-            return Err(crate::Error::overflow());
-        }
-        let store = if let Some(s) = scatter {
-            let column = |j| (0..=p).map(|i| s[(i, j)] / total + offsets[i] * offsets[j]).collect();
-            Store::Products((0..=p).map(column).collect())
-        } else {
-            let roots: Vec<f64> =
-                (0..table.x.nrows()).map(|i| (table.weights.get(i) / total).sqrt()).collect();
-            let scaled = |(y, root): (&f64, &f64)| root * ((y - centre.0[p]) - centre.1[p]);
-            let y = table.targets[0].iter().zip(&roots).map(scaled).collect();
-            Store::Rows(Rows { centre, roots, y, gathered: Vec::new() })
-        };
-        Ok(Self { table, mean, variances, squares, store })
+        let squares = variances.iter().zip(&offsets).map(|(v, m)| v + m * m).collect();
+        let roots: Vec<f64> =
+            (0..x.nrows()).map(|i| (table.weights.get(i) / total).sqrt()).collect();
+        let scaled = |(y, root): (&f64, &f64)| root * ((y - centre.0[p]) - centre.1[p]);
+        let y = table.targets[0].iter().zip(&roots).map(scaled).collect();
+        let store = Store::Rows(Rows { x, centre, roots, y, gathered: Vec::new() });
+        Self { mean, target: p, variances, squares, store }.checked()
+    }
+
+    fn of_scatter(
+        data: Data,
+        target: usize,
+        fit_intercept: bool,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let (Scatter { mean, matrix }, total) = (data.scatter(monitor)?, data.total_weight());
+        let p = matrix.ncols() - data.n_targets();
+        let columns: Vec<usize> = (0..p).chain([p + target]).collect();
+        let offsets = if fit_intercept { vec![0.0; matrix.ncols()] } else { mean.values() };
+        let product = |i: usize, j: usize| matrix[(i, j)] / total + offsets[i] * offsets[j];
+        let variances = columns.iter().map(|&j| matrix[(j, j)] / total).collect();
+        let squares = columns.iter().map(|&j| product(j, j)).collect();
+        let column = |&j: &usize| columns.iter().map(|&i| product(i, j)).collect();
+        let store = Store::Products(columns.iter().map(column).collect());
+        Self { mean, target: p + target, variances, squares, store }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        let is_finite = self.squares.iter().sum::<f64>().is_finite();
+        if is_finite { Ok(self) } else { Err(crate::Error::overflow()) }
+    }
+
+    /// The number of rows, if rows are kept.
+    pub fn n_kept_rows(&self) -> Option<usize> {
+        if let Store::Rows(rows) = &self.store { Some(rows.y.len()) } else { None }
     }
 
     /// Takes note of the features that have joined the working set, from position `first` on.
     pub fn gather(&mut self, working: &[usize], first: usize) -> Result<()> {
-        let Store::Rows(Rows { centre, roots, gathered, .. }) = &mut self.store else {
+        let Store::Rows(Rows { x, centre, roots, gathered, .. }) = &mut self.store else {
             return Ok(());
         };
-        let (n, x) = (roots.len(), self.table.x);
+        let n = roots.len();
         gathered.resize(working.len() * n, 0.0);
         blocks::fill(&mut gathered[first * n..], n, blocks::rows_for(1 << 14, n), |range, out| {
             for (&j, out) in working[first..][range].iter().zip(out.chunks_exact_mut(n)) {
@@ -153,7 +182,7 @@ impl<'a> Source<'a> {
                 let (_, mut residual) = self.columns_and_residual(beta).unwrap_or_default();
                 let mean_square = dot(&residual, &residual);
                 residual.iter_mut().zip(&rows.roots).for_each(|(r, root)| *r *= root);
-                let g = centred_products(self.table.x, &rows.centre.0, &residual)?;
+                let g = centred_products(rows.x, &rows.centre.0, &residual)?;
                 Ok((g, mean_square))
             }
         }

@@ -7,12 +7,12 @@
 
 use rayon::prelude::*;
 use tuidao_core::Monitor;
+use tuidao_core::linalg::Cholesky;
 
 use super::pivoted::PivotedQr;
 use super::spread;
 use super::tall::Factorised;
 use crate::Result;
-use crate::cholesky::Cholesky;
 
 /// The share of a column's length that a QR factorisation may have spoiled.
 const QR_NOISE: f64 = 1e-13;
@@ -23,8 +23,9 @@ const STRAY_TERM: f64 = 1e-10;
 ///
 /// Values are stored to ε of their size, so a column with a large `offset` is coarser than its
 /// centred `length` suggests. Even so, it is dependent only if others explain 99.9% of it.
-pub(crate) fn noise_level(length: f64, offset: f64) -> f64 {
-    QR_NOISE * length + (4.0 * f64::EPSILON * offset.abs()).min(1e-3 * length)
+/// See [`Data::wear`](tuidao_core::stream::Data::wear) for `wear`.
+pub(crate) fn noise_level(length: f64, offset: f64, wear: f64) -> f64 {
+    wear * QR_NOISE * length + (4.0 * f64::EPSILON * offset.abs()).min(1e-3 * length)
 }
 
 /// The equations [I T] β = γ.

@@ -9,18 +9,18 @@
 use std::fmt;
 
 use tuidao_core::fit::{self, checked_shapes};
-use tuidao_core::linalg::Scatter;
+use tuidao_core::linalg::{Cholesky, Scatter};
 use tuidao_core::matrix::{Float, Order};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::simd::dot;
+use tuidao_core::stream::Data;
 use tuidao_core::{blocks, check};
 
 use super::refine::residuals;
 use super::tall::Problem;
 use super::{LinearRegression, spread};
 use crate::affine::Affine;
-use crate::cholesky::Cholesky;
 use crate::model::Fitted;
 use crate::summary::Test;
 use crate::{Error, LinearModel, Result, Term};
@@ -114,7 +114,7 @@ impl LinearRegression {
         }
         let test = Test::new(degrees_of_freedom, confidence)?;
         let scatter = Scatter::of(table, &self.ridge.monitor)?;
-        let problem = Problem::new(&self.ridge, table, &scatter)?;
+        let problem = Problem::new(&self.ridge, Data::Rows(table), &scatter)?;
         let factorised = problem.by_qr()?;
         let in_basis = spread(&vec![1.0; p], &factorised.basis, p);
         if let Some(j) = in_basis.iter().rposition(|&flag| flag == 0.0) {

@@ -8,25 +8,28 @@
 //! ```
 //!
 //! `tall` solves these normal equations, and `wide` their dual when columns outnumber rows. Each
-//! checks what its fast method loses, and falls back on the QR factorisation in `careful`.
+//! checks what its fast method loses, and falls back on the QR factorisation in `careful`. `refine`
+//! wins back the last digits, and `request` is what a fit asks of rows that are not in memory.
 
 mod careful;
 mod inference;
 mod pivoted;
 mod refine;
+mod request;
 mod rows;
 mod tall;
 mod wide;
 
 use tuidao_core::fit;
-use tuidao_core::linalg::Scatter;
-use tuidao_core::matrix::Float;
+use tuidao_core::matrix::{Float, Schema};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
+use tuidao_core::stream::Data;
 use tuidao_core::{Weights, check, setters};
 
 pub(crate) use self::careful::noise_level;
 pub use self::inference::LeastSquaresSummary;
+pub use self::request::LeastSquaresRequest;
 pub(crate) use self::rows::{Centring, Rows};
 use crate::affine::Affine;
 use crate::model::Fitted;
@@ -37,7 +40,7 @@ use crate::{ElasticNet, LinearModel, MultiLinearModel, Result};
 /// Where columns are collinear, or outnumber the rows, the result is the solution of least ‖β‖.
 #[derive(Clone, Debug)]
 pub struct LinearRegression {
-    ridge: Ridge,
+    pub(crate) ridge: Ridge,
 }
 
 impl Default for LinearRegression {
@@ -138,11 +141,16 @@ impl Ridge {
         y: impl AsMatrix,
         weights: Option<&[f64]>,
     ) -> Result<MultiLinearModel> {
-        MultiLinearModel::fit(x, y, weights, |table| self.solve_each(table, &[self.alpha]))
+        MultiLinearModel::fit(x, y, weights, |data| self.solve(data))
+    }
+
+    /// The fit of each target.
+    pub(crate) fn solve(&self, data: Data) -> Result<Vec<Fitted>> {
+        self.solve_each(data, &[self.alpha])
     }
 
     /// The fit of each target, for each of `alphas` in turn.
-    pub(crate) fn solve_each(&self, table: &Table, alphas: &[f64]) -> Result<Vec<Fitted>> {
+    pub(crate) fn solve_each(&self, data: Data, alphas: &[f64]) -> Result<Vec<Fitted>> {
         alphas.iter().try_for_each(|&alpha| check::non_negative("alpha", alpha))?;
         if self.positive {
             // A wall at 0 has no closed form; it is the elastic net's with no L1 penalty.
@@ -151,23 +159,23 @@ impl Ridge {
             let net = net.standardize(self.standardize).monitor(self.monitor.silent());
             let fits = alphas
                 .iter()
-                .map(|alpha| net.clone().alpha(alpha / table.weights.total()).solve_each(table));
+                .map(|alpha| net.clone().alpha(alpha / data.total_weight()).solve_each(data));
             return Ok(fits.collect::<Result<Vec<_>>>()?.concat());
         }
-        table.x.check_numbers()?;
-        let is_tall = table.x.ncols() <= table.weights.n_positive();
-        let scatter = is_tall.then(|| Scatter::of(table, &self.monitor)).transpose()?;
-        let (schema, mut fits) = (table.x.schema()?, Vec::new());
-        for &alpha in alphas {
-            let settings = self.clone().alpha(alpha);
-            let Solution { functions, rank } = match &scatter {
-                Some(scatter) => tall::Problem::new(&settings, table, scatter)?.solve()?,
-                None => wide::solve(&settings, table)?,
-            };
-            let rank = (alpha == 0.0).then_some(rank);
-            fits.extend(
-                functions.into_iter().map(|f| Fitted { rank, ..Fitted::new(schema.clone(), f) }),
-            );
+        let (schema, mut fits) = (data.schema()?, Vec::new());
+        let with = |&alpha: &f64| self.clone().alpha(alpha);
+        if let Data::Rows(table) = data
+            && table.x.ncols() > data.n_rows()
+        {
+            for settings in alphas.iter().map(with) {
+                fits.extend(wide::solve(&settings, table)?.into_fits(&settings, &schema));
+            }
+            return Ok(fits);
+        }
+        let scatter = data.scatter(&self.monitor)?;
+        for settings in alphas.iter().map(with) {
+            let solution = tall::Problem::new(&settings, data, &scatter)?.solve()?;
+            fits.extend(solution.into_fits(&settings, &schema));
         }
         Ok(fits)
     }
@@ -182,7 +190,7 @@ impl<T: Float> Fit<T> for Ridge {
     type Model = LinearModel;
 
     fn fit_checked(&self, x: &Matrix, y: &[T], weights: &Weights) -> Result<LinearModel> {
-        self.solve_each(&Table { x, targets: &[&fit::targets(y)?], weights }, &[self.alpha])?
+        self.solve(Data::Rows(&Table { x, targets: &[&fit::targets(y)?], weights }))?
             .remove(0)
             .into_model()
     }
@@ -197,6 +205,14 @@ pub(crate) fn penalty_unit(standardize: bool, variance: f64) -> f64 {
 struct Solution {
     functions: Vec<Affine>,
     rank: usize,
+}
+
+impl Solution {
+    fn into_fits(self, settings: &Ridge, schema: &Schema) -> Vec<Fitted> {
+        let rank = (settings.alpha == 0.0).then_some(self.rank);
+        let fit = |function| Fitted { rank, ..Fitted::new(schema.clone(), function) };
+        self.functions.into_iter().map(fit).collect()
+    }
 }
 
 /// Below this smallest eigenvalue, a Gram matrix of unit diagonal has lost too much to refine.

@@ -6,10 +6,12 @@
 
 use std::ops::Range;
 
-use tuidao_core::blocks;
+use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Mean, Table};
 use tuidao_core::simd::{max_abs, vectorized};
+use tuidao_core::split::select;
+use tuidao_core::{Monitor, blocks};
 
 use super::Ridge;
 use super::tall::Factorised;
@@ -19,92 +21,106 @@ use crate::double::Double;
 const MAX_ROUNDS: usize = 10;
 const LANES: usize = 8;
 
+/// β and b for one target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Estimate {
+    pub target: usize,
+    pub coef: Vec<f64>,
+    pub intercept: f64,
+}
+
 pub(super) struct Refinement<'a> {
     pub settings: &'a Ridge,
-    pub table: &'a Table<'a>,
     pub mean: &'a Mean,
     pub penalties: &'a [f64],
+    pub factorised: &'a Factorised,
 }
 
 impl Refinement<'_> {
+    /// Each round makes one `pass` for the [`residual_products`] of the estimates that still gain.
     pub fn improve(
         &self,
-        target: usize,
-        factorised: &Factorised,
-        coef: &mut [f64],
-        intercept: &mut f64,
+        estimates: &mut [Estimate],
+        pass: impl Fn(&[Estimate]) -> Result<Vec<Double>>,
     ) -> Result<()> {
-        let Factorised { basis, factor, error, .. } = factorised;
-        let (means, remainders) = (self.mean.values(), self.mean.remainders());
-        let size = |values: &mut dyn Iterator<Item = f64>| {
-            max_abs(
-                &values
-                    .zip(factor.scales())
-                    .map(|(value, scale)| value * scale)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let mut previous = f64::INFINITY;
+        let (mut open, mut changes) = (estimates.to_vec(), vec![f64::INFINITY; estimates.len()]);
         for _ in 0..MAX_ROUNDS {
-            let mut sums = self.residual_products(target, coef, *intercept)?;
-            let total = sums.pop().filter(|_| self.settings.fit_intercept).unwrap_or_default();
-            let right_side = |&j: &usize| {
-                let centred = sums[j] - total * means[j] - total * remainders[j];
-                (centred - Double::product(self.penalties[j], coef[j])).rounded()
-            };
-            let mut delta: Vec<f64> = basis.iter().map(right_side).collect();
-            factor.solve(&mut delta);
-            let change = size(&mut delta.iter().copied());
-            if change >= previous || delta.iter().any(|delta| !delta.is_finite()) {
+            let sums = pass(&open)?;
+            let mut sums = sums.chunks_exact(self.penalties.len() + 1);
+            open.retain_mut(|estimate| {
+                let previous = &mut changes[estimate.target];
+                let goes_on =
+                    sums.next().is_some_and(|sums| self.correct(estimate, sums, previous));
+                estimates[estimate.target].clone_from(estimate);
+                goes_on
+            });
+            if open.is_empty() {
                 break;
             }
-            basis.iter().zip(&delta).for_each(|(&j, delta)| coef[j] += delta);
-            if self.settings.fit_intercept {
-                let tilt: f64 = basis.iter().zip(&delta).map(|(&j, delta)| means[j] * delta).sum();
-                *intercept += total.rounded() / self.mean.weight() - tilt;
-            }
-            // What is left is about `error` times this change.
-            if change * error <= 1e-4 * f64::EPSILON * size(&mut basis.iter().map(|&j| coef[j])) {
-                break;
-            }
-            previous = change;
         }
         Ok(())
     }
 
-    /// Σ wᵢrᵢxᵢⱼ for each column j, and last Σ wᵢrᵢ.
-    fn residual_products(
-        &self,
-        target: usize,
-        coef: &[f64],
-        intercept: f64,
-    ) -> Result<Vec<Double>> {
-        let Table { x, targets, weights } = self.table;
-        let p = x.ncols();
-        let tile_len = blocks::rows_for(1 << 13, p).next_multiple_of(8 * LANES);
-        let block = |rows: Range<usize>| {
-            let (mut sums, mut scratch) = (vec![Lanes::default(); p + 1], Vec::new());
-            let ones = vec![1.0; tile_len.min(rows.len())];
-            for rows in blocks::ranges(rows, tile_len) {
-                let tile = x.block::<f64>(rows.clone(), 0..p, Order::ColumnMajor, &mut scratch);
-                let (mut high, mut low) =
-                    residuals(tile, &targets[target][rows.clone()], coef, intercept);
-                for (i, (high, low)) in rows.clone().zip(high.iter_mut().zip(&mut low)) {
-                    let weighted = Double { high: *high, low: *low }.normalised() * weights.get(i);
-                    (*high, *low) = (weighted.high, weighted.low);
-                }
-                let columns = tile.chunks_exact(rows.len()).chain([&ones[..rows.len()]]);
-                columns
-                    .zip(&mut sums)
-                    .for_each(|(column, sum)| sum.add_products(column, &high, &low));
-            }
-            self.settings.monitor.poll()?;
-            Ok(sums.iter().map(Lanes::total).collect())
+    /// Adds δ if it is smaller than the `previous` one. Says whether another round would gain.
+    fn correct(&self, estimate: &mut Estimate, sums: &[Double], previous: &mut f64) -> bool {
+        let (Factorised { basis, factor, error, .. }, Estimate { coef, intercept, .. }) =
+            (self.factorised, estimate);
+        let (means, remainders) = (self.mean.values(), self.mean.remainders());
+        let size = |values: &[f64]| {
+            max_abs(&Vec::from_iter(values.iter().zip(factor.scales()).map(|(v, scale)| v * scale)))
         };
-        let merge =
-            |a: Vec<Double>, b: Vec<Double>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
-        blocks::summarise(x.nrows(), 32 * tile_len, block, merge)
+        let total = if self.settings.fit_intercept { sums[coef.len()] } else { Double::default() };
+        let right_side = |&j: &usize| {
+            let centred = sums[j] - total * means[j] - total * remainders[j];
+            (centred - Double::product(self.penalties[j], coef[j])).rounded()
+        };
+        let mut delta: Vec<f64> = basis.iter().map(right_side).collect();
+        factor.solve(&mut delta);
+        let change = size(&delta);
+        if change >= *previous || delta.iter().any(|delta| !delta.is_finite()) {
+            return false;
+        }
+        basis.iter().zip(&delta).for_each(|(&j, delta)| coef[j] += delta);
+        if self.settings.fit_intercept {
+            let tilt: f64 = basis.iter().zip(&delta).map(|(&j, delta)| means[j] * delta).sum();
+            *intercept += total.rounded() / self.mean.weight() - tilt;
+        }
+        *previous = change;
+        // What is left is about `error` times this change.
+        change * error > 1e-4 * f64::EPSILON * size(&select(coef, basis))
     }
+}
+
+/// For one estimate after another: Σ wᵢrᵢxᵢⱼ for each column j, and last Σ wᵢrᵢ.
+pub(super) fn residual_products(
+    table: &Table,
+    estimates: &[Estimate],
+    monitor: &Monitor,
+) -> Result<Vec<Double>> {
+    let Table { x, targets, weights } = table;
+    let p = x.ncols();
+    let tile_len = blocks::rows_for(1 << 13, p).next_multiple_of(8 * LANES);
+    let block = |rows: Range<usize>, Estimate { target, coef, intercept }: &Estimate| {
+        let (mut sums, mut scratch) = (vec![Lanes::default(); p + 1], Vec::new());
+        let ones = vec![1.0; tile_len.min(rows.len())];
+        for rows in blocks::ranges(rows, tile_len) {
+            let tile = x.block::<f64>(rows.clone(), 0..p, Order::ColumnMajor, &mut scratch);
+            let (mut high, mut low) =
+                residuals(tile, &targets[*target][rows.clone()], coef, *intercept);
+            for (i, (high, low)) in rows.clone().zip(high.iter_mut().zip(&mut low)) {
+                let weighted = Double { high: *high, low: *low }.normalised() * weights.get(i);
+                (*high, *low) = (weighted.high, weighted.low);
+            }
+            let columns = tile.chunks_exact(rows.len()).chain([&ones[..rows.len()]]);
+            columns.zip(&mut sums).for_each(|(column, sum)| sum.add_products(column, &high, &low));
+        }
+        monitor.poll()?;
+        Ok(sums.iter().map(Lanes::total).collect())
+    };
+    let merge = |a: Vec<Double>, b: Vec<Double>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+    let sums =
+        |estimate| blocks::summarise(x.nrows(), 32 * tile_len, |rows| block(rows, estimate), merge);
+    Ok(estimates.iter().map(sums).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The high and low parts of y − b − Xβ, for a column-major `tile` of X.

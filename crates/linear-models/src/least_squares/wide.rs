@@ -10,7 +10,7 @@
 //! with u = √α a, it is the shortest (β, u) that solves Xβ + √α u = y; the careful path uses that.
 
 use tuidao_core::linalg::faer::Mat;
-use tuidao_core::linalg::{as_rows, gram};
+use tuidao_core::linalg::{Cholesky, as_rows, gram};
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot};
 
@@ -19,7 +19,6 @@ use super::pivoted::PivotedQr;
 use super::{Centring, Ridge, Rows, SAFE_EIGENVALUE, Solution, spread};
 use crate::Result;
 use crate::affine::Affine;
-use crate::cholesky::Cholesky;
 
 pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
     let (moments, p) = (Moments::of(table, &settings.monitor)?, table.x.ncols());
@@ -91,7 +90,7 @@ fn by_qr(
     let noise: Vec<f64> = columns
         .iter()
         .zip(offsets)
-        .map(|(c, offset)| noise_level(dot(c, c).sqrt(), offset))
+        .map(|(c, offset)| noise_level(dot(c, c).sqrt(), offset, 1.0))
         .collect();
     columns.extend_from_slice(&rows.targets);
     let factorised = careful::factorise(columns, &noise, &settings.monitor)?;

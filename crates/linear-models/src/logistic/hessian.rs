@@ -1,18 +1,48 @@
-//! The curvature of the likelihood where it was last evaluated.
+//! What rows in memory add to the curvature, where the loss was last evaluated.
 //!
-//! The block of the Hessian for the scores k and l is Σᵢ shareᵢ pᵢₖ([k = l] − pᵢₗ) x̃ᵢx̃ᵢᵀ, and the
-//! L2 penalty adds to the diagonal. A block on the diagonal is the Gram matrix of rows scaled by
-//! √(share · p(1 − p)). The others are minus those of one Gram matrix, of the rows √share · (p ⊗ x̃).
+//! The block of the Hessian for the scores k and l is Σᵢ shareᵢ pᵢₖ([k = l] − pᵢₗ) x̃ᵢx̃ᵢᵀ. A block on
+//! the diagonal is the Gram matrix of rows scaled by √(share · p(1 − p)). The others are minus those
+//! of one Gram matrix, of the rows √share · (p ⊗ x̃).
 
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use tuidao_core::blocks;
 use tuidao_core::linalg::faer::{Mat, MatMut};
-use tuidao_core::linalg::{Dense, plus};
+use tuidao_core::linalg::{Dense, pack_lower, plus};
 use tuidao_core::simd::{read_ahead, vectorized};
 
-use super::objective::Likelihood;
+use super::held::Held;
 use crate::Result;
+use crate::design::Design;
 
-impl Likelihood<'_> {
+/// A rough block leaves out the rows whose curvature is under this share of the mean.
+const FLAT_ROW: f64 = 0.5;
+
+/// A sum over the rows that tells of the curvature. A matrix comes as its packed lower triangle.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Sum {
+    /// The Hessian on the given columns of each score, one score after another.
+    Hessian(Vec<Vec<usize>>),
+    /// Each score's own block, roughly.
+    Blocks,
+    Diagonal,
+    /// The Hessian times this.
+    Product(Vec<f64>),
+    /// Σᵢ shareᵢ x̃ᵢx̃ᵢᵀ times this, which bounds the curvature anywhere.
+    Spread(Vec<f64>),
+}
+
+impl Held<'_> {
+    pub fn sum(&self, design: &Design, sum: &Sum) -> Result<Vec<f64>> {
+        match sum {
+            Sum::Hessian(columns) => Ok(pack_lower(self.hessian(design, columns)?.as_ref())),
+            Sum::Blocks => self.rough_blocks(design),
+            Sum::Diagonal => self.diagonal(design),
+            Sum::Product(v) => self.product(design, v),
+            Sum::Spread(v) => design.spread_times(self.x, self.monitor, |i| self.share(i), v),
+        }
+    }
+
     /// share · p(1 − p) for one row and score.
     #[inline(always)]
     pub fn curvature(&self, row: usize, score: usize) -> f64 {
@@ -25,45 +55,54 @@ impl Likelihood<'_> {
         self.share(row) * variance
     }
 
-    /// The lower triangle of the Hessian on the given columns of each score, one score after another.
-    pub fn hessian(&self, columns: &[Vec<usize>]) -> Result<Mat<f64>> {
+    fn hessian(&self, design: &Design, columns: &[Vec<usize>]) -> Result<Mat<f64>> {
         if let [only] = columns {
-            return self.diagonal_block::<f64>(0, only, 0.0);
+            return self.diagonal_block::<f64>(design, 0, only, 0.0);
         }
         let factor =
             |i: usize, score: usize| self.share(i).sqrt() * self.notes[i * self.n_scores + score];
         let groups: Vec<&[usize]> = columns.iter().map(Vec::as_slice).collect();
-        let mut hessian = -self.gram::<f64>(&groups, factor)?;
+        let mut hessian = -self.gram::<f64>(design, &groups, factor)?;
         let mut start = 0;
         for (score, own) in columns.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
-            let block = self.diagonal_block::<f64>(score, own, 0.0)?;
+            let block = self.diagonal_block::<f64>(design, score, own, 0.0)?;
             hessian.as_mut().submatrix_mut(start, start, own.len(), own.len()).copy_from(block);
             start += own.len();
         }
         Ok(hessian)
     }
 
+    fn rough_blocks(&self, design: &Design) -> Result<Vec<f64>> {
+        let (n, columns) = (self.y.len(), Vec::from_iter(0..design.width()));
+        let block = |score| {
+            let mean = (0..n).map(|i| self.curvature(i, score)).sum::<f64>() / n as f64;
+            let block = self.diagonal_block::<f32>(design, score, &columns, FLAT_ROW * mean)?;
+            Ok(pack_lower(block.as_ref()))
+        };
+        Ok((0..self.n_scores).into_par_iter().map(block).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// The lower triangle of one score's block, without the rows whose curvature is at most `floor`.
-    pub fn diagonal_block<T: Dense>(
+    fn diagonal_block<T: Dense>(
         &self,
+        design: &Design,
         score: usize,
         columns: &[usize],
         floor: f64,
     ) -> Result<Mat<f64>> {
         let factor =
             |i, _| Some(self.curvature(i, score)).filter(|&h| h > floor).map_or(0.0, f64::sqrt);
-        let mut block = self.gram::<T>(&[columns], factor)?;
-        columns.iter().enumerate().for_each(|(at, &j)| block[(at, at)] += self.penalties[j].l2);
-        Ok(block)
+        self.gram::<T>(design, &[columns], factor)
     }
 
     /// The Gram matrix of rows that join `factor(row, group)` · x̃ on each group of columns.
     fn gram<T: Dense>(
         &self,
+        design: &Design,
         groups: &[&[usize]],
         factor: impl Fn(usize, usize) -> f64 + Sync,
     ) -> Result<Mat<f64>> {
-        let (x, size) = (self.design.x, groups.iter().map(|group| group.len()).sum::<usize>());
+        let (x, size) = (self.x, groups.iter().map(|group| group.len()).sum::<usize>());
         let tile_len = blocks::rows_for(1 << 14, size).max(256);
         let block = |rows: std::ops::Range<usize>| {
             let (mut sum, mut tile) =
@@ -80,7 +119,7 @@ impl Likelihood<'_> {
                             }
                             read_ahead(row);
                             for (group, columns) in groups.iter().enumerate() {
-                                self.design.write_scaled(
+                                design.write_scaled(
                                     row,
                                     factor(i, group),
                                     columns,
@@ -94,7 +133,7 @@ impl Likelihood<'_> {
                 if filled + tile_len / 4 * size > tile.len() || rows.end == end {
                     let sum = MatMut::from_column_major_slice_mut(&mut sum, size, size);
                     T::add_gram_of_rows(sum, &tile[..std::mem::take(&mut filled)]);
-                    self.design.monitor.poll()?;
+                    self.monitor.poll()?;
                 }
             }
             Ok(Mat::from_fn(size, size, |i, j| sum[j * size + i].into()))
@@ -107,15 +146,14 @@ impl Likelihood<'_> {
         )
     }
 
-    /// The diagonal of the Hessian.
-    pub fn diagonal(&self) -> Result<Vec<f64>> {
-        let (x, width) = (self.design.x, self.design.width());
+    fn diagonal(&self, design: &Design) -> Result<Vec<f64>> {
+        let (x, width) = (self.x, design.width());
         let columns: Vec<usize> = (0..width).collect();
         let block = |rows: std::ops::Range<usize>| {
             let (mut sums, mut scaled, mut scratch) =
-                (vec![0.0; self.len()], vec![0.0; width], Vec::new());
+                (vec![0.0; self.n_scores * width], vec![0.0; width], Vec::new());
             for i in rows {
-                self.design.write_scaled::<f64>(
+                design.write_scaled::<f64>(
                     x.rows(i..i + 1, &mut scratch),
                     1.0,
                     &columns,
@@ -126,17 +164,15 @@ impl Likelihood<'_> {
                     tuidao_core::simd::add_scaled(sums, self.curvature(i, score), &scaled);
                 }
             }
-            self.design.monitor.poll().map(|()| sums)
+            self.monitor.poll().map(|()| sums)
         };
         let merge = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-        let sums = blocks::summarise(x.nrows(), 256, block, merge)?;
-        Ok(sums.iter().zip(self.all_penalties()).map(|(sum, penalty)| sum + penalty.l2).collect())
+        blocks::summarise(x.nrows(), 256, block, merge)
     }
 
-    /// Writes Hv in one pass, with no H.
-    pub fn multiply(&self, v: &[f64], out: &mut [f64]) -> Result<()> {
-        let k = self.n_scores;
-        self.design.pass(v, &mut [], out, |rows, scores, _| {
+    fn product(&self, design: &Design, v: &[f64]) -> Result<Vec<f64>> {
+        let (k, mut out) = (self.n_scores, vec![0.0; v.len()]);
+        design.pass(self.x, self.monitor, v, &mut [], &mut out, |rows, scores, _| {
             for (i, u) in rows.zip(scores.chunks_exact_mut(k)) {
                 let (p, share) = (&self.notes[i * k..][..k], self.share(i));
                 let mean = if k == 1 { 0.0 } else { u.iter().zip(p).map(|(u, p)| u * p).sum() };
@@ -144,10 +180,6 @@ impl Likelihood<'_> {
             }
             0.0
         })?;
-        out.iter_mut()
-            .zip(v)
-            .zip(self.all_penalties())
-            .for_each(|((out, v), penalty)| *out += penalty.l2 * v);
-        Ok(())
+        Ok(out)
     }
 }

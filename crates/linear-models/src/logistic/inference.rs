@@ -8,16 +8,18 @@ use std::fmt;
 
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::label::{Class, Classes, Label};
+use tuidao_core::linalg::Cholesky;
 use tuidao_core::moments::Table;
 use tuidao_core::optimize::Objective;
 use tuidao_core::prelude::*;
 use tuidao_core::simd::dot;
 use tuidao_core::{Weights, check};
 
+use super::held::Held;
+use super::rows::Rows;
 use super::solve::{prepare, priors};
 use super::{LogisticModel, LogisticRegression};
 use crate::affine::Affine;
-use crate::cholesky::Cholesky;
 use crate::summary::Test;
 use crate::{Error, Result, Term};
 
@@ -89,14 +91,16 @@ impl LogisticRegression {
         scores: &[Affine],
         test: Test,
     ) -> Result<(Vec<Vec<Term>>, [f64; 2])> {
-        let (mut likelihood, ..) = prepare(self, &Table::new(x, weights), y, n_classes)?;
+        let (mut likelihood, ..) = prepare(
+            self,
+            Rows::Held(Held::new(Table::new(x, weights), y, n_classes, &self.monitor)),
+        )?;
         let (p, schema) = (x.ncols(), x.schema()?);
         let mut theta: Vec<f64> =
             scores.iter().flat_map(|score| likelihood.design.group(score)).collect();
         likelihood.refocus(&mut theta)?;
         let design = likelihood.design.clone();
-        let losses =
-            [likelihood.evaluate(&theta, &mut theta.clone())?, priors(&likelihood, n_classes).1];
+        let losses = [likelihood.evaluate(&theta, &mut theta.clone())?, priors(&likelihood).1];
 
         let width = p + usize::from(self.fit_intercept);
         let mut columns = vec![(0..width).collect::<Vec<usize>>(); scores.len()];

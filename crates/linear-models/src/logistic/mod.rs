@@ -7,25 +7,35 @@
 //! where ρ is `l1_ratio`. For two classes there is one score and ℓ is the logistic loss; for more,
 //! each class has a score and ℓ is the softmax loss. The solvers see this divided by C Σw.
 //!
-//! `objective` gives the value and gradient, `hessian` the curvature, and `step` and `proximal`
-//! Newton's step without and with an L1 penalty. `solve` prepares the problem and runs a solver.
+//! `held` and `hessian` give what rows add to the value, gradient and curvature; `rows` gathers that
+//! from memory or, by a `request`, from a source; and `objective` adds the penalty. `step` and
+//! `proximal` make Newton's step without and with an L1 penalty. `solve` runs a solver.
 
+mod held;
 mod hessian;
 mod inference;
 mod model;
 mod objective;
 mod proximal;
+mod request;
 mod rotation;
+mod rows;
 mod solve;
 mod step;
 
 pub use inference::LogisticSummary;
 pub use model::LogisticModel;
-use tuidao_core::label::{Classes, Label};
+pub use request::LogisticRequest;
+use tuidao_core::label::{Class, Classes, Label};
+use tuidao_core::moments::Table;
 use tuidao_core::optimize::Stopping;
 use tuidao_core::prelude::*;
+use tuidao_core::stream::Source;
 use tuidao_core::{Weights, check, setters};
 
+use self::held::Held;
+use self::request::Far;
+use self::rows::Rows;
 use crate::{Error, Result};
 
 /// How logistic regression is solved. All solvers reach the same optimum.
@@ -143,7 +153,33 @@ impl<L: Label> Fit<L> for LogisticRegression {
         self.check()?;
         let (classes, y) = Classes::encode(y, weights)?;
         let weights = self.class_weight.apply(&classes, &y, weights)?;
-        let solution = solve::solve(self, x, &y, classes.len(), &weights)?;
-        LogisticModel::new(x.schema()?, classes, solution)
+        x.check_numbers()?;
+        let rows = Held::new(Table::new(x, &weights), &y, classes.len(), &self.monitor);
+        LogisticModel::new(x.schema()?, classes, solve::solve(self, Rows::Held(rows))?)
+    }
+}
+
+/// One pass finds the classes, and an iteration takes about two.
+///
+/// ```
+/// use tuidao_linear_models::{LogisticRegression, prelude::*};
+///
+/// let parts = [([[0.0], [2.0]], ["no", "no"]), ([[1.0], [3.0]], ["yes", "yes"])];
+/// let read = || parts.iter().map(|(x, y)| Ok(Batch::new(x).labels(y)));
+/// assert_eq!(LogisticRegression::new().fit_batches(read)?.predict_row(&[4.0])?, "yes");
+/// # Ok::<(), tuidao_linear_models::Error>(())
+/// ```
+impl<C: Class> FitBatches<C> for LogisticRegression {
+    type Model = LogisticModel<C>;
+    type Request = LogisticRequest;
+
+    fn fit_source(&self, source: &dyn Source<LogisticRequest>) -> Result<Self::Model> {
+        self.check()?;
+        let (classes, rows) = Far::new(self, source)?;
+        LogisticModel::new(
+            source.schema()?,
+            classes,
+            solve::solve(self, Rows::Far(Box::new(rows)))?,
+        )
     }
 }

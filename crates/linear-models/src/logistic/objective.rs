@@ -1,13 +1,11 @@
 //! The penalised mean loss of logistic regression, as a function of the design's θ.
 
-use std::ops::Range;
-
-use tuidao_core::Weights;
-use tuidao_core::loss::{Logistic, Loss, Softmax};
-use tuidao_core::moments::{Moments, Table};
+use tuidao_core::linalg::faer::Mat;
+use tuidao_core::linalg::unpack_lower;
 use tuidao_core::optimize::Objective;
-use tuidao_core::simd::{dot, vectorized};
 
+use super::hessian::Sum;
+use super::rows::{Census, Rows};
 use crate::Result;
 use crate::design::Design;
 use crate::lasso::coordinate::Penalty;
@@ -17,14 +15,12 @@ const OUT_OF_SCALE: f64 = 1e3;
 
 #[derive(Clone)]
 pub(super) struct Likelihood<'a> {
-    pub design: Design<'a>,
-    pub y: &'a [u32],
-    pub weights: &'a Weights<'a>,
+    pub design: Design,
+    pub rows: Rows<'a>,
+    pub census: Census,
     /// The penalty on each value of a group of θ.
     pub penalties: Vec<Penalty>,
     pub n_scores: usize,
-    /// From the last evaluation: each row's p(1 − p) if there is one score, else its probabilities.
-    pub notes: Vec<f64>,
 }
 
 impl Likelihood<'_> {
@@ -42,12 +38,6 @@ impl Likelihood<'_> {
         self.penalties.iter().all(|penalty| penalty.l1 == 0.0 && penalty.l2 == 0.0)
     }
 
-    /// A row's share of Σw.
-    #[inline(always)]
-    pub fn share(&self, row: usize) -> f64 {
-        self.weights.get(row) / self.weights.total()
-    }
-
     /// Standardises anew, on the rows that still have curvature, each feature whose θ is out of
     /// scale, and restates `theta`. Returns whether there was one.
     ///
@@ -62,23 +52,14 @@ impl Likelihood<'_> {
             return Ok(false);
         }
         self.evaluate(theta, &mut theta.clone())?;
-        // The floor keeps a feature that varies only on such rows from looking constant.
-        let doubt = |i| {
-            (0..self.n_scores).map(|score| self.curvature(i, score)).sum::<f64>()
-                + 1e-40 * self.share(i)
-        };
-        let doubts: Vec<f64> = (0..self.y.len()).map(doubt).collect();
-        let moments = Moments::of(
-            &Table::new(old.x, &Weights::new(Some(&doubts), doubts.len())?),
-            old.monitor,
-        )?;
+        let moments = self.rows.doubtful_moments(&old)?;
         let l2: Vec<f64> = self
             .penalties
             .iter()
-            .zip(&old.gains)
+            .zip(&old.gains[..width - 1])
             .map(|(penalty, gain)| penalty.l2 / gain / gain)
             .collect();
-        let focused = Design::new(old.x, &moments, old.gains[width - 1] > 0.0, &l2, old.monitor);
+        let focused = Design::new(&moments, old.gains[width - 1] > 0.0, &l2);
         for j in features {
             self.design.adopt_column(j, &focused);
             let (ratio, penalty) = (focused.gains[j] / old.gains[j], self.penalties[j]);
@@ -90,55 +71,51 @@ impl Likelihood<'_> {
         Ok(true)
     }
 
-    fn turn_binary(&self, rows: Range<usize>, z: &mut [f64], h: &mut [f64]) -> f64 {
-        let mut losses = vec![0.0; z.len()];
-        let shares = match self.weights.as_slice() {
-            Some(_) => rows.clone().map(|i| self.share(i)).collect(),
-            None => vec![self.share(0); z.len()],
-        };
-        vectorized(
-            #[inline(always)]
-            || {
-                let outputs = z.iter_mut().zip(h).zip(&mut losses);
-                for (((z, h), loss), (&y, share)) in outputs.zip(self.y[rows].iter().zip(&shares)) {
-                    let g;
-                    (*loss, (g, *h)) =
-                        (Logistic.value(y.into(), *z), Logistic.derivatives(y.into(), *z));
-                    *z = share * g;
-                }
-            },
-        );
-        dot(&losses, &shares)
+    /// The lower triangle of the Hessian on the given columns of each score, one score after another.
+    pub fn hessian(&self, columns: &[Vec<usize>]) -> Result<Mat<f64>> {
+        let packed = self.rows.sum(&self.design, Sum::Hessian(columns.to_vec()))?;
+        Ok(self.penalised(&packed, &columns.concat()))
     }
 
-    fn turn_multinomial(&self, rows: Range<usize>, z: &mut [f64], p: &mut [f64]) -> f64 {
-        p.copy_from_slice(z);
-        let mut sum = 0.0;
-        for (i, (g, p)) in
-            rows.zip(z.chunks_exact_mut(self.n_scores).zip(p.chunks_exact_mut(self.n_scores)))
-        {
-            let (y, share) = (self.y[i] as usize, self.share(i));
-            sum += share * Softmax::value_and_probabilities(y, p);
-            Softmax::gradient(y, p, g);
-            g.iter_mut().for_each(|g| *g *= share);
+    /// The lower triangle of each score's own block, roughly.
+    pub fn rough_blocks(&self) -> Result<Vec<Mat<f64>>> {
+        let (packed, all) =
+            (self.rows.sum(&self.design, Sum::Blocks)?, Vec::from_iter(0..self.design.width()));
+        Ok(packed
+            .chunks(packed.len() / self.n_scores)
+            .map(|block| self.penalised(block, &all))
+            .collect())
+    }
+
+    /// Adds the L2 penalty, which curves along the diagonal alone.
+    fn penalised(&self, packed: &[f64], columns: &[usize]) -> Mat<f64> {
+        let mut hessian = unpack_lower(packed, columns.len());
+        columns.iter().enumerate().for_each(|(at, &j)| hessian[(at, at)] += self.penalties[j].l2);
+        hessian
+    }
+
+    /// The diagonal of the Hessian.
+    pub fn diagonal(&self) -> Result<Vec<f64>> {
+        let sums = self.rows.sum(&self.design, Sum::Diagonal)?;
+        Ok(sums.iter().zip(self.all_penalties()).map(|(sum, penalty)| sum + penalty.l2).collect())
+    }
+
+    /// Writes Hv in one pass, with no H.
+    pub fn multiply(&self, v: &[f64], out: &mut [f64]) -> Result<()> {
+        out.copy_from_slice(&self.rows.sum(&self.design, Sum::Product(v.to_vec()))?);
+        for ((out, v), penalty) in out.iter_mut().zip(v).zip(self.all_penalties()) {
+            *out += penalty.l2 * v;
         }
-        sum
+        Ok(())
     }
 }
 
 impl Objective for Likelihood<'_> {
     /// The gradient leaves out the L1 penalty.
     fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let mut notes = std::mem::take(&mut self.notes);
-        notes.resize(self.y.len() * self.n_scores, 0.0);
-        let mut value =
-            self.design.pass(theta, &mut notes, gradient, |rows, z, notes| {
-                match self.n_scores {
-                    1 => self.turn_binary(rows, z, notes),
-                    _ => self.turn_multinomial(rows, z, notes),
-                }
-            })?;
-        self.notes = notes;
+        let sums = self.rows.evaluate(&self.design, theta)?;
+        let mut value = sums[theta.len()];
+        gradient.copy_from_slice(&sums[..theta.len()]);
         for ((gradient, &theta), penalty) in
             gradient.iter_mut().zip(theta).zip(self.all_penalties())
         {

@@ -71,7 +71,7 @@ impl Curvature for ProximalNewton<'_> {
             &penalties,
             target,
             MAX_SWEEPS,
-            self.likelihood.design.monitor,
+            self.likelihood.rows.monitor(),
         )?;
         step.fill(0.0);
         working.iter().zip(best).for_each(|(&at, best)| step[at] = best - theta[at]);

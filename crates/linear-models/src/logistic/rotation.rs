@@ -4,16 +4,17 @@
 //! so with β = Vγ the same model is fitted on the columns XV. If V holds X's right singular vectors,
 //! those columns are uncorrelated. Leaving out the ones that are only noise gives the least ‖β‖.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::Monitor;
-use tuidao_core::linalg::faer::{Accum, Mat, MatMut};
-use tuidao_core::linalg::{Dense, Scatter, Triangle, absorb_rows, as_rows, graded_svd};
+use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
+use tuidao_core::linalg::{Cholesky, Dense, Scatter, absorb_rows, as_rows, graded_svd};
 use tuidao_core::matrix::{Matrix, Missing, Order};
 use tuidao_core::model::fill_by_rows;
-use tuidao_core::moments::Table;
+use tuidao_core::stream::Data;
 
+use super::objective::Likelihood;
 use crate::Result;
 use crate::affine::Affine;
-use crate::cholesky::Cholesky;
 use crate::design::{Design, subtract};
 use crate::double::Double;
 use crate::least_squares::noise_level;
@@ -23,28 +24,36 @@ const SAFE_EIGENVALUE: f64 = 1e-10;
 /// Beyond this many features, the rotation would cost more than the fit.
 const MAX_FEATURES: usize = 2048;
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Rotation {
-    /// Column k turns γₖ into its part of β.
-    directions: Mat<f64>,
+    /// One after another. Direction k turns γₖ into its part of β.
+    directions: Vec<f64>,
     means: Vec<f64>,
     fit_intercept: bool,
 }
 
 impl Rotation {
     /// The rotation, if it is needed. The penalty on βⱼ is `l2[j]`βⱼ²/2, and is round in βⱼ·`units[j]`.
-    pub fn if_needed(
-        design: &Design,
-        table: &Table,
-        l2: &[f64],
-        units: &[f64],
-    ) -> Result<Option<Self>> {
-        let (p, gains, total) = (table.x.ncols(), &design.gains, table.weights.total());
-        let used: Vec<usize> = (0..p).filter(|&j| gains[j] > 0.0).collect();
-        let is_stiff = |&j: &usize| l2[j] * gains[j] * gains[j] >= SAFE_EIGENVALUE;
-        if used.iter().all(is_stiff) || p > MAX_FEATURES {
+    pub fn if_needed(likelihood: &Likelihood, l2: &[f64], units: &[f64]) -> Result<Option<Self>> {
+        let Likelihood { design, rows, .. } = likelihood;
+        let is_stiff =
+            |(l2, &gain): (&f64, &f64)| gain == 0.0 || l2 * gain * gain >= SAFE_EIGENVALUE;
+        if l2.iter().zip(&design.gains).all(is_stiff) || l2.len() > MAX_FEATURES {
             return Ok(None);
         }
-        let Scatter { mean, matrix } = Scatter::of(table, design.monitor)?;
+        rows.with_products(|data| Self::if_collinear(design, data, l2, units, rows.monitor()))
+    }
+
+    fn if_collinear(
+        design: &Design,
+        data: Data,
+        l2: &[f64],
+        units: &[f64],
+        monitor: &Monitor,
+    ) -> Result<Option<Self>> {
+        let (p, gains, total) = (l2.len(), &design.gains, data.total_weight());
+        let used: Vec<usize> = (0..p).filter(|&j| gains[j] > 0.0).collect();
+        let Scatter { mean, matrix } = data.scatter(monitor)?;
         let means = mean.values();
         let offsets: Vec<f64> =
             means.iter().zip(&design.centre).map(|(m, c)| total.sqrt() * (m - c)).collect();
@@ -57,28 +66,34 @@ impl Rotation {
             return Ok(None);
         }
 
-        let mut r = Triangle::of(table, design.monitor)?.factor;
+        let mut r = data.factor(monitor)?;
         absorb_rows(&mut r, as_rows(&offsets, p));
-        let svd =
-            graded_svd(Mat::from_fn(p, p, |i, j| r[(i, j)] / units[j]).as_ref(), design.monitor)?;
-        let noise = |j: usize| noise_level(r.col(j).norm_l2(), total.sqrt() * means[j]) / units[j];
+        let svd = graded_svd(Mat::from_fn(p, p, |i, j| r[(i, j)] / units[j]).as_ref(), monitor)?;
+        let noise = |j: usize| {
+            noise_level(r.col(j).norm_l2(), total.sqrt() * means[j], data.wear()) / units[j]
+        };
         let noise: Vec<f64> = (0..p).map(noise).collect();
         let is_signal = |&k: &usize| {
             svd.values[k] > (0..p).map(|j| svd.vectors[(j, k)].abs() * noise[j]).sum::<f64>()
         };
-        let kept: Vec<usize> = (0..p).filter(is_signal).collect();
-        let directions = Mat::from_fn(p, kept.len(), |j, k| svd.vectors[(j, kept[k])] / units[j]);
+        let direction = |k| svd.vectors.col_as_slice(k).iter().zip(units).map(|(v, unit)| v / unit);
+        let directions = (0..p).filter(is_signal).flat_map(direction).collect();
         Ok(Some(Self { directions, means, fit_intercept: gains[p] > 0.0 }))
+    }
+
+    /// A column for each direction.
+    fn directions(&self) -> MatRef<'_, f64> {
+        as_rows(&self.directions, self.means.len()).transpose()
     }
 
     /// The rotated columns, which are centred if there is an intercept.
     pub fn apply(&self, x: &Matrix, monitor: &Monitor) -> Result<Matrix<'static>> {
-        let (p, kept) = self.directions.shape();
+        let (p, kept) = self.directions().shape();
         let offset = |k| {
             if self.fit_intercept {
                 0.0
             } else {
-                Double::dot(&self.means, self.directions.col_as_slice(k)).rounded()
+                Double::dot(&self.means, &self.directions[k * p..][..p]).rounded()
             }
         };
         let mut values = (0..kept).map(offset).collect::<Vec<f64>>().repeat(x.nrows());
@@ -86,7 +101,7 @@ impl Rotation {
             let mut centred = rows.to_vec();
             subtract(&mut centred, &self.means, Order::RowMajor);
             let out = MatMut::from_row_major_slice_mut(out, rows.len() / p, kept);
-            f64::multiply(out, Accum::Add, as_rows(&centred, p), self.directions.as_ref());
+            f64::multiply(out, Accum::Add, as_rows(&centred, p), self.directions());
         })?;
         monitor.poll()?;
         Matrix::new(values, x.nrows(), kept, Order::RowMajor)
@@ -95,7 +110,12 @@ impl Rotation {
     /// A function of the rotated columns, as a function of the input.
     pub fn undo(&self, rotated: &Affine) -> Affine {
         let slope = |j| {
-            rotated.coef.iter().enumerate().map(|(k, gamma)| self.directions[(j, k)] * gamma).sum()
+            rotated
+                .coef
+                .iter()
+                .enumerate()
+                .map(|(k, gamma)| self.directions()[(j, k)] * gamma)
+                .sum()
         };
         let coef = (0..self.means.len()).map(slope).collect();
         if self.fit_intercept {

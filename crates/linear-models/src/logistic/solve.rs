@@ -1,18 +1,19 @@
 //! Setting up logistic regression, choosing a start, and running a solver.
 
-use tuidao_core::label::class_totals;
-use tuidao_core::matrix::Matrix;
-use tuidao_core::moments::{Moments, Table};
+use tuidao_core::moments::Table;
 use tuidao_core::optimize::{
     Convergence, Curvature, Objective, Stopping, gradient_descent, lbfgs, newton,
 };
 use tuidao_core::split::select;
 use tuidao_core::{Monitor, Weights, random};
 
+use super::held::Held;
+use super::hessian::Sum;
 use super::model::{Solution, n_scores};
 use super::objective::Likelihood;
 use super::proximal::ProximalNewton;
 use super::rotation::Rotation;
+use super::rows::{Census, Rows};
 use super::step::{Newton, is_long};
 use super::{LogisticRegression, Solver};
 use crate::design::Design;
@@ -27,34 +28,29 @@ const ROWS_PER_WEIGHT: usize = 100;
 const MAX_REFOCUSES: usize = 3;
 /// The largest Hessian that is factorised whole.
 const MAX_WHOLE: usize = 20_000;
+/// Up to this size a whole Hessian, of 4 MB, costs less than the passes over a source that it saves.
+const WHOLE_FROM_AFAR: usize = 1024;
 
-pub(super) fn solve(
-    settings: &LogisticRegression,
-    x: &Matrix,
-    y: &[u32],
-    n_classes: usize,
-    weights: &Weights,
-) -> Result<Solution> {
-    x.check_numbers()?;
-    if class_totals(y, n_classes, weights).contains(&0.0) {
+/// Requires that no class has a weight of 0.
+pub(super) fn check_weighed(class_weights: &[f64]) -> Result<()> {
+    if class_weights.contains(&0.0) {
         return Err(Error::parameter(
             "class_weight",
             "leaves a class with no weight; drop its rows instead",
         ));
     }
-    let table = Table::new(x, weights);
-    let (likelihood, l2, units) = prepare(settings, &table, y, n_classes)?;
-    let rotation = if settings.has_l1() {
-        None
-    } else {
-        Rotation::if_needed(&likelihood.design, &table, &l2, &units)?
-    };
-    let Some(rotation) = rotation else { return run(settings, likelihood, n_classes) };
+    Ok(())
+}
 
-    let (rotated, settings) =
-        (rotation.apply(x, &settings.monitor)?, settings.clone().standardize(false));
-    let (likelihood, ..) = prepare(&settings, &Table::new(&rotated, weights), y, n_classes)?;
-    let solution = run(&settings, likelihood, n_classes)?;
+pub(super) fn solve(settings: &LogisticRegression, rows: Rows) -> Result<Solution> {
+    let (likelihood, l2, units) = prepare(settings, rows)?;
+    let rotation =
+        if settings.has_l1() { None } else { Rotation::if_needed(&likelihood, &l2, &units)? };
+    let Some(rotation) = rotation else { return run(settings, likelihood) };
+
+    let (copy, settings) = (&mut None, settings.clone().standardize(false));
+    let (likelihood, ..) = prepare(&settings, likelihood.rows.rotated(&rotation, copy)?)?;
+    let solution = run(&settings, likelihood)?;
     Ok(Solution {
         scores: solution.scores.iter().map(|score| rotation.undo(score)).collect(),
         ..solution
@@ -63,18 +59,18 @@ pub(super) fn solve(
 
 /// The objective, with each feature's L2 penalty and penalty unit in the units of the input.
 pub(super) fn prepare<'a>(
-    settings: &'a LogisticRegression,
-    table: &Table<'a>,
-    y: &'a [u32],
-    n_classes: usize,
+    settings: &LogisticRegression,
+    rows: Rows<'a>,
 ) -> Result<(Likelihood<'a>, Vec<f64>, Vec<f64>)> {
-    let moments = Moments::of(table, &settings.monitor)?;
-    let strength = 1.0 / (settings.c * table.weights.total());
+    let census = rows.census()?;
+    let Census { moments, total, class_totals, .. } = &census;
+    check_weighed(class_totals)?;
+    let strength = 1.0 / (settings.c * total);
     let units: Vec<f64> =
         moments.variances().iter().map(|&v| penalty_unit(settings.standardize, v)).collect();
     let l2: Vec<f64> =
         units.iter().map(|unit| strength * (1.0 - settings.l1_ratio) * unit * unit).collect();
-    let design = Design::new(table.x, &moments, settings.fit_intercept, &l2, &settings.monitor);
+    let design = Design::new(moments, settings.fit_intercept, &l2);
     let penalty = |((gain, unit), l2): ((&f64, &f64), &f64)| Penalty {
         l1: strength * settings.l1_ratio * unit * gain,
         l2: l2 * gain * gain,
@@ -82,27 +78,24 @@ pub(super) fn prepare<'a>(
     };
     let penalties =
         design.gains.iter().zip(&units).zip(&l2).map(penalty).chain([Penalty::default()]).collect();
-    let (weights, n_scores) = (table.weights, n_scores(n_classes));
-    Ok((Likelihood { design, y, weights, penalties, n_scores, notes: Vec::new() }, l2, units))
+    let n_scores = n_scores(class_totals.len());
+    Ok((Likelihood { design, rows, census, penalties, n_scores }, l2, units))
 }
 
-fn run(
-    settings: &LogisticRegression,
-    mut likelihood: Likelihood,
-    n_classes: usize,
-) -> Result<Solution> {
+fn run(settings: &LogisticRegression, mut likelihood: Likelihood) -> Result<Solution> {
+    let k = likelihood.n_scores;
     let (stopping, monitor, mut design) =
         (settings.stopping(), &settings.monitor, likelihood.design.clone());
-    let ((mut theta, prior_loss), mut loss_history) = (priors(&likelihood, n_classes), Vec::new());
+    let ((mut theta, prior_loss), mut loss_history) = (priors(&likelihood), Vec::new());
     let (mut outcome, separable) = match settings.solver {
         Solver::GradientDescent { learning_rate } => {
             // The loss curves by at most 1/4 in one score, and by 1/2 in several.
-            let steepest = if n_classes == 2 { 0.25 } else { 0.5 };
+            let steepest = if k == 1 { 0.25 } else { 0.5 };
             let stiffest =
                 likelihood.penalties.iter().map(|penalty| penalty.l2).fold(0.0, f64::max);
-            let safe_rate = || {
-                Ok(1.0 / (steepest * design.largest_curvature(|i| likelihood.share(i))? + stiffest))
-            };
+            let spread_times = |v| likelihood.rows.sum(&design, Sum::Spread(v));
+            let safe_rate =
+                || Ok(1.0 / (steepest * design.largest_curvature(spread_times)? + stiffest));
             let rate = learning_rate.map_or_else(safe_rate, Ok::<_, Error>)?;
             let outcome;
             (outcome, loss_history) =
@@ -130,7 +123,7 @@ fn run(
     }
     let convergence = stopping.accept(outcome, "lower C, or leave the solver automatic")?;
 
-    let (width, k) = (design.width(), n_scores(n_classes));
+    let width = design.width();
     let mut scores: Vec<_> = theta.chunks(width).map(|group| design.function(group)).collect();
     // Only differences between the intercepts matter; like scikit-learn, make them sum to zero.
     let common = if k > 1 {
@@ -152,7 +145,7 @@ fn by_refocused_newton(
 ) -> Result<(Convergence, bool)> {
     let (mut n_iter, mut refocuses) = (0, 0);
     loop {
-        likelihood.notes = Vec::new();
+        likelihood.rows.forget();
         let rest =
             Stopping { max_iter: settings.max_iter.map(|limit| limit - n_iter), tol: settings.tol };
         let (outcome, separable) =
@@ -185,7 +178,7 @@ fn by_newton(
 
 impl<'a> Newton<'a> {
     fn new_for(solver: Solver, likelihood: Likelihood<'a>) -> Result<Self> {
-        let (n, size, k) = (likelihood.y.len() as f64, likelihood.len(), likelihood.n_scores);
+        let (n, size, k) = (likelihood.census.n_rows as f64, likelihood.len(), likelihood.n_scores);
         // Forming the Hessian takes size² operations a row, and a solve by conjugate gradients some
         // twenty passes that are bound by memory.
         let (whole, passes) =
@@ -201,6 +194,7 @@ impl<'a> Newton<'a> {
             Solver::NewtonCg => false,
             // With no penalty the Hessian may fade in some direction, which conjugate gradients crawl along.
             _ if likelihood.is_unpenalised() && size <= 1024 => true,
+            _ if matches!(likelihood.rows, Rows::Far(_)) && size <= WHOLE_FROM_AFAR => true,
             _ => whole * (n + size as f64) <= (n * passes).max(1e8),
         };
         Ok(Self::new(likelihood, factorises_whole))
@@ -224,14 +218,14 @@ fn runs_off(
 }
 
 /// The best θ with no slopes, whose intercepts give each class its share, and its loss.
-pub(super) fn priors(likelihood: &Likelihood, n_classes: usize) -> (Vec<f64>, f64) {
+pub(super) fn priors(likelihood: &Likelihood) -> (Vec<f64>, f64) {
+    let Census { total, class_totals, .. } = &likelihood.census;
+    let n_classes = class_totals.len();
     let (width, mut theta) = (likelihood.design.width(), vec![0.0; likelihood.len()]);
     if likelihood.design.gains[width - 1] == 0.0 {
         return (theta, (n_classes as f64).ln());
     }
-    let totals = class_totals(likelihood.y, n_classes, likelihood.weights);
-    let logs: Vec<f64> =
-        totals.iter().map(|total| (total / likelihood.weights.total()).ln()).collect();
+    let logs: Vec<f64> = class_totals.iter().map(|own| (own / total).ln()).collect();
     let base = if n_classes == 2 { logs[0] } else { logs.iter().sum::<f64>() / n_classes as f64 };
     for (group, log) in theta.chunks_mut(width).zip(&logs[n_classes - likelihood.n_scores..]) {
         group[width - 1] = log - base;
@@ -239,35 +233,35 @@ pub(super) fn priors(likelihood: &Likelihood, n_classes: usize) -> (Vec<f64>, f6
     (theta, logs.iter().map(|log| -log * log.exp()).sum())
 }
 
-/// Newton's first, long steps need few rows. Takes them on a sample, if there are rows to spare.
+/// Newton's first, long steps need few rows. Takes them on a sample, if memory has rows to spare.
 fn start_from_sample(
     settings: &LogisticRegression,
     likelihood: &mut Likelihood,
     theta: &mut [f64],
     loss: f64,
 ) -> Result<()> {
-    let count = likelihood.y.len() / THINNING;
+    let Rows::Held(held) = &likelihood.rows else { return Ok(()) };
+    let count = held.y.len() / THINNING;
     if count < ROWS_PER_WEIGHT * theta.len() {
         return Ok(());
     }
     let rows: Vec<usize> = (0..count)
         .map(|k| k * THINNING + random::hash(0, &[k as u64]) as usize % THINNING)
         .collect();
-    let (x, y) = (likelihood.design.x.select_rows(&rows)?, select(likelihood.y, &rows));
-    let weights: Vec<f64> = rows.iter().map(|&i| likelihood.weights.get(i)).collect();
+    let (x, y) = (held.x.select_rows(&rows)?, select(held.y, &rows));
+    let weights: Vec<f64> = rows.iter().map(|&i| held.weights.get(i)).collect();
     let Ok(weights) = Weights::new(Some(&weights), count) else { return Ok(()) };
     // A sample may be separable where the whole is not, so it gets one row's worth of penalty more.
     let stiffened = |penalty: &Penalty| Penalty { l2: penalty.l2 + 1.0 / count as f64, ..*penalty };
     let penalties = likelihood.penalties.iter().map(stiffened).collect();
-    let mut design: Design = likelihood.design.clone();
-    design.x = &x;
+    let sample =
+        Held::new(Table::new(&x, &weights), &y, likelihood.census.class_totals.len(), held.monitor);
     let sample = Likelihood {
-        design,
-        y: &y,
-        weights: &weights,
+        design: likelihood.design.clone(),
+        rows: Rows::Held(sample),
+        census: Census { n_rows: count, ..likelihood.census.clone() },
         penalties,
         n_scores: likelihood.n_scores,
-        notes: Vec::new(),
     };
     let (mut start, stopping) = (theta.to_vec(), Stopping { tol: 1e-3, max_iter: Some(10) });
     by_newton(settings, sample, &mut start, stopping, &settings.monitor.silent())?;

@@ -7,22 +7,21 @@
 //! singular that way. The weights start with zero sum over the classes, and every step keeps that.
 
 use rayon::prelude::*;
+use tuidao_core::linalg::Cholesky;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::optimize::{Curvature, Objective, conjugate_gradient};
 use tuidao_core::simd::max_abs;
 
 use super::objective::Likelihood;
-use crate::cholesky::Cholesky;
+use super::rows::Rows;
 use crate::{Error, Result};
 
 /// A factor is used again while each step cuts the gradient to this share, and is so short that the
 /// curvature cannot have changed much.
 const FAST_PROGRESS: f64 = 0.03;
 const NEARBY: f64 = 0.2;
-/// The most values that the blocks of the preconditioner may hold, unless the data holds more.
+/// The most values that the blocks of the preconditioner may hold, unless the rows in memory hold more.
 const BLOCK_VALUES: usize = 1 << 24;
-/// A block leaves out the rows whose curvature is under this share of the mean.
-const FLAT_ROW: f64 = 0.5;
 /// Blocks are made anew after a solve of more steps than this.
 const SLOW_SOLVE: usize = 12;
 const MAX_CONJUGATE_STEPS: usize = 1000;
@@ -45,10 +44,8 @@ pub(super) struct Newton<'a> {
 impl<'a> Newton<'a> {
     pub fn new(likelihood: Likelihood<'a>, factorises_whole: bool) -> Self {
         // A row on the wrong side, or on the border, costs at least ln 2.
-        let shares =
-            (0..likelihood.y.len()).map(|i| likelihood.share(i)).filter(|&share| share > 0.0);
-        let no_mistakes =
-            if likelihood.is_unpenalised() { 0.5 * shares.fold(1.0, f64::min) } else { 0.0 };
+        let least_share = likelihood.census.lightest / likelihood.census.total;
+        let no_mistakes = if likelihood.is_unpenalised() { 0.5 * least_share } else { 0.0 };
         Self {
             no_mistakes,
             likelihood,
@@ -84,21 +81,13 @@ impl<'a> Newton<'a> {
 
     fn by_conjugate_gradients(&mut self, step: &mut [f64]) -> Result<()> {
         let (likelihood, width) = (&self.likelihood, self.likelihood.design.width());
-        let n = likelihood.y.len();
-        let has_blocks = likelihood.len() * width <= BLOCK_VALUES.max(n * width) && width <= 2 * n;
+        let n = likelihood.census.n_rows;
+        let in_memory = if matches!(likelihood.rows, Rows::Held(_)) { n * width } else { 0 };
+        let has_blocks = likelihood.len() * width <= BLOCK_VALUES.max(in_memory) && width <= 2 * n;
         if has_blocks && (self.factors.is_empty() || self.last_solve > SLOW_SOLVE) {
-            let columns: Vec<usize> = (0..width).collect();
-            let block = |score| {
-                let mean = (0..n).map(|i| likelihood.curvature(i, score)).sum::<f64>() / n as f64;
-                damped_cholesky(likelihood.diagonal_block::<f32>(
-                    score,
-                    &columns,
-                    FLAT_ROW * mean,
-                )?)
-            };
             self.factors.clear();
-            self.factors =
-                (0..likelihood.n_scores).into_par_iter().map(block).collect::<Result<_>>()?;
+            let blocks = likelihood.rough_blocks()?.into_par_iter();
+            self.factors = blocks.map(damped_cholesky).collect::<Result<_>>()?;
         }
         let diagonal = if has_blocks { Vec::new() } else { likelihood.diagonal()? };
         let precondition = |v: &mut [f64]| {

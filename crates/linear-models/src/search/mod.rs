@@ -6,6 +6,7 @@ mod leave_one_out;
 use tuidao_core::matrix::Float;
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
+use tuidao_core::stream::Data;
 use tuidao_core::{Weights, check, fit, setters};
 
 pub use self::folds::Folds;
@@ -75,11 +76,11 @@ impl RidgeCv {
                 .map(|e| vec![e])
                 .collect(),
             Some(folds) => folds.losses(table, Loss::UnexplainedShare, |fold| {
-                self.ridge.solve_each(fold, &self.alphas)
+                self.ridge.solve_each(Data::Rows(fold), &self.alphas)
             })?,
         };
         let search = AlphaSearch::new(self.alphas.clone(), vec![0.0; self.alphas.len()], losses);
-        let best = self.ridge.solve_each(table, &[search.alpha()])?.remove(0);
+        let best = self.ridge.solve_each(Data::Rows(table), &[search.alpha()])?.remove(0);
         Fitted { search: Some(search), ..best }.into_model()
     }
 }

@@ -4,16 +4,16 @@
 //! units of the columns, and its smallest eigenvalue λ says what a solve is worth: the relative
 //! error is about ε / λ.
 
-use tuidao_core::linalg::faer::dyn_stack::{MemBuffer, MemStack};
-use tuidao_core::linalg::faer::linalg::cholesky::llt::factor::{
-    cholesky_in_place, cholesky_in_place_scratch,
-};
-use tuidao_core::linalg::faer::{Mat, Par};
-use tuidao_core::random;
-use tuidao_core::simd::{add_scaled, dot};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::{Mat, Par};
 
+use crate::random;
+use crate::simd::{add_scaled, dot};
+
+/// A factorised G.
 #[derive(Clone, Debug)]
-pub(crate) struct Cholesky {
+pub struct Cholesky {
     /// L, in the lower triangle.
     lower: Mat<f64>,
     scales: Vec<f64>,
@@ -48,6 +48,11 @@ impl Cholesky {
     /// The roots of G's diagonal.
     pub fn scales(&self) -> &[f64] {
         &self.scales
+    }
+
+    /// The entry of R = (DL)ᵀ in row `i` and column `j`, for `i` ≤ `j`.
+    pub(super) fn triangle(&self, i: usize, j: usize) -> f64 {
+        self.lower[(j, i)] * self.scales[j]
     }
 
     /// b ← G⁻¹b.

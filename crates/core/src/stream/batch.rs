@@ -1,0 +1,217 @@
+//! Some rows, with their targets or labels and their weights.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use serde::{Deserialize, Serialize};
+
+use crate::label::{AnyLabel, Class, Label};
+use crate::matrix::{AsMatrix, Float, Matrix, Missing, Schema};
+use crate::moments::Table;
+use crate::{Error, Result, Weights, blocks, check, random};
+
+/// Some rows of a table that is read piece by piece. It owns or borrows its features `X`.
+///
+/// `Y` is `()` for features alone, `f64` with a target, `Vec<f64>` with several, and else the type
+/// of a class.
+///
+/// ```
+/// use tuidao_core::stream::Batch;
+///
+/// let batch = Batch::new([[0.5, 1.0], [0.7, 3.0]]).labels(&["no", "yes"]).weights([1.0, 4.0]);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Batch<X, Y = ()> {
+    x: X,
+    beside: Beside,
+    y: PhantomData<Y>,
+}
+
+/// What a batch holds beside its features.
+#[derive(Clone, Debug, Default)]
+struct Beside {
+    targets: Vec<Vec<f64>>,
+    labels: Vec<AnyLabel>,
+    classes: Option<Vec<u32>>,
+    weights: Option<Vec<f64>>,
+}
+
+impl<X: AsMatrix> Batch<X> {
+    /// The rows of `x`, each of weight 1.
+    pub fn new(x: X) -> Self {
+        Self { x, beside: Beside::default(), y: PhantomData }
+    }
+
+    /// Gives each row a number to predict.
+    pub fn target<T: Float>(mut self, y: &[T]) -> Batch<X, f64> {
+        self.beside.targets = vec![T::widen(y).into_owned()];
+        self.retyped()
+    }
+
+    /// Gives each row a number for each column of `y`. Fails if `y` is ragged.
+    pub fn targets(mut self, y: impl AsMatrix) -> Result<Batch<X, Vec<f64>>> {
+        let y = y.as_matrix()?;
+        let column = |j| (0..y.nrows()).map(|i| y.get(i, j)).collect();
+        self.beside.targets = (0..y.ncols()).map(column).collect();
+        Ok(self.retyped())
+    }
+
+    /// Gives each row a class label. A batch need not hold every class.
+    pub fn labels<L: Label>(mut self, y: &[L]) -> Batch<X, L::Class> {
+        let (mut known, labels) = (BTreeMap::new(), &mut self.beside.labels);
+        let index = |label| {
+            *known.entry(label).or_insert_with_key(|label: &&L| {
+                labels.push(label.to_class().to_any());
+                labels.len() as u32 - 1
+            })
+        };
+        self.beside.classes = Some(y.iter().map(index).collect());
+        self.retyped()
+    }
+
+    fn retyped<Y>(self) -> Batch<X, Y> {
+        Batch { x: self.x, beside: self.beside, y: PhantomData }
+    }
+}
+
+impl<X: AsMatrix, Y> Batch<X, Y> {
+    /// Weighs the rows: 2 counts a row twice and 0 leaves it out. All of a batch's may be 0.
+    #[must_use]
+    pub fn weights(mut self, weights: impl Into<Vec<f64>>) -> Self {
+        self.beside.weights = Some(weights.into());
+        self
+    }
+
+    pub(super) fn view(&self) -> Result<View<'_>> {
+        View::new(self.x.as_matrix()?, &self.beside)
+    }
+}
+
+/// For implementors: a batch that has some row of positive weight.
+#[derive(Clone, Copy, Debug)]
+pub struct Part<'a> {
+    /// How many batches come before it.
+    pub index: usize,
+    /// The rows. No column is a category, but the values of the features are not yet checked.
+    pub table: Table<'a>,
+    /// The distinct labels, if the batch has any.
+    pub labels: &'a [AnyLabel],
+    /// Each row's index in `labels`.
+    pub classes: &'a [u32],
+}
+
+/// A batch whose lengths agree.
+pub(super) struct View<'a> {
+    x: Matrix<'a>,
+    beside: &'a Beside,
+}
+
+impl<'a> View<'a> {
+    fn new(x: Matrix<'a>, beside: &'a Beside) -> Result<Self> {
+        let lengths =
+            beside.targets.iter().map(Vec::len).chain(beside.classes.as_ref().map(Vec::len));
+        lengths.into_iter().try_for_each(|len| check::one_per_row("y", len, x.nrows()))?;
+        if let Some(weights) = &beside.weights {
+            check::one_per_row("sample_weight", weights.len(), x.nrows())?;
+        }
+        Ok(Self { x, beside })
+    }
+
+    /// The numbers of features and of targets, unless there are no rows to show them.
+    pub fn widths(&self) -> Option<(usize, usize)> {
+        (self.x.nrows() > 0).then_some((self.x.ncols(), self.beside.targets.len()))
+    }
+
+    /// The columns, likewise.
+    pub fn shape(&self) -> Result<Option<Shape>> {
+        let shape = |(_, n_targets)| Ok(Shape { schema: self.x.schema()?, n_targets });
+        self.widths().map(shape).transpose()
+    }
+
+    /// What `summarise` makes of the batch, or `None` if no row of it counts.
+    pub fn summarised<S>(
+        &self,
+        index: usize,
+        summarise: impl FnOnce(&Part) -> Result<S>,
+    ) -> Result<Option<S>> {
+        let (x, Beside { targets, labels, classes, weights }) = (&self.x, self.beside);
+        if x.nrows() == 0 {
+            return Ok(None);
+        }
+        x.check_not_empty()?;
+        x.check_numbers()?;
+        targets.iter().try_for_each(|target| check::finite("y", target))?;
+        if weights.as_ref().is_some_and(|weights| weights.iter().all(|&weight| weight == 0.0)) {
+            return x.check_values(Missing::Refused).map(|()| None);
+        }
+        let targets: Vec<&[f64]> = targets.iter().map(Vec::as_slice).collect();
+        let weights = Weights::new(weights.as_deref(), x.nrows())?;
+        let table = Table { x, targets: &targets, weights: &weights };
+        summarise(&Part { index, table, labels, classes: classes.as_deref().unwrap_or_default() })
+            .map(Some)
+    }
+
+    /// A checksum of all that the batch holds, whichever way its values lie in memory.
+    pub fn mark(&self) -> Result<u32> {
+        fn of_rows<T: Float>(x: &Matrix) -> Result<u64> {
+            let block = |rows| {
+                Ok(crc32fast::hash(bytemuck::cast_slice(x.rows::<T>(rows, &mut Vec::new()))).into())
+            };
+            let block_len = blocks::rows_for(1 << 15, x.ncols());
+            blocks::summarise(x.nrows(), block_len, block, |a, b| random::hash(a, &[b]))
+        }
+        let (x, Beside { targets, labels, classes, weights }) = (&self.x, self.beside);
+        let mut mark = crc32fast::Hasher::new();
+        if x.nrows() > 0 {
+            let values = if x.is_f32() { of_rows::<f32>(x) } else { of_rows::<f64>(x) }?;
+            mark.update(&values.to_le_bytes());
+            targets.iter().chain(weights).for_each(|v| mark.update(bytemuck::cast_slice(v)));
+            mark.update(bytemuck::cast_slice(classes.as_deref().unwrap_or_default()));
+            mark.update(format!("{labels:?}{:?}", x.names()).as_bytes());
+        }
+        Ok(mark.finalize())
+    }
+}
+
+/// The columns that all batches must share.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Shape {
+    pub schema: Schema,
+    pub n_targets: usize,
+}
+
+impl Shape {
+    pub fn widths(&self) -> (usize, usize) {
+        (self.schema.n_columns(), self.n_targets)
+    }
+
+    /// Requires `later` rows to have these columns.
+    pub fn check_same(&self, later: &Self) -> Result<()> {
+        check_widths(self.widths(), later.widths())?;
+        if self == later {
+            return Ok(());
+        }
+        let name = |shape: &Self, j: usize| match shape.schema.names() {
+            Some(names) => format!("{:?}", names[j]),
+            None => "unnamed".into(),
+        };
+        let renamed = (0..self.schema.n_columns()).find(|&j| name(self, j) != name(later, j));
+        let difference = match renamed {
+            Some(j) => format!("column {j} of x is {}, but was {}", name(later, j), name(self, j)),
+            None => "the columns of x are of other kinds than they were".into(),
+        };
+        Err(Error::input(format!("{difference} before; give the same columns in the same order")))
+    }
+}
+
+/// Requires the same numbers of features and of targets.
+pub(super) fn check_widths(before: (usize, usize), found: (usize, usize)) -> Result<()> {
+    for (name, before, found) in [("x", before.0, found.0), ("y", before.1, found.1)] {
+        if found != before {
+            return Err(Error::input(format!(
+                "{name} has {found} columns, but had {before} before; give the same columns throughout"
+            )));
+        }
+    }
+    Ok(())
+}
