@@ -9,6 +9,7 @@ use tuidao::clustering::{
 use tuidao::prelude::{AsMatrix, Clusterer};
 
 use crate::job::{Job, configure};
+use crate::merged::learn_anywhere;
 use crate::model::{Model, add_functions, dict};
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View, rows_to_array, to_array};
@@ -42,7 +43,7 @@ fn mini_batch(job: &Job) -> PyResult<MiniBatchKMeans> {
 #[pyfunction]
 fn fit_kmeans(job: Job) -> PyResult<Model> {
     let settings = kmeans(&job)?;
-    job.learn(|monitor| settings.monitor(monitor))
+    learn_anywhere(&job, |monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]

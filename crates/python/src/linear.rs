@@ -10,6 +10,7 @@ use tuidao::linear_models::*;
 use tuidao::prelude::{Classifier, split::Split};
 
 use crate::job::{Job, configure};
+use crate::merged::Cluster;
 use crate::model::{Model, add_functions, dict};
 use crate::run::Runner;
 use crate::table::{Table, rows_to_array, to_array};
@@ -73,6 +74,9 @@ fn logistic(job: &Job) -> PyResult<LogisticRegression> {
 #[pyfunction]
 fn fit_ridge(job: Job) -> PyResult<Model> {
     let settings = ridge(&job)?.alpha(job.get("alpha")?);
+    if let Some(cluster) = Cluster::of(&job)? {
+        return cluster.regress(|monitor| settings.monitor(monitor));
+    }
     let Some(y) = job.several_targets() else {
         return job.regress(|monitor| settings.monitor(monitor));
     };
@@ -84,6 +88,9 @@ fn fit_ridge(job: Job) -> PyResult<Model> {
 #[pyfunction]
 fn fit_elastic_net(job: Job) -> PyResult<Model> {
     let settings = configure!(job, net(&job)?; alpha: f64, l1_ratio: f64);
+    if let Some(cluster) = Cluster::of(&job)? {
+        return cluster.regress(|monitor| settings.monitor(monitor));
+    }
     let Some(y) = job.several_targets() else {
         return job.regress(|monitor| settings.monitor(monitor));
     };
@@ -120,7 +127,11 @@ fn fit_elastic_net_cv(job: Job) -> PyResult<Model> {
 #[pyfunction]
 fn fit_logistic(job: Job) -> PyResult<Model> {
     let settings = logistic(&job)?;
-    job.classify(|monitor| settings.monitor(monitor))
+    let settings = |monitor| settings.monitor(monitor);
+    match Cluster::of(&job)? {
+        Some(cluster) => cluster.fit::<AnyLabel, _>(settings),
+        None => job.classify(settings),
+    }
 }
 
 #[pyfunction]

@@ -8,6 +8,7 @@ use tuidao::pca::{Pca, PcaModel};
 use tuidao::workflow::{ScalerModel, StandardScaler};
 
 use crate::job::{Job, configure};
+use crate::merged::learn_anywhere;
 use crate::model::{Model, add_functions, dict};
 use crate::run::Runner;
 use crate::table::{Table, to_array};
@@ -17,7 +18,7 @@ fn fit_pca(job: Job) -> PyResult<Model> {
     let settings = configure!(job, Pca::new();
         n_components: Option<usize>, variance_share: Option<f64>, standardize: bool, whiten: bool,
     );
-    job.learn(|monitor| settings.monitor(monitor))
+    learn_anywhere(&job, |monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
@@ -71,7 +72,7 @@ fn pca_log_likelihoods<'py>(
 #[pyfunction]
 fn fit_scaler(job: Job) -> PyResult<Model> {
     let settings = configure!(job, StandardScaler::new(); with_mean: bool, with_std: bool);
-    job.learn(|monitor| settings.monitor(monitor))
+    learn_anywhere(&job, |monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]

@@ -339,7 +339,7 @@ fn messages_carry_a_fit() {
     );
     assert_error(fit(&x, 1), &["damaged"]);
     let gap = x.map_with_location(|i, j, value| if (i, j) == (27, 3) { f64::NAN } else { value });
-    assert_error(fit(&gap, 0), &["partition 6:", "row 2, column 3"]);
+    assert_error(fit(&gap, 0), &["row 2, column 3"]);
 }
 
 /// The logistic fit from uneven batches, which must be that of the same rows in memory.

@@ -24,7 +24,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::source::{Passes, Question, Reply};
-use super::{Batch, Request, Source, placed};
+use super::{Batch, Request, Source};
 use crate::matrix::AsMatrix;
 use crate::storage::{self, Container};
 use crate::{Error, Monitor, Result};
@@ -39,7 +39,7 @@ pub fn source<R: Request>(exchange: impl Fn(Vec<u8>) -> Result<Vec<u8>>) -> impl
     })
 }
 
-/// The answer of partition number `index`. Fails, naming the partition and row, on bad input.
+/// The answer of partition number `index`. Fails, naming the row, on bad input.
 pub fn answer<R: Request, X: AsMatrix, Y>(
     question: &[u8],
     index: usize,
@@ -47,8 +47,7 @@ pub fn answer<R: Request, X: AsMatrix, Y>(
     monitor: &Monitor,
 ) -> Result<Vec<u8>> {
     let question: Question<R> = decode(R::KIND, question)?;
-    let reply = rows.view().and_then(|rows| question.answer(index, &rows, monitor));
-    encode(R::KIND, &reply.map_err(placed(NOUN, index))?)
+    encode(R::KIND, &question.answer(index, &rows.view()?, monitor)?)
 }
 
 /// One answer for consecutive ones. Fails if their partitions differ in their columns.

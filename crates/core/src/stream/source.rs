@@ -24,6 +24,9 @@ pub trait Source<R: Request> {
     fn schema(&self) -> Result<Schema>;
 }
 
+/// A batch's number and checksum.
+type Mark = (usize, u32);
+
 /// What goes out.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Question<R> {
@@ -37,7 +40,7 @@ pub(super) struct Question<R> {
 pub(super) struct Reply<S> {
     /// In the first pass: the first batch that has rows, and its columns.
     shape: Option<(usize, Shape)>,
-    marks: Vec<u32>,
+    marks: Vec<Mark>,
     summary: Option<S>,
 }
 
@@ -53,7 +56,11 @@ impl<R: Request> Question<R> {
         }
         let summary = batch.summarised(index, |part| self.request.summarise(part, monitor))?;
         let shape = if self.widths.is_none() { batch.shape()? } else { None };
-        Ok(Reply { shape: shape.map(|shape| (index, shape)), marks: vec![batch.mark()?], summary })
+        Ok(Reply {
+            shape: shape.map(|shape| (index, shape)),
+            marks: vec![(index, batch.mark()?)],
+            summary,
+        })
     }
 }
 
@@ -77,7 +84,7 @@ pub(super) struct Passes<F> {
     /// What a batch is called.
     noun: &'static str,
     pass: F,
-    first: OnceCell<(Shape, Vec<u32>)>,
+    first: OnceCell<(Shape, Vec<Mark>)>,
 }
 
 impl<F> Passes<F> {
@@ -85,18 +92,17 @@ impl<F> Passes<F> {
         Self { noun, pass, first: OnceCell::new() }
     }
 
-    fn check_unchanged(&self, before: &[u32], marks: &[u32]) -> Result<()> {
-        let (noun, count) = (self.noun, marks.len());
-        let problem = match before.iter().zip(marks).position(|(before, now)| before != now) {
-            Some(index) => format!("{noun} {index} has other rows than when it was first read"),
-            None if count < before.len() => format!("{noun} {count} is missing when read again"),
-            None if count > before.len() => {
-                format!("{noun} {} is new when read again", before.len())
-            }
-            None => return Ok(()),
+    fn check_unchanged(&self, before: &[Mark], marks: &[Mark]) -> Result<()> {
+        let same = before.iter().zip(marks).take_while(|(before, now)| before == now).count();
+        let (index, problem) = match (before.get(same), marks.get(same)) {
+            (Some((index, _)), Some(_)) => (index, "has other rows than when it was first read"),
+            (Some((index, _)), None) => (index, "is missing when read again"),
+            (None, Some((index, _))) => (index, "is new when read again"),
+            (None, None) => return Ok(()),
         };
+        let noun = self.noun;
         Err(Error::input(format!(
-            "{problem}; this fit makes several passes, so give the same rows in the same order each time"
+            "{noun} {index} {problem}; this fit makes several passes, so give the same rows in the same order each time"
         )))
     }
 }
