@@ -74,7 +74,7 @@ fn logistic(job: &Job) -> PyResult<LogisticRegression> {
 #[pyfunction]
 fn fit_ridge(job: Job) -> PyResult<Model> {
     let settings = ridge(&job)?.alpha(job.get("alpha")?);
-    if let Some(cluster) = Cluster::of(&job)? {
+    if let Some(cluster) = Cluster::of(&job) {
         return cluster.regress(|monitor| settings.monitor(monitor));
     }
     let Some(y) = job.several_targets() else {
@@ -88,7 +88,7 @@ fn fit_ridge(job: Job) -> PyResult<Model> {
 #[pyfunction]
 fn fit_elastic_net(job: Job) -> PyResult<Model> {
     let settings = configure!(job, net(&job)?; alpha: f64, l1_ratio: f64);
-    if let Some(cluster) = Cluster::of(&job)? {
+    if let Some(cluster) = Cluster::of(&job) {
         return cluster.regress(|monitor| settings.monitor(monitor));
     }
     let Some(y) = job.several_targets() else {
@@ -128,7 +128,7 @@ fn fit_elastic_net_cv(job: Job) -> PyResult<Model> {
 fn fit_logistic(job: Job) -> PyResult<Model> {
     let settings = logistic(&job)?;
     let settings = |monitor| settings.monitor(monitor);
-    match Cluster::of(&job)? {
+    match Cluster::of(&job) {
         Some(cluster) => cluster.fit::<AnyLabel, _>(settings),
         None => job.classify(settings),
     }

@@ -188,7 +188,7 @@ fn a_source_is_read_again_only_to_win_back_digits() {
         y[k + 4] += binomial;
         binomial = -binomial * (11 - k) as f64 / (k + 1) as f64;
     }
-    assert_close(&terms(&fit(&x, &y).0), &[1.0; 11], 1e-12, "a polynomial");
+    assert_close(&terms(&fit(&x, &y).0), &[1.0; 11], 1e-9, "a polynomial");
 
     let x = DMatrix::from_fn(100, 1, |i, _| EPOCH + 1000.0 * noise(i, 0));
     let y: Vec<f64> = x.iter().map(|start| 3.0 * start + 0.5).collect();

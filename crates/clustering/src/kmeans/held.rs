@@ -101,7 +101,8 @@ impl Members for Held<'_> {
             *drift = (*drift + loss * (1.0 + 1e-9)).next_up();
         }
         let moves = self.assign(centres, true)?;
-        self.apply(centres, &moves, sums).map(|()| moves.is_empty())
+        let is_still = moves.iter().all(|moved| self.rows.weight(moved.row) == 0.0);
+        self.apply(centres, &moves, sums).map(|()| is_still)
     }
 
     fn force(&mut self, centres: &[f64], moves: &[Move], sums: &mut Sums) -> Result<()> {

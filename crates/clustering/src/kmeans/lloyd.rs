@@ -31,7 +31,8 @@ pub trait Members {
     /// How a row is named.
     type Row: Copy + Ord;
 
-    /// Gives each row the nearest centre, after those have made `steps`. Says if no label changed.
+    /// Gives each row the nearest centre, after those have made `steps`. Says whether all rows
+    /// of positive weight have kept theirs.
     fn reassign(&mut self, centres: &[f64], steps: &[f64], sums: &mut Sums) -> Result<bool>;
 
     /// Puts rows into clusters that need not be their nearest.

@@ -98,8 +98,8 @@ impl Query {
                 let labels = labelling.of(rows, index, monitor)?.labels;
                 let about = about.as_ref().unwrap_or(&labelling.centres);
                 answer.sums = Some(Sums::of_labels(rows, about, &labels, monitor)?);
-                let mark = |sum, &label: &u32| random::hash(sum, &[label.into()]);
-                answer.checksum = labels.iter().fold(index as u64, mark);
+                let mark = |sum, i: usize| random::hash(sum, &[labels[i].into()]);
+                answer.checksum = rows.weighty().fold(index as u64, mark);
             }
             Self::Strays(labelling) => {
                 let k = labelling.centres.len() / rows.width;

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::label::{AnyLabel, Class, Label};
 use crate::matrix::{AsMatrix, Float, Matrix, Missing, Schema};
 use crate::moments::Table;
+use crate::simd::vectorized;
 use crate::{Error, Result, Weights, blocks, check, random};
 
 /// Some rows of a table that is read piece by piece. It owns or borrows its features `X`.
@@ -152,24 +154,44 @@ impl<'a> View<'a> {
     }
 
     /// A checksum of all that the batch holds, whichever way its values lie in memory.
-    pub fn mark(&self) -> Result<u32> {
-        fn of_rows<T: Float>(x: &Matrix) -> Result<u64> {
-            let block = |rows| {
-                Ok(crc32fast::hash(bytemuck::cast_slice(x.rows::<T>(rows, &mut Vec::new()))).into())
-            };
-            let block_len = blocks::rows_for(1 << 15, x.ncols());
-            blocks::summarise(x.nrows(), block_len, block, |a, b| random::hash(a, &[b]))
-        }
+    ///
+    /// It is a sum over the rows, so their order counts only if `is_ordered`.
+    pub fn mark(&self, is_ordered: bool) -> Result<u32> {
         let (x, Beside { targets, labels, classes, weights }) = (&self.x, self.beside);
-        let mut mark = crc32fast::Hasher::new();
-        if x.nrows() > 0 {
-            let values = if x.is_f32() { of_rows::<f32>(x) } else { of_rows::<f64>(x) }?;
-            mark.update(&values.to_le_bytes());
-            targets.iter().chain(weights).for_each(|v| mark.update(bytemuck::cast_slice(v)));
-            mark.update(bytemuck::cast_slice(classes.as_deref().unwrap_or_default()));
-            mark.update(format!("{labels:?}{:?}", x.names()).as_bytes());
+        let of_text = |text: String| u64::from(crc32fast::hash(text.as_bytes()));
+        let labels: Vec<u64> = labels.iter().map(|label| of_text(label.to_string())).collect();
+        let keys: Vec<u64> = (0..x.ncols()).map(|j| random::hash(0, &[j as u64]) | 1).collect();
+        let block = |rows: Range<usize>| {
+            let scratch = &mut Vec::new();
+            let values = x.rows::<f64>(rows.clone(), scratch).chunks_exact(x.ncols());
+            Ok(vectorized(
+                #[inline(always)]
+                || {
+                    let mut sum = 0u64;
+                    for (i, row) in rows.zip(values) {
+                        let mut mark = if is_ordered { i as u64 } else { 0 };
+                        for (value, key) in row.iter().zip(&keys) {
+                            // A product carries upwards only, so the high bits are folded down.
+                            let bits = value.to_bits() ^ (value.to_bits() >> 32);
+                            mark = mark.wrapping_add(bits.wrapping_mul(*key));
+                        }
+                        for column in targets.iter().chain(weights) {
+                            mark = random::hash(mark, &[]) ^ column[i].to_bits();
+                        }
+                        let label =
+                            classes.as_ref().map_or(0, |classes| labels[classes[i] as usize]);
+                        sum = sum.wrapping_add(random::hash(mark, &[label]));
+                    }
+                    sum
+                },
+            ))
+        };
+        if x.nrows() == 0 {
+            return Ok(0);
         }
-        Ok(mark.finalize())
+        let block_len = blocks::rows_for(1 << 15, x.ncols());
+        let sum = blocks::summarise(x.nrows(), block_len, block, u64::wrapping_add)?;
+        Ok((sum ^ of_text(format!("{:?}", x.names()))) as u32)
     }
 }
 

@@ -40,6 +40,8 @@ pub fn source<R: Request>(exchange: impl Fn(Vec<u8>) -> Result<Vec<u8>>) -> impl
 }
 
 /// The answer of partition number `index`. Fails, naming the row, on bad input.
+///
+/// A partition that was lost and made again, as by a shuffle, may have its rows in another order.
 pub fn answer<R: Request, X: AsMatrix, Y>(
     question: &[u8],
     index: usize,
@@ -47,7 +49,7 @@ pub fn answer<R: Request, X: AsMatrix, Y>(
     monitor: &Monitor,
 ) -> Result<Vec<u8>> {
     let question: Question<R> = decode(R::KIND, question)?;
-    encode(R::KIND, &question.answer(index, &rows.view()?, monitor)?)
+    encode(R::KIND, &question.answer(index, &rows.view()?, false, monitor)?)
 }
 
 /// One answer for consecutive ones. Fails if their partitions differ in their columns.

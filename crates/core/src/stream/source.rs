@@ -45,10 +45,12 @@ pub(super) struct Reply<S> {
 }
 
 impl<R: Request> Question<R> {
+    /// See [`View::mark`] for `is_ordered`.
     pub fn answer(
         &self,
         index: usize,
         batch: &View,
+        is_ordered: bool,
         monitor: &Monitor,
     ) -> Result<Reply<R::Summary>> {
         if let Some((before, found)) = self.widths.zip(batch.widths()) {
@@ -58,7 +60,7 @@ impl<R: Request> Question<R> {
         let shape = if self.widths.is_none() { batch.shape()? } else { None };
         Ok(Reply {
             shape: shape.map(|shape| (index, shape)),
-            marks: vec![(index, batch.mark()?)],
+            marks: vec![(index, batch.mark(is_ordered)?)],
             summary,
         })
     }
@@ -141,7 +143,8 @@ pub(super) fn of_batches<
         let (mut all, mut run) = (Reply::empty(), Reply::empty());
         for (index, batch) in read().into_iter().enumerate() {
             monitor.poll()?;
-            let reply = batch.and_then(|batch| question.answer(index, &batch.view()?, monitor));
+            let reply =
+                batch.and_then(|batch| question.answer(index, &batch.view()?, true, monitor));
             run.absorb(reply.map_err(placed(NOUN, index))?, NOUN)?;
             if run.marks.len() == RUN {
                 all.absorb(std::mem::replace(&mut run, Reply::empty()), NOUN)?;

@@ -1,0 +1,129 @@
+"""Estimators that are fitted from merged summaries.
+
+The solver is the one of the single-machine fit, and runs in the client's process. For each pass it
+sends a question; every partition answers with a summary, and the workers merge those into one.
+"""
+
+import functools
+import math
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+import tuidao
+from tuidao import _tuidao
+from tuidao._tuidao import Model
+from tuidao.dask._base import Distributed, on_worker
+from tuidao.dask._blocks import aligned, is_lazy
+from tuidao.dask._cluster import compute, in_partition, task
+from tuidao.dask._partitions import Partition, Partitions
+from tuidao.dask._supervised import Supervised
+
+
+class _Merged(Distributed):
+    # Whether the fit makes so many passes that the workers should keep their rows.
+    _iterates: ClassVar[bool] = False
+
+    def _solve_partitions(self, data: Partitions) -> Model:
+        with data.held() if self._iterates else nullcontext(data) as rows:
+            exchange = functools.partial(rows.summarise, _answer, _merge)
+            return self._solve(replace(data.job, params=data.job.params | {"exchange": exchange}))
+
+    def _job(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Any:
+        # `summary` and `elbow` come here with their rows, and NumPy would gather those.
+        if is_lazy(X):
+            raise ValueError(
+                f"{type(self).__name__}'s summary or elbow is not distributed; "
+                "give it rows that are in memory"
+            )
+        return super()._job(X, y, sample_weight, **extra)
+
+
+def _answer(partition: Partition, question: bytes) -> bytes:
+    return _tuidao.answer(partition, question)
+
+
+def _merge(earlier: bytes, later: bytes) -> bytes:
+    return _tuidao.merge_answers(earlier, later)
+
+
+class _Transforms:
+    # It is no scikit-learn class, whose wrapper for `set_output` would compute the lazy result.
+    def fit_transform(self: Any, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit, and transform `X`."""
+        return self.fit(X, y, **params).transform(X)
+
+
+class StandardScaler(_Transforms, _Merged, tuidao.StandardScaler):
+    """`tuidao.StandardScaler`, in one pass."""
+
+
+class PCA(_Transforms, _Merged, tuidao.PCA):
+    """`tuidao.PCA`, in one pass."""
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        if not is_lazy(X):
+            return super().score(X)
+        each: Any = self.score_samples(X)
+        return float(compute([each.mean()])[0])
+
+
+class LinearRegression(_Merged, Supervised, tuidao.LinearRegression):
+    """`tuidao.LinearRegression`, in one pass, or a few if the columns are nearly collinear."""
+
+
+class Ridge(_Merged, Supervised, tuidao.Ridge):
+    """`tuidao.Ridge`, in one pass, or a few if the columns are nearly collinear."""
+
+
+class Lasso(_Merged, Supervised, tuidao.Lasso):
+    """`tuidao.Lasso`, in one pass."""
+
+
+class ElasticNet(_Merged, Supervised, tuidao.ElasticNet):
+    """`tuidao.ElasticNet`, in one pass."""
+
+
+class LogisticRegression(_Merged, Supervised, tuidao.LogisticRegression):
+    """`tuidao.LogisticRegression`, in about two passes for each iteration."""
+
+    _iterates = True
+
+
+class KMeans(_Transforms, _Merged, tuidao.KMeans):
+    """`tuidao.KMeans`, in one pass for each iteration.
+
+    Seeding and the search run in the client's process, on a sample of about 128 rows for each
+    cluster, or 8,192. `labels_` is a lazy array, and is left out of a pickle.
+    """
+
+    _iterates = True
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of `X` about the centres."""
+        if not is_lazy(X):
+            return super().score(X, y, sample_weight)
+        model, blocks = self._shipped(), aligned(X, None, sample_weight)
+        scores = compute([task("score", _score, model, b.number, b.x, b.weights) for b in blocks])
+        if all(score is None for score in scores):
+            raise ValueError("every sample weight is zero; give some row a weight above 0")
+        return math.fsum(score or 0.0 for score in scores)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Any:
+        super()._fit(X, y, sample_weight, **extra)
+        if is_lazy(X):
+            self.labels_ = self.predict(X)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if not is_lazy(value)}
+
+
+def _score(model: Any, number: int, X: Any, weights: Any) -> float | None:
+    """The partition's score, unless no row of it counts."""
+    with in_partition(number):
+        counts = weights is None or np.any(weights)
+        return on_worker(model).score(X, None, weights) if counts else None
