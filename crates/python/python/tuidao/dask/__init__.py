@@ -18,12 +18,30 @@ from tuidao.dask._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from tuidao.dask._merged import (
+    PCA,
+    ElasticNet,
+    KMeans,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    StandardScaler,
+)
 
 __all__ = [
+    "PCA",
     "BoostingClassifier",
     "BoostingRegressor",
+    "ElasticNet",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "KMeans",
+    "Lasso",
+    "LinearRegression",
+    "LogisticRegression",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "Ridge",
+    "StandardScaler",
 ]
