@@ -165,7 +165,7 @@ def test_a_bad_value_fails_the_fit_with_its_place(client, name):
 def test_what_cannot_be_done_is_refused(client):
     lazy, on = spread(PLAIN), tuidao.dask
     for attempt, message in [
-        (lambda: on.Ridge().fit(lazy, Y, np.where(Y == Y[22], -1, W)), "partition 3: .*at row 1 "),
+        (lambda: on.Ridge().fit(lazy, Y, np.where(Y[22] == Y, -1, W)), "partition 3: .*at row 1 "),
         (lambda: on.PCA().fit(lazy, sample_weight=0), "every sample weight is zero"),
         (lambda: on.Lasso(alpha=-1).fit(lazy, Y), "alpha must"),
         (lambda: on.KMeans(401).fit(lazy), "n_clusters is 401"),
@@ -205,7 +205,7 @@ def test_ctrl_c_stops_a_fit_and_frees_the_workers(client, monkeypatch):
 
 
 def test_a_worker_in_the_same_process_is_not_starved():
-    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False}
+    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
     quiet = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     found, expected = both("Ridge", n_jobs=1)
     with Client(host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet, **options):

@@ -49,18 +49,18 @@ def _merge(earlier: bytes, later: bytes) -> bytes:
     return _tuidao.merge_answers(earlier, later)
 
 
-class _Transforms:
-    # It is no scikit-learn class, whose wrapper for `set_output` would compute the lazy result.
+class _Transforms(_Merged):
+    # scikit-learn wraps its own for `set_output`, which would compute the lazy result.
     def fit_transform(self: Any, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and transform `X`."""
         return self.fit(X, y, **params).transform(X)
 
 
-class StandardScaler(_Transforms, _Merged, tuidao.StandardScaler):
+class StandardScaler(_Transforms, tuidao.StandardScaler):
     """`tuidao.StandardScaler`, in one pass."""
 
 
-class PCA(_Transforms, _Merged, tuidao.PCA):
+class PCA(_Transforms, tuidao.PCA):
     """`tuidao.PCA`, in one pass."""
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -93,7 +93,7 @@ class LogisticRegression(_Merged, Supervised, tuidao.LogisticRegression):
     _iterates = True
 
 
-class KMeans(_Transforms, _Merged, tuidao.KMeans):
+class KMeans(_Transforms, tuidao.KMeans):
     """`tuidao.KMeans`, in one pass for each iteration.
 
     Seeding and the search run in the client's process, on a sample of about 128 rows for each
