@@ -303,7 +303,8 @@ proptest! {
         let (found, expected) = (from_batches(&settings, &x, &weights)?, settings.fit_weighted(&x, Some(&weights))?);
         let [a, b] = [&found, &expected].map(|model| model.cluster_centers() / unit);
         assert_close(a.as_slice(), b.as_slice(), 1e-12, "centres");
-        assert_close(&[found.inertia() / weight_unit], &[expected.inertia() / weight_unit], 1e-9, "inertia");
+        // Short of the optimum, the last bit of a timestamp shows in the inertia.
+        assert_close(&[found.inertia() / weight_unit], &[expected.inertia() / weight_unit], 1e-9 + 1e-15 * offset, "inertia");
         prop_assert_eq!((found.n_iter(), found.converged()), (expected.n_iter(), expected.converged()));
         prop_assert_eq!(found.predict(&x)?, expected.labels());
     }

@@ -93,7 +93,7 @@ impl Members for Held<'_> {
     type Row = usize;
 
     fn reassign(&mut self, centres: &[f64], steps: &[f64], sums: &mut Sums) -> Result<bool> {
-        let longest = tuidao_core::model::argmax(&steps);
+        let longest = tuidao_core::model::argmax(steps);
         let others = steps.iter().enumerate().filter(|&(cluster, _)| cluster != longest);
         let second = others.fold(0.0, |second, (_, step)| step.max(second));
         for (cluster, drift) in self.drift.iter_mut().enumerate() {
