@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -100,11 +100,17 @@ impl Bench {
     /// Builds this checkout's Python package, and installs it `beside` a peer. Returns the command
     /// that runs it.
     pub fn package(&self, beside: &Library) -> Result<Command> {
-        let (command, _lock) = (self.peer(beside, None)?, self.lock()?);
+        let command = self.peer(beside, None)?;
+        self.pip(&beside.environment, "maturin", &[])?;
         eprintln!("Building the Python package");
         let mut install = self.python(&beside.environment);
         install.args(["-m", "pip", "install", "--disable-pip-version-check"]);
-        install.arg(crate::workspace_root().join("crates/python"));
+        // With the environment's own maturin, only the first run needs a network.
+        let programs = Path::new(install.get_program()).with_file_name("");
+        let path = env::var_os("PATH").unwrap_or_default();
+        install
+            .env("PATH", env::join_paths([programs].into_iter().chain(env::split_paths(&path)))?);
+        install.arg("--no-build-isolation").arg(crate::workspace_root().join("crates/python"));
         process::logged(&mut install, &self.log("pip-tuidao"), None)
             .context("cannot install the Python package")?;
         Ok(command)
