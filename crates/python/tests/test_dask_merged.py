@@ -3,6 +3,7 @@
 import _thread
 import pickle
 import signal
+from dataclasses import replace
 
 import dask.array as da
 import dask.dataframe as dd
@@ -14,6 +15,7 @@ import tuidao.dask
 from conftest import eventually, is_idle, outputs
 from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
+from tuidao.dask._cluster import task
 from tuidao.dask._partitions import Partitions
 
 RNG = np.random.default_rng(0)
@@ -150,6 +152,23 @@ def test_a_killed_worker_changes_no_bit(client, kill_worker, name, params, y, st
     kill_worker(step, nth)
     assert_same(found.fit(spread(PLAIN), y), expected.fit(PLAIN, y), 1e-7)
     assert_array_equal(outputs(found, PLAIN), calm)
+
+
+def test_a_partition_may_arrive_at_any_address(client, monkeypatch):
+    def moved(partition):
+        buffers = []
+        head = pickle.dumps(partition, 5, buffer_callback=buffers.append)
+        odd = [memoryview(b"." + bytes(buffer.raw()))[1:] for buffer in buffers]
+        arrived = pickle.loads(head, buffers=odd)
+        assert len(odd) == 3
+        return arrived
+
+    def tasks(data, *args, plain=Partitions.tasks):
+        return plain(replace(data, lazy=[task("move", moved, own) for own in data.lazy]), *args)
+
+    monkeypatch.setattr(Partitions, "tasks", tasks)
+    found, expected = both("Ridge")
+    assert_same(found.fit(spread(X), Y, W), expected.fit(X, Y, W))
 
 
 @pytest.mark.parametrize("name", ["StandardScaler", "Ridge", "LogisticRegression", "KMeans"])
