@@ -125,7 +125,7 @@ impl<'a> Batches<'a> {
         let earlier = self.layout.0.file.as_ref();
         let like_earlier =
             earlier.is_some_and(|file| file.origin.separator() == origin.separator());
-        let judge = Judge { reader: &self.reader, origin: &origin, like_earlier };
+        let judge = Judge { reader: &self.reader, origin: &origin, like_earlier, first_line: 0 };
         let mut again = false;
         for (at, reading) in judge.readings(&cases.collect::<Vec<_>>()).into_iter().enumerate() {
             let (reading, column) = (reading?, &self.columns[at]);

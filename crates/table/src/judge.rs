@@ -64,6 +64,8 @@ pub struct Judge<'a> {
     pub origin: &'a Origin,
     /// Whether a layout's file was of the same kind, so that its decimal marks count.
     pub like_earlier: bool,
+    /// The line of the first row, which may be a second row of the header.
+    pub first_line: usize,
 }
 
 impl Judge<'_> {
@@ -102,15 +104,24 @@ impl Judge<'_> {
 
     fn refuse_strays(&self, case: &Case, strays: &Tally, wanted: &str) -> Result<()> {
         let (present, name) = (case.evidence.present(), show(case.name));
-        self.refuse(case, strays, |cell| match (case.forced, present - strays.count) {
-            (Some(_), _) => {
-                format!("is not {wanted}; correct it, or give --missing {cell} if it marks a gap")
+        let line = strays.first.as_ref().map_or(0, |first| first.line);
+        self.refuse(case, strays, |cell| {
+            let remedy = format!("correct it, or give --missing {cell} if it marks a gap");
+            if case.forced.is_some() {
+                return format!("is not {wanted}; {remedy}");
             }
-            (None, others) => format!(
-                "is not {wanted}, unlike {others} of the column's {present} values; correct it \
-                 (delete a row of units or notes), or give --missing {cell} if it marks a gap, \
-                 --categories {name} or --drop {name}"
-            ),
+            let mut problem = format!(
+                "is not {wanted}, unlike {} of the column's {present} values; {remedy}, \
+                 --categories {name} or --drop {name}",
+                present - strays.count
+            );
+            if line == self.first_line && *self.origin != Origin::Parquet {
+                let above = line - 1;
+                problem += &format!(
+                    ". If the line holds units, delete it; if it is the header, give --skip-rows {above}"
+                );
+            }
+            problem
         })
     }
 

@@ -52,7 +52,7 @@ pub fn load(reader: &Reader, input: Input) -> Result<Table> {
     };
     let mut loader = Loader { reader, file, heading, wishes, origin: source.origin() };
     if let Some(piece) = source.next_piece(&job)? {
-        for (at, reading) in loader.readings(&piece(&job)?.parts) {
+        for (at, reading) in loader.readings(&piece(&job)?) {
             job.plans[at] = reading.map_or(Plan::Number(Decimal::Point), |reading| reading.plan());
         }
     }
@@ -70,7 +70,7 @@ pub fn load(reader: &Reader, input: Input) -> Result<Table> {
         return Err(Error::input("the file has column names, but no rows of data"));
     }
     let (mut readings, mut again) = (Vec::new(), false);
-    for (at, reading) in loader.readings(&whole.parts) {
+    for (at, reading) in loader.readings(&whole) {
         let reading = reading?;
         again |= !reading.agrees_with(job.plans[at], &whole.parts[at].evidence);
         job.plans[at] = reading.plan();
@@ -114,16 +114,20 @@ fn wishes(reader: &Reader, heading: &Heading, names: &Names) -> Result<Vec<Wish>
 
 impl Loader<'_> {
     /// The reading of each column that is not skipped, with its position.
-    fn readings(&self, parts: &[Part]) -> Vec<(usize, Result<Reading>)> {
+    fn readings(&self, Block { parts, lines, .. }: &Block) -> Vec<(usize, Result<Reading>)> {
+        let first_line = if lines.len() > 0 { lines.get(0) } else { 0 };
         let read = (0..parts.len()).filter(|&at| parts[at].plan != Plan::Skip);
         let case = |at: usize| Case {
             name: &self.heading.names[at],
             evidence: &parts[at].evidence,
-            forced: self.wishes[at].forced,
+            forced: self.wishes[at]
+                .forced
+                .or(self.heading.categorical[at].then_some(ColumnType::Category)),
             earlier: None,
         };
         let cases: Vec<Case> = read.clone().map(case).collect();
-        let judge = Judge { reader: self.reader, origin: &self.origin, like_earlier: false };
+        let judge =
+            Judge { reader: self.reader, origin: &self.origin, like_earlier: false, first_line };
         read.zip(judge.readings(&cases)).collect()
     }
 
@@ -218,7 +222,8 @@ impl Loader<'_> {
                 unreadable.map_or("dropped".into(), |what| format!("it holds {what}")),
             ));
         };
-        let codes = why_codes(&part.evidence).filter(|_| wish.forced.is_none());
+        let codes = why_codes(&part.evidence)
+            .filter(|_| wish.forced.is_none() && !self.heading.categorical[at]);
         let codes = codes.map(|why| format!("{why} (else give --numbers {})", show(name)));
         if !wish.kept {
             if part.evidence.present() == 0 {
@@ -226,7 +231,7 @@ impl Loader<'_> {
             }
             let reason = match part.plan {
                 _ if self.heading.index[at] && reading.column_type() == ColumnType::Number => {
-                    omit::number_reason("", true, &part.values)
+                    Some("identifier: the index of a pandas frame".to_owned())
                 }
                 Plan::Number(_) => omit::number_reason(name, unnamed && at == 0, &part.values),
                 Plan::Text => omit::text_reason(&part.dictionary),

@@ -45,16 +45,15 @@ pub fn number_reason(name: &str, unnamed: bool, values: &[f64]) -> Option<String
     let folded = fold(name);
     let squeezed: String = folded.chars().filter(|&c| c.is_alphanumeric() || c == '#').collect();
     let words = || folded.split(|c: char| !c.is_alphanumeric());
-    let camel = ["Id", "ID"].iter().filter_map(|id| name.strip_suffix(id));
+    let mut camel = ["Id", "ID"].iter().filter_map(|id| name.strip_suffix(id));
     let identifier = words().next() == Some("id")
         || words().next_back() == Some("id")
-        || camel.clone().any(|stem| stem.ends_with(char::is_lowercase))
+        || camel.any(|stem| stem.ends_with(char::is_lowercase))
         || folded.ends_with("编号")
         || !name.is_ascii()
             && folded.strip_suffix("id").is_some_and(|stem| !stem.ends_with(char::is_lowercase));
-    // An index that pandas wrote keeps its numbers when rows are filtered or shuffled.
-    let identifier = identifier || unnamed || squeezed == "unnamed0";
-    if !(identifier || COUNTERS.contains(&&*squeezed) || squeezed.ends_with("id"))
+    let unnamed = unnamed || squeezed == "unnamed0";
+    if !(identifier || unnamed || COUNTERS.contains(&&*squeezed) || squeezed.ends_with("id"))
         || values.len() < ENOUGH / 2
         || values.iter().any(|value| value.fract() != 0.0)
     {
@@ -68,7 +67,11 @@ pub fn number_reason(name: &str, unnamed: bool, values: &[f64]) -> Option<String
     let mut sorted = values.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
     let distinct = sorted.windows(2).all(|pair| pair[0] < pair[1]);
-    (identifier && distinct).then(|| "identifier: a different whole number in every row".to_owned())
+    // The index of a pandas frame keeps its numbers when rows are filtered or shuffled, but they
+    // still start near zero, as years or ages do not.
+    let index = unnamed && (0.0..=sorted[sorted.len() - 1] / 20.0).contains(&sorted[0]);
+    ((identifier || index) && distinct)
+        .then(|| "identifier: a different whole number in every row".to_owned())
 }
 
 /// Whether the last row, whose cells are `last`, sums up or averages those above it.
@@ -96,12 +99,13 @@ pub fn ends_in_totals(parts: &[Part], last: &[String]) -> bool {
         LABELS.contains(&fold(cell).trim_end_matches(':'))
             && part.dictionary.get(cell.as_str()).is_none_or(|seen| seen.1 == 1)
     });
-    let (mut sums, mut means, mut others) = (0, 0, 0);
+    let (mut numbers, mut sums, mut means, mut others) = (0, 0, 0, 0);
     for (part, cell) in parts.iter().zip(last).filter(|(_, cell)| !cell.is_empty()) {
         let (Plan::Number(_), Some((&value, above))) = (part.plan, part.values.split_last()) else {
             others += usize::from(part.plan != Plan::Skip);
             continue;
         };
+        numbers += usize::from(!value.is_nan());
         let above = || above.iter().filter(|value| !value.is_nan());
         let (sum, count) = (above().sum::<f64>(), above().count());
         // A total may be shown rounded, or be the sum of cells that are.
@@ -112,12 +116,13 @@ pub fn ends_in_totals(parts: &[Part], last: &[String]) -> bool {
         {
             sums += 1;
         } else {
-            means += usize::from((sum / count as f64 - value).abs() <= slack);
+            let varies = above().any(|&other| other != value);
+            means += usize::from(varies && (sum / count as f64 - value).abs() <= slack);
             others += 1;
         }
     }
     if labelled {
-        sums + means > 0
+        sums + means > 0 && 2 * (sums + means) >= numbers
     } else {
         sums > 1 && others == 0 && last.iter().any(String::is_empty)
     }

@@ -46,6 +46,8 @@ pub struct Heading {
     pub unnamed: Vec<bool>,
     /// The columns that the file itself calls an index.
     pub index: Vec<bool>,
+    /// The columns that the file itself calls categories.
+    pub categorical: Vec<bool>,
     /// For each column that cannot be read, what it holds.
     pub unreadable: Vec<Option<&'static str>>,
     pub notes: Vec<String>,
@@ -74,7 +76,7 @@ impl Heading {
             *name = new;
         }
         let (index, unreadable) = (vec![false; width], vec![None; width]);
-        Self { names, has_header, unnamed, index, unreadable, notes }
+        Self { names, has_header, unnamed, categorical: index.clone(), index, unreadable, notes }
     }
 }
 

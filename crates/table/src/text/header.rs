@@ -64,7 +64,17 @@ pub fn find(
     } else if has_row_names(text, &rows[first..], separator) {
         names.insert(0, String::new());
     }
-    Ok(Top { width: names.len(), names: Some(names), titles, data: row.next })
+    let data = body.first().filter(|next| is_rule(next, layout.is_some())).unwrap_or(row).next;
+    Ok(Top { width: names.len(), names: Some(names), titles, data })
+}
+
+/// Whether a row only underlines the header, or gives every column the unit "-".
+///
+/// A lone dash also marks a gap, so it makes no rule where `every_row_counts`.
+fn is_rule(row: &Row, every_row_counts: bool) -> bool {
+    row.cells.len() > 1
+        && !(every_row_counts && row.cells.iter().all(|cell| cell.len() < 3))
+        && row.cells.iter().all(|cell| cell.chars().all(|c| "-=:".contains(c)))
 }
 
 /// The first row that has all the names of `layout`.

@@ -1,33 +1,21 @@
-//! Parquet files as a series of blocks.
-//!
-//! Numbers and dates keep the types that the file gives them. Strings are judged like cells of text.
-
-use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+//! What a Parquet column's stored values stand for.
 
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::ColumnDescriptor;
-use rayon::prelude::*;
-use tuidao_core::{Error, Result};
 
-use crate::block::{Block, Job, Lines, Part, Plan};
+use super::damaged;
+use crate::MAX_CELL_BYTES;
+use crate::block::{Part, Plan};
 use crate::cell::date::Date;
 use crate::cell::number::{EXACT, Number};
-use crate::cell::{Marks, show, trim};
+use crate::cell::{Marks, trim};
 use crate::evidence::Sighting;
-use crate::source::Heading;
-use crate::{MAX_CELL_BYTES, MAX_COLUMNS};
 
-/// About how many cells a block has.
-const BLOCK_CELLS: usize = 1 << 18;
-
-/// What a column's stored values stand for.
 #[derive(Clone, Copy, PartialEq)]
-enum Meaning {
+pub enum Meaning {
     Plain,
     Unsigned,
     Half,
@@ -40,7 +28,7 @@ enum Meaning {
     Time(i64),
 }
 
-enum Value {
+pub enum Value {
     Null,
     Bool(bool),
     Integer(i128),
@@ -49,145 +37,8 @@ enum Value {
     Text(ByteArray),
 }
 
-pub struct Parquet {
-    file: SerializedFileReader<File>,
-    names: Vec<String>,
-    /// For each column that can be read, its place among the schema's leaves and its meaning.
-    leaves: Vec<Option<(usize, Meaning)>>,
-    readers: Vec<Option<ColumnReader>>,
-    next_group: usize,
-    left_in_group: usize,
-    rows_read: usize,
-}
-
-/// Calls the Parquet library, which panics on some damaged files.
-fn guarded<T>(call: impl FnOnce() -> Result<T, ParquetError>) -> Result<T> {
-    let result =
-        catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(damaged("its data is inconsistent")));
-    result.map_err(|error| {
-        let why = error.to_string();
-        Error::input(format!(
-            "cannot read the Parquet file, which may be damaged or cut short: {}",
-            why.trim_start_matches("Parquet error: ")
-        ))
-    })
-}
-
-fn damaged(why: &str) -> ParquetError {
-    ParquetError::General(why.to_owned())
-}
-
-impl Parquet {
-    pub fn open(file: File) -> Result<(Self, Heading)> {
-        let file = guarded(|| SerializedFileReader::new(file))?;
-        let metadata = file.metadata().file_metadata();
-        let schema = metadata.schema_descr();
-        let fields =
-            if schema.root_schema().is_group() { schema.root_schema().get_fields() } else { &[] };
-        if !(1..=MAX_COLUMNS).contains(&fields.len()) {
-            let count = fields.len();
-            return Err(Error::input(format!(
-                "the file has {count} columns, not 1 to {MAX_COLUMNS}"
-            )));
-        }
-        let names = fields.iter().map(|field| field.name().to_owned()).collect();
-        let mut heading = Heading::new(Some(names), fields.len());
-        heading.unreadable.fill(Some("lists or records"));
-        let mut leaves = vec![None; fields.len()];
-        for (leaf, column) in schema.columns().iter().enumerate() {
-            let at = schema.get_column_root_idx(leaf);
-            if fields[at].is_primitive() && column.max_rep_level() == 0 {
-                leaves[at] = meaning(column).map(|meaning| (leaf, meaning));
-                heading.unreadable[at] = leaves[at].is_none().then_some("binary values");
-            }
-        }
-        let pandas =
-            metadata.key_value_metadata().into_iter().flatten().find(|pair| pair.key == "pandas");
-        let pandas: serde_json::Value = pandas
-            .and_then(|pair| serde_json::from_str(pair.value.as_ref()?).ok())
-            .unwrap_or_default();
-        let index = pandas["index_columns"].as_array().map_or(&[][..], Vec::as_slice);
-        for (at, field) in fields.iter().enumerate() {
-            heading.index[at] = field.name().starts_with("__index_level_")
-                && index.iter().any(|name| name == field.name());
-        }
-        let names = heading.names.clone();
-        let parquet = Self {
-            file,
-            names,
-            leaves,
-            readers: Vec::new(),
-            next_group: 0,
-            left_in_group: 0,
-            rows_read: 0,
-        };
-        Ok((parquet, heading))
-    }
-
-    pub fn n_rows(&self) -> u64 {
-        let groups = self.file.metadata().row_groups().iter();
-        groups.fold(0, |sum: u64, group| sum.saturating_add(group.num_rows().max(0) as u64))
-    }
-
-    fn open_group(&mut self, job: &Job) -> Result<(), ParquetError> {
-        let group = self.file.get_row_group(self.next_group)?;
-        let open = |(leaf, plan): (&Option<(usize, Meaning)>, &Plan)| {
-            leaf.filter(|_| *plan != Plan::Skip)
-                .map(|leaf| group.get_column_reader(leaf.0))
-                .transpose()
-        };
-        self.readers = self.leaves.iter().zip(&job.plans).map(open).collect::<Result<_, _>>()?;
-        self.left_in_group = group.metadata().num_rows().try_into()?;
-        self.next_group += 1;
-        Ok(())
-    }
-
-    /// The next rows of the columns that `job` does not skip, decoded but not yet judged.
-    pub fn next_piece(
-        &mut self,
-        job: &Job,
-    ) -> Result<Option<impl Fn(&Job) -> Result<Block> + use<>>> {
-        while self.left_in_group == 0 {
-            if self.next_group == self.file.num_row_groups() {
-                return Ok(None);
-            }
-            guarded(|| self.open_group(job))?;
-        }
-        let width = self.readers.iter().flatten().count().max(1);
-        let rows = self.left_in_group.min((BLOCK_CELLS / width).max(64));
-        // The columns share one position in the file, so they are read in turn.
-        let read = |(reader, leaf): (&mut Option<ColumnReader>, &Option<(usize, Meaning)>)| match (
-            reader, leaf,
-        ) {
-            (Some(reader), Some((_, meaning))) => guarded(|| decode(reader, *meaning, rows)),
-            _ => Ok(Vec::new()),
-        };
-        let columns: Vec<Vec<Value>> =
-            self.readers.iter_mut().zip(&self.leaves).map(read).collect::<Result<_>>()?;
-        let (first, names) = (self.rows_read + 1, self.names.clone());
-        self.rows_read += rows;
-        self.left_in_group -= rows;
-
-        Ok(Some(move |job: &Job| {
-            let mut block = Block::new(job, rows);
-            block.lines = Lines::run(first, rows);
-            let fill = |((part, values), name): ((&mut Part, &Vec<Value>), &String)| {
-                for (value, row) in values.iter().zip(first..) {
-                    push(part, value, row, &job.marks).map_err(|why| {
-                        Error::input(format!("row {row}, column {}: {why}", show(name)))
-                    })?;
-                }
-                part.finish(&job.marks);
-                Ok(())
-            };
-            let results: Vec<Result<()>> =
-                block.parts.par_iter_mut().zip(&columns).zip(&names).map(fill).collect();
-            results.into_iter().collect::<Result<()>>().map(|()| block)
-        }))
-    }
-}
-
-fn meaning(column: &ColumnDescriptor) -> Option<Meaning> {
+/// `None` for bytes that are no text.
+pub fn meaning(column: &ColumnDescriptor) -> Option<Meaning> {
     let ticks = |unit: &TimeUnit| match unit {
         TimeUnit::MILLIS => 1_000,
         TimeUnit::MICROS => 1_000_000,
@@ -209,7 +60,8 @@ fn meaning(column: &ColumnDescriptor) -> Option<Meaning> {
     })
 }
 
-fn decode(
+/// The next `rows` values.
+pub fn decode(
     reader: &mut ColumnReader,
     meaning: Meaning,
     rows: usize,
@@ -280,7 +132,13 @@ fn read<T: DataType>(
     levels.iter().map(value).collect::<Option<_>>().ok_or_else(|| damaged("a column lacks values"))
 }
 
-fn push(part: &mut Part, value: &Value, line: usize, marks: &Marks) -> Result<(), &'static str> {
+/// Adds the value of row `line` to `part`, or says why it cannot.
+pub fn push(
+    part: &mut Part,
+    value: &Value,
+    line: usize,
+    marks: &Marks,
+) -> Result<(), &'static str> {
     let (typed, dated) = (part.plan != Plan::Text, part.dated);
     // The cell is spelled out only if a message may need it.
     let spell = |needed: bool, value: f64| if needed { value.to_string() } else { String::new() };

@@ -1,0 +1,155 @@
+//! A column's pages, checked before the Parquet library allocates what they claim to need.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use parquet::basic::Encoding;
+use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::column::reader::{ColumnReader, get_column_reader};
+use parquet::errors::Result;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+
+use super::damaged;
+
+/// A place in a file that several threads read.
+#[derive(Clone)]
+pub struct Cursor {
+    file: Arc<Mutex<File>>,
+    len: u64,
+    at: u64,
+}
+
+impl Cursor {
+    pub fn new(file: File) -> io::Result<Self> {
+        Ok(Self { len: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), at: 0 })
+    }
+
+    /// A reader of one column of a group of `rows` rows.
+    pub fn column(&self, chunk: &ColumnChunkMetaData, rows: usize) -> Result<ColumnReader> {
+        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        let (start, len) = (u64::try_from(start)?, u64::try_from(chunk.compressed_size())?);
+        if start + len > self.len {
+            return Err(damaged("a column lies outside the file"));
+        }
+        let size = chunk.uncompressed_size().try_into()?;
+        let pages = SerializedPageReader::new(
+            Arc::new(Chunk { file: self.clone(), size }),
+            chunk,
+            rows,
+            None,
+        )?;
+        let nullable = chunk.column_descr().max_def_level() > 0;
+        Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(Pages { pages, rows, nullable })))
+    }
+}
+
+impl Read for Cursor {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.at))?;
+        file.read(buffer).inspect(|&read| self.at += read as u64)
+    }
+}
+
+/// The bytes of a column, whose pages unpack to `size` bytes in all.
+struct Chunk {
+    file: Cursor,
+    size: u64,
+}
+
+impl Length for Chunk {
+    fn len(&self) -> u64 {
+        self.file.len
+    }
+}
+
+impl ChunkReader for Chunk {
+    type T = BufReader<Cursor>;
+
+    /// The library calls this at each page's header. In Thrift's compact form, that starts with two
+    /// integer fields, each marked 0x15 and stored doubled: the page's type and its unpacked size.
+    fn get_read(&self, at: u64) -> Result<Self::T> {
+        let mut reader = BufReader::new(Cursor { at, ..self.file.clone() });
+        if let [0x15, _, 0x15, size @ ..] = reader.fill_buf()?
+            && varints(size).next().is_some_and(|size| size / 2 <= self.size)
+        {
+            return Ok(reader);
+        }
+        Err(damaged("a page's header does not fit its column"))
+    }
+
+    fn get_bytes(&self, at: u64, len: usize) -> Result<Bytes> {
+        let mut bytes = vec![0; len];
+        Cursor { at, ..self.file.clone() }.read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}
+
+/// Integers of seven bits a byte, the lowest first, where a byte under 128 is an integer's last.
+fn varints(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    let add = |sum: u64, byte: &u8| sum.saturating_mul(128) | u64::from(byte & 127);
+    bytes.split_inclusive(|&byte| byte < 128).map(move |bytes| bytes.iter().rev().fold(0, add))
+}
+
+struct Pages {
+    pages: SerializedPageReader<Chunk>,
+    rows: usize,
+    nullable: bool,
+}
+
+impl Pages {
+    /// Whether the counts that `page` states can be true.
+    fn is_plausible(&self, page: &Page) -> bool {
+        let (bytes, count) = (page.buffer(), page.num_values() as usize);
+        let levels = match *page {
+            Page::DictionaryPage { .. } => return count <= bytes.len(),
+            Page::DataPage { .. } if !self.nullable => 0,
+            Page::DataPage { .. } => {
+                bytes.first_chunk().map_or(0, |len| 4 + u64::from(u32::from_le_bytes(*len)))
+            }
+            Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, .. } => {
+                u64::from(def_levels_byte_len) + u64::from(rep_levels_byte_len)
+            }
+        };
+        let values = usize::try_from(levels).ok().and_then(|levels| bytes.get(levels..));
+        let fits = match page.encoding() {
+            // The third integer of these is how many lengths follow.
+            Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY => {
+                values.is_some_and(|values| varints(values).nth(2).unwrap_or(0) <= count as u64)
+            }
+            _ => true,
+        };
+        fits && count <= self.rows
+    }
+}
+
+impl Iterator for Pages {
+    type Item = Result<Page>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.get_next_page().transpose()
+    }
+}
+
+impl PageReader for Pages {
+    fn get_next_page(&mut self) -> Result<Option<Page>> {
+        match self.pages.get_next_page()? {
+            Some(page) if !self.is_plausible(&page) => {
+                Err(damaged("a page states more values than it can hold"))
+            }
+            page => Ok(page),
+        }
+    }
+
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
+        self.pages.peek_next_page()
+    }
+
+    fn skip_next_page(&mut self) -> Result<()> {
+        self.pages.skip_next_page()
+    }
+}
