@@ -111,7 +111,7 @@ impl Model {
     }
 }
 
-fn to_objects(py: Python, labels: &[AnyLabel]) -> PyResult<Vec<Py<PyAny>>> {
+pub fn to_objects(py: Python, labels: &[AnyLabel]) -> PyResult<Vec<Py<PyAny>>> {
     let convert = |label: &AnyLabel| match label {
         AnyLabel::Bool(value) => value.into_py_any(py),
         AnyLabel::Integer(value) => value.into_py_any(py),

@@ -7,7 +7,7 @@ use tuidao_core::{Error, Result};
 
 use crate::block::{Block, Job, Lines, Plan};
 use crate::cell::{Marks, show};
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, Sighting};
 use crate::judge::{Case, Judge, Reading};
 use crate::levels::Lookup;
 use crate::source::{Input, Source};
@@ -153,7 +153,7 @@ impl<'a> Batches<'a> {
             let part = &mut block.parts[column.position];
             if part.plan == Plan::Text {
                 let mut codes = Vec::with_capacity(part.dictionary.len());
-                for (cell, &(_, count)) in &part.dictionary {
+                for Sighting { cell, count, .. } in part.dictionary.iter() {
                     let code = column.lookup.code(cell, &self.job.marks);
                     column.unseen += if code.is_none() { count } else { 0 };
                     codes.push(code.unwrap_or(f64::NAN));

@@ -1,11 +1,11 @@
 //! Some rows of a file, parsed by a plan for each column, with the evidence that they gave.
 
-use indexmap::IndexMap;
-
 use crate::DateOrder;
 use crate::cell::number::{self, Decimal};
-use crate::cell::{Marks, date, has_no_value};
-use crate::evidence::{Evidence, Sighting};
+use crate::cell::{Marks, date, has_no_value, short};
+use crate::dictionary::Dictionary;
+use crate::evidence::{Evidence, Shorts, Sighting};
+use crate::text::Cells;
 
 /// What to make of a column's cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,10 +48,23 @@ impl Block {
         let parts = parts.map(|(&plan, &dated)| Part::new(plan, dated, rows)).collect();
         Self { parts, lines: Lines::default(), last_row: Vec::new() }
     }
-}
 
-/// Each distinct cell, in the order of the file, with its first line and its count.
-pub type Dictionary = IndexMap<Box<str>, (usize, usize), foldhash::fast::RandomState>;
+    /// Adds the rows on `lines`, whose `cells` follow one another, a column at a time.
+    pub fn extend(&mut self, cells: &Cells, lines: &[usize], marks: &Marks) {
+        let rows = cells.spans.chunks_exact(self.parts.len()).zip(lines);
+        for (column, part) in self.parts.iter_mut().enumerate() {
+            let spans = rows.clone().map(|(row, &line)| (row[column], line));
+            match part.plan {
+                Plan::Skip => {}
+                Plan::Number(decimal) if !part.dated => {
+                    part.extend_numbers(cells, spans, decimal, marks)
+                }
+                _ => spans.for_each(|(span, line)| part.push(cells.get(span), line, marks)),
+            }
+        }
+        lines.iter().for_each(|&line| self.lines.push(line));
+    }
+}
 
 /// One column of some rows.
 pub struct Part {
@@ -76,19 +89,46 @@ impl Part {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, cell: &str, line: usize, marks: &Marks) {
-        match self.plan {
-            Plan::Skip => {}
-            Plan::Text => {
-                let code = self.code(cell, line, 1);
-                self.values.push(code as f64);
+        let seen = Sighting { cell, line, count: 1 };
+        let value = match self.plan {
+            Plan::Text => f64::from(self.dictionary.add(seen) as u32),
+            _ => self.examine(seen, marks),
+        };
+        self.store(value);
+    }
+
+    /// The same as pushing each cell, but short numbers take a faster way.
+    #[inline(never)]
+    fn extend_numbers(
+        &mut self,
+        cells: &Cells,
+        spans: impl Iterator<Item = ((u32, u32), usize)>,
+        decimal: Decimal,
+        marks: &Marks,
+    ) {
+        let text = cells.text.as_bytes();
+        let (mut shorts, mut seen) = (Shorts::default(), self.evidence.shapes_seen());
+        let mut values = std::mem::take(&mut self.values);
+        values.extend(spans.map(|(span, line)| {
+            let (start, end) = (span.0 as usize, span.1 as usize);
+            let short = short::parse(text, start, end);
+            if let Some(short) = short
+                && seen[short.shape]
+                && !marks.may_have(short.value(decimal))
+            {
+                shorts.add(short, &text[start..end]);
+                return short.value(decimal);
             }
-            _ => {
-                let value = self.examine(Sighting { cell, line, count: 1 }, marks);
-                self.store(value);
+            let value = self.examine(Sighting { cell: cells.get(span), line, count: 1 }, marks);
+            if short.is_some() {
+                seen = self.evidence.shapes_seen();
             }
-        }
+            value
+        }));
+        self.values = values;
+        self.evidence.add_shorts(&shorts);
     }
 
     #[inline]
@@ -98,19 +138,8 @@ impl Part {
         }
     }
 
-    #[inline]
-    fn code(&mut self, cell: &str, line: usize, count: usize) -> usize {
-        match self.dictionary.get_full_mut(cell) {
-            Some((code, _, seen)) => {
-                seen.1 += count;
-                code
-            }
-            None => self.dictionary.insert_full(cell.into(), (line, count)).0,
-        }
-    }
-
     /// Adds a cell to the evidence, and returns its value if it has one.
-    #[inline]
+    #[inline(never)]
     fn examine(&mut self, seen: Sighting, marks: &Marks) -> f64 {
         let cell = seen.cell;
         if cell.is_empty() || marks.has_text(cell) {
@@ -123,14 +152,14 @@ impl Part {
                 return self.examine_date(date, seen);
             }
         }
-        if let Some(number) = number::parse(cell) {
+        if let Some((number, unit)) = number::parse(cell) {
             let decimal =
                 if let Plan::Number(decimal) = self.plan { decimal } else { Decimal::Point };
             let value = number.value(decimal);
             if marks.has_number(value) {
                 return f64::NAN;
             }
-            self.evidence.add_number(&number, seen);
+            self.evidence.add_number(number, &unit, seen);
             return value;
         }
         if let Some(date) = date::parse(cell) {
@@ -147,11 +176,11 @@ impl Part {
         date.value(if let Plan::Date(order) = self.plan { order } else { DateOrder::Dmy })
     }
 
-    /// Ends a block. Cells that were only counted give their evidence now, once each.
-    pub fn finish(&mut self, marks: &Marks) {
+    /// Takes the evidence of the cells that were only counted, once for each distinct one.
+    pub fn examine_dictionary(&mut self, marks: &Marks) {
         let dictionary = std::mem::take(&mut self.dictionary);
-        for (cell, &(line, count)) in &dictionary {
-            self.examine(Sighting { cell, line, count }, marks);
+        for seen in dictionary.iter() {
+            self.examine(seen, marks);
         }
         self.dictionary = dictionary;
     }
@@ -163,10 +192,9 @@ impl Part {
             Plan::Skip | Plan::Survey => {}
             Plan::Number(_) | Plan::Date(_) => self.values.extend_from_slice(&next.values),
             Plan::Text => {
-                let cells = next.dictionary.iter();
                 let codes: Vec<f64> =
-                    cells.map(|(cell, seen)| self.code(cell, seen.0, seen.1) as f64).collect();
-                self.values.extend(next.values.iter().map(|&code| codes[code as usize]));
+                    next.dictionary.iter().map(|seen| self.dictionary.add(seen) as f64).collect();
+                self.values.extend(next.values.iter().map(|&code| codes[code as u32 as usize]));
             }
         }
     }

@@ -1,10 +1,11 @@
 //! What a column's cells have shown of its type. It is gathered by blocks, and merges in order.
 
 use crate::cell::date::Date;
-use crate::cell::number::{EXACT, Number};
+use crate::cell::number::{Decimal, EXACT, Number};
+use crate::cell::short::Short;
 
 /// A cell that a message can point to.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Example {
     pub line: usize,
     pub cell: String,
@@ -19,7 +20,7 @@ pub struct Sighting<'a> {
 }
 
 /// How many cells are of some sort, and the first of them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
     pub count: usize,
     pub first: Option<Box<Example>>,
@@ -50,7 +51,7 @@ impl Tally {
 }
 
 /// A rough count of distinct values: each sets one of 64 bits.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Variety(u64);
 
 impl Variety {
@@ -70,11 +71,38 @@ impl Variety {
     }
 }
 
+/// The evidence of some [`Short`] numbers, in counters that a loop can update without a branch.
+#[derive(Default)]
+pub struct Shorts {
+    by_shape: [usize; 5],
+    variety: Variety,
+    zero_padded: usize,
+    lengths: u64,
+}
+
+impl Shorts {
+    #[inline(always)]
+    pub fn add(&mut self, short: Short, cell: &[u8]) {
+        self.by_shape[short.shape] += 1;
+        self.variety.add(short.value(Decimal::Point).to_bits());
+        if short.shape == 0 {
+            self.lengths |= 1 << cell.len();
+            self.zero_padded += usize::from(is_zero_padded(cell));
+        }
+    }
+}
+
+/// 01 to 31 are more often hours, days and months than codes, so two digits do not count.
+#[inline(always)]
+fn is_zero_padded(cell: &[u8]) -> bool {
+    (cell.len() > 2) & (cell.first() == Some(&b'0'))
+}
+
 /// The most units that are told apart. Cells with further ones count as text.
 const UNITS: usize = 4;
 
 /// Missing cells show nothing, and are not counted.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Evidence {
     /// Numbers without a unit, and those with each unit.
     pub bare: Tally,
@@ -105,11 +133,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    #[inline]
-    pub fn add_number(&mut self, number: &Number, seen: Sighting) {
-        if number.unit.is_empty() {
+    #[inline(always)]
+    pub fn add_number(&mut self, number: Number, unit: &str, seen: Sighting) {
+        if unit.is_empty() {
             self.bare.add(seen);
-        } else if let Some(tally) = self.unit(&number.unit) {
+        } else if let Some(tally) = self.unit(unit) {
             tally.add(seen);
         } else {
             return self.add_text(seen);
@@ -120,8 +148,7 @@ impl Evidence {
         if number.whole {
             self.whole += seen.count;
             self.lengths |= 1 << seen.cell.len().min(63);
-            // 01 to 31 are more often hours, days and months than codes.
-            if seen.cell.len() > 2 && seen.cell.starts_with('0') {
+            if is_zero_padded(seen.cell.as_bytes()) {
                 self.zero_padded += seen.count;
             }
             if value.abs() >= EXACT as f64 {
@@ -135,6 +162,24 @@ impl Evidence {
         if value.is_infinite() {
             self.infinite.add(seen);
         }
+    }
+
+    /// For each [`Short::shape`], whether its tallies have their first cell, and so need only counts.
+    pub fn shapes_seen(&self) -> [bool; 5] {
+        let ([a, b], [c, d]) = (&self.only_with, &self.either_mark);
+        [&self.bare, a, b, c, d].map(|tally| tally.count > 0 && self.bare.count > 0)
+    }
+
+    pub fn add_shorts(&mut self, shorts: &Shorts) {
+        let [whole, marked @ ..] = shorts.by_shape;
+        for (tally, count) in self.only_with.iter_mut().chain(&mut self.either_mark).zip(marked) {
+            tally.count += count;
+        }
+        self.bare.count += shorts.by_shape.iter().sum::<usize>();
+        self.whole += whole;
+        self.zero_padded += shorts.zero_padded;
+        self.lengths |= shorts.lengths;
+        self.number_variety.0 |= shorts.variety.0;
     }
 
     fn unit(&mut self, unit: &str) -> Option<&mut Tally> {

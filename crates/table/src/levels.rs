@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use tuidao_core::label::AnyLabel;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::block::Dictionary;
 use crate::cell::{Marks, is_missing, show};
+use crate::dictionary::Dictionary;
+use crate::evidence::Sighting;
 use crate::names::fold;
 
 /// The categories of a column.
@@ -37,17 +38,17 @@ impl Levels {
     pub fn new(dictionary: &Dictionary, marks: &Marks) -> Self {
         let mut remarks = Vec::new();
         let keeps_na =
-            dictionary.contains_key("NA") && !marks.has_text("NA") && na_is_a_place(dictionary);
+            dictionary.count("NA") > 0 && !marks.has_text("NA") && na_is_a_place(dictionary);
         if keeps_na {
             remarks.push("\"NA\" is a code like the others (else give --missing NA)".to_owned());
         }
         // For each key, its spellings with their counts and entries.
         let mut groups: BTreeMap<String, BTreeMap<String, (usize, Vec<usize>)>> = BTreeMap::new();
-        for (entry, (cell, seen)) in dictionary.iter().enumerate() {
-            if !is_marked(cell, marks) && (!is_missing(cell) || keeps_na && &**cell == "NA") {
+        for (entry, Sighting { cell, count: times, .. }) in dictionary.iter().enumerate() {
+            if !is_marked(cell, marks) && (!is_missing(cell) || keeps_na && cell == "NA") {
                 let spelling = groups.entry(key(cell)).or_default().entry(cell.nfc().collect());
                 let (count, entries) = spelling.or_default();
-                *count += seen.1;
+                *count += times;
                 entries.push(entry);
             }
         }
@@ -102,7 +103,7 @@ impl Levels {
 
 /// Whether "NA" stands among country or region codes, as Namibia or North America.
 fn na_is_a_place(dictionary: &Dictionary) -> bool {
-    let others = || dictionary.keys().map(|cell| &**cell).filter(|cell| !is_missing(cell));
+    let others = || dictionary.iter().map(|seen| seen.cell).filter(|cell| !is_missing(cell));
     let is_code =
         |cell: &str| cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase());
     others().any(|cell| ["EU", "EMEA", "APAC", "LATAM"].contains(&cell))

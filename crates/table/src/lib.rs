@@ -22,6 +22,7 @@
 mod batches;
 mod block;
 mod cell;
+mod dictionary;
 mod evidence;
 mod judge;
 mod layout;

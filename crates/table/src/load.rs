@@ -146,6 +146,7 @@ impl Loader<'_> {
             let blocks = source.next_blocks(&job)?;
             if blocks.is_empty() {
                 self.origin = source.origin();
+                whole.parts.par_iter_mut().for_each(|part| part.examine_dictionary(&job.marks));
                 return Ok(whole);
             }
             whole.parts.par_iter_mut().enumerate().for_each(|(at, part)| {
@@ -163,6 +164,7 @@ impl Loader<'_> {
                     )));
                 }
                 if part.dictionary.len() > MAX_CATEGORIES && !self.wishes[at].kept {
+                    part.examine_dictionary(&job.marks);
                     (part.values, part.dictionary) = Default::default();
                     (part.plan, job.plans[at]) = (Plan::Survey, Plan::Survey);
                 }
@@ -246,15 +248,18 @@ impl Loader<'_> {
                 ));
             }
         }
+        let mut n_missing = part.values.len() - part.evidence.present();
         let (mut levels, mut remarks) = (Vec::new(), Vec::from_iter(codes));
         if reading == Reading::Category {
             let found = Levels::new(&part.dictionary, marks);
-            part.values.iter_mut().for_each(|value| *value = found.codes[*value as usize]);
+            part.values.iter_mut().for_each(|value| *value = found.codes[*value as u32 as usize]);
+            let cells = part.dictionary.iter().zip(&found.codes);
+            n_missing = cells.filter(|cell| cell.1.is_nan()).map(|cell| cell.0.count).sum();
             levels = found.labels;
             remarks.extend(found.remarks);
         }
         part.values.shrink_to_fit();
-        let n_missing = part.values.iter().filter(|value| value.is_nan()).count();
+
         let (name, values) = (name.clone(), part.values);
         Ok(Column { name, position: at, reading, values, levels, n_missing, remarks })
     }

@@ -1,7 +1,8 @@
 //! What is in a file but is no data to learn from: identifiers, free text and a row of totals.
 
-use crate::block::{Dictionary, Part, Plan};
+use crate::block::{Part, Plan};
 use crate::cell::is_missing;
+use crate::dictionary::Dictionary;
 use crate::names::fold;
 
 /// Fewer values than this are all different by chance.
@@ -9,13 +10,13 @@ const ENOUGH: usize = 10;
 
 /// Why a column of text is no set of categories, if it is none.
 pub fn text_reason(dictionary: &Dictionary) -> Option<String> {
-    let cells = || dictionary.iter().filter(|(cell, _)| !is_missing(cell));
-    let (distinct, present) = (cells().count(), cells().map(|(_, seen)| seen.1).sum::<usize>());
+    let cells = || dictionary.iter().filter(|seen| !is_missing(seen.cell));
+    let (distinct, present) = (cells().count(), cells().map(|seen| seen.count).sum::<usize>());
     if !(distinct >= ENOUGH && distinct == present || distinct > 50 && 2 * distinct > present) {
         return None;
     }
     let wordy =
-        cells().filter(|(cell, _)| cell.matches(' ').count() > 1 || cell.len() > 40).count();
+        cells().filter(|seen| seen.cell.matches(' ').count() > 1 || seen.cell.len() > 40).count();
     let what = if 2 * wordy > distinct { "free text" } else { "identifier" };
     Some(format!("{what}: {distinct} different values in {present} cells"))
 }
@@ -96,9 +97,11 @@ pub fn ends_in_totals(parts: &[Part], last: &[String]) -> bool {
     ];
     let labelled = parts.iter().zip(last).any(|(part, cell)| {
         // A "Total" that other rows have too is a category.
-        LABELS.contains(&fold(cell).trim_end_matches(':'))
-            && part.dictionary.get(cell.as_str()).is_none_or(|seen| seen.1 == 1)
+        LABELS.contains(&fold(cell).trim_end_matches(':')) && part.dictionary.count(cell) <= 1
     });
+    if !labelled && !last.iter().any(String::is_empty) {
+        return false;
+    }
     let (mut numbers, mut sums, mut means, mut others) = (0, 0, 0, 0);
     for (part, cell) in parts.iter().zip(last).filter(|(_, cell)| !cell.is_empty()) {
         let (Plan::Number(_), Some((&value, above))) = (part.plan, part.values.split_last()) else {
@@ -124,6 +127,6 @@ pub fn ends_in_totals(parts: &[Part], last: &[String]) -> bool {
     if labelled {
         sums + means > 0 && 2 * (sums + means) >= numbers
     } else {
-        sums > 1 && others == 0 && last.iter().any(String::is_empty)
+        sums > 1 && others == 0
     }
 }

@@ -198,7 +198,7 @@ impl<'a> Source<'a> {
     /// The next blocks, parsed in parallel. At the end there are none.
     pub fn next_blocks(&mut self, job: &Job) -> Result<Vec<Block>> {
         match self {
-            Self::Text(text) => text.next_blocks(job, (4 * rayon::current_num_threads()).min(32)),
+            Self::Text(text) => text.next_blocks(job, (4 * rayon::current_num_threads()).min(64)),
             #[cfg(feature = "parquet")]
             Self::Parquet(parquet) => {
                 parquet.next_piece(job)?.iter().map(|rows| rows(job)).collect()

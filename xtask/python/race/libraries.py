@@ -34,4 +34,5 @@ LIBRARIES = {
     "skglm": Library("skglm"),
     "adelie": Library("adelie", environment="adelie", extras=("numpy<2",)),
     "dbscan": Library("dbscan"),
+    "pandas": Library("pandas"),
 }

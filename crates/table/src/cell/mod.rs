@@ -2,6 +2,7 @@
 
 pub mod date;
 pub mod number;
+pub mod short;
 
 /// Marks of a missing cell in any column. Letter case counts, as "Na" and "Nan" are words.
 const MISSING: [&str; 13] =
@@ -24,7 +25,7 @@ pub fn has_no_value(cell: &str) -> bool {
 
 /// Whether `cell` is a number or a date.
 pub fn is_value(cell: &str) -> bool {
-    number::parse(cell).is_some_and(|number| !number::is_word(&number.unit))
+    number::parse(cell).is_some_and(|(_, unit)| !number::is_word(&unit))
         || date::parse(cell).is_some()
 }
 
@@ -34,15 +35,27 @@ pub struct Marks {
     texts: Vec<String>,
     /// The marks that are numbers, so that -999 also stands for -999.0.
     numbers: Vec<f64>,
+    /// The values that marks have under either decimal mark.
+    spelled: Vec<[f64; 2]>,
 }
 
 impl Marks {
     pub fn new<'a>(marks: impl IntoIterator<Item = &'a String>) -> Self {
         let texts: Vec<String> = marks.into_iter().map(|mark| trim(mark).to_owned()).collect();
-        Self { numbers: texts.iter().filter_map(|mark| mark.parse().ok()).collect(), texts }
+        let spelled = texts.iter().filter_map(|mark| Some(number::parse(mark)?.0.values)).collect();
+        Self {
+            spelled,
+            numbers: texts.iter().filter_map(|mark| mark.parse().ok()).collect(),
+            texts,
+        }
     }
 
-    #[inline]
+    /// Whether a cell of this value can be a mark, as a number or by its spelling.
+    #[inline(always)]
+    pub fn may_have(&self, value: f64) -> bool {
+        self.spelled.iter().any(|values| values.contains(&value))
+    }
+
     pub fn has_text(&self, cell: &str) -> bool {
         self.texts.iter().any(|mark| mark == cell)
     }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A decimal mark. It indexes [`Number::values`].
+/// A decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Decimal {
     Point,
@@ -13,12 +13,11 @@ pub enum Decimal {
 }
 
 /// A cell that is a number under at least one decimal mark.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Number {
     /// The value under a decimal point and under a decimal comma; NaN where it has none.
     pub values: [f64; 2],
-    /// The currency, percent sign or word beside it.
-    pub unit: String,
+
     /// Whether it is nothing but digits and a sign.
     pub whole: bool,
 }
@@ -27,18 +26,15 @@ impl Number {
     /// The value under `decimal`, or else the only one that it has.
     #[inline]
     pub fn value(&self, decimal: Decimal) -> f64 {
-        let value = self.values[decimal as usize];
-        if value.is_nan() { self.values[1 - decimal as usize] } else { value }
+        let [point, comma] = self.values;
+        let (first, second) =
+            if decimal == Decimal::Point { (point, comma) } else { (comma, point) };
+        if first.is_nan() { second } else { first }
     }
 }
 
 /// Up to here, every integer is an `f64`.
 pub const EXACT: u64 = 1 << 53;
-
-const POWERS_OF_TEN: [f64; 20] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-    1e17, 1e18, 1e19,
-];
 
 const CURRENCIES: [&str; 24] = [
     "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "฿", "₫", "US$", "R$", "A$", "C$", "HK$",
@@ -57,53 +53,33 @@ pub fn is_word(unit: &str) -> bool {
     !(unit.is_empty() || unit == "%" || is_currency(unit))
 }
 
-#[inline]
-pub fn parse(cell: &str) -> Option<Number> {
-    plain(cell).or_else(|| dressed(cell))
+/// A number, and the currency, percent sign or word beside it.
+pub fn parse(cell: &str) -> Option<(Number, String)> {
+    plain(cell).map(|number| (number, String::new())).or_else(|| dressed(cell))
 }
 
-/// The common case: a sign, digits, at most one mark, and perhaps an exponent.
+/// A number as Rust writes it, unless it is short enough to be like 1.234.
 #[inline]
-fn plain(cell: &str) -> Option<Number> {
-    let negative = cell.starts_with('-');
-    let bytes = &cell.as_bytes()[usize::from(negative)..];
-    let mut mantissa = 0u64;
-    let mut digits_from = |mut at: usize| {
-        while let Some(digit @ b'0'..=b'9') = bytes.get(at) {
-            mantissa = mantissa.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
-            at += 1;
-        }
-        at
-    };
-    let before = digits_from(0);
-    let mark = bytes.get(before).copied().filter(|byte| matches!(byte, b'.' | b','));
-    let end = if mark.is_some() { digits_from(before + 1) } else { before };
-    let after = (end - before).saturating_sub(1);
-    if before + after == 0 {
+pub fn plain(cell: &str) -> Option<Number> {
+    let digits = cell.strip_prefix('-').unwrap_or(cell).as_bytes();
+    let before = digits.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let point = digits.get(before) == Some(&b'.');
+    if before == 0 || point && digits.len() == before + 4 && before <= 3 {
         return None;
     }
-    let signed = |value: f64| if negative { -value } else { value };
-    let value = if end == bytes.len() && before + after < 20 && mantissa <= EXACT {
-        // Both operands are exact, so the one division rounds correctly.
-        signed(mantissa as f64 / POWERS_OF_TEN[after])
-    } else {
-        cell.parse().ok()?
-    };
-    let may_group = after == 3 && end == bytes.len() && (1..=3).contains(&before);
-    let grouped = if may_group && bytes[0] != b'0' { signed(mantissa as f64) } else { f64::NAN };
-    let values = match mark {
-        None => [value, value],
-        Some(b'.') => [value, grouped],
-        Some(_) => [grouped, value],
-    };
-    Some(Number { values, unit: String::new(), whole: before == bytes.len() })
+    let value = cell.parse().ok()?;
+    Some(Number {
+        values: [value, if point { f64::NAN } else { value }],
+        whole: before == digits.len(),
+    })
 }
 
-/// Any other number: with thousands, a unit, or an unusual sign.
-fn dressed(cell: &str) -> Option<Number> {
+/// Any other number: with a comma, thousands, a unit, or an unusual sign.
+fn dressed(cell: &str) -> Option<(Number, String)> {
     // No number is this long, and none has more before its first digit than a sign and a currency.
     if cell.len() > 400 || !cell.chars().take(7).any(char::is_numeric) {
-        return infinity(cell);
+        let value = cell.parse().ok().filter(|value: &f64| value.is_infinite())?;
+        return Some((Number { values: [value; 2], whole: false }, String::new()));
     }
     let text: String = cell.chars().map(narrow).collect();
     let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
@@ -143,12 +119,7 @@ fn dressed(cell: &str) -> Option<Number> {
         number.and_then(|number| number.parse().ok()).unwrap_or(f64::NAN)
     });
     let readable = values.iter().any(|value| !value.is_nan());
-    readable.then(|| Number { values, unit: unit.to_owned(), whole: false })
-}
-
-fn infinity(cell: &str) -> Option<Number> {
-    let value = cell.parse().ok().filter(|value: &f64| value.is_infinite())?;
-    Some(Number { values: [value; 2], unit: String::new(), whole: false })
+    readable.then(|| (Number { values, whole: false }, unit.to_owned()))
 }
 
 /// The ASCII twin of a full-width or typographic character.

@@ -154,7 +154,7 @@ impl Parquet {
                         Error::input(format!("row {row}, column {}: {why}", show(name)))
                     })?;
                 }
-                part.finish(&job.marks);
+
                 Ok(())
             };
             in_order(block.parts.par_iter_mut().zip(&columns).zip(&names).map(fill))?;

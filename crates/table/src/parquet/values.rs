@@ -147,8 +147,8 @@ pub fn push(
             return part.store(f64::NAN);
         }
         let cell = &spell(part.evidence.bare.count == 0, value);
-        let number = Number { values: [value; 2], unit: String::new(), whole };
-        part.evidence.add_number(&number, Sighting { cell, line, count: 1 });
+        let number = Number { values: [value; 2], whole };
+        part.evidence.add_number(number, "", Sighting { cell, line, count: 1 });
         part.store(value);
     };
     match *value {

@@ -12,7 +12,7 @@ use tuidao_core::{Error, Result};
 use super::split::count_lines;
 use crate::source::unreadable;
 
-const CHUNK: u64 = 1 << 18;
+const CHUNK: u64 = 1 << 16;
 /// The guess is made from this much further input, and from at most this many bytes of its lines.
 const LOOK_AHEAD: u64 = 1 << 20;
 const SAMPLE: usize = 1 << 15;

@@ -3,11 +3,11 @@
 //! `csv-nose` proposes them. It knows no runs of spaces and always finds some separator, even in a
 //! single column of dates, so its answer gives way to a usual one that makes a more even table.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use csv_nose::Sniffer;
 
+use super::Cells;
 use super::split::{Dialect, Rows};
 use crate::cell::number;
 use crate::{Reader, Separator};
@@ -17,8 +17,8 @@ const SAMPLE_ROWS: usize = 200;
 const SNIFFED_BYTES: usize = 1 << 14;
 
 /// One of a file's first rows that are not blank.
-pub struct Row<'a> {
-    pub cells: Vec<Cow<'a, str>>,
+pub struct Row {
+    pub cells: Vec<String>,
     pub line: usize,
     pub start: usize,
     /// Where the next row starts, and on which line.
@@ -26,16 +26,17 @@ pub struct Row<'a> {
 }
 
 /// The first rows of `text`, up to any fault, which the full reading will report.
-pub fn sample(text: &str, line: usize, dialect: Dialect) -> Vec<Row<'_>> {
-    let (mut rows, mut cells) = (Rows::new(text, line, dialect), Vec::new());
+pub fn sample(text: &str, line: usize, dialect: Dialect) -> Vec<Row> {
+    let (mut rows, mut cells) = (Rows::new(text, line, dialect), Cells::new(text));
     let (mut sample, mut start) = (Vec::new(), 0);
     while sample.len() < SAMPLE_ROWS
         && let Ok(Some(line)) = rows.next(&mut cells)
     {
-        if cells.iter().any(|cell| !cell.is_empty()) {
+        if cells.spans.iter().any(|span| span.0 < span.1) {
             let next = (rows.at, rows.line);
-            sample.push(Row { cells: std::mem::take(&mut cells), line, start, next });
+            sample.push(Row { cells: cells.copy(0..cells.spans.len()), line, start, next });
         }
+        cells.spans.clear();
         start = rows.at;
     }
     sample

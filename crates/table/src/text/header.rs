@@ -55,7 +55,7 @@ pub fn find(
             show(&row.cells.iter().take(4).map(|cell| &**cell).collect::<Vec<_>>().join(", ")),
         )));
     }
-    let mut names: Vec<String> = row.cells.iter().map(|cell| cell.to_string()).collect();
+    let mut names: Vec<String> = row.cells.clone();
     // NumPy writes its header as a comment.
     if names[0] == "#" && separator == Separator::SPACE && names.len() == width + 1 {
         names.remove(0);

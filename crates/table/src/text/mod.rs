@@ -1,11 +1,12 @@
 //! Delimited text as a series of blocks, which are cut in order and parsed in parallel.
 
+mod cells;
 mod decode;
 mod dialect;
 mod header;
 mod split;
+mod stops;
 
-use std::borrow::Cow;
 use std::io::Read;
 
 use encoding_rs::Encoding;
@@ -15,11 +16,15 @@ use crate::block::{Block, Job};
 use crate::cell::show;
 use crate::source::{Heading, Origin};
 use crate::{Layout, MAX_ROW_BYTES, Reader, Separator};
+pub use cells::Cells;
 use decode::Decoding;
 use split::{Dialect, Rows, count_lines, next_line};
 
 /// The least size of a block. Where blocks end depends on the text alone, not on the threads.
 const BLOCK_BYTES: usize = 1 << 19;
+/// At least this much is split at a time, and then parsed by columns while it is in the cache.
+const TILE_CELLS: usize = 2048;
+const TILE_ROWS: usize = 32;
 
 pub struct Text<'a> {
     input: Decoding<'a>,
@@ -27,8 +32,17 @@ pub struct Text<'a> {
     pending: String,
     line: usize,
     shape: Shape,
-    /// Blocks cut ahead while others were parsed, each with its first line.
-    ahead: Option<Result<Vec<(String, usize)>>>,
+    /// Blocks cut ahead while others were parsed.
+    ahead: Option<Result<Vec<Cut>>>,
+    /// Strings to use again, as fresh memory costs a fault for each page.
+    spare: Vec<String>,
+}
+
+/// Whole rows, with their first line and their number of line ends.
+struct Cut {
+    text: String,
+    line: usize,
+    lines: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +73,7 @@ impl<'a> Text<'a> {
             line: 1,
             shape: Shape { dialect, width: 0, least: 0 },
             ahead: None,
+            spare: Vec::new(),
         };
         text.skip_lines(reader.skip_rows.unwrap_or(0))?;
         text.fill_sample()?;
@@ -70,7 +85,7 @@ impl<'a> Text<'a> {
         let rows = dialect::sample(head, text.line, dialect);
         if rows.is_empty() {
             let mut rows = Rows::new(head, text.line, dialect);
-            while rows.next(&mut Vec::new())?.is_some() {}
+            while rows.next(&mut Cells::new(head))?.is_some() {}
             return Err(Error::input(match reader.skip_rows {
                 Some(skipped @ 1..) => format!("the file is empty after --skip-rows {skipped}"),
                 _ => "the file is empty".to_owned(),
@@ -154,8 +169,7 @@ impl<'a> Text<'a> {
         Ok(declared)
     }
 
-    /// The next whole rows, and their first line.
-    fn cut(&mut self) -> Result<Option<(String, usize)>> {
+    fn cut(&mut self) -> Result<Option<Cut>> {
         // A block costs something for each column, so a wide table has larger ones.
         let size = BLOCK_BYTES.max(self.shape.width * 128);
         let mut wanted = size + 4096;
@@ -173,22 +187,27 @@ impl<'a> Text<'a> {
                 }
                 None if self.pending.len() > size + MAX_ROW_BYTES => {
                     let mut rows = Rows::new(text, self.line, self.shape.dialect);
-                    let (mut cells, mut last) = (Vec::new(), self.line);
+                    let (mut cells, mut last) = (Cells::new(text), self.line);
                     while let Some(line) = rows.next(&mut cells)? {
                         last = line;
+                        cells.spans.clear();
                     }
                     return Err(self.too_long(last));
                 }
                 None => wanted = (2 * self.pending.len()).min(size + MAX_ROW_BYTES + 1),
             }
         };
-        let block = (self.pending[..end].to_owned(), self.line);
-        self.pending.drain(..end);
-        self.line += count_lines(&block.0);
-        Ok((end > 0).then_some(block))
+        let mut rest = self.spare.pop().unwrap_or_default();
+        rest.clear();
+        rest.push_str(&self.pending[end..]);
+        self.pending.truncate(end);
+        let text = std::mem::replace(&mut self.pending, rest);
+        let cut = Cut { line: self.line, lines: count_lines(&text), text };
+        self.line += cut.lines;
+        Ok((end > 0).then_some(cut))
     }
 
-    fn cut_several(&mut self, count: usize) -> Result<Vec<(String, usize)>> {
+    fn cut_several(&mut self, count: usize) -> Result<Vec<Cut>> {
         std::iter::from_fn(|| self.cut().transpose()).take(count).collect()
     }
 
@@ -198,58 +217,66 @@ impl<'a> Text<'a> {
         let mut blocks: Vec<_> = texts.iter().map(|_| None).collect();
         let shape = self.shape;
         rayon::in_place_scope(|scope| {
-            for ((text, line), block) in texts.iter().zip(&mut blocks) {
-                scope.spawn(move |_| *block = Some(shape.parse(text, *line, job)));
+            for (cut, block) in texts.iter().zip(&mut blocks) {
+                scope.spawn(move |_| *block = Some(shape.parse(cut, job)));
             }
             self.ahead = Some(self.cut_several(count));
         });
+        self.spare.extend(texts.into_iter().map(|cut| cut.text));
         blocks.into_iter().flatten().collect()
     }
 
     /// The next rows, kept as text so that they can be parsed more than once.
     pub fn next_piece(&mut self) -> Result<Option<impl Fn(&Job) -> Result<Block> + use<>>> {
         let shape = self.shape;
-        Ok(self.cut()?.map(|(text, line)| move |job: &Job| shape.parse(&text, line, job)))
+        Ok(self.cut()?.map(|cut| move |job: &Job| shape.parse(&cut, job)))
     }
 }
 
 impl Shape {
-    fn parse(self, text: &str, line: usize, job: &Job) -> Result<Block> {
-        let mut block = Block::new(job, count_lines(text).min(text.len() / self.least.max(1)) + 1);
-        let mut rows = Rows::new(text, line, self.dialect);
-        let (mut cells, mut last) = (Vec::new(), Vec::new());
+    fn parse(self, Cut { text, line, lines }: &Cut, job: &Job) -> Result<Block> {
+        let mut block = Block::new(job, (text.len() / self.least.max(1)).min(*lines) + 1);
+        let mut rows = Rows::new(text, *line, self.dialect);
+        let (mut cells, mut lines) = (Cells::new(text), Vec::new());
         while let Some(line) = rows.next(&mut cells)? {
-            if cells.iter().all(|cell| cell.is_empty()) {
-                if !job.keeps_empty_rows || cells.len() < self.least {
-                    continue;
-                }
-            } else if Some(line) == job.totals || self.is_remark(&cells) {
+            let start = lines.len() * self.width;
+            let row = &cells.spans[start..];
+            let skipped = if row.iter().all(|span| span.0 == span.1) {
+                !job.keeps_empty_rows || row.len() < self.least
+            } else {
+                Some(line) == job.totals || row.len() == 1 && self.is_remark(cells.get(row[0]))
+            };
+            if skipped {
+                cells.spans.truncate(start);
                 continue;
             }
-            if cells.len() != self.width {
-                self.check_width(&cells, line)?;
-                cells.resize(self.width, Cow::Borrowed(""));
+            if row.len() != self.width {
+                self.check_width(row, cells.get(row[0]), line)?;
+                cells.spans.resize(start + self.width, (0, 0));
             }
-            block.lines.push(line);
-            for (part, cell) in block.parts.iter_mut().zip(&cells) {
-                part.push(cell, line, &job.marks);
+            // The newest row stays behind, as it may be the last.
+            if start >= TILE_CELLS && lines.len() >= TILE_ROWS {
+                block.extend(&cells, &lines, &job.marks);
+                cells.spans.drain(..start);
+                lines.clear();
             }
-            std::mem::swap(&mut cells, &mut last);
+            lines.push(line);
         }
-        block.last_row = last.into_iter().map(Cow::into_owned).collect();
-        block.parts.iter_mut().for_each(|part| part.finish(&job.marks));
+        block.extend(&cells, &lines, &job.marks);
+        block.last_row =
+            cells.copy(cells.spans.len().saturating_sub(self.width)..cells.spans.len());
         Ok(block)
     }
 
-    /// Whether a row is a comment, or the fence of a table copied from Markdown.
-    fn is_remark(self, cells: &[Cow<str>]) -> bool {
-        cells.len() == 1 && (cells[0] == "```" || self.least > 1 && cells[0].starts_with('#'))
+    /// Whether a row's only cell is a comment, or the fence of a table copied from Markdown.
+    fn is_remark(self, cell: &str) -> bool {
+        cell == "```" || self.least > 1 && cell.starts_with('#')
     }
 
-    fn check_width(self, cells: &[Cow<str>], line: usize) -> Result<()> {
-        let (found, width) = (cells.len(), self.least);
+    fn check_width(self, row: &[(u32, u32)], first: &str, line: usize) -> Result<()> {
+        let (found, width) = (row.len(), self.least);
         let separator = self.dialect.separator;
-        if found >= width && cells.iter().skip(self.width).all(|cell| cell.is_empty()) {
+        if found >= width && row.iter().skip(self.width).all(|span| span.0 == span.1) {
             return Ok(());
         }
         let advice = if found > width {
@@ -261,7 +288,7 @@ impl Shape {
             "line {line}, which starts with {}, has {found} {} separated by {separator}, but the \
              table has {width}; {advice}. If the separator or the header was mistaken, give \
              --separator or --skip-rows",
-            show(&cells[0]),
+            show(first),
             if found == 1 { "cell" } else { "cells" },
         )))
     }

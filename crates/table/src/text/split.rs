@@ -4,11 +4,11 @@
 //! separator, padding before a quote, an error for a quote that never closes, and a way to find
 //! where a row ends without splitting it, so that blocks can be split in parallel.
 
-use std::borrow::Cow;
-
 use memchr::{memchr, memchr_iter, memchr2};
 use tuidao_core::{Error, Result};
 
+use super::Cells;
+use super::stops::Stops;
 use crate::cell::trim;
 use crate::{MAX_CELL_BYTES, MAX_COLUMNS, Separator};
 
@@ -77,8 +77,7 @@ pub fn count_lines(text: &str) -> usize {
 pub struct Rows<'a> {
     text: &'a str,
     dialect: Dialect,
-    /// The bytes at which an unquoted cell may end.
-    stops: [bool; 256],
+    stops: Stops,
     /// Where the next row starts, and on which line.
     pub at: usize,
     pub line: usize,
@@ -87,34 +86,31 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub fn new(text: &'a str, line: usize, dialect: Dialect) -> Self {
         let first = dialect.separator.0.encode_utf8(&mut [0; 4]).as_bytes()[0];
-        let mut stops = [false; 256];
-        for byte in [b'\n', b'\r', first] {
-            stops[usize::from(byte)] = true;
-        }
-        stops[usize::from(b'\t')] |= dialect.separator == Separator::SPACE;
+        let separators = [first, if dialect.separator == Separator::SPACE { b'\t' } else { first }];
+        let stops = Stops::new(separators, text.as_bytes());
         Self { text, dialect, stops, at: 0, line }
     }
 
-    /// Puts the next row's cells, unquoted and unpadded, into `cells`, and returns its line.
-    pub fn next(&mut self, cells: &mut Vec<Cow<'a, str>>) -> Result<Option<usize>> {
-        let (bytes, line) = (self.text.as_bytes(), self.line);
+    /// Appends the next row's cells, unquoted and unpadded, to `cells`, and returns its line.
+    pub fn next(&mut self, cells: &mut Cells<'a>) -> Result<Option<usize>> {
+        let (bytes, line, before) = (self.text.as_bytes(), self.line, cells.spans.len());
         if self.at == bytes.len() {
             return Ok(None);
         }
-        cells.clear();
         let (separator, mut at) = (self.dialect.separator, self.at);
         loop {
+            if separator.0.is_ascii() && separator != Separator::SPACE {
+                at = self.plain_cells(at, cells, before + MAX_COLUMNS);
+            }
             let start = self.after_padding(at);
             if bytes.get(start) == Some(&self.dialect.quote) {
-                let (cell, end) = self.quoted(start)?;
-                cells.push(cell);
-                at = end;
+                at = self.quoted(start, cells)?;
             } else {
                 at = self.cell_end(start);
-                cells.push(Cow::Borrowed(trim(&self.text[start..at])));
+                cells.push_part(trim(&self.text[start..at]));
             }
-            if at - start > MAX_CELL_BYTES || cells.len() > MAX_COLUMNS {
-                return Err(too_large(line, cells.len()));
+            if at - start > MAX_CELL_BYTES || cells.spans.len() - before > MAX_COLUMNS {
+                return Err(too_large(line, cells.spans.len() - before));
             }
             let next = if separator == Separator::SPACE { self.after_padding(at) } else { at };
             if matches!(bytes.get(next), None | Some(b'\n' | b'\r')) {
@@ -125,6 +121,28 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Takes cells that have no quotes or padding and end in a separator, until there are `most`.
+    /// Returns where the next one starts.
+    #[inline(always)]
+    fn plain_cells(&mut self, mut at: usize, cells: &mut Cells<'a>, most: usize) -> usize {
+        let (bytes, quote) = (self.text.as_bytes(), self.dialect.quote);
+        let solid = |byte: u8| byte.is_ascii_graphic() && byte != quote;
+        let mut stops = self.stops;
+        while cells.spans.len() < most && bytes.get(at).is_some_and(|&byte| solid(byte)) {
+            let end = stops.next(bytes, at);
+            let plain = bytes.get(end) == Some(&stops.separators[0])
+                && end - at <= MAX_CELL_BYTES
+                && (end == at || bytes[end - 1].is_ascii_graphic());
+            if !plain {
+                break;
+            }
+            cells.spans.push((at as u32, end as u32));
+            at = end + 1;
+        }
+        self.stops = stops;
+        at
+    }
+
     #[inline]
     fn after_padding(&self, at: usize) -> usize {
         let rest = &self.text.as_bytes()[at..];
@@ -132,21 +150,22 @@ impl<'a> Rows<'a> {
     }
 
     #[inline]
-    fn cell_end(&self, mut at: usize) -> usize {
+    fn cell_end(&mut self, mut at: usize) -> usize {
         let bytes = self.text.as_bytes();
-        while let Some(&byte) = bytes.get(at) {
-            if self.stops[usize::from(byte)]
-                && (byte.is_ascii() || self.text[at..].starts_with(self.dialect.separator.0))
+        loop {
+            at = self.stops.next(bytes, at);
+            // A stop is only the first byte of a separator that has several.
+            if bytes.get(at).is_none_or(u8::is_ascii)
+                || self.text[at..].starts_with(self.dialect.separator.0)
             {
-                break;
+                return at;
             }
             at += 1;
         }
-        at
     }
 
-    /// The cell whose quote opens at `start`, and where it ends.
-    fn quoted(&mut self, start: usize) -> Result<(Cow<'a, str>, usize)> {
+    /// Adds the cell whose quote opens at `start`, and returns where it ends.
+    fn quoted(&mut self, start: usize, cells: &mut Cells<'a>) -> Result<usize> {
         let closing = self.dialect.closing_quote(self.text.as_bytes(), start);
         let closing = closing.ok_or_else(|| unclosed(self.line))?;
         let (inside, end) = (&self.text[start + 1..closing], self.cell_end(closing + 1));
@@ -156,15 +175,19 @@ impl<'a> Rows<'a> {
         if end > closing + 1 && !trim(&self.text[closing + 1..end]).is_empty() {
             // Within a line this is text that starts with a quotation. Across lines, the quote
             // that seemed to close the cell opens a later one.
-            let cell = Cow::Borrowed(trim(&self.text[start..end]));
-            return if lines == 0 { Ok((cell, end)) } else { Err(unclosed(self.line)) };
+            cells.push_part(trim(&self.text[start..end]));
+            return if lines == 0 { Ok(end) } else { Err(unclosed(self.line)) };
         }
         self.line += lines;
         if plain {
-            return Ok((Cow::Borrowed(trim(inside)), end));
+            cells.push_part(trim(inside));
+        } else {
+            let quote = &self.text[start..=start];
+            cells.push_unescaped(
+                &trim(inside).replace(&quote.repeat(2), quote).replace("\r\n", "\n"),
+            );
         }
-        let quote = &self.text[start..=start];
-        Ok((trim(inside).replace(&quote.repeat(2), quote).replace("\r\n", "\n").into(), end))
+        Ok(end)
     }
 }
 

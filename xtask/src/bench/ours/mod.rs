@@ -8,12 +8,14 @@ mod boosting;
 mod clustering;
 mod linear;
 mod pca;
+mod tables;
 mod trees;
 
 use super::contender::Entry;
 
 /// The function that runs `row`, if there is one.
 pub fn find(row: &str) -> Option<Entry> {
-    let families = [linear::ROWS, trees::ROWS, boosting::ROWS, clustering::ROWS, pca::ROWS];
+    let families =
+        [linear::ROWS, trees::ROWS, boosting::ROWS, clustering::ROWS, pca::ROWS, tables::ROWS];
     families.into_iter().flatten().find(|(name, _)| *name == row).map(|&(_, entry)| entry)
 }

@@ -1,0 +1,86 @@
+"""Reading a table from a file."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, BinaryIO, Literal
+
+import numpy as np
+
+from tuidao import _tuidao
+from tuidao._job import Runner
+
+Names = str | Iterable[str]
+
+
+def read_table(
+    path: str | PathLike[str] | BinaryIO,
+    *,
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str | None = None,
+    skip_rows: int | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    missing: Names = (),
+    numbers: Names = (),
+    dates: Names = (),
+    categories: Names = (),
+    drop: Names = (),
+    keep: Names = (),
+    n_jobs: int | None = None,
+) -> Any:
+    """Read delimited text or Parquet, from a path or a binary file, as a pandas `DataFrame`.
+
+    Numbers are `float64`, categories are categoricals, and dates are `datetime64[us]` in UTC with
+    no time zone. Identifiers, free text and empty columns are left out unless `keep` names them.
+    `frame.attrs["left_out"]` maps their names to the reasons, and `frame.attrs["account"]` says how
+    the file and each column were read.
+
+    What is not given is found from the file. Where the file leaves it open, or a column of numbers
+    has a stray cell, a `ValueError` names the place and the keyword that settles it, spelled as a
+    flag: `--date-order` is `date_order`, and `--no-header` is `header=False`.
+
+    `missing` adds marks of a missing cell. `numbers`, `dates` and `categories` force the types of
+    the columns that they name, and `drop` skips columns. Each takes one string or several.
+    """
+    import pandas as pd
+
+    if header is not None and not isinstance(header, bool):
+        raise TypeError("header must be True, False or None; to skip lines, give skip_rows")
+    if skip_rows is not None and skip_rows < 0:
+        raise ValueError(f"skip_rows must not be negative, but is {skip_rows}")
+    source = path.read() if hasattr(path, "read") else path
+    if source is not path and not isinstance(source, bytes):
+        raise TypeError("path must be a path or a file that is open in binary mode")
+    settings = {
+        "header": header,
+        "separator": separator,
+        "decimal": decimal,
+        "encoding": encoding,
+        "skip_rows": skip_rows,
+        "date_order": date_order,
+        "missing": _texts(missing),
+        "numbers": _texts(numbers),
+        "dates": _texts(dates),
+        "categories": _texts(categories),
+        "drop": _texts(drop),
+        "keep": _texts(keep),
+    }
+    parts, n_rows, left_out, account = _tuidao.read_table(source, settings, Runner(n_jobs))
+
+    columns = {}
+    for name, column_type, levels, values in parts:
+        if column_type == "category":
+            codes = np.nan_to_num(values, nan=-1).astype(np.int32)
+            values = pd.Categorical.from_codes(codes, levels)
+        elif column_type == "date":
+            values = np.round(values * 1e6).astype("datetime64[us]")
+        columns[name] = values
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)
+    frame.attrs.update(left_out=dict(left_out), account=account)
+    return frame
+
+
+def _texts(given: Names) -> list[str]:
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [str(item) for item in given] if several else [str(given)]

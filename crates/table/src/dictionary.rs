@@ -1,0 +1,107 @@
+//! The distinct cells of a column, numbered in the order of the file.
+//!
+//! Each block starts a dictionary afresh, so all cells share one string, and a short one is
+//! compared as two integers.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use crate::evidence::Sighting;
+
+#[derive(Default)]
+pub struct Dictionary {
+    cells: String,
+    entries: Vec<Entry>,
+    /// Positions in `entries`.
+    table: HashTable<u32>,
+    hasher: RandomState,
+}
+
+struct Entry {
+    ends: [u64; 2],
+    hash: u64,
+    start: usize,
+    len: usize,
+    line: usize,
+    count: usize,
+}
+
+/// The first and last bytes of a cell. With its length, they are all of it up to 16 bytes.
+#[inline]
+fn ends(cell: &[u8]) -> [u64; 2] {
+    if let (Some(first), Some(last)) = (cell.first_chunk(), cell.last_chunk()) {
+        [u64::from_le_bytes(*first), u64::from_le_bytes(*last)]
+    } else if let (Some(first), Some(last)) = (cell.first_chunk(), cell.last_chunk()) {
+        [u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into()]
+    } else if let (Some(&first), Some(&last)) = (cell.first(), cell.last()) {
+        [u16::from_le_bytes([first, last]).into(), cell[cell.len() / 2].into()]
+    } else {
+        [0, 0]
+    }
+}
+
+impl Dictionary {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Counts a cell, and returns its number.
+    #[inline(always)]
+    pub fn add(&mut self, seen: Sighting) -> usize {
+        let (bytes, len) = (seen.cell.as_bytes(), seen.cell.len());
+        let ends = ends(bytes);
+        let hash = if len <= 16 {
+            self.hasher.hash_one((ends[0], ends[1]))
+        } else {
+            self.hasher.hash_one(bytes)
+        };
+        let found = self.table.find(hash, |&at| {
+            let entry = &self.entries[at as usize];
+            (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.cell(entry) == seen.cell)
+        });
+        let Some(&at) = found else { return self.insert(seen, ends, hash) };
+        self.entries[at as usize].count += seen.count;
+        at as usize
+    }
+
+    #[inline(never)]
+    fn insert(
+        &mut self,
+        Sighting { cell, line, count }: Sighting,
+        ends: [u64; 2],
+        hash: u64,
+    ) -> usize {
+        let at = self.entries.len();
+        self.entries.push(Entry {
+            ends,
+            hash,
+            start: self.cells.len(),
+            len: cell.len(),
+            line,
+            count,
+        });
+        self.cells.push_str(cell);
+        self.table.insert_unique(hash, at as u32, |&at| self.entries[at as usize].hash);
+        at
+    }
+
+    fn cell(&self, entry: &Entry) -> &str {
+        &self.cells[entry.start..][..entry.len]
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Sighting<'_>> + Clone {
+        let seen = |entry: &Entry| Sighting {
+            cell: self.cell(entry),
+            line: entry.line,
+            count: entry.count,
+        };
+        self.entries.iter().map(seen)
+    }
+
+    /// How often `cell` occurs, by a search through all entries.
+    pub fn count(&self, cell: &str) -> usize {
+        self.iter().find(|seen| seen.cell == cell).map_or(0, |seen| seen.count)
+    }
+}
