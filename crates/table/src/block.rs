@@ -40,13 +40,15 @@ pub struct Block {
     pub lines: Lines,
     /// The cells of the last row of text.
     pub last_row: Vec<String>,
+    /// The size of the rows as text.
+    pub bytes: usize,
 }
 
 impl Block {
     pub fn new(job: &Job, rows: usize) -> Self {
         let parts = job.plans.iter().zip(&job.dated);
         let parts = parts.map(|(&plan, &dated)| Part::new(plan, dated, rows)).collect();
-        Self { parts, lines: Lines::default(), last_row: Vec::new() }
+        Self { parts, lines: Lines::default(), last_row: Vec::new(), bytes: 0 }
     }
 
     /// Adds the rows on `lines`, whose `cells` follow one another, a column at a time.
@@ -56,6 +58,10 @@ impl Block {
             let spans = rows.clone().map(|(row, &line)| (row[column], line));
             match part.plan {
                 Plan::Skip => {}
+                Plan::Text => {
+                    let cells = spans.map(|(span, line)| (cells.get(span), line));
+                    part.dictionary.extend(cells, &mut part.values);
+                }
                 Plan::Number(decimal) if !part.dated => {
                     part.extend_numbers(cells, spans, decimal, marks)
                 }
@@ -104,29 +110,30 @@ impl Part {
     fn extend_numbers(
         &mut self,
         cells: &Cells,
-        spans: impl Iterator<Item = ((u32, u32), usize)>,
+        spans: impl ExactSizeIterator<Item = ((u32, u32), usize)>,
         decimal: Decimal,
         marks: &Marks,
     ) {
         let text = cells.text.as_bytes();
-        let (mut shorts, mut seen) = (Shorts::default(), self.evidence.shapes_seen());
-        let mut values = std::mem::take(&mut self.values);
-        values.extend(spans.map(|(span, line)| {
+        let (mut shorts, mut seen) = (Shorts::new(&self.evidence), self.evidence.shapes_seen());
+        let (mut values, len) = (std::mem::take(&mut self.values), spans.len());
+        assert!(len <= Shorts::MOST);
+        let done = values.len();
+        values.resize(done + len, f64::NAN);
+        for (value, (span, line)) in values[done..].iter_mut().zip(spans) {
             let (start, end) = (span.0 as usize, span.1 as usize);
-            let short = short::parse(text, start, end);
+            let short = short::parse(text, start, end, decimal);
             if let Some(short) = short
                 && seen[short.shape]
-                && !marks.may_have(short.value(decimal))
+                && !marks.may_have(short.value)
             {
                 shorts.add(short, &text[start..end]);
-                return short.value(decimal);
-            }
-            let value = self.examine(Sighting { cell: cells.get(span), line, count: 1 }, marks);
-            if short.is_some() {
+                *value = short.value;
+            } else if start < end {
+                *value = self.examine(Sighting { cell: cells.get(span), line, count: 1 }, marks);
                 seen = self.evidence.shapes_seen();
             }
-            value
-        }));
+        }
         self.values = values;
         self.evidence.add_shorts(&shorts);
     }
@@ -185,6 +192,16 @@ impl Part {
         self.dictionary = dictionary;
     }
 
+    /// Makes room for about `rows` rows, if the plan stores any.
+    pub fn expect(&mut self, rows: usize) {
+        if !matches!(self.plan, Plan::Skip | Plan::Survey)
+            && self.values.try_reserve_exact(rows).is_ok()
+        {
+            #[cfg(target_os = "linux")]
+            prefer_huge_pages(self.values.spare_capacity_mut());
+        }
+    }
+
     /// Adds the rows that follow.
     pub fn append(&mut self, next: &Self) {
         self.evidence.merge(&next.evidence);
@@ -197,6 +214,20 @@ impl Part {
                 self.values.extend(next.values.iter().map(|&code| codes[code as u32 as usize]));
             }
         }
+    }
+}
+
+/// Asks for pages of 2 MiB, as NumPy does. Faults on small ones take a sixth of a large file's time.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+fn prefer_huge_pages<T>(memory: &mut [T]) {
+    const PAGE: usize = 1 << 21;
+    let (start, size) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+    let skipped = start.addr().next_multiple_of(PAGE) - start.addr();
+    if size >= skipped + PAGE {
+        let len = (size - skipped) / PAGE * PAGE;
+        // SAFETY: the range lies within `memory`, and this advice changes none of its contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 

@@ -48,31 +48,53 @@ impl Dictionary {
     }
 
     /// Counts a cell, and returns its number.
-    #[inline(always)]
     pub fn add(&mut self, seen: Sighting) -> usize {
-        let (bytes, len) = (seen.cell.as_bytes(), seen.cell.len());
+        let at = self.number(seen.cell, seen.line);
+        self.entries[at].count += seen.count;
+        at
+    }
+
+    /// Counts cells with their lines, and appends their numbers to `numbers`.
+    #[inline(never)]
+    pub fn extend<'a>(
+        &mut self,
+        cells: impl ExactSizeIterator<Item = (&'a str, usize)>,
+        numbers: &mut Vec<f64>,
+    ) {
+        let done = numbers.len();
+        numbers.resize(done + cells.len(), 0.0);
+        for (number, (cell, line)) in numbers[done..].iter_mut().zip(cells) {
+            *number = f64::from(self.number(cell, line) as u32);
+        }
+        // Counting apart lets the look-ups overlap.
+        numbers[done..].iter().for_each(|&at| self.entries[at as u32 as usize].count += 1);
+    }
+
+    #[inline(always)]
+    fn number(&mut self, cell: &str, line: usize) -> usize {
+        let (bytes, len) = (cell.as_bytes(), cell.len());
         let ends = ends(bytes);
         let hash = if len <= 16 {
             self.hasher.hash_one((ends[0], ends[1]))
         } else {
             self.hasher.hash_one(bytes)
         };
-        let found = self.table.find(hash, |&at| {
-            let entry = &self.entries[at as usize];
-            (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.cell(entry) == seen.cell)
-        });
-        let Some(&at) = found else { return self.insert(seen, ends, hash) };
-        self.entries[at as usize].count += seen.count;
-        at as usize
+        let found = self.table.find(
+            hash,
+            #[inline(always)]
+            |&at| {
+                let entry = &self.entries[at as usize];
+                (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.cell(entry) == cell)
+            },
+        );
+        match found {
+            Some(&at) => at as usize,
+            None => self.insert(cell, line, ends, hash),
+        }
     }
 
     #[inline(never)]
-    fn insert(
-        &mut self,
-        Sighting { cell, line, count }: Sighting,
-        ends: [u64; 2],
-        hash: u64,
-    ) -> usize {
+    fn insert(&mut self, cell: &str, line: usize, ends: [u64; 2], hash: u64) -> usize {
         let at = self.entries.len();
         self.entries.push(Entry {
             ends,
@@ -80,7 +102,7 @@ impl Dictionary {
             start: self.cells.len(),
             len: cell.len(),
             line,
-            count,
+            count: 0,
         });
         self.cells.push_str(cell);
         self.table.insert_unique(hash, at as u32, |&at| self.entries[at as usize].hash);

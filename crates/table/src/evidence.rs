@@ -1,7 +1,7 @@
 //! What a column's cells have shown of its type. It is gathered by blocks, and merges in order.
 
 use crate::cell::date::Date;
-use crate::cell::number::{Decimal, EXACT, Number};
+use crate::cell::number::{EXACT, Number};
 use crate::cell::short::Short;
 
 /// A cell that a message can point to.
@@ -65,26 +65,40 @@ impl Variety {
         self.add(text.bytes().take(32).fold(0, mix));
     }
 
-    /// At most the number of distinct values, and close to it while that is small.
-    pub fn count(self) -> u32 {
-        self.0.count_ones()
+    pub fn is_few(self) -> bool {
+        self.0.count_ones() <= 3
+    }
+
+    pub fn is_many(self) -> bool {
+        self.0.count_ones() >= 12
     }
 }
 
-/// The evidence of some [`Short`] numbers, in counters that a loop can update without a branch.
-#[derive(Default)]
+/// The evidence of some [`Short`] numbers, in counters that stay in registers.
 pub struct Shorts {
-    by_shape: [usize; 5],
+    /// Twelve bits for each shape.
+    by_shape: u64,
+    varied: bool,
     variety: Variety,
     zero_padded: usize,
     lengths: u64,
 }
 
 impl Shorts {
+    /// The most numbers that the counters hold.
+    pub const MOST: usize = (1 << 12) - 1;
+
+    pub fn new(so_far: &Evidence) -> Self {
+        let variety = so_far.number_variety;
+        Self { by_shape: 0, varied: variety.is_many(), variety, zero_padded: 0, lengths: 0 }
+    }
+
     #[inline(always)]
     pub fn add(&mut self, short: Short, cell: &[u8]) {
-        self.by_shape[short.shape] += 1;
-        self.variety.add(short.value(Decimal::Point).to_bits());
+        self.by_shape += 1 << (12 * short.shape);
+        if !self.varied {
+            self.variety.add(short.with_point.to_bits());
+        }
         if short.shape == 0 {
             self.lengths |= 1 << cell.len();
             self.zero_padded += usize::from(is_zero_padded(cell));
@@ -171,11 +185,13 @@ impl Evidence {
     }
 
     pub fn add_shorts(&mut self, shorts: &Shorts) {
-        let [whole, marked @ ..] = shorts.by_shape;
+        let counts =
+            [0, 1, 2, 3, 4].map(|shape| (shorts.by_shape >> (12 * shape)) as usize & Shorts::MOST);
+        let [whole, marked @ ..] = counts;
         for (tally, count) in self.only_with.iter_mut().chain(&mut self.either_mark).zip(marked) {
             tally.count += count;
         }
-        self.bare.count += shorts.by_shape.iter().sum::<usize>();
+        self.bare.count += counts.iter().sum::<usize>();
         self.whole += whole;
         self.zero_padded += shorts.zero_padded;
         self.lengths |= shorts.lengths;

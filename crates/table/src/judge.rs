@@ -270,23 +270,20 @@ pub fn why_codes(evidence: &Evidence) -> Option<&'static str> {
 
 /// The type that a column is meant to have. Its stray cells, if any, are an error later.
 fn likely_type(evidence: &Evidence) -> ColumnType {
-    /// Distinct values, by [`Variety`](crate::evidence::Variety), that count as few and as many.
-    const FEW: u32 = 3;
-    const MANY: u32 = 12;
     let (present, unit) = (evidence.present(), main_unit(evidence));
     let strays = not_numbers(evidence, unit, unit != "%" && !is_word(unit)).count;
     let (numbers, dates) = (present - strays, evidence.dates.count);
-    let few_words = evidence.text_variety.count() <= FEW;
-    let many_numbers = evidence.number_variety.count() >= MANY;
+    let few_words = evidence.text_variety.is_few();
+    let many_numbers = evidence.number_variety.is_many();
     if dates > numbers {
-        let dated = 2 * dates >= present || few_words && dates >= MANY as usize;
+        let dated = 2 * dates >= present || few_words && dates >= 12;
         return if dated { ColumnType::Date } else { ColumnType::Category };
     }
     let numeric = if strays == 0 {
         why_codes(evidence).is_none()
     } else if numbers >= strays {
         // Ticket numbers, of which many have letters; or choices such as "1 year" and "2 years".
-        let codes = evidence.whole == numbers && evidence.text_variety.count() >= MANY;
+        let codes = evidence.whole == numbers && evidence.text_variety.is_many();
         let choices = is_word(unit) && !many_numbers && strays > 1;
         !((codes || choices) && 10 * strays >= present)
     } else {

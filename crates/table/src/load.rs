@@ -149,6 +149,11 @@ impl Loader<'_> {
                 whole.parts.par_iter_mut().for_each(|part| part.examine_dictionary(&job.marks));
                 return Ok(whole);
             }
+            if whole.lines.len() == 0 && blocks.len() > 1 {
+                let size = self.file.metadata().map_err(unreadable)?.len() as f64;
+                let rows = 1.05 * size / blocks[0].bytes as f64 * blocks[0].lines.len() as f64;
+                whole.parts.iter_mut().for_each(|part| part.expect(rows as usize));
+            }
             whole.parts.par_iter_mut().enumerate().for_each(|(at, part)| {
                 blocks.iter().for_each(|block| part.append(&block.parts[at]));
             });

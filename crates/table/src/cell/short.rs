@@ -1,89 +1,124 @@
-//! The kernel for most numbers: a sign and up to 16 bytes of digits with at most one mark.
+//! The kernel for most numbers: a sign, and up to 19 digits with at most one mark.
 //!
-//! A loop over digits mispredicts its end whenever lengths vary. So the 16 bytes that end with the
-//! cell are taken as one integer, in which all digits are checked and summed at once.
+//! A loop over digits mispredicts its end whenever lengths vary. So eight bytes at a time, from the
+//! cell's end, are taken as one integer, in which all digits are checked and summed at once.
 
-use super::number::Decimal;
+use super::number::{Decimal, EXACT};
 
-/// A short number, before its column's decimal mark is applied.
+/// A number that the kernel has read.
 #[derive(Clone, Copy)]
 pub struct Short {
-    /// Its value if its mark is the decimal one, and if that separates thousands.
-    decimal: f64,
-    grouped: f64,
-    comma: bool,
+    pub value: f64,
     /// 0 if it has no mark; 1 or 2 if only a decimal point or comma explains it; 3 or 4 if it is
     /// like 1.234 or 1,234.
     pub shape: usize,
+    /// The value under a decimal point.
+    pub with_point: f64,
 }
 
-impl Short {
-    #[inline(always)]
-    pub fn value(self, decimal: Decimal) -> f64 {
-        let groups = (self.shape > 2) & (self.comma != (decimal == Decimal::Comma));
-        if groups { self.grouped } else { self.decimal }
-    }
-}
-
-const ONES: u128 = u128::MAX / 255;
-
-/// `LAST[n]` selects the last `n` of 16 bytes.
-const LAST: [u128; 17] = {
-    let (mut masks, mut n) = ([0; 17], 1);
-    while n <= 16 {
-        masks[n] = u128::MAX << (8 * (16 - n));
+const POWERS_OF_TEN: [u64; 20] = {
+    let (mut powers, mut n) = ([1; 20], 1);
+    while n < 20 {
+        powers[n] = 10 * powers[n - 1];
         n += 1;
     }
-    masks
+    powers
 };
 
-const POWERS_OF_TEN: [f64; 16] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-
-/// The number in `text[start..end]`, if it is short and at least 16 bytes end with it.
+/// The number in `text[start..end]`, if it is short and does not start the text.
 #[inline(always)]
-pub fn parse(text: &[u8], start: usize, end: usize) -> Option<Short> {
-    let window: &[u8; 16] = text.get(..end)?.last_chunk()?;
+pub fn parse(text: &[u8], start: usize, end: usize, decimal: Decimal) -> Option<Short> {
     let negative = *text.get(start)? == b'-';
-    let len = (end - start).wrapping_sub(negative.into());
-    // Each digit becomes its value, and what precedes the cell becomes zeros.
-    let digits = (u128::from_le_bytes(*window) ^ (ONES * 0x30)) & LAST.get(len)?;
-    // Adding 0x76 carries a byte past 0x7f if it is over 9.
-    let others = (((digits & (ONES * 0x7f)) + ONES * 0x76) | digits) & (ONES * 0x80);
-    let signed =
-        |value: u64| f64::from_bits((value as i64 as f64).to_bits() | u64::from(negative) << 63);
-    if others == 0 {
-        let value = signed(sum(digits));
-        return (1..16).contains(&len).then_some(Short {
-            decimal: value,
-            grouped: value,
-            comma: false,
-            shape: 0,
-        });
+    let first = start + usize::from(negative);
+    let len = end.checked_sub(first).filter(|len| (1..=20).contains(len))?;
+    let Word { mut value, mut digits, mut mark } = word(text.get(..end)?, len.min(8))?;
+    let mut read = 8;
+    while read < len {
+        let next = word(&text[..end - read], (len - read).min(8))?;
+        if next.mark.is_some() && mark.is_some() || digits + next.digits > 19 {
+            return None;
+        }
+        mark = mark.or(next.mark.map(|(byte, after)| (byte, after + digits)));
+        value += next.value * POWERS_OF_TEN[digits];
+        (digits, read) = (digits + next.digits, read + 8);
     }
-    let at = others.trailing_zeros() as usize / 8 % 16;
-    let (after, comma) = (15 - at, window[at] == b',');
-    if (others & LAST[after] != 0) | !(comma | (window[at] == b'.')) | (len < 2) {
+
+    let signed = |value: f64| f64::from_bits(value.to_bits() | u64::from(negative) << 63);
+    let Some((mark, after)) = mark else {
+        let number = signed(value as i64 as f64);
+        return (value < EXACT).then_some(Short { value: number, shape: 0, with_point: number });
+    };
+    let comma = mark == b',';
+    if !(comma || mark == b'.') || digits == 0 {
         return None;
     }
-    // The digits before the mark move up into its place. There are at most 15, so their sum is an
-    // exact `f64`, as is the power of ten, and the one division rounds correctly.
-    let grouped = signed(sum(digits & LAST[after] | (digits & !LAST[after + 1]) << 8));
-    let may_group = (after == 3) & (5..=7).contains(&len) & (window[(16 - len) % 16] != b'0');
-    let shape = 1 + usize::from(comma) + 2 * usize::from(may_group);
-    Some(Short { decimal: grouped / POWERS_OF_TEN[after], grouped, comma, shape })
+    let fraction = signed(divide(value, after));
+    if after == 3 && (4..=6).contains(&digits) && text[first] != b'0' {
+        let grouped = signed(value as i64 as f64);
+        let under = |decimal| if comma == (decimal == Decimal::Comma) { fraction } else { grouped };
+        let shape = 3 + usize::from(comma);
+        return Some(Short { value: under(decimal), shape, with_point: under(Decimal::Point) });
+    }
+    Some(Short { value: fraction, shape: 1 + usize::from(comma), with_point: fraction })
 }
 
-/// The integer of 16 digits, a byte each with the first one lowest: pairs are joined, then pairs of
-/// pairs, and so on.
+/// Up to eight bytes, of which at most one is no digit.
+struct Word {
+    value: u64,
+    digits: usize,
+    /// That byte, and the number of digits after it.
+    mark: Option<(u8, usize)>,
+}
+
+/// The last `len` bytes of `text`, from one to eight.
 #[inline(always)]
-fn sum(digits: u128) -> u64 {
-    let eight = |digits: u64| {
-        let twos = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-        let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-        fours.wrapping_mul(10_000 << 32 | 1) >> 32
-    };
-    eight(digits as u64) * 100_000_000 + eight((digits >> 64) as u64)
+fn word(text: &[u8], len: usize) -> Option<Word> {
+    const ONES: u64 = u64::MAX / 255;
+    let bytes = u64::from_le_bytes(*text.last_chunk()?);
+    // Each digit becomes its value, and what precedes the `len` bytes becomes zeros.
+    let digits = (bytes ^ (ONES * 0x30)) & u64::MAX << (64 - 8 * len);
+    // Adding 0x76 carries a byte past 0x7f if it is over 9.
+    let others = (((digits & (ONES * 0x7f)) + ONES * 0x76) | digits) & (ONES * 0x80);
+    if others == 0 {
+        return Some(Word { value: sum(digits), digits: len, mark: None });
+    }
+    // The digits before the mark move up into its place.
+    let (shift, before) = (others.trailing_zeros() - 7, (others >> 7) - 1);
+    others.is_power_of_two().then(|| Word {
+        value: sum((digits & before) << 8 | digits & (!before << 8)),
+        digits: len - 1,
+        mark: Some(((bytes >> shift) as u8, 7 - shift as usize / 8)),
+    })
+}
+
+/// The integer of eight digits, a byte each with the first one lowest: pairs are joined, then pairs
+/// of pairs, and so on.
+#[inline(always)]
+fn sum(digits: u64) -> u64 {
+    let twos = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
+}
+
+/// `digits / 10^exponent`, correctly rounded.
+#[inline(always)]
+fn divide(digits: u64, exponent: usize) -> f64 {
+    const FLOATS: [f64; 20] = [
+        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+        1e17, 1e18, 1e19,
+    ];
+    if digits <= EXACT {
+        // Both are exact as `f64`, as powers of ten are up to 10²², so there is one rounding.
+        return digits as i64 as f64 / FLOATS[exponent];
+    }
+    let power = POWERS_OF_TEN[exponent];
+    // With both shifted to their top bit, the quotient has 63 or 64 bits. Any remainder sets the
+    // lowest, so that rounding to 53 bits can tell a tie from what lies just above it.
+    let (up, down) = (digits.leading_zeros(), power.leading_zeros());
+    let (dividend, divisor) = (u128::from(digits << up) << 63, u128::from(power << down));
+    let quotient = dividend / divisor;
+    let bits = quotient as u64 | u64::from(quotient * divisor != dividend);
+    bits as f64 * f64::from_bits(u64::from(1023 + down - up - 63) << 52)
 }
 
 #[cfg(test)]
@@ -99,16 +134,26 @@ mod tests {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             (state >> 33) as usize % below
         };
-        let symbols: Vec<char> = "00001234567890123456789..,,-/:é".chars().collect();
+        let symbols: Vec<char> =
+            "0000123456789012345678901234567890123456789..,-/:é".chars().collect();
+        // These lie halfway between two floats, or next to that.
+        let ties = [
+            "9007199254740993.0",
+            "9007199254740993.001",
+            "4503599627370497.50",
+            "4503599627370496.5",
+        ];
+        let random =
+            (0..300_000).map(|_| (0..draw(23)).map(|_| symbols[draw(symbols.len())]).collect());
         let mut taken = [0; 5];
-        for _ in 0..300_000 {
-            let cell: String = (0..draw(19)).map(|_| symbols[draw(symbols.len())]).collect();
-            let text = format!("7,8.-9,123456789,{cell}-");
-            let Some(short) = parse(text.as_bytes(), 17, 17 + cell.len()) else { continue };
+        for cell in ties.map(String::from).into_iter().chain(random) {
+            let text = format!("7,8.-9,1{cell}-");
+            let read = |decimal| parse(text.as_bytes(), 8, 8 + cell.len(), decimal);
+            let Some(short) = read(Decimal::Point) else { continue };
             let (number, _) = number::parse(&cell).expect(&cell);
             for decimal in [Decimal::Point, Decimal::Comma] {
                 assert_eq!(
-                    short.value(decimal).to_bits(),
+                    read(decimal).unwrap().value.to_bits(),
                     number.value(decimal).to_bits(),
                     "{cell}"
                 );
@@ -116,7 +161,7 @@ mod tests {
             let seen = Sighting { cell: &cell, line: 1, count: 1 };
             let mut plain = Evidence::default();
             plain.add_number(number, "", seen);
-            let (mut fast, mut shorts) = (plain.clone(), Shorts::default());
+            let (mut fast, mut shorts) = (plain.clone(), Shorts::new(&plain));
             plain.add_number(number, "", seen);
             shorts.add(short, cell.as_bytes());
             fast.add_shorts(&shorts);

@@ -263,6 +263,7 @@ impl Shape {
             lines.push(line);
         }
         block.extend(&cells, &lines, &job.marks);
+        block.bytes = text.len();
         block.last_row =
             cells.copy(cells.spans.len().saturating_sub(self.width)..cells.spans.len());
         Ok(block)

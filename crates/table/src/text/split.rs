@@ -100,7 +100,7 @@ impl<'a> Rows<'a> {
         let (separator, mut at) = (self.dialect.separator, self.at);
         loop {
             if separator.0.is_ascii() && separator != Separator::SPACE {
-                at = self.plain_cells(at, cells, before + MAX_COLUMNS);
+                at = self.plain_cells(at, cells);
             }
             let start = self.after_padding(at);
             if bytes.get(start) == Some(&self.dialect.quote) {
@@ -121,14 +121,17 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Takes cells that have no quotes or padding and end in a separator, until there are `most`.
-    /// Returns where the next one starts.
-    #[inline(always)]
-    fn plain_cells(&mut self, mut at: usize, cells: &mut Cells<'a>, most: usize) -> usize {
+    /// Takes some cells that have no quotes or padding and end in a separator, and returns where
+    /// the next one starts.
+    #[inline(never)]
+    fn plain_cells(&mut self, mut at: usize, cells: &mut Cells<'a>) -> usize {
         let (bytes, quote) = (self.text.as_bytes(), self.dialect.quote);
-        let solid = |byte: u8| byte.is_ascii_graphic() && byte != quote;
-        let mut stops = self.stops;
-        while cells.spans.len() < most && bytes.get(at).is_some_and(|&byte| solid(byte)) {
+        let solid = |byte: &u8| byte.is_ascii_graphic() && *byte != quote;
+        if !bytes.get(at).is_some_and(solid) {
+            return at;
+        }
+        let (mut stops, mut spans, mut count) = (self.stops, [(0, 0); 32], 0);
+        while count < spans.len() && bytes.get(at).is_some_and(solid) {
             let end = stops.next(bytes, at);
             let plain = bytes.get(end) == Some(&stops.separators[0])
                 && end - at <= MAX_CELL_BYTES
@@ -136,9 +139,10 @@ impl<'a> Rows<'a> {
             if !plain {
                 break;
             }
-            cells.spans.push((at as u32, end as u32));
-            at = end + 1;
+            spans[count] = (at as u32, end as u32);
+            (at, count) = (end + 1, count + 1);
         }
+        cells.spans.extend_from_slice(&spans[..count]);
         self.stops = stops;
         at
     }
