@@ -79,14 +79,10 @@ impl Dictionary {
         } else {
             self.hasher.hash_one(bytes)
         };
-        let found = self.table.find(
-            hash,
-            #[inline(always)]
-            |&at| {
-                let entry = &self.entries[at as usize];
-                (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.cell(entry) == cell)
-            },
-        );
+        let found = self.table.iter_hash(hash).find(|&&at| {
+            let entry = &self.entries[at as usize];
+            (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.cell(entry) == cell)
+        });
         match found {
             Some(&at) => at as usize,
             None => self.insert(cell, line, ends, hash),
