@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-
 from tuidao import BoostingRegressor
 from tuidao._files import read_table
 

@@ -79,7 +79,7 @@ impl Dictionary {
         } else {
             self.hasher.hash_one(bytes)
         };
-        let found = self.table.iter_hash(hash).find(|&&at| {
+        let found = self.table.find(hash, |&at| {
             let entry = &self.entries[at as usize];
             (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.cell(entry) == cell)
         });

@@ -36,9 +36,10 @@ impl Number {
 /// Up to here, every integer is an `f64`.
 pub const EXACT: u64 = 1 << 53;
 
-const CURRENCIES: [&str; 24] = [
-    "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "฿", "₫", "US$", "R$", "A$", "C$", "HK$",
-    "USD", "EUR", "GBP", "CHF", "CNY", "JPY", "RMB",
+/// "Ł" is the byte of "£" in Windows-1250, which a file with no other letters cannot rule out.
+const CURRENCIES: [&str; 25] = [
+    "$", "€", "£", "Ł", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "฿", "₫", "US$", "R$", "A$", "C$",
+    "HK$", "USD", "EUR", "GBP", "CHF", "CNY", "JPY", "RMB",
 ];
 
 /// Units that are written with no space before them. Other letters there make a code, as in "12B".

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use parquet::basic::Encoding;
+use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::Result;
@@ -42,8 +42,12 @@ impl Cursor {
             rows,
             None,
         )?;
+        let strings = chunk.column_type() == Type::BYTE_ARRAY;
         let nullable = chunk.column_descr().max_def_level() > 0;
-        Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(Pages { pages, rows, nullable })))
+        Ok(get_column_reader(
+            chunk.column_descr_ptr(),
+            Box::new(Pages { pages, rows, nullable, strings }),
+        ))
     }
 }
 
@@ -95,31 +99,41 @@ fn varints(bytes: &[u8]) -> impl Iterator<Item = u64> {
     bytes.split_inclusive(|&byte| byte < 128).map(move |bytes| bytes.iter().rev().fold(0, add))
 }
 
+/// What follows an item that starts with its length in four bytes.
+fn after_prefixed(bytes: &[u8]) -> Option<&[u8]> {
+    let (len, rest) = bytes.split_first_chunk()?;
+    rest.get(u32::from_le_bytes(*len) as usize..)
+}
+
 struct Pages {
     pages: SerializedPageReader<Chunk>,
     rows: usize,
     nullable: bool,
+    strings: bool,
 }
 
 impl Pages {
     /// Whether the counts that `page` states can be true.
     fn is_plausible(&self, page: &Page) -> bool {
         let (bytes, count) = (page.buffer(), page.num_values() as usize);
-        let levels = match *page {
-            Page::DictionaryPage { .. } => return count <= bytes.len(),
-            Page::DataPage { .. } if !self.nullable => 0,
-            Page::DataPage { .. } => {
-                bytes.first_chunk().map_or(0, |len| 4 + u64::from(u32::from_le_bytes(*len)))
+        let values = match *page {
+            Page::DictionaryPage { .. } if self.strings => {
+                return (0..count).try_fold(&bytes[..], |rest, _| after_prefixed(rest)).is_some();
             }
+            Page::DictionaryPage { .. } => return count <= bytes.len(),
+            Page::DataPage { def_level_encoding: Encoding::RLE, .. } if self.nullable => {
+                after_prefixed(bytes)
+            }
+            Page::DataPage { .. } => Some(&bytes[..]),
             Page::DataPageV2 { def_levels_byte_len, rep_levels_byte_len, .. } => {
-                u64::from(def_levels_byte_len) + u64::from(rep_levels_byte_len)
+                bytes.get(def_levels_byte_len.saturating_add(rep_levels_byte_len) as usize..)
             }
         };
-        let values = usize::try_from(levels).ok().and_then(|levels| bytes.get(levels..));
+        let Some(values) = values else { return false };
         let fits = match page.encoding() {
             // The third integer of these is how many lengths follow.
             Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY => {
-                values.is_some_and(|values| varints(values).nth(2).unwrap_or(0) <= count as u64)
+                varints(values).nth(2).unwrap_or(0) <= count as u64
             }
             _ => true,
         };

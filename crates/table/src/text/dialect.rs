@@ -77,6 +77,7 @@ pub fn find(text: &str, separator: Option<Separator>, reader: &Reader) -> Dialec
     let mut candidates: Vec<char> = proposed.filter(|c| USUAL.contains(c)).into_iter().collect();
     candidates.extend(USUAL.iter().filter(|&&usual| Some(usual) != proposed));
     candidates.extend(proposed.filter(|c| "^~".contains(*c)));
+    candidates.extend(['，', '；'].into_iter().filter(|&wide| head.contains(wide)));
     let between_digits = |(at, _)| {
         let digit = |c: char| c.is_ascii_digit();
         head[..at].ends_with(digit) && head[at + 1..].starts_with(digit)
@@ -110,7 +111,7 @@ fn even_rows(text: &str, dialect: Dialect) -> usize {
     let rows = sample(text, 1, dialect);
     let (width, count) = usual_width(&rows);
     if dialect.separator != Separator::SPACE {
-        return count;
+        return if USUAL.contains(&dialect.separator.0) || count == rows.len() { count } else { 0 };
     }
     // Spaces also stand between words and after other separators, so they must do better.
     let body = || rows.iter().filter(|row| row.cells.len() == width).flat_map(|row| &row.cells);

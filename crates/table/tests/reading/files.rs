@@ -19,6 +19,7 @@ fn every_way_to_save_a_table_reads_alike() {
         PLAIN.trim_end().to_owned(),
         PLAIN.replace(',', "\t"),
         PLAIN.replace(',', "|"),
+        PLAIN.replace(',', "，"),
         PLAIN.replace(',', " , "),
         PLAIN.replace(',', ", ").replace("New York", "\"New York\""),
         PLAIN.replace("New York", "'New York'").replace("Paris", "'Paris'"),
@@ -56,6 +57,7 @@ fn a_last_row_that_only_looks_like_a_total_stays() {
 
 #[test]
 fn a_single_column_is_not_split() {
+    assert_eq!(cells(&read("age\n10~20\n20~30\n"), "age"), "10~20|20~30");
     assert_eq!(cells(&read("day\n13/01/1970\n14/01/1970\n"), "day"), "1036800|1123200");
     assert_eq!(cells(&read("city\nNew York\nSan Jose\n"), "city"), "New York|San Jose");
     assert_eq!(cells(&read("x\n1,5\n2,25\n"), "x"), "1.5|2.25");
@@ -145,6 +147,11 @@ fn encodings_are_found() {
         let named = Reader::new().encoding("utf-16le").read_from(&little[2..]).unwrap();
         assert_eq!(names(&named), [name, "n"]);
     }
+}
+
+#[test]
+fn pounds_are_numbers_whichever_code_page_is_guessed() {
+    assert_eq!(cells(&read(b"price,n\n\xa35,1\n\xa36,2\n"), "price"), "5|6");
 }
 
 #[test]

@@ -79,6 +79,14 @@ fn a_layout_of_text_reads_parquet() {
 fn damaged_files_are_errors() {
     let good = bytes("new");
     assert_refused(&good[..good.len() / 2], &["Parquet", "cut short"]);
+    // A dictionary's first string swallows the second, and a page has no room for its levels.
+    for (mark, offset, byte) in
+        [(&b"\x02\0\0\x0010\x02"[..], 0, 12), (b"\x15\x06\x15\x5e\x15\x5e", 5, 0)]
+    {
+        let mut bad = good.clone();
+        bad[good.windows(mark.len()).position(|bytes| bytes == mark).unwrap() + offset] = byte;
+        assert_refused(bad, &["more values than it can hold"]);
+    }
     let mut refused = 0;
     for at in 4..good.len() {
         let mut bad = good.clone();
