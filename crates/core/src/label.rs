@@ -93,6 +93,14 @@ impl Label for AnyLabel {
     }
 }
 
+impl Label for &AnyLabel {
+    type Class = AnyLabel;
+
+    fn to_class(&self) -> AnyLabel {
+        (*self).clone()
+    }
+}
+
 impl Class for AnyLabel {
     fn to_any(&self) -> AnyLabel {
         self.clone()

@@ -17,6 +17,9 @@ pub trait Evaluate: Send + Sync {
     /// Whether NaN in the input is a missing value or an error.
     const MISSING: Missing = Missing::Refused;
 
+    /// Whether an output may be NaN too, as that of a step which passes missing values on.
+    const KEEPS_MISSING: bool = false;
+
     /// The columns on which the model was fitted.
     fn input_schema(&self) -> &Schema;
 
@@ -61,7 +64,7 @@ pub trait Model: Evaluate {
         self.input_schema().check_matches(&x)?;
         let mut out = vec![0.0; x.nrows() * self.n_outputs()];
         self.evaluate_matrix(&x, &mut out)?;
-        check_outputs(&out, self.n_outputs())?;
+        check_kept(&out, self.n_outputs(), Self::KEEPS_MISSING)?;
         Ok(out)
     }
 
@@ -77,7 +80,9 @@ pub trait Model: Evaluate {
             wide.iter_mut().zip(row).for_each(|(wide, &value)| *wide = value.into());
             self.evaluate_row(wide, out);
         });
-        check_outputs(out, out.len())
+        // A pipeline may have passed a missing value on to a model that takes none.
+        check_kept(out, out.len(), Self::KEEPS_MISSING)
+            .map_err(|overflow| Missing::Refused.check(row, row.len(), 0).err().unwrap_or(overflow))
     }
 }
 
@@ -223,7 +228,11 @@ pub fn with_scratch<R>(len: usize, work: impl FnOnce(&mut [f64]) -> R) -> R {
 
 /// Requires finite outputs, `width` to a row.
 pub fn check_outputs(out: &[f64], width: usize) -> Result<()> {
-    match out.iter().position(|value| !value.is_finite()) {
+    check_kept(out, width, false)
+}
+
+fn check_kept(out: &[f64], width: usize, keeps_missing: bool) -> Result<()> {
+    match out.iter().position(|value| !(value.is_finite() || keeps_missing && value.is_nan())) {
         None => Ok(()),
         Some(at) => Err(Error::input(format!(
             "row {} of x has values so large that the result overflows",

@@ -31,6 +31,18 @@ impl<S: FitUnsupervised<Model: Transformer>, L> Pipeline<S, L> {
         Pipeline { step: self, last: next }
     }
 
+    /// This pipeline with other settings for its step, as a search needs.
+    #[must_use]
+    pub fn map_step(self, change: impl FnOnce(S) -> S) -> Self {
+        Self { step: change(self.step), ..self }
+    }
+
+    /// This pipeline with other settings for its last model.
+    #[must_use]
+    pub fn map_last(self, change: impl FnOnce(L) -> L) -> Self {
+        Self { last: change(self.last), ..self }
+    }
+
     fn fit_with<M: Model>(
         &self,
         x: &Matrix,
@@ -45,8 +57,13 @@ impl<S: FitUnsupervised<Model: Transformer>, L> Pipeline<S, L> {
 
 fn transformed(step: &impl Transformer, x: &Matrix) -> Result<Matrix<'static>> {
     let z = Matrix::new(step.outputs(x)?, x.nrows(), step.n_outputs(), Order::RowMajor)?;
-    match step.output_schema() {
-        Some(schema) => z.with_schema(&schema),
+    let Some(schema) = step.output_schema() else { return Ok(z) };
+    // Kinds that the input left open stay open, as an encoder then takes all columns.
+    if x.kinds().is_some() || schema.kinds().contains(&ColumnKind::Category) {
+        return z.with_schema(&schema);
+    }
+    match schema.names() {
+        Some(names) => z.with_names(names),
         None => Ok(z),
     }
 }
@@ -95,6 +112,16 @@ impl<S, L> PipelineModel<S, L> {
         &self.0.step
     }
 
+    /// The fitted transformation and last model.
+    pub fn into_parts(self) -> (S, L)
+    where
+        S: Model,
+        L: Model,
+    {
+        let Fitted { step, last } = self.0.into_inner();
+        (step, last)
+    }
+
     /// The fitted last model, which takes transformed rows.
     pub fn last(&self) -> &L {
         &self.0.last
@@ -103,6 +130,7 @@ impl<S, L> PipelineModel<S, L> {
 
 impl<S: Transformer, L: Model> Evaluate for PipelineModel<S, L> {
     const MISSING: Missing = S::MISSING;
+    const KEEPS_MISSING: bool = L::KEEPS_MISSING;
 
     fn input_schema(&self) -> &Schema {
         self.step().schema()
@@ -115,11 +143,12 @@ impl<S: Transformer, L: Model> Evaluate for PipelineModel<S, L> {
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
         with_scratch(self.step().n_outputs(), |z| {
             self.step().evaluate_row(row, z);
-            // The last model may only see checked values; NaN here is reported as an overflow.
-            if z.iter().all(|z| z.is_finite()) {
+            // The last model may only see checked values; the caller reports an infinite output.
+            let takes_gaps = S::KEEPS_MISSING && L::MISSING == Missing::Allowed;
+            if z.iter().all(|z| z.is_finite() || takes_gaps && z.is_nan()) {
                 self.last().evaluate_row(z, out)
             } else {
-                out.fill(f64::NAN)
+                out.fill(f64::INFINITY)
             }
         });
     }

@@ -1,0 +1,119 @@
+//! The categories that an encoder saw in each column.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::matrix::Schema;
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::{Weights, check};
+
+use crate::columns::map_columns;
+use crate::{Error, Result};
+
+/// The distinct values of each encoded column, in the rows of positive weight.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Categories(Valid<Seen>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Seen {
+    schema: Schema,
+    /// In rising order; `None` for a column that is passed on as it is.
+    values: Vec<Option<Vec<f64>>>,
+    has_gaps: Vec<bool>,
+}
+
+impl Validate for Seen {
+    fn validate(&self) -> Result<(), String> {
+        let p = self.schema.n_columns();
+        ensure(self.values.len() == p && self.has_gaps.len() == p, "its columns do not agree")?;
+        self.values.iter().flatten().try_for_each(|values| {
+            ensure_finite("categories", values, values.len())?;
+            ensure(values.is_sorted_by(|a, b| a < b), "its categories are not in order")
+        })
+    }
+}
+
+impl Categories {
+    /// Also gives, for each column, Σw of each category and then of the gaps, if there are any.
+    ///
+    /// Without `columns`, those of kind category are encoded; or all, if `x` states no kinds.
+    pub(crate) fn learn(
+        x: &Matrix,
+        weights: &Weights,
+        columns: Option<&[usize]>,
+        monitor: &Monitor,
+    ) -> Result<(Self, Vec<Vec<f64>>)> {
+        let by_kind = |j: usize| x.kinds().is_none_or(|kinds| kinds[j] == ColumnKind::Category);
+        let mut encoded: Vec<bool> =
+            (0..x.ncols()).map(|j| columns.is_none() && by_kind(j)).collect();
+        for &j in columns.unwrap_or_default() {
+            check::require("columns", j, j < x.ncols(), &format!("below {}", x.ncols()))?;
+            encoded[j] = true;
+        }
+        let found = map_columns(x, weights, monitor, |j, column| {
+            if !encoded[j] {
+                return Ok(((None, false), Vec::new()));
+            }
+            let gaps = Some(column.missing).filter(|&weight| weight > 0.0);
+            let (values, mut counts): (Vec<f64>, Vec<f64>) = column.tally().into_iter().unzip();
+            counts.extend(gaps);
+            Ok(((Some(values), gaps.is_some()), counts))
+        })?;
+        let ((values, has_gaps), counts) = found.into_iter().unzip();
+        Ok((Self(Valid::fitted(Seen { schema: x.schema()?, values, has_gaps })?), counts))
+    }
+
+    /// The columns of the fit.
+    pub fn schema(&self) -> &Schema {
+        &self.0.schema
+    }
+
+    /// The values of `column` in rising order, or `None` if it is not encoded.
+    pub fn values(&self, column: usize) -> Option<&[f64]> {
+        self.0.values.get(column)?.as_deref()
+    }
+
+    /// Whether `column` is encoded and had missing values, which count as its last category.
+    pub fn has_gaps(&self, column: usize) -> bool {
+        self.0.has_gaps.get(column) == Some(&true)
+    }
+
+    /// Names the first category of `x` that the fit did not see, for those who would rather stop.
+    pub fn check_known(&self, x: impl AsMatrix) -> Result<()> {
+        let x = x.as_matrix()?;
+        self.schema().check_matches(&x)?;
+        for j in (0..x.ncols()).filter(|&j| self.values(j).is_some()) {
+            if let Some(row) = (0..x.nrows()).find(|&i| self.index(j, x.get(i, j)).is_none()) {
+                return Err(Error::input(format!(
+                    "x has an unknown category at row {row}, column {j}; the fit did not see it"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The place of `value` among the categories of `column`, if the fit saw it.
+    pub(crate) fn index(&self, column: usize, value: f64) -> Option<usize> {
+        let values = self.values(column)?;
+        if value.is_nan() {
+            return self.has_gaps(column).then_some(values.len());
+        }
+        values.binary_search_by(|seen| seen.total_cmp(&(value + 0.0))).ok()
+    }
+
+    /// The value of a category; NaN for the missing one.
+    pub(crate) fn value(&self, column: usize, index: usize) -> f64 {
+        self.values(column).and_then(|values| values.get(index)).map_or(f64::NAN, |&value| value)
+    }
+
+    /// What a category stands for: its level if the table had levels, else its value.
+    pub(crate) fn name(&self, column: usize, index: usize) -> String {
+        let value = self.value(column, index);
+        let levels = self.schema().levels().map_or(&[][..], |levels| &levels[column]);
+        match levels.get(value as usize).filter(|_| value >= 0.0 && value.fract() == 0.0) {
+            Some(level) => level.to_string(),
+            None if value.is_nan() => "(missing)".into(),
+            None => value.to_string(),
+        }
+    }
+}

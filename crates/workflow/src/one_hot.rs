@@ -1,0 +1,267 @@
+//! One-hot encoding: a column of 0 and 1 for each category.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::model::{Evaluate, fill_by_rows, to_dmatrix};
+use tuidao_core::prelude::*;
+use tuidao_core::storage::{Valid, Validate, ensure};
+use tuidao_core::{Weights, check, setters};
+
+use crate::{Categories, Error, Result};
+
+/// The result is dense, so more columns for one feature nearly always mean an identifier.
+const MAX_WIDTH: usize = 10_000;
+
+/// Which category of a feature gets no column, as the others' zeros already tell it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dropped {
+    /// None.
+    #[default]
+    Nothing,
+    /// The first, which unpenalised models need to have unique coefficients.
+    First,
+    /// The first, if there are just two.
+    IfBinary,
+}
+
+/// Replaces each category column by a column of 0 and 1 for each of its categories.
+///
+/// Other columns stay as they are, in place. Missing values are a category of their own if the fit
+/// saw any. A category that the fit did not see counts as infrequent if that column exists, and else
+/// gives all zeros. A feature that would take more than 10,000 columns is an error.
+///
+/// ```
+/// use tuidao_workflow::{OneHotEncoder, prelude::*};
+///
+/// let x = [[0.0, 1.5], [2.0, 2.5], [1.0, 3.5]];
+/// let encoder = OneHotEncoder::new().columns(vec![0]).fit(&x)?;
+/// assert_eq!(encoder.outputs(&[[2.0, 9.0]])?, [0.0, 0.0, 1.0, 9.0]);
+/// # Ok::<(), tuidao_workflow::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct OneHotEncoder {
+    columns: Option<Vec<usize>>,
+    drop: Dropped,
+    min_frequency: f64,
+    max_categories: Option<usize>,
+    monitor: Monitor,
+}
+
+impl OneHotEncoder {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// The columns to encode. Default: those of kind category; or all, if `x` states no kinds.
+        columns: impl Into<Option<Vec<usize>>>,
+        /// Which category of each feature gets no column. Default: none.
+        drop: Dropped,
+        /// Categories with fewer rows, or below 1 a smaller share of the rows, are infrequent and
+        /// share one last column. Row weights count. Default: 0.
+        min_frequency: f64,
+        /// The most columns for one feature. The rarest categories become infrequent. Default: no limit.
+        max_categories: impl Into<Option<usize>>,
+        /// A callback that can cancel the fit.
+        monitor: Monitor,
+    }
+
+    /// The block of a feature whose categories have the weights `counts`, which add up to `total`.
+    fn block(&self, counts: &[f64], total: f64) -> Block {
+        let least = self.min_frequency * if self.min_frequency < 1.0 { total } else { 1.0 };
+        let mut frequent: Vec<usize> = (0..counts.len()).filter(|&k| counts[k] >= least).collect();
+        let needed = frequent.len() + usize::from(frequent.len() < counts.len());
+        if let Some(most) = self.max_categories.filter(|&most| most < needed) {
+            // Of equally frequent categories the later stay, as in scikit-learn.
+            frequent.sort_by(|&a, &b| counts[a].total_cmp(&counts[b]));
+            frequent.drain(..frequent.len() + 1 - most);
+            frequent.sort_unstable();
+        }
+        let mut block = Block { pooled: frequent.len() < counts.len(), frequent, dropped: false };
+        block.dropped = match self.drop {
+            Dropped::Nothing => false,
+            Dropped::First => true,
+            Dropped::IfBinary => block.width() == 2,
+        };
+        block
+    }
+}
+
+impl FitUnsupervised for OneHotEncoder {
+    type Model = OneHotModel;
+
+    fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<OneHotModel> {
+        check::non_negative("min_frequency", self.min_frequency)?;
+        check::at_least("max_categories", self.max_categories.unwrap_or(1), 1)?;
+        let (categories, counts) =
+            Categories::learn(x, weights, self.columns.as_deref(), &self.monitor)?;
+        let block = |j| categories.values(j).map(|_| self.block(&counts[j], weights.total()));
+        let blocks: Vec<_> = (0..x.ncols()).map(block).collect();
+        if let Some(j) = blocks.iter().position(|block| width(block) > MAX_WIDTH) {
+            return Err(Error::input(format!(
+                "column {j} of x has {} categories, and the limit is {MAX_WIDTH}; \
+                 set max_categories, or use a tree model",
+                counts[j].len()
+            )));
+        }
+        if blocks.iter().all(|block| width(block) == 0) {
+            return Err(Error::parameter("drop", "leaves no column, as each has one category"));
+        }
+        Valid::fitted(Fitted { categories, blocks }).map(OneHotModel)
+    }
+}
+
+/// The slots of one feature: its frequent categories in order, then the pool of the others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Block {
+    frequent: Vec<usize>,
+    pooled: bool,
+    /// Whether the first slot has no column.
+    dropped: bool,
+}
+
+impl Block {
+    /// The slots that have a column.
+    fn slots(&self) -> Range<usize> {
+        usize::from(self.dropped)..self.frequent.len() + usize::from(self.pooled)
+    }
+
+    fn width(&self) -> usize {
+        self.slots().len()
+    }
+}
+
+fn width(block: &Option<Block>) -> usize {
+    block.as_ref().map_or(1, Block::width)
+}
+
+/// A fitted [`OneHotEncoder`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct OneHotModel(Valid<Fitted>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Fitted {
+    categories: Categories,
+    blocks: Vec<Option<Block>>,
+}
+
+impl Validate for Fitted {
+    fn validate(&self) -> Result<(), String> {
+        let p = self.categories.schema().n_columns();
+        ensure(self.blocks.len() == p, "its columns do not agree")?;
+        ensure(self.blocks.iter().any(|block| width(block) > 0), "it yields no column")
+    }
+}
+
+impl OneHotModel {
+    /// The categories that the fit saw.
+    pub fn categories(&self) -> &Categories {
+        &self.0.categories
+    }
+
+    /// For each column of the result, the feature that it comes from, and the place of its category
+    /// among the feature's. The place is `None` for infrequent categories and for a plain column.
+    pub fn sources(&self) -> Vec<(usize, Option<usize>)> {
+        let mut sources = Vec::new();
+        for (j, block) in self.0.blocks.iter().enumerate() {
+            match block {
+                None => sources.push((j, None)),
+                Some(block) => {
+                    sources.extend(block.slots().map(|at| (j, block.frequent.get(at).copied())));
+                }
+            }
+        }
+        sources
+    }
+
+    /// The rows that have the encoding `z`, with NaN for an infrequent or unknown category.
+    ///
+    /// Fails if `z` is not as wide as an encoded row, or holds infinity.
+    pub fn inverse_transform(&self, z: impl AsMatrix) -> Result<DMatrix<f64>> {
+        let (z, p) = (z.as_matrix()?, self.n_features());
+        let (found, wide) = (z.ncols(), self.n_outputs());
+        if found != wide {
+            return Err(Error::input(format!(
+                "x has {found} columns, but encoded rows have {wide}"
+            )));
+        }
+        let mut out = vec![0.0; z.nrows() * p];
+        fill_by_rows(&z, Missing::Allowed, &mut out, |rows, out| {
+            for (mut rest, out) in rows.chunks_exact(wide).zip(out.chunks_exact_mut(p)) {
+                for (j, block) in self.0.blocks.iter().enumerate() {
+                    let own;
+                    (own, rest) = rest.split_at(width(block));
+                    out[j] =
+                        block.as_ref().map_or_else(|| own[0], |block| self.decode(j, block, own));
+                }
+            }
+        })?;
+        to_dmatrix(out, p)
+    }
+
+    fn decode(&self, j: usize, block: &Block, own: &[f64]) -> f64 {
+        let slot = match own.iter().any(|&value| value != 0.0) {
+            true => Some(block.slots().start + tuidao_core::model::argmax(own)),
+            false => block.dropped.then_some(0),
+        };
+        let category = slot.and_then(|slot| block.frequent.get(slot));
+        category.map_or(f64::NAN, |&k| self.categories().value(j, k))
+    }
+}
+
+impl Evaluate for OneHotModel {
+    const MISSING: Missing = Missing::Allowed;
+    const KEEPS_MISSING: bool = true;
+
+    fn input_schema(&self) -> &Schema {
+        self.categories().schema()
+    }
+
+    fn n_outputs(&self) -> usize {
+        self.0.blocks.iter().map(width).sum()
+    }
+
+    fn evaluate_row(&self, row: &[f64], mut out: &mut [f64]) {
+        for (j, block) in self.0.blocks.iter().enumerate() {
+            let own;
+            (own, out) = out.split_at_mut(width(block));
+            let Some(block) = block else {
+                own[0] = row[j];
+                continue;
+            };
+            let category = self.categories().index(j, row[j]);
+            let slot = category.and_then(|k| block.frequent.binary_search(&k).ok());
+            let slot = slot.unwrap_or(block.frequent.len());
+            own.iter_mut().zip(block.slots()).for_each(|(out, at)| *out = f64::from(at == slot));
+        }
+    }
+}
+
+impl Transformer for OneHotModel {
+    fn output_schema(&self) -> Option<Schema> {
+        let (schema, sources) = (self.schema(), self.sources());
+        let is_plain = |j: usize| self.0.blocks[j].is_none();
+        let kind = |&(j, _): &_| if is_plain(j) { schema.kinds()[j] } else { ColumnKind::Number };
+        let name = |&(j, category): &_| match category {
+            _ if is_plain(j) => schema.name(j),
+            Some(k) => format!("{} = {}", schema.name(j), self.categories().name(j, k)),
+            None => format!("{} = (infrequent)", schema.name(j)),
+        };
+        let levels = schema.levels().map(|levels| {
+            let own = |&(j, _): &_| if is_plain(j) { Vec::clone(&levels[j]) } else { Vec::new() };
+            sources.iter().map(own).collect()
+        });
+        let names = schema.names().map(|_| sources.iter().map(name).collect());
+        Schema::with_levels(sources.iter().map(kind).collect(), names, levels).ok()
+    }
+}
+
+impl Stored for OneHotModel {
+    fn kind() -> String {
+        "one-hot-encoder".into()
+    }
+}

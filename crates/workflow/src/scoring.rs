@@ -1,0 +1,64 @@
+//! Scores of a model on held-out rows, of which higher is always better.
+//!
+//! Any function or closure of the same shape serves as well.
+
+use tuidao_core::label::Label;
+use tuidao_core::matrix::Float;
+use tuidao_core::prelude::*;
+
+use crate::{Error, HeldOut, Result};
+
+/// R².
+pub fn r2<T: Float>(model: &impl Regressor, rows: &HeldOut<T>) -> Result<f64> {
+    metrics::r2(rows.y, &model.predict(rows.x)?, rows.weights)
+}
+
+/// The root of the mean squared error, negated.
+pub fn neg_root_mean_squared_error<T: Float>(
+    model: &impl Regressor,
+    rows: &HeldOut<T>,
+) -> Result<f64> {
+    Ok(-metrics::mean_squared_error(rows.y, &model.predict(rows.x)?, rows.weights)?.sqrt())
+}
+
+/// The mean absolute error, negated.
+pub fn neg_mean_absolute_error<T: Float>(model: &impl Regressor, rows: &HeldOut<T>) -> Result<f64> {
+    Ok(-metrics::mean_absolute_error(rows.y, &model.predict(rows.x)?, rows.weights)?)
+}
+
+/// The share of right predictions.
+pub fn accuracy<L: Label>(
+    model: &impl Classifier<Class = L::Class>,
+    rows: &HeldOut<L>,
+) -> Result<f64> {
+    metrics::accuracy(rows.y, &model.predict(rows.x)?, rows.weights)
+}
+
+/// The mean of the classes' F1 scores.
+pub fn f1_macro<L: Label>(
+    model: &impl Classifier<Class = L::Class>,
+    rows: &HeldOut<L>,
+) -> Result<f64> {
+    metrics::f1(rows.y, &model.predict(rows.x)?, metrics::Average::Macro, rows.weights)
+}
+
+/// The log loss, negated. Fails on a class that the model has not seen.
+pub fn neg_log_loss<L: Label>(
+    model: &impl Classifier<Class = L::Class>,
+    rows: &HeldOut<L>,
+) -> Result<f64> {
+    Ok(-metrics::log_loss(rows.y, model.predict_proba(rows.x)?, model.classes(), rows.weights)?)
+}
+
+/// The area under the ROC curve. Fails unless the model and the rows have the same two classes.
+pub fn roc_auc<L: Label>(
+    model: &impl Classifier<Class = L::Class>,
+    rows: &HeldOut<L>,
+) -> Result<f64> {
+    if model.classes().len() != 2 {
+        let count = model.classes().len();
+        return Err(Error::input(format!("ROC AUC needs two classes, but the model has {count}")));
+    }
+    let positive = model.predict_proba(rows.x)?.column(1).into_owned();
+    metrics::roc_auc(&model.classes().indices(rows.y)?, positive.as_slice(), rows.weights)
+}
