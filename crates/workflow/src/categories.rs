@@ -78,12 +78,16 @@ impl Categories {
         self.0.has_gaps.get(column) == Some(&true)
     }
 
-    /// Names the first category of `x` that the fit did not see, for those who would rather stop.
-    pub fn check_known(&self, x: impl AsMatrix) -> Result<()> {
+    /// Names the first cell of an encoded column for which `is_known(column, value)` fails.
+    pub(crate) fn check_known(
+        &self,
+        x: impl AsMatrix,
+        is_known: impl Fn(usize, f64) -> bool,
+    ) -> Result<()> {
         let x = x.as_matrix()?;
         self.schema().check_matches(&x)?;
         for j in (0..x.ncols()).filter(|&j| self.values(j).is_some()) {
-            if let Some(row) = (0..x.nrows()).find(|&i| self.index(j, x.get(i, j)).is_none()) {
+            if let Some(row) = (0..x.nrows()).find(|&i| !is_known(j, x.get(i, j))) {
                 return Err(Error::input(format!(
                     "x has an unknown category at row {row}, column {j}; the fit did not see it"
                 )));

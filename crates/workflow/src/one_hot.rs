@@ -29,8 +29,9 @@ pub enum Dropped {
 /// Replaces each category column by a column of 0 and 1 for each of its categories.
 ///
 /// Other columns stay as they are, in place. Missing values are a category of their own if the fit
-/// saw any. A category that the fit did not see counts as infrequent if that column exists, and else
-/// gives all zeros. A feature that would take more than 10,000 columns is an error.
+/// saw any. A category that the fit did not see goes the way of missing; if the fit saw no gaps,
+/// both count as infrequent where that column exists, and else give all zeros. A feature that would
+/// take more than 10,000 columns is an error.
 ///
 /// ```
 /// use tuidao_workflow::{OneHotEncoder, prelude::*};
@@ -163,6 +164,11 @@ impl OneHotModel {
         &self.0.categories
     }
 
+    /// Names the first category of `x` that the fit did not see, for those who would rather stop.
+    pub fn check_known(&self, x: impl AsMatrix) -> Result<()> {
+        self.categories().check_known(x, |j, value| self.categories().index(j, value).is_some())
+    }
+
     /// For each column of the result, the feature that it comes from, and the place of its category
     /// among the feature's. The place is `None` for infrequent categories and for a plain column.
     pub fn sources(&self) -> Vec<(usize, Option<usize>)> {
@@ -233,7 +239,8 @@ impl Evaluate for OneHotModel {
                 own[0] = row[j];
                 continue;
             };
-            let category = self.categories().index(j, row[j]);
+            let index = |value| self.categories().index(j, value);
+            let category = index(row[j]).or_else(|| index(f64::NAN));
             let slot = category.and_then(|k| block.frequent.binary_search(&k).ok());
             let slot = slot.unwrap_or(block.frequent.len());
             own.iter_mut().zip(block.slots()).for_each(|(out, at)| *out = f64::from(at == slot));

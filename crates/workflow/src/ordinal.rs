@@ -42,7 +42,7 @@ impl OrdinalEncoder {
     setters! {
         /// The columns to encode. Default: those of kind category; or all, if `x` states no kinds.
         columns: impl Into<Option<Vec<usize>>>,
-        /// What an unseen category becomes; not one of the ranks. Default: missing.
+        /// What an unseen category becomes; not one of the ranks. Default: NaN.
         unknown_value: impl Into<Option<f64>>,
         /// What a missing value becomes; not one of the ranks. Default: it stays missing.
         encoded_missing_value: impl Into<Option<f64>>,
@@ -144,6 +144,21 @@ impl OrdinalModel {
     /// The categories that the fit saw.
     pub fn categories(&self) -> &Categories {
         &self.0.categories
+    }
+
+    /// The values of `column` from rank 0 up, or `None` if it is not encoded.
+    pub fn ranked(&self, column: usize) -> Option<Vec<f64>> {
+        let mut ranks = self.0.ranks.get(column)?.clone()?;
+        ranks.sort_by_key(|&(_, rank)| rank);
+        Some(ranks.into_iter().map(|(value, _)| value).collect())
+    }
+
+    /// Names the first category of `x` that has no rank, for those who would rather stop.
+    pub fn check_known(&self, x: impl AsMatrix) -> Result<()> {
+        self.categories().check_known(x, |j, value| match &self.0.ranks[j] {
+            Some(ranks) if !value.is_nan() => rank_of(ranks, value).is_some(),
+            _ => self.categories().has_gaps(j),
+        })
     }
 
     /// The rows that have the ranks `z`, with NaN for what is no rank.

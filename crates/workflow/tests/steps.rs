@@ -51,7 +51,7 @@ fn every_step_agrees_with_scikit_learn() {
         |name: &str, found: &[f64]| assert_close(found, &peer.at(&format!("/{name}")), 1e-14, name);
     let iris = tuidao_datasets::iris().x;
     let x = iris.map_with_location(|i, j, value| if (i + 3 * j) % 11 == 0 { NAN } else { value });
-    let codes = x.map(f64::round_ties_even);
+    let codes = x.map_with_location(|i, j, x| [x, iris[(i, j)]][j % 2].round_ties_even());
     let later = [[5.0, 9.0, NAN, 0.0], [8.0, 2.0, 7.0, 3.0]];
 
     for (name, encoder) in [
@@ -80,8 +80,8 @@ fn names_kinds_and_gaps_pass_through_a_pipeline() {
     let model = prepare.then(Ridge::new()).fit(&x, &y).unwrap();
     let names = ["colour = blue", "colour = red", "colour = (missing)", "size", "size is missing"];
     assert_eq!(model.last().schema().names().unwrap(), names);
-    // Green was in no row of the fit.
-    assert_eq!(model.step().outputs([[1.0, NAN]]).unwrap(), [0.0, 0.0, 0.0, 4.0, 1.0]);
+    // Green was in no row of the fit, so it goes the way of missing.
+    assert_eq!(model.step().outputs([[1.0, NAN]]).unwrap(), [0.0, 0.0, 1.0, 4.0, 1.0]);
     assert_eq!(model.predict_row(&[2.0, NAN]).unwrap(), model.predict(&x).unwrap()[1]);
 
     let tree =
@@ -111,7 +111,7 @@ fn a_given_order_ranks_levels_that_the_fit_did_not_see() {
     assert_eq!(encoder.inverse_transform([[3.0, 7.0]]).unwrap().as_slice(), [0.0, 7.0]);
     assert_error(ordered(&["red"]), &["lacks", "blue"]);
     assert_error(ordered(&["red", "blue", "red"]), &["red", "twice"]);
-    assert_error(encoder.categories().check_known([[2.0, 0.0], [1.0, 0.0]]), &["row 1, column 0"]);
+    assert_error(encoder.check_known([[1.0, 0.0], [5.0, 0.0]]), &["row 1, column 0"]);
 }
 
 #[test]

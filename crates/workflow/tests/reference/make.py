@@ -27,7 +27,7 @@ def gappy(x: np.ndarray) -> np.ndarray:
 
 def steps() -> dict[str, Any]:
     x = gappy(datasets.load_iris().data)
-    codes = np.round(x)
+    codes = np.round(np.where([True, False, True, False], x, datasets.load_iris().data))
     later = np.array([[5.0, 9.0, np.nan, 0.0], [8.0, 2.0, 7.0, 3.0]])
     pooling = {"sparse_output": False, "handle_unknown": "infrequent_if_exist"}
     unknown = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
