@@ -5,6 +5,7 @@ use std::path::Path;
 
 use tuidao_core::label::AnyLabel;
 use tuidao_core::matrix::{Float, Schema};
+use tuidao_core::model::with_scratch;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{self, Container};
 
@@ -119,6 +120,10 @@ any_model! {
         Dbscan(clustering::DbscanModel),
         Pca(pca::PcaModel),
         Scaler(workflow::ScalerModel),
+        MinMax(workflow::MinMaxModel),
+        Imputer(workflow::ImputerModel),
+        OneHot(workflow::OneHotModel),
+        Ordinal(workflow::OrdinalModel),
     }
 }
 
@@ -135,23 +140,50 @@ impl AnyModel {
 
     /// A model from the bytes of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let steps = <[Self; 1]>::try_from(Self::steps(bytes)?);
-        steps
-            .map(|[model]| model)
-            .map_err(|_| Error::Storage("it is a pipeline; use load_steps".into()))
+        let Container { kind, mut payload } = Container::parse(bytes)?;
+        if kind.starts_with("pipeline(") || kind == "table-model" {
+            return Err(Error::Storage("it is a pipeline; use load_steps".into()));
+        }
+        let model = Self::decode(kind, &mut payload)?;
+        storage::check_spent(payload).map(|()| model)
     }
 
     /// Reads the steps of a pipeline, in order, or a single model as one step.
     pub fn load_steps(path: impl AsRef<Path>) -> Result<Vec<Self>> {
-        Self::steps(&storage::read(path.as_ref())?)
+        Self::steps_from_bytes(&storage::read(path.as_ref())?)
     }
 
-    /// A pipeline's kind lists its steps' kinds, and its payload is theirs, one after another.
-    fn steps(bytes: &[u8]) -> Result<Vec<Self>> {
+    /// The steps from the bytes of a file.
+    pub fn steps_from_bytes(bytes: &[u8]) -> Result<Vec<Self>> {
         let Container { kind, mut payload } = Container::parse(bytes)?;
+        #[cfg(feature = "tabular")]
+        if kind == crate::tabular::TableModel::kind() {
+            return crate::tabular::TableModel::from_bytes(bytes).map(|model| model.into_steps());
+        }
+        // A pipeline's kind lists its steps' kinds, and its payload is theirs, one after another.
         let kinds =
             kind.split(", ").map(|step| step.trim_start_matches("pipeline(").trim_end_matches(')'));
         let steps = kinds.map(|kind| Self::decode(kind, &mut payload)).collect::<Result<_>>()?;
         storage::check_spent(payload).map(|()| steps)
+    }
+
+    /// Passes one row through `steps`, and writes the last one's outputs to `out`.
+    ///
+    /// It uses no threads, and allocates nothing but two buffers that each thread keeps for wide
+    /// rows. Fails as [`outputs_row`](Self::outputs_row) does, or if there are no steps.
+    pub fn steps_row(steps: &[Self], row: &[f64], out: &mut [f64]) -> Result<()> {
+        let (last, first) = steps.split_last().ok_or_else(|| Error::input("there are no steps"))?;
+        let widest = first.iter().map(Self::n_outputs).fold(row.len(), usize::max);
+        with_scratch(widest, |from| {
+            with_scratch(widest, |to| {
+                let (mut from, mut to, mut width) = (from, to, row.len());
+                from[..width].copy_from_slice(row);
+                for step in first {
+                    step.outputs_row(&from[..width], &mut to[..step.n_outputs()])?;
+                    (from, to, width) = (to, from, step.n_outputs());
+                }
+                last.outputs_row(&from[..width], out)
+            })
+        })
     }
 }

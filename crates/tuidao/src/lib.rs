@@ -5,6 +5,8 @@
 
 #[cfg(feature = "models")]
 mod any;
+#[cfg(feature = "tabular")]
+pub mod tabular;
 
 #[cfg(feature = "models")]
 pub use any::AnyModel;

@@ -1,0 +1,236 @@
+//! The command as its users run it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tuidao::linear_models::LinearRegression;
+use tuidao::prelude::*;
+
+const IRIS: &str = include_str!("../../datasets/data/iris.csv");
+
+/// A folder that holds `iris.csv`, in which commands run.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("iris.csv", IRIS);
+        folder
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path().join(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path().join(name)).unwrap()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tuidao"));
+        command.current_dir(self.path()).args(line.split_whitespace());
+        command
+    }
+
+    /// Standard output and standard error of a command that must end with `code`.
+    #[track_caller]
+    fn ends(&self, code: i32, line: &str) -> (String, String) {
+        let done = self.command(line).output().unwrap();
+        let [out, err] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(done.status.code(), Some(code), "{line}: {err}");
+        (out, err)
+    }
+
+    #[track_caller]
+    fn run(&self, line: &str) -> String {
+        self.ends(0, line).0
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} --json"))).unwrap()
+    }
+
+    #[track_caller]
+    fn fails(&self, code: i32, line: &str, words: &[&str]) {
+        let (out, err) = self.ends(code, line);
+        assert!(out.is_empty() && words.iter().all(|word| err.contains(word)), "{line}: {err}");
+    }
+}
+
+#[test]
+fn the_commands_of_the_manual_run() {
+    let folder = Folder::new();
+    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../datasets/data");
+    for name in ["wine.csv", "diabetes.csv"] {
+        std::fs::copy(data.join(name), folder.path().join(name)).unwrap();
+    }
+    let pages = [
+        include_str!("../../../README.md"),
+        include_str!("../../../docs/command.md"),
+        include_str!("../README.md"),
+    ];
+    for page in pages {
+        let blocks = page.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
+        let lines: Vec<&str> =
+            blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("tuidao ")).collect();
+        assert!(!lines.is_empty());
+        for line in lines {
+            folder.run(&line.split('#').next().unwrap().replace("crates/datasets/data/", ""));
+        }
+    }
+}
+
+#[test]
+fn a_fit_is_scored_saved_shown_and_used() {
+    let folder = Folder::new();
+    let fit = folder.json("fit logistic iris.csv --target species --out model --report page.html");
+    assert_eq!((&fit["task"], &fit["rows"]), (&"classification".into(), &150.into()));
+    assert_eq!(fit["features"].as_array().unwrap().len(), 4);
+    assert!(fit["cv"]["accuracy"].as_f64().unwrap() > 0.93 && fit["tuned"]["c"].is_number());
+    assert!((fit["baseline"]["accuracy"].as_f64().unwrap() - 1.0 / 3.0).abs() < 1e-12);
+    assert_eq!(folder.json("show model")["cv"], fit["cv"]);
+    assert_eq!(folder.json("fit logistic iris.csv --target species --threads 1")["cv"], fit["cv"]);
+    assert!(folder.read("page.html").contains("<svg"));
+
+    let header = "note;Petal Width (cm);petal length (cm);sepal width (cm);sepal length (cm)";
+    folder.write("new.csv", format!("{header}\r\nx;0,2;1,4;3,5;5,1\r\ny;2,3;6,1;;7,7\r\n"));
+    assert_eq!(folder.run("predict model new.csv"), "species\nsetosa\nvirginica\n");
+    let text = folder.run("predict model new.csv --proba");
+    let rows: Vec<Vec<&str>> = text.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(rows[0], ["species", "p(setosa)", "p(versicolor)", "p(virginica)"]);
+    assert!(
+        (rows[1][1..].iter().map(|p| p.parse::<f64>().unwrap()).sum::<f64>() - 1.0).abs() < 1e-12
+    );
+
+    folder.write("short.csv", "sepal length (cm),sepal width (cm),petal length (cm)\n1,2,3\n");
+    folder.fails(1, "predict model short.csv", &["petal width (cm)"]);
+}
+
+#[test]
+fn a_model_that_rust_saved_is_served_by_position() {
+    let folder = Folder::new();
+    let model = LinearRegression::new().fit([[0.0], [1.0]], &[1.0, 3.0]).unwrap();
+    model.save(folder.path().join("line")).unwrap();
+    folder.write("x.csv", "x\n2\n0.5\n");
+    assert_eq!(folder.run("predict line x.csv"), "prediction\n5.0\n2.0\n");
+    folder.write("x.csv", "x\n2\nNA\n");
+    assert!(folder.ends(1, "predict line x.csv").1.contains("line 3"));
+    folder.fails(2, "predict line x.csv --proba", &["--proba", "classifier"]);
+}
+
+#[test]
+fn clusters_and_scores_are_written_for_every_row() {
+    let folder = Folder::new();
+    let found =
+        folder.json("cluster kmeans iris.csv --k 3 --no-standardize --out k.csv --save model");
+    assert!((found["inertia"].as_f64().unwrap() - 78.8514).abs() < 1e-4);
+    assert_eq!(folder.run("predict model iris.csv"), folder.read("k.csv"));
+    assert_eq!(folder.run("cluster dbscan iris.csv --out -").lines().count(), 151);
+    let scores = folder.run("pca iris.csv --variance 0.5 --out -");
+    let first: f64 = scores.strip_prefix("PC1\n").unwrap().lines().next().unwrap().parse().unwrap();
+    assert!((first + 2.264703).abs() < 1e-6);
+}
+
+#[test]
+fn names_and_labels_stay_text() {
+    let folder = Folder::new();
+    let row = |i: usize| {
+        format!("{},{},{}\n", i * i, ["<b>", "\u{1b}[2J"][i % 2], ["=1+1", "<script>"][i / 20])
+    };
+    folder.write(
+        "odd.csv",
+        (0..40).map(row).fold("<img>,kind,@y\n".to_owned(), |text, row| text + &row),
+    );
+    let (out, err) = folder.ends(0, "fit tree odd.csv --target @y --out model --report page.html");
+    let page = folder.read("page.html");
+    assert!(
+        ["<script", "<img", "<b>"].iter().all(|tag| !page.contains(tag))
+            && page.contains("&lt;img")
+    );
+    assert!(![out, err, folder.run("show model")].concat().contains('\u{1b}'));
+    assert!(folder.run("predict model odd.csv").starts_with("'@y\n'=1+1\n"));
+
+    folder.write("later.csv", "<img>,kind\n1,new\n");
+    assert!(
+        folder
+            .ends(0, "predict model later.csv -q")
+            .1
+            .contains("1 of 1 rows have a category in \"kind\"")
+    );
+}
+
+#[test]
+fn no_output_replaces_an_input_or_another_output() {
+    let folder = Folder::new();
+    folder.run("fit tree iris.csv --target species --out model");
+    std::fs::hard_link(folder.path().join("iris.csv"), folder.path().join("twin.csv")).unwrap();
+    for line in [
+        "fit tree iris.csv --target species --out ./iris.csv",
+        "compare iris.csv --target species --report twin.csv",
+        "predict model iris.csv --out iris.csv",
+        "predict model iris.csv --out model",
+        "pca iris.csv --save iris.csv",
+    ] {
+        folder.fails(2, line, &["overwrite the input"]);
+    }
+    let input = std::fs::File::open(folder.path().join("iris.csv")).unwrap();
+    let piped = folder.command("pca - --out iris.csv").stdin(input).output().unwrap();
+    assert_eq!((piped.status.code(), &*folder.read("iris.csv")), (Some(2), IRIS));
+    folder.fails(2, "pca iris.csv --out a --report ./a", &["--report", "--out"]);
+    folder.fails(1, "pca iris.csv --out nowhere/a", &["nowhere"]);
+
+    folder.write("old.csv", "kept");
+    folder.write("bad.csv", format!("{IRIS}1,2,three,4,setosa\n"));
+    folder.fails(1, "predict model bad.csv --out old.csv", &["line 152", "three"]);
+    assert_eq!(folder.read("old.csv"), "kept");
+}
+
+#[test]
+fn faults_have_their_exit_code_and_name_the_option() {
+    let folder = Folder::new();
+    folder.fails(2, "fit forest iris.csv --target species --alpha 1", &["--alpha", "ridge"]);
+    folder.fails(2, "fit forest iris.csv --target species --max-depth 0", &["--max-depth"]);
+    folder.fails(2, "fit svm iris.csv --target species", &["boosting"]);
+    folder.fails(2, "cluster kmeans iris.csv --k 151", &["--k", "150"]);
+    folder.fails(1, "fit ridge iris.csv --target species", &["species", "classifier"]);
+    folder.fails(1, "fit tree iris.csv --target speces", &["speces", "species"]);
+    folder.fails(1, "fit tree absent.csv --target y", &["absent.csv"]);
+    folder.fails(1, "show iris.csv", &["not a tuidao model"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_closed_pipe_and_an_interrupt_leave_nothing_behind() {
+    let folder = Folder::new();
+    folder.run("fit tree iris.csv --target species --out model");
+    let many = IRIS.to_owned() + &IRIS.split_once('\n').unwrap().1.repeat(1000);
+    folder.write("many.csv", &many);
+    let mut child = folder
+        .command("predict model many.csv")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    assert_eq!(
+        BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(),
+        "species"
+    );
+    let done = child.wait_with_output().unwrap();
+    assert!(done.status.success() && done.stderr.is_empty());
+
+    // The input is far more than a pipe holds, so once it is written the command is at work.
+    let mut child =
+        folder.command("predict model - --out half.csv").stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(many.as_bytes()).unwrap();
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+}
