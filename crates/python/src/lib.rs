@@ -11,6 +11,7 @@ mod job;
 mod linear;
 mod merged;
 mod model;
+mod preparing;
 mod run;
 mod shards;
 mod table;
@@ -27,6 +28,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     linear::register(module)?;
     boosting::register(module)?;
     transformers::register(module)?;
+    preparing::register(module)?;
     trees::register(module)?;
     figures::register(module)?;
     files::register(module)?;

@@ -4,6 +4,7 @@ Change ``from sklearn.linear_model import Ridge`` to ``from tuidao import Ridge`
 ``save`` writes loads in Rust, and predicts the same bits there.
 """
 
+from tuidao import plot
 from tuidao._booster import import_model
 from tuidao._boosting import BoostingClassifier, BoostingRegressor
 from tuidao._clustering import (
@@ -13,6 +14,7 @@ from tuidao._clustering import (
     silhouette_score,
 )
 from tuidao._dbscan import DBSCAN
+from tuidao._encoders import OneHotEncoder, OrdinalEncoder
 from tuidao._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -24,6 +26,7 @@ from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, l
 from tuidao._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeCV
 from tuidao._load import load
 from tuidao._logistic import LogisticRegression
+from tuidao._preparing import MinMaxScaler, SimpleImputer
 from tuidao._summary import Summary
 from tuidao._transformers import PCA, StandardScaler
 from tuidao._trees import DecisionTreeClassifier, DecisionTreeRegressor
@@ -46,11 +49,15 @@ __all__ = [
     "LassoCV",
     "LinearRegression",
     "LogisticRegression",
+    "MinMaxScaler",
     "MiniBatchKMeans",
+    "OneHotEncoder",
+    "OrdinalEncoder",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Ridge",
     "RidgeCV",
+    "SimpleImputer",
     "StandardScaler",
     "Summary",
     "__version__",
@@ -61,6 +68,7 @@ __all__ = [
     "kmeans_plusplus",
     "lasso_path",
     "load",
+    "plot",
     "silhouette_samples",
     "silhouette_score",
 ]

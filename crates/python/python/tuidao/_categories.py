@@ -1,5 +1,6 @@
 """Category columns of pandas and polars frames, as the codes that tree models take."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals as nw
@@ -20,21 +21,38 @@ def _is_category(column: Any) -> bool:
     return column.dtype in (nw.Categorical, nw.Enum)
 
 
-def _level(value: Any) -> Label:
+def level(value: Any) -> Label:
     """A value as a model file holds it; one such as a date or an interval, by its text."""
+    if hasattr(value, "closed_left"):
+        # pandas turns an interval's integer ends into floats once its column has a gap.
+        opens, closes = "(["[value.closed_left], ")]"[value.closed_right]
+        return f"{opens}{level(value.left)}, {level(value.right)}{closes}"
     label = storable(value)
     return str(value) if label is None else label
+
+
+def levels_of(values: Iterable[Any]) -> list[Label]:
+    """The distinct levels of `values`: integers by size, then the others by their text."""
+    return sorted(set(map(level, values)), key=lambda own: (isinstance(own, str), own))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether `value` is None, NaN, or pandas' NA or NaT."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:
+        return True
 
 
 def find_levels(X: Any) -> Levels:
     """The values that occur in each column of a categorical dtype."""
     found = {j: c.drop_nulls().unique() for j, c in enumerate(_columns(X)) if _is_category(c)}
-    return {j: sorted(set(map(_level, values.to_list())), key=str) for j, values in found.items()}
+    return {j: levels_of(values.to_list()) for j, values in found.items()}
 
 
 def merge_levels(first: Levels, second: Levels) -> Levels:
     """The levels of two sets of rows together."""
-    return {j: sorted({*first.get(j, ()), *second.get(j, ())}, key=str) for j in first | second}
+    return {j: levels_of([*first.get(j, ()), *second.get(j, ())]) for j in first | second}
 
 
 def encode(X: Any, levels: Levels) -> Any:
@@ -45,7 +63,7 @@ def encode(X: Any, levels: Levels) -> Any:
             return X
         X = np.array(X, dtype=object)
         for j in (j for j in levels if X.ndim == 2 and j < X.shape[1]):
-            X[:, j] = _codes(X[:, j], levels[j])
+            X[:, j] = codes(X[:, j], levels[j])
         return X
     for j, column in enumerate(columns):
         if j not in levels and _is_category(column):
@@ -55,15 +73,15 @@ def encode(X: Any, levels: Levels) -> Any:
             )
     frame = nw.from_native(X, eager_only=True)
     coded = [
-        nw.new_series(c.name, _codes(c.to_list(), levels[j]), backend=frame.implementation)
+        nw.new_series(c.name, codes(c.to_list(), levels[j]), backend=frame.implementation)
         for j, c in enumerate(columns)
         if j in levels
     ]
     return frame.with_columns(coded).to_native() if coded else X
 
 
-def _codes(values: Any, levels: list[Label]) -> Any:
-    index = {level: code for code, level in enumerate(levels)}
-    present = (v for v in set(values) if not (v is None or (isinstance(v, float) and np.isnan(v))))
-    codes = {value: index.get(_level(value), np.nan) for value in present}
-    return np.array([codes.get(value, np.nan) for value in values], dtype=np.float64)
+def codes(values: Any, levels: list[Label], unseen: float = np.nan) -> Any:
+    """Each value's place among `levels`, or `unseen`; NaN for a missing one."""
+    index = {own: code for code, own in enumerate(levels)}
+    found = {v: index.get(level(v), unseen) for v in set(values) if not is_missing(v)}
+    return np.array([found.get(value, np.nan) for value in values], dtype=np.float64)

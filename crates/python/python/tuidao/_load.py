@@ -20,8 +20,9 @@ def load(path: str | PathLike[str]) -> Any:
     if len(steps) == 1:
         return steps[0]
     for step in steps[1:]:
-        # Steps hand each other plain arrays.
+        # Steps hand each other plain arrays, in which categories are already codes.
         vars(step).pop("feature_names_in_", None)
+        step._levels = {}
     return make_pipeline(*steps)
 
 
