@@ -115,3 +115,11 @@ def test_pipelines_searches_and_frames_work_together():
     assert search.best_params_ == {"pca__n_components": 3}
     assert list(search.best_estimator_[:2].transform(frame).columns) == ["pca0", "pca1", "pca2"]
     assert cross_val_score(search.best_estimator_, frame, Y).mean() == search.best_score_
+
+
+def test_dates_are_seconds_in_any_resolution():
+    days = pd.date_range("2024-01-01", periods=9, freq="D")
+    model = tuidao.LinearRegression().fit(pd.DataFrame({"day": days.as_unit("ns")}), range(9))
+    assert_allclose(model.coef_, [1 / 86400])
+    for frame in (pd.DataFrame({"day": days.as_unit("s")}), pl.DataFrame({"day": list(days.date)})):
+        assert_allclose(model.predict(frame), range(9), atol=1e-9)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from tuidao import _categories, _tuidao
+from tuidao._dates import as_seconds
 from tuidao._job import FEATURES, Floats, Job, Label, Table
 from tuidao._parameters import unsupported
 from tuidao._preparing import Step
@@ -43,7 +44,7 @@ class _Encoder(Step):
     def _cells(self, X: Any, reset: bool) -> NDArray[Any]:
         # NumPy would turn the numbers of a mixed list into text.
         dtype = object if isinstance(X, list | tuple) else None
-        return validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=False)
+        return validate_data(self, as_seconds(X), reset=reset, dtype=dtype, ensure_all_finite=False)
 
     def _encoded(self, X: Any) -> Any:
         return X

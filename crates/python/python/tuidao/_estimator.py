@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from tuidao import _categories, _parameters
+from tuidao._dates import as_seconds
 from tuidao._job import FEATURES, Floats, Job, Label, Runner, Table
 from tuidao._tuidao import Model
 
@@ -101,6 +102,7 @@ class Estimator(BaseEstimator):
         return self._model
 
     def _encoded(self, X: Any) -> Any:
+        X = as_seconds(X)
         if not self._takes_gaps_and_categories:
             return X
         return _categories.encode(X, getattr(self, "_levels", {}))

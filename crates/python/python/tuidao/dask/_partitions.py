@@ -14,6 +14,7 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, column_or_1d
 
 from tuidao import _categories
+from tuidao._dates import as_seconds
 from tuidao._estimator import Estimator, row_weights
 from tuidao._job import FEATURES, Job, Runner
 from tuidao.dask._blocks import Block, aligned, stand_in
@@ -133,6 +134,7 @@ class _Reader:
 
     def read(self, number: int, first_row: int, X: Any, y: Any, weights: Any) -> Partition:
         with in_partition(number, self.where):
+            X = as_seconds(X)
             coded = X if self.levels is None else _categories.encode(X, self.levels)
             values = check_array(coded, input_name="X", **FEATURES)
             if values.shape[1] != self.form.x.values.shape[1]:
