@@ -15,6 +15,7 @@ from tuidao._clustering import (
 )
 from tuidao._dbscan import DBSCAN
 from tuidao._encoders import OneHotEncoder, OrdinalEncoder
+from tuidao._files import read_table
 from tuidao._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -69,6 +70,7 @@ __all__ = [
     "lasso_path",
     "load",
     "plot",
+    "read_table",
     "silhouette_samples",
     "silhouette_score",
 ]
