@@ -46,6 +46,7 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../docs/tables.md")]
 #[doc = include_str!("../../../docs/figures.md")]
 #[doc = include_str!("../../../docs/command.md")]
+#[doc = include_str!("../../../docs/scaling.md")]
 #[doc = include_str!("../../../docs/serving.md")]
 #[doc = include_str!("../../../docs/coming-from-python.md")]
 #[doc = include_str!("../../../crates/core/README.md")]
