@@ -1,6 +1,7 @@
 """The forms that input takes, and what bad input does."""
 
 import datetime
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -123,3 +124,13 @@ def test_dates_are_seconds_in_any_resolution():
     assert_allclose(model.coef_, [1 / 86400])
     for frame in (pd.DataFrame({"day": days.as_unit("s")}), pl.DataFrame({"day": list(days.date)})):
         assert_allclose(model.predict(frame), range(9), atol=1e-9)
+
+
+def test_arrays_that_arrive_at_odd_addresses_are_aligned():
+    from tuidao._job import Job, Runner, Table
+
+    job, buffers = Job(Table(np.ones((4, 2))), np.ones(4), [], np.ones(4), {}, Runner()), []
+    message = pickle.dumps(job, protocol=5, buffer_callback=buffers.append)
+    copy = pickle.loads(message, buffers=[memoryview(b"." + bytes(b.raw()))[1:] for b in buffers])
+    assert len(buffers) == 3
+    assert all(own.flags.aligned for own in (copy.x.values, copy.y, copy.weights))

@@ -74,9 +74,8 @@ impl OneHotEncoder {
     fn block(&self, counts: &[f64], total: f64) -> Block {
         let least = self.min_frequency * if self.min_frequency < 1.0 { total } else { 1.0 };
         let mut frequent: Vec<usize> = (0..counts.len()).filter(|&k| counts[k] >= least).collect();
-        let needed = frequent.len() + usize::from(frequent.len() < counts.len());
-        if let Some(most) = self.max_categories.filter(|&most| most < needed) {
-            // Of equally frequent categories the later stay, as in scikit-learn.
+        // As in scikit-learn, the pool always has a column, and of equally frequent ones the later stay.
+        if let Some(most) = self.max_categories.filter(|&most| most <= frequent.len()) {
             frequent.sort_by(|&a, &b| counts[a].total_cmp(&counts[b]));
             frequent.drain(..frequent.len() + 1 - most);
             frequent.sort_unstable();

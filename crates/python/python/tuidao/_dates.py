@@ -13,7 +13,10 @@ def as_seconds(X: Any) -> Any:
     if not hasattr(X, "columns"):
         return X
     # Asking pandas first spares a frame of numbers the checks of narwhals, such as unique names.
-    if all(getattr(dtype, "kind", "M") != "M" and "date" not in str(dtype) for dtype in getattr(X, "dtypes", ())):
+    if all(
+        getattr(dtype, "kind", "M") != "M" and "date" not in str(dtype)
+        for dtype in getattr(X, "dtypes", ())
+    ):
         return X
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):

@@ -4,7 +4,7 @@ Rust finds the categories of a column of numbers. Any other column is first code
 """
 
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,10 @@ from tuidao._job import FEATURES, Floats, Job, Label, Table
 from tuidao._parameters import unsupported
 from tuidao._preparing import Step
 from tuidao._tuidao import Model
+
+
+def _is_exact_float(value: Any) -> bool:
+    return isinstance(value, Real) and (not isinstance(value, Integral) or abs(int(value)) <= 2**53)
 
 
 class _Encoder(Step):
@@ -35,7 +39,9 @@ class _Encoder(Step):
         restored = self._restore(X)
         if not self._levels:
             return restored
-        return np.column_stack([self._decoded(j, own).astype(object) for j, own in enumerate(restored.T)])
+        return np.column_stack(
+            [self._decoded(j, own).astype(object) for j, own in enumerate(restored.T)]
+        )
 
     def _given(self, column: int) -> list[Any]:
         """The categories that the user lists for a column."""
@@ -66,7 +72,7 @@ class _Encoder(Step):
         cells, self._levels = self._cells(X, reset=True), {}
         for j in range(0 if cells.dtype.kind in "biuf" else cells.shape[1]):
             values = [v for v in {*cells[:, j], *self._given(j)} if not _categories.is_missing(v)]
-            if not all(isinstance(value, Real) and abs(value) <= 2**53 for value in values):
+            if not all(_is_exact_float(value) for value in values):
                 self._levels[j] = _categories.levels_of(values)
         if cells.dtype.kind in "iu" and cells.size and np.abs(cells).max() > 2**53:
             return self._target(cells.astype(object), y)
@@ -78,7 +84,9 @@ class _Encoder(Step):
 
     def _job_for(self, job: Job, *unknowns: str) -> Job:
         if self.handle_unknown not in unknowns:
-            raise ValueError(f"handle_unknown must be one of {unknowns}, but is {self.handle_unknown!r}")
+            raise ValueError(
+                f"handle_unknown must be one of {unknowns}, but is {self.handle_unknown!r}"
+            )
         job.params["columns"] = list(range(job.x.values.shape[1]))
         return job
 

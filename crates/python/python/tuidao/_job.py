@@ -25,17 +25,27 @@ def storable(label: Any) -> Label | None:
     return label if fits else None
 
 
+class _Aligned:
+    """Aligns its arrays, as Rust needs. One from another process lies anywhere in a message."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                setattr(self, name, np.require(value, requirements="A"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+
 @dataclass
-class Table:
+class Table(_Aligned):
     """A 2-D array of f32 or f64, with each column's name, kind and, for a category, values."""
 
     values: NDArray[Any]
     names: list[str] | None = None
     categorical: list[bool] | None = None
     levels: list[list[Label]] | None = None
-
-    def __post_init__(self) -> None:
-        self.values = np.require(self.values, requirements="A")
 
 
 @dataclass
@@ -47,7 +57,7 @@ class Runner:
 
 
 @dataclass
-class Job:
+class Job(_Aligned):
     """One fit. For a classifier, `y` holds each row's index in `labels`."""
 
     x: Table

@@ -42,14 +42,7 @@ class _Merged(Distributed):
 
 
 def _answer(partition: Partition, question: bytes) -> bytes:
-    # Arrays that came from another worker lie anywhere in a message, and Rust needs them aligned.
-    # A `Table` sees to that whenever one is made.
-    y, weights = (
-        own if own is None else np.require(own, requirements="A")
-        for own in (partition.y, partition.weights)
-    )
-    rows = replace(partition, x=replace(partition.x), y=y, weights=weights)
-    return _tuidao.answer(rows, question)
+    return _tuidao.answer(partition, question)
 
 
 def _merge(earlier: bytes, later: bytes) -> bytes:
