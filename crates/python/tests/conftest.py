@@ -1,12 +1,16 @@
 import contextlib
 import logging
 import os
+import signal
 import time
 
 import pytest
 import tuidao
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.datasets import load_diabetes, load_iris
+
+# A shell starts a background job with Ctrl-C ignored, and the tests of it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ESTIMATORS = [
     value
