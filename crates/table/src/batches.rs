@@ -15,8 +15,9 @@ use crate::{ColumnType, Layout, Reader};
 
 /// The rows of a file as a series of [`Batch`]es, in bounded memory. It ends after an error.
 ///
-/// There is a row for each row of the file, even if all its cells are empty. A blank line is no
-/// row, except between the values of a single column.
+/// There is a row for each row of the file, even if all its cells are empty; but not for those that
+/// a spreadsheet leaves after the last value. A blank line is no row, except between the values of
+/// a single column.
 pub struct Batches<'a> {
     source: Option<Source<'a>>,
     reader: Reader,
@@ -24,6 +25,8 @@ pub struct Batches<'a> {
     job: Job,
     columns: Vec<Progress>,
     n_rows: usize,
+    /// The lines of the empty rows since the last value.
+    trailing: Vec<usize>,
 }
 
 /// What has been seen of one of the layout's columns.
@@ -52,6 +55,27 @@ impl Batch {
     pub fn matrix(&self) -> Result<Matrix<'_>> {
         let columns = self.columns.iter().map(Vec::as_slice).collect();
         Matrix::from_slices(columns, Order::ColumnMajor)?.with_schema(&self.schema)
+    }
+
+    /// Puts in a row of missing values for each of `empty`: the row that it precedes, and its line.
+    fn with_empty_rows(mut self, mut empty: &[(usize, usize)]) -> Self {
+        if empty.is_empty() {
+            return self;
+        }
+        let (mut sources, mut lines) = (Vec::new(), Lines::default());
+        for row in 0..self.n_rows() {
+            let before;
+            (before, empty) = empty.split_at(empty.partition_point(|empty| empty.0 <= row));
+            let before = before.iter().map(|&(_, line)| (None, line));
+            for (source, line) in before.chain([(Some(row), self.line(row))]) {
+                sources.push(source);
+                lines.push(line);
+            }
+        }
+        for column in &mut self.columns {
+            *column = sources.iter().map(|row| row.map_or(f64::NAN, |row| column[row])).collect();
+        }
+        Self { lines, ..self }
     }
 
     /// The line of the file on which this batch's `row` starts, as in [`Table::line`](crate::Table::line).
@@ -83,7 +107,15 @@ impl<'a> Batches<'a> {
             let lookup = Lookup::new(layout.schema().levels().map_or(&[], |levels| &levels[at]));
             columns.push(Progress { position, evidence: Evidence::default(), lookup, unseen: 0 });
         }
-        Ok(Self { source: Some(source), reader, layout: layout.clone(), job, columns, n_rows: 0 })
+        Ok(Self {
+            source: Some(source),
+            reader,
+            layout: layout.clone(),
+            job,
+            columns,
+            n_rows: 0,
+            trailing: Vec::new(),
+        })
     }
 
     /// Each column that has had categories which the layout lacks, and in how many cells so far.
@@ -101,8 +133,15 @@ impl<'a> Batches<'a> {
             }
             self.n_rows += block.lines.len();
             self.reader.monitor.report("rows", self.n_rows, None)?;
+            let mut empty: Vec<_> = std::mem::take(&mut block.bare_rows);
+            let after_values =
+                empty.split_off(empty.partition_point(|row| row.0 < block.lines.len()));
             if block.lines.len() > 0 {
-                return Ok(Some(self.batch(block)));
+                empty.splice(..0, self.trailing.drain(..).map(|line| (0, line)));
+            }
+            self.trailing.extend(after_values.iter().map(|&(_, line)| line));
+            if block.lines.len() > 0 {
+                return Ok(Some(self.batch(block).with_empty_rows(&empty)));
             }
         }
         Ok(None)

@@ -38,6 +38,8 @@ pub struct Job {
 pub struct Block {
     pub parts: Vec<Part>,
     pub lines: Lines,
+    /// The rows of bare separators, which `parts` lack: how many rows come before each, and its line.
+    pub bare_rows: Vec<(usize, usize)>,
     /// The cells of the last row of text.
     pub last_row: Vec<String>,
     /// The size of the rows as text.
@@ -48,7 +50,13 @@ impl Block {
     pub fn new(job: &Job, rows: usize) -> Self {
         let parts = job.plans.iter().zip(&job.dated);
         let parts = parts.map(|(&plan, &dated)| Part::new(plan, dated, rows)).collect();
-        Self { parts, lines: Lines::default(), last_row: Vec::new(), bytes: 0 }
+        Self {
+            parts,
+            lines: Lines::default(),
+            bare_rows: Vec::new(),
+            last_row: Vec::new(),
+            bytes: 0,
+        }
     }
 
     /// Adds the rows on `lines`, whose `cells` follow one another, a column at a time.

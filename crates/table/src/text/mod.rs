@@ -242,7 +242,11 @@ impl Shape {
             let start = lines.len() * self.width;
             let row = &cells.spans[start..];
             let skipped = if row.iter().all(|span| span.0 == span.1) {
-                !job.keeps_empty_rows || row.len() < self.least
+                let is_row = job.keeps_empty_rows && row.len() >= self.least;
+                if is_row && self.width > 1 {
+                    block.bare_rows.push((block.lines.len() + lines.len(), line));
+                }
+                !is_row || self.width > 1
             } else {
                 Some(line) == job.totals || row.len() == 1 && self.is_remark(cells.get(row[0]))
             };

@@ -57,7 +57,14 @@ fn unseen_categories_are_missing_and_counted() {
 #[test]
 fn every_row_of_data_gives_a_row() {
     let text = "size,colour\n,\n1,red\n\nNA,?\n,\n\n";
-    assert_eq!(rows(&sizes_and_colours(), text).unwrap(), "NaN NaN|1 1|NaN NaN|NaN NaN");
+    assert_eq!(rows(&sizes_and_colours(), text).unwrap(), "NaN NaN|1 1|NaN NaN");
+    let (gap, layout) = (",\n".repeat(700_000), sizes_and_colours());
+    let far_apart = format!("size,colour\n1,red\n{gap}2,red\n{gap}");
+    let batches = Reader::new().batches_from(far_apart.as_bytes(), &layout).unwrap();
+    let batches: Vec<_> = batches.map(Result::unwrap).collect();
+    assert_eq!(batches.iter().map(|batch| batch.n_rows()).sum::<usize>(), 700_002);
+    let (last, row) = batches.last().map(|last| (last, last.n_rows() - 1)).unwrap();
+    assert_eq!((last.matrix().unwrap().get(row, 0), last.line(row)), (2.0, 700_003));
     let single = layout_of(Reader::new(), "x\n1\n");
     assert_eq!(rows(&single, "x\n\n1\n\n2\n\"\"\n\n\n").unwrap(), "NaN|1|NaN|2|NaN");
     let nameless = layout_of(Reader::new().header(false), "1,2\n");
