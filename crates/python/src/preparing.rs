@@ -1,6 +1,6 @@
 //! The parameters and fitted attributes of the min-max scaler, the imputer and the encoders.
 
-use numpy::{IntoPyArray, PyArray2, ToPyArray};
+use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tuidao::AnyModel;
@@ -12,7 +12,7 @@ use tuidao::workflow::{
 use crate::job::{Job, configure};
 use crate::model::{Model, add_functions, dict};
 use crate::run::Runner;
-use crate::table::{Table, to_array};
+use crate::table::Table;
 
 #[pyfunction]
 fn fit_min_max(job: Job) -> PyResult<Model> {
@@ -117,28 +117,9 @@ fn check_known<'py>(
     }
 }
 
-#[pyfunction]
-fn restore<'py>(
-    py: Python<'py>,
-    model: &Model,
-    x: Table<'py>,
-    runner: Runner<'py>,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let restored = match &model.0 {
-        AnyModel::MinMax(_) => {
-            model.apply(py, &x, &runner, |own: &MinMaxModel, x| own.inverse_transform(x))
-        }
-        AnyModel::OneHot(_) => {
-            model.apply(py, &x, &runner, |own: &OneHotModel, x| own.inverse_transform(x))
-        }
-        _ => model.apply(py, &x, &runner, |own: &OrdinalModel, x| own.inverse_transform(x)),
-    };
-    Ok(to_array(py, restored?))
-}
-
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
         fit_min_max, min_max_attributes, fit_imputer, imputer_attributes, fit_one_hot, fit_ordinal,
-        encoded_values, one_hot_sources, check_known, restore,
+        encoded_values, one_hot_sources, check_known,
     )
 }

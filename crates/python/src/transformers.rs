@@ -93,12 +93,15 @@ fn inverse_transform<'py>(
     x: Table<'py>,
     runner: Runner<'py>,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let restored = match &model.0 {
-        AnyModel::Pca(_) => {
-            model.apply(py, &x, &runner, |pca: &PcaModel, x| pca.inverse_transform(x))
-        }
-        _ => model.apply(py, &x, &runner, |scaler: &ScalerModel, x| scaler.inverse_transform(x)),
-    };
+    let x = x.view();
+    let restored = runner.run(py, |_| match &model.0 {
+        AnyModel::Pca(own) => own.inverse_transform(x),
+        AnyModel::Scaler(own) => own.inverse_transform(x),
+        AnyModel::MinMax(own) => own.inverse_transform(x),
+        AnyModel::OneHot(own) => own.inverse_transform(x),
+        AnyModel::Ordinal(own) => own.inverse_transform(x),
+        other => Err(tuidao::Error::input(format!("a {} has no inverse", other.kind()))),
+    });
     Ok(to_array(py, restored?))
 }
 

@@ -29,7 +29,8 @@ class Step(OneToOneFeatureMixin, TransformerMixin, Estimator):
         return self._apply(Model.outputs, X)
 
     def _restore(self, X: ArrayLike) -> Floats:
-        return _tuidao.restore(self._fitted(), Table(check_array(X, **FEATURES)), self._runner())
+        model = self._fitted()
+        return _tuidao.inverse_transform(model, Table(check_array(X, **FEATURES)), self._runner())
 
 
 @dataclass(repr=False, eq=False)

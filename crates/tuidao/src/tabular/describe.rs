@@ -61,7 +61,7 @@ impl TableModel {
         let row = |score: &Score| {
             let values =
                 [score.mean, score.std, score.baseline].map(|value| score_text(&score.name, value));
-            [&[score.name.clone()], &values[..]].concat()
+            [score.name.clone()].into_iter().chain(values).collect()
         };
         report.table(["score", "mean", "std", "baseline"], scores.iter().map(row));
         report.paragraph(baseline_note(self.classes().is_some()));

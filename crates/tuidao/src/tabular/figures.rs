@@ -20,9 +20,11 @@ use crate::{AnyModel, Result};
 /// A confusion matrix has the square of this many cells.
 const MOST_CONFUSED_CLASSES: usize = 1000;
 
+type NamedCurve = (&'static str, Vec<(f64, f64)>);
+
 impl Evaluation {
     /// The curve of all held-out rows together, if there are two classes and both occur.
-    fn roc_curve(&self) -> Result<Option<(&'static str, Vec<(f64, f64)>)>> {
+    fn roc_curve(&self) -> Result<Option<NamedCurve>> {
         if self.score("roc_auc").is_none() {
             return Ok(None);
         }
