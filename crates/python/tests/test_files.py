@@ -51,6 +51,21 @@ def test_parquet_comes_back_exactly(frame, tmp_path):
     assert_frame_equal(read, shuffled.reset_index(drop=True), check_exact=True)
 
 
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_delta_coded_strings_come_back(frame, encoding, version, tmp_path):
+    pytest.importorskip("pyarrow")
+    cities = frame[["城市"]]
+    cities.astype(object).to_parquet(
+        tmp_path / "t.parquet",
+        use_dictionary=False,
+        column_encoding=encoding,
+        data_page_version=version,
+        data_page_size=4_096,
+    )
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), cities)
+
+
 def test_every_keyword_is_heard():
     text = "a:b\n1.234:01/02/2024:007:2:x:19700102::é\n-9:02/02/2024:010:10:y:19700103::é\n"
     read = read_table(

@@ -248,6 +248,7 @@ pub struct Lines {
 
 impl Lines {
     /// `len` rows on the lines from `first`.
+    #[cfg(feature = "parquet")]
     pub fn run(first: usize, len: usize) -> Self {
         Self { jumps: vec![(0, first)], len }
     }

@@ -79,7 +79,7 @@ impl ChunkReader for Chunk {
     fn get_read(&self, at: u64) -> Result<Self::T> {
         let mut reader = BufReader::new(Cursor { at, ..self.file.clone() });
         if let [0x15, _, 0x15, size @ ..] = reader.fill_buf()?
-            && varints(size).next().is_some_and(|size| size / 2 <= self.size)
+            && varint(&mut &*size).is_some_and(|size| size / 2 <= self.size)
         {
             return Ok(reader);
         }
@@ -93,10 +93,32 @@ impl ChunkReader for Chunk {
     }
 }
 
-/// Integers of seven bits a byte, the lowest first, where a byte under 128 is an integer's last.
-fn varints(bytes: &[u8]) -> impl Iterator<Item = u64> {
-    let add = |sum: u64, byte: &u8| sum.saturating_mul(128) | u64::from(byte & 127);
-    bytes.split_inclusive(|&byte| byte < 128).map(move |bytes| bytes.iter().rev().fold(0, add))
+/// Takes an integer of seven bits a byte, the lowest first, which ends with a byte under 128.
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let own = bytes.split_off(..=bytes.iter().position(|&byte| byte < 128)?)?;
+    Some(own.iter().rev().fold(0, |sum: u64, byte| sum.saturating_mul(128) | u64::from(byte & 127)))
+}
+
+/// What follows a run of at most `most` delta-coded integers.
+///
+/// Its header is a block's size, the parts in a block, the count and the first value. Each block is
+/// its least difference, the bit width of each part, and those parts that have values.
+fn after_deltas(mut bytes: &[u8], most: usize) -> Option<&[u8]> {
+    let mut next = || usize::try_from(varint(&mut bytes)?).ok();
+    let (block, parts, count) = (next()?, next()?, next().filter(|&count| count <= most)?);
+    varint(&mut bytes)?;
+    let part = block.checked_div(parts)?;
+    let mut left = count.saturating_sub(1);
+    while left > 0 {
+        varint(&mut bytes)?;
+        for &width in bytes.split_off(..parts)? {
+            if left > 0 {
+                bytes.split_off(..part.checked_mul(width.into())? / 8)?;
+                left = left.saturating_sub(part);
+            }
+        }
+    }
+    Some(bytes)
 }
 
 /// What follows an item that starts with its length in four bytes.
@@ -131,9 +153,11 @@ impl Pages {
         };
         let Some(values) = values else { return false };
         let fits = match page.encoding() {
-            // The third integer of these is how many lengths follow.
-            Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY => {
-                varints(values).nth(2).unwrap_or(0) <= count as u64
+            _ if values.is_empty() => true,
+            Encoding::DELTA_LENGTH_BYTE_ARRAY => after_deltas(values, count).is_some(),
+            // The lengths of shared prefixes, and then those of the rest.
+            Encoding::DELTA_BYTE_ARRAY => {
+                after_deltas(values, count).and_then(|rest| after_deltas(rest, count)).is_some()
             }
             _ => true,
         };

@@ -79,12 +79,19 @@ fn a_layout_of_text_reads_parquet() {
 fn damaged_files_are_errors() {
     let good = bytes("new");
     assert_refused(&good[..good.len() / 2], &["Parquet", "cut short"]);
-    // A dictionary's first string swallows the second, and a page has no room for its levels.
-    for (mark, offset, byte) in
-        [(&b"\x02\0\0\x0010\x02"[..], 0, 12), (b"\x15\x06\x15\x5e\x15\x5e", 5, 0)]
-    {
+    let damages: [(&[u8], usize, &[u8]); 4] = [
+        // A dictionary's first string swallows the second.
+        (b"\x02\0\0\x0010\x02", 0, &[12]),
+        // A page has no room for its levels.
+        (b"\x15\x06\x15\x5e\x15\x5e", 5, &[0]),
+        // Delta-coded strings have prefixes that overrun their page, or billions of suffixes.
+        (b"\x80\x01\x04\x03\0\0", 6, &[14]),
+        (b"\x80\x01\x04\x03\x0c", 3, b"\xfe\xff\xff\xff\x07"),
+    ];
+    for (mark, offset, damage) in damages {
         let mut bad = good.clone();
-        bad[good.windows(mark.len()).position(|bytes| bytes == mark).unwrap() + offset] = byte;
+        let at = good.windows(mark.len()).position(|bytes| bytes == mark).unwrap() + offset;
+        bad[at..][..damage.len()].copy_from_slice(damage);
         assert_refused(bad, &["more values than it can hold"]);
     }
     let mut refused = 0;
