@@ -33,12 +33,12 @@ impl Partition {
     }
 }
 
-/// Starts the work with AVX-512, if there is any. Returns the rows done, and how many went left.
+/// Starts the work with vectors, if there are any. Returns the rows done, and how many went left.
 #[cfg(target_arch = "x86_64")]
 fn part_in_vectors(order: &mut [u16], sides: &[u8], right: &mut [u16]) -> (usize, usize) {
     use bytemuck::cast;
     const LANES: usize = 16;
-    let Some(simd) = pulp::x86::V4::try_new() else { return (0, 0) };
+    let Some(simd) = pulp::x86::V4::try_new() else { return part_by_shuffles(order, sides, right) };
     simd.vectorize(
         #[inline(always)]
         move || {
@@ -52,6 +52,45 @@ fn part_in_vectors(order: &mut [u16], sides: &[u8], right: &mut [u16]) -> (usize
                 {
                     let packed =
                         wide._mm512_cvtepi32_epi16(wide._mm512_maskz_compress_epi32(mask, rows));
+                    to[..LANES].copy_from_slice(&cast::<_, [u16; LANES]>(packed));
+                }
+                (done, n_left) = (done + LANES, n_left + left.count_ones() as usize);
+            }
+            (done, n_left)
+        },
+    )
+}
+
+/// The same without AVX-512's compression: for eight rows, a table has the shuffle that packs a side.
+#[cfg(target_arch = "x86_64")]
+fn part_by_shuffles(order: &mut [u16], sides: &[u8], right: &mut [u16]) -> (usize, usize) {
+    use bytemuck::cast;
+    const LANES: usize = 8;
+    /// For each set of lanes, the two bytes of each of them in turn.
+    static PACK: [[u16; LANES]; 256] = {
+        let (mut table, mut at) = ([[0; LANES]; 256], 0);
+        while at < 256 * LANES {
+            let (set, lane) = (at / LANES, at % LANES);
+            table[set][(set % (1 << lane)).count_ones() as usize] = 0x0100 + 0x0202 * lane as u16;
+            at += 1;
+        }
+        table
+    };
+    let Some(simd) = pulp::x86::V3::try_new() else { return (0, 0) };
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (mut done, mut n_left) = (0, 0);
+            for &sides in sides.as_chunks::<LANES>().0 {
+                let rows: [u16; LANES] = order[done..done + LANES].try_into().expect("8 rows");
+                // The product gathers the low bits of the eight bytes in its top byte.
+                let left =
+                    (u64::from_le_bytes(sides).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+                for (to, set) in
+                    [(&mut order[n_left..], left), (&mut right[done - n_left..], !left)]
+                {
+                    let packed =
+                        simd.ssse3._mm_shuffle_epi8(cast(rows), cast(PACK[usize::from(set)]));
                     to[..LANES].copy_from_slice(&cast::<_, [u16; LANES]>(packed));
                 }
                 (done, n_left) = (done + LANES, n_left + left.count_ones() as usize);
