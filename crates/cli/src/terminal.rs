@@ -29,6 +29,8 @@ impl Terminal {
     /// Names the work that begins now.
     pub fn begin(&self, work: &'static str) {
         self.bar.set_style(style("{spinner} {prefix} {elapsed}"));
+        self.bar.set_position(0);
+        self.bar.set_message("");
         self.bar.set_prefix(work);
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(Duration::from_millis(120));
@@ -46,8 +48,11 @@ impl Terminal {
         Monitor::new(move |progress| {
             if let Some(Progress { stage, done, total }) = progress {
                 bar.set_style(if total.is_some() { &counted } else { &endless }.clone());
-                bar.set_length(total.unwrap_or(0) as u64);
-                bar.set_position(done as u64);
+                // In one step, so that no frame pairs one stage's count with another's total.
+                bar.update(|state| {
+                    state.set_len(total.unwrap_or(0) as u64);
+                    state.set_pos(done as u64);
+                });
                 bar.set_message(stage);
             }
             ControlFlow::Continue(())
