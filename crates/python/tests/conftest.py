@@ -48,9 +48,15 @@ def cluster():
     import dask
     from distributed import LocalCluster
 
-    # A task on a worker that a test kills is not to blame.
+    settings = {
+        # A task on a worker that a test kills is not to blame.
+        "distributed.scheduler.allowed-failures": 20,
+        # This long after a kill, the cluster retires the worker for good if it is away. A later
+        # test may just have killed it again.
+        "distributed.deploy.lost-worker-timeout": "1d",
+    }
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 20}),
+        dask.config.set(settings),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -68,6 +74,9 @@ def client(cluster):
     """A client of the cluster, with both workers up."""
     with cluster.get_client() as client:
         client.wait_for_workers(2, timeout=600)
+        # A nanny does not replace a worker that dies before it has heard of its start.
+        nannies = cluster.workers.values()
+        eventually(lambda: all(nanny.process.status.name == "running" for nanny in nannies))
         yield client
 
 
