@@ -11,8 +11,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{Dense, add_combination, add_dots, as_rows, plus};
-use tuidao_core::matrix::{Matrix, Order};
+use tuidao_core::linalg::{self, add_combination, add_dots, as_rows, plus};
+use tuidao_core::matrix::{Float, Matrix, Order};
 use tuidao_core::moments::Moments;
 use tuidao_core::simd::{dot, vectorized};
 use tuidao_core::{Monitor, blocks};
@@ -158,7 +158,7 @@ impl Design {
 
     /// Writes `factor` · x̃ at the given `columns`, where column p is the intercept's.
     #[inline(always)]
-    pub fn write_scaled<T: Dense>(
+    pub fn write_scaled<T: Float>(
         &self,
         row: &[f64],
         factor: f64,
@@ -236,7 +236,7 @@ impl Tile<'_> {
             (k, _) => {
                 let scores =
                     MatMut::from_column_major_slice_mut(scores, k, self.values.len() / self.p);
-                f64::multiply(
+                linalg::multiply(
                     scores,
                     Accum::Add,
                     as_rows(slopes, k).transpose(),
@@ -254,7 +254,7 @@ impl Tile<'_> {
                 add_combination(&mut sums.col_as_slice_mut(0)[..p], self.values, r)
             }
             (1, Order::ColumnMajor) => add_dots(&mut sums.col_as_slice_mut(0)[..p], self.values, r),
-            _ => f64::multiply(
+            _ => linalg::multiply(
                 sums.as_mut().subrows_mut(0, p),
                 Accum::Add,
                 self.transposed(),

@@ -6,7 +6,7 @@
 //! takes too long, the caller decomposes S in full.
 
 use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
-use tuidao_core::linalg::{Dense, product};
+use tuidao_core::linalg::{self, product, product_in_parallel};
 use tuidao_core::random;
 use tuidao_core::simd::{add_scaled, dot};
 
@@ -68,10 +68,10 @@ pub(crate) fn leading(
 /// The leading eigenpairs within the span of `basis`, and how many are those of the whole matrix.
 fn best_in_span(basis: &Mat<f64>, images: &Mat<f64>, count: usize) -> Result<(Eigen, usize)> {
     let Eigen { mut values, vectors } =
-        Eigen::of(product(basis.transpose(), images.as_ref()).as_ref())?;
+        Eigen::of(product_in_parallel(basis.transpose(), images.as_ref()).as_ref())?;
     values.truncate(count);
-    let [vectors, stretched] =
-        [basis, images].map(|columns| product(columns.as_ref(), vectors.subcols(0, count)));
+    let [vectors, stretched] = [basis, images]
+        .map(|columns| product_in_parallel(columns.as_ref(), vectors.subcols(0, count)));
     let allowed = (RESIDUAL * values[count - 1]).max(64.0 * f64::EPSILON * values[0]);
     let exact = (0..count)
         .filter(|&k| (stretched.col(k) - vectors.col(k) * values[k]).norm_l2() <= allowed)
@@ -86,7 +86,7 @@ pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
     for round in 0..2 {
         let lengths: Vec<f64> = block.col_iter().map(|column| column.norm_l2()).collect();
         let shares = -product(basis.transpose(), block.as_ref());
-        f64::multiply(block.as_mut(), Accum::Add, basis.as_ref(), shares.as_ref());
+        linalg::multiply(block.as_mut(), Accum::Add, basis.as_ref(), shares.as_ref());
         let mut kept: Vec<Vec<f64>> = Vec::new();
         for (k, before) in lengths.into_iter().enumerate() {
             let mut column: Vec<f64> =
@@ -111,7 +111,7 @@ pub(crate) fn leading_of_matrix(a: MatRef<f64>, count: usize) -> Result<Eigen> {
     // A span of two fifths of the columns costs about half as much as the full decomposition.
     let usual = usual_span(count, MATRIX_BLOCK);
     let max_span = (2 * a.nrows() / 5).min(4 * usual);
-    let multiply = |q: MatRef<f64>| Ok(product(a, q));
+    let multiply = |q: MatRef<f64>| Ok(product_in_parallel(a, q));
     let found = if usual < max_span {
         leading(multiply, a.nrows(), count, MATRIX_BLOCK, max_span)?
     } else {

@@ -6,7 +6,7 @@
 //! from them, and go again. Each level is rounded only relative to its own size.
 
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{Dense, gram, product};
+use tuidao_core::linalg::{self, gram, product};
 use tuidao_core::{Monitor, blocks};
 
 use crate::Result;
@@ -112,7 +112,7 @@ fn parallel_product(a: MatRef<f64>, b: MatRef<f64>, monitor: &Monitor) -> Result
     let (width, mut out) = (b.ncols(), vec![0.0; a.nrows() * b.ncols()]);
     blocks::fill(&mut out, width, 512, |rows, out| {
         let out = MatMut::from_row_major_slice_mut(out, rows.len(), width);
-        f64::multiply(out, Accum::Replace, a.subrows(rows.start, rows.len()), b);
+        linalg::multiply(out, Accum::Replace, a.subrows(rows.start, rows.len()), b);
         monitor.poll()
     })?;
     Ok(MatRef::from_row_major_slice(&out, a.nrows(), width).to_owned())
@@ -122,6 +122,6 @@ fn parallel_product(a: MatRef<f64>, b: MatRef<f64>, monitor: &Monitor) -> Result
 fn remove(found: MatRef<f64>, columns: &mut Mat<f64>) {
     for _ in 0..2 {
         let shares = -product(found.transpose(), columns.as_ref());
-        f64::multiply(columns.as_mut(), Accum::Add, found, shares.as_ref());
+        linalg::multiply(columns.as_mut(), Accum::Add, found, shares.as_ref());
     }
 }

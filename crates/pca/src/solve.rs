@@ -11,7 +11,7 @@
 
 use rayon::prelude::*;
 use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
-use tuidao_core::linalg::{Dense, Scatter, as_rows, plus, product};
+use tuidao_core::linalg::{self, Scatter, as_rows, plus, product};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::stream::Data;
@@ -174,7 +174,7 @@ fn scatter_times(
     let q = unscale(q);
     let add = |sum: &mut Mat<f64>, tile: &[f64]| {
         let tile = as_rows(tile, p);
-        f64::multiply(
+        linalg::multiply(
             sum.as_mut(),
             Accum::Add,
             tile.transpose(),

@@ -4,6 +4,7 @@
 //! Parallelism comes from running it inside fixed [`blocks`](crate::blocks).
 
 mod cholesky;
+mod gram;
 mod jacobi;
 mod narrow;
 mod scatter;
@@ -13,63 +14,38 @@ pub use cholesky::Cholesky;
 pub use faer;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
+pub use gram::{Gram, Vectorized};
 pub use jacobi::{RightSvd, graded_svd};
 pub use narrow::{add_combination, add_dots};
 pub use scatter::Scatter;
 pub use triangle::{Triangle, absorb_rows};
 
-use crate::matrix::Float;
 use crate::{Monitor, Result, blocks};
 
-/// A float type with matrix products compiled for it.
-pub trait Dense: Float {
-    /// `out` ← AB, or `out` + AB.
-    fn multiply(out: MatMut<Self>, accum: Accum, a: MatRef<Self>, b: MatRef<Self>);
-
-    /// Adds AᵀA to the lower triangle of `out`.
-    fn add_gram(out: MatMut<Self>, a: MatRef<Self>);
-
-    /// The same, for A's rows one after another.
-    fn add_gram_of_rows(out: MatMut<Self>, rows: &[Self]);
-}
-
-macro_rules! products {
-    () => {
-        fn multiply(out: MatMut<Self>, accum: Accum, a: MatRef<Self>, b: MatRef<Self>) {
-            faer::linalg::matmul::matmul(out, accum, a, b, 1.0, Par::Seq);
-        }
-
-        fn add_gram(out: MatMut<Self>, a: MatRef<Self>) {
-            let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-            triangular::matmul(out, lower, Accum::Add, a.transpose(), full, a, full, 1.0, Par::Seq);
-        }
-    };
-}
-
-impl Dense for f32 {
-    products!();
-
-    fn add_gram_of_rows(out: MatMut<Self>, rows: &[Self]) {
-        let width = out.ncols();
-        Self::add_gram(out, as_rows(rows, width));
-    }
-}
-
-impl Dense for f64 {
-    products!();
-
-    fn add_gram_of_rows(out: MatMut<Self>, rows: &[Self]) {
-        match out.ncols() {
-            width if narrow::GRAM_WIDTHS.contains(&width) => narrow::add_gram(out, rows),
-            width => Self::add_gram(out, as_rows(rows, width)),
-        }
-    }
+/// `out` ← AB, or `out` + AB.
+pub fn multiply(out: MatMut<f64>, accum: Accum, a: MatRef<f64>, b: MatRef<f64>) {
+    faer::linalg::matmul::matmul(out, accum, a, b, 1.0, Par::Seq);
 }
 
 /// AB.
 pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     let mut out = Mat::zeros(a.nrows(), b.ncols());
-    f64::multiply(out.as_mut(), Accum::Replace, a, b);
+    multiply(out.as_mut(), Accum::Replace, a, b);
+    out
+}
+
+/// AB, in blocks of A's rows that depend on its shape alone.
+pub fn product_in_parallel(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
+    fn halve(out: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {
+        if a.nrows() < 96 || a.nrows() * a.ncols() * b.ncols() < 1 << 20 {
+            return multiply(out, Accum::Replace, a, b);
+        }
+        let half = (a.nrows() / 2).next_multiple_of(24);
+        let ((top, bottom), (first, second)) = (out.split_at_row_mut(half), a.split_at_row(half));
+        rayon::join(|| halve(top, first, b), || halve(bottom, second, b));
+    }
+    let mut out = Mat::zeros(a.nrows(), b.ncols());
+    halve(out.as_mut(), a, b);
     out
 }
 
@@ -78,7 +54,9 @@ pub fn gram(a: MatRef<f64>, monitor: &Monitor) -> Result<Mat<f64>> {
     let block = |rows| {
         let mut sum = Mat::zeros(a.ncols(), a.ncols());
         for rows in blocks::ranges(rows, 256) {
-            f64::add_gram(sum.as_mut(), a.subrows(rows.start, rows.len()));
+            let (a, out) = (a.subrows(rows.start, rows.len()), sum.as_mut());
+            let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+            triangular::matmul(out, lower, Accum::Add, a.transpose(), full, a, full, 1.0, Par::Seq);
             monitor.poll()?;
         }
         Ok(sum)

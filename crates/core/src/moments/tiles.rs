@@ -11,6 +11,9 @@ use crate::{Error, Result, Weights};
 /// Below this, a sum of squares has lost digits to underflow.
 pub(crate) const SMALLEST_SQUARES: f64 = 1e-280;
 
+/// The rows that a group of features takes in one go, with its means in registers.
+const RUN: usize = 8;
+
 /// Weighted rows of features, with any targets as further columns on the right.
 #[derive(Clone, Copy, Debug)]
 pub struct Table<'a> {
@@ -97,39 +100,43 @@ impl<'a> Table<'a> {
         };
         let mut groups: Vec<Group<N>> = (0..p).step_by(N).map(group).collect();
 
-        let mut weight = 0.0;
-        for (i, row) in rows.clone().zip(values.chunks_exact(p)) {
-            let w = self.weights.get(i);
-            weight += w;
+        let mut own = weights.map_or_else(|| vec![1.0; rows.len()], |all| all[rows.clone()].into());
+        for (run, weights) in values.chunks(RUN * p).zip(own.chunks(RUN)) {
+            let mut coming = run.chunks(run.len().div_ceil(groups.len()));
             for group in &mut groups {
-                read_ahead(&row[group.start..][..1]);
-                let from_origin = group.of(row);
-                for (sum, value) in group.offset.iter_mut().zip(from_origin) {
-                    *sum += w * value;
-                }
+                read_ahead(coming.next().unwrap_or_default());
+                *group = group.with_rows(run, weights, p);
             }
         }
+        let weight: f64 = own.iter().sum();
         let (mut offset, divisor) = (vec![0.0; width], if weight > 0.0 { weight } else { 1.0 });
         for group in &mut groups {
             group.offset = group.offset.map(|sum| sum / divisor);
             offset[group.start..][..N].copy_from_slice(&group.offset);
         }
         for (j, y) in (p..).zip(self.targets) {
-            offset[j] = rows.clone().map(|i| self.weights.get(i) * (y[i] - origin[j])).sum::<f64>()
-                / divisor;
+            let terms = y[rows.clone()].iter().zip(&own).map(|(y, w)| w * (y - origin[j]));
+            offset[j] = terms.sum::<f64>() / divisor;
         }
 
-        for ((i, row), out) in rows.zip(values.chunks_exact(p)).zip(out.chunks_exact_mut(width)) {
-            let root = weights.map_or(1.0, |weights| weights[i].sqrt());
-            for group in &groups {
-                let (from_origin, mut centred) = (group.of(row), [T::default(); N]);
-                for k in 0..N {
-                    centred[k] = T::from_f64(root * (from_origin[k] - group.offset[k]));
+        if weights.is_some() {
+            own.iter_mut().for_each(|w| *w = w.sqrt());
+        }
+        let runs = values.chunks(RUN * p).zip(own.chunks(RUN));
+        for ((run, roots), out) in runs.zip(out.chunks_mut(RUN * width)) {
+            for &group in &groups {
+                for (i, root) in roots.iter().enumerate() {
+                    let (from_origin, mut centred) = (group.of(run, i * p), [T::default(); N]);
+                    for k in 0..N {
+                        centred[k] = T::from_f64(root * (from_origin[k] - group.offset[k]));
+                    }
+                    out[i * width + group.start..][..N].copy_from_slice(&centred);
                 }
-                out[group.start..][..N].copy_from_slice(&centred);
             }
-            for (j, y) in (p..).zip(self.targets) {
-                out[j] = T::from_f64(root * ((y[i] - origin[j]) - offset[j]));
+        }
+        for (j, y) in (p..).zip(self.targets) {
+            for ((out, y), root) in out.chunks_exact_mut(width).zip(&y[rows.clone()]).zip(&own) {
+                out[j] = T::from_f64(root * ((y - origin[j]) - offset[j]));
             }
         }
         Mean { weight, origin, offset }
@@ -171,6 +178,7 @@ pub(crate) fn underflow(column: usize, n_features: usize) -> Error {
 }
 
 /// `N` adjacent features, with the two parts of their means.
+#[derive(Clone, Copy)]
 struct Group<const N: usize> {
     start: usize,
     origin: [f64; N],
@@ -178,10 +186,22 @@ struct Group<const N: usize> {
 }
 
 impl<const N: usize> Group<N> {
-    /// This group's values in `row`, less their origin.
+    /// Adds w (x − origin) to the offsets, for `rows` of `p` values.
     #[inline(always)]
-    fn of<S: Float>(&self, row: &[S]) -> [f64; N] {
-        let (values, mut from_origin) = (&row[self.start..][..N], [0.0; N]);
+    fn with_rows<S: Float>(mut self, rows: &[S], weights: &[f64], p: usize) -> Self {
+        for (i, w) in weights.iter().enumerate() {
+            let from_origin = self.of(rows, i * p);
+            for (sum, value) in self.offset.iter_mut().zip(from_origin) {
+                *sum += w * value;
+            }
+        }
+        self
+    }
+
+    /// This group's values in the row that starts at `first`, less their origin.
+    #[inline(always)]
+    fn of<S: Float>(&self, rows: &[S], first: usize) -> [f64; N] {
+        let (values, mut from_origin) = (&rows[first + self.start..][..N], [0.0; N]);
         for k in 0..N {
             from_origin[k] = values[k].into() - self.origin[k];
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use tuidao_core::linalg::faer::Accum;
 use tuidao_core::linalg::faer::MatMut;
-use tuidao_core::linalg::{Dense, Scatter, as_rows};
+use tuidao_core::linalg::{self, Scatter, as_rows};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
@@ -150,7 +150,7 @@ impl<'a> Source<'a> {
         blocks::fill(&mut products, m, new.len().div_ceil(2).clamp(12, 96), |range, out| {
             let out = MatMut::from_column_major_slice_mut(out, m, range.len());
             let own = columns.subrows(first + range.start, range.len());
-            f64::multiply(out, Accum::Replace, columns, own.transpose());
+            linalg::multiply(out, Accum::Replace, columns, own.transpose());
             monitor.poll()
         })?;
         Ok(products.chunks(m.max(1)).map(Vec::from).collect())

@@ -7,8 +7,8 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::blocks;
-use tuidao_core::linalg::faer::{Mat, MatMut};
-use tuidao_core::linalg::{Dense, pack_lower, plus};
+use tuidao_core::linalg::faer::Mat;
+use tuidao_core::linalg::{Gram, Vectorized, pack_lower};
 use tuidao_core::simd::{read_ahead, vectorized};
 
 use super::held::Held;
@@ -83,7 +83,7 @@ impl Held<'_> {
     }
 
     /// The lower triangle of one score's block, without the rows whose curvature is at most `floor`.
-    fn diagonal_block<T: Dense>(
+    fn diagonal_block<T: Vectorized>(
         &self,
         design: &Design,
         score: usize,
@@ -96,7 +96,7 @@ impl Held<'_> {
     }
 
     /// The Gram matrix of rows that join `factor(row, group)` · x̃ on each group of columns.
-    fn gram<T: Dense>(
+    fn gram<T: Vectorized>(
         &self,
         design: &Design,
         groups: &[&[usize]],
@@ -105,8 +105,7 @@ impl Held<'_> {
         let (x, size) = (self.x, groups.iter().map(|group| group.len()).sum::<usize>());
         let tile_len = blocks::rows_for(1 << 14, size).max(256);
         let block = |rows: std::ops::Range<usize>| {
-            let (mut sum, mut tile) =
-                (vec![T::default(); size * size], vec![T::default(); tile_len * size]);
+            let (mut sum, mut tile) = (Gram::new(size), vec![T::default(); tile_len * size]);
             let (mut scratch, mut filled, end) = (Vec::new(), 0, rows.end);
             for rows in blocks::ranges(rows, tile_len / 4) {
                 let values = x.rows::<f64>(rows.clone(), &mut scratch);
@@ -131,19 +130,14 @@ impl Held<'_> {
                     },
                 );
                 if filled + tile_len / 4 * size > tile.len() || rows.end == end {
-                    let sum = MatMut::from_column_major_slice_mut(&mut sum, size, size);
-                    T::add_gram_of_rows(sum, &tile[..std::mem::take(&mut filled)]);
+                    sum.add(&tile[..std::mem::take(&mut filled)]);
                     self.monitor.poll()?;
                 }
             }
-            Ok(Mat::from_fn(size, size, |i, j| sum[j * size + i].into()))
+            Ok(sum)
         };
-        blocks::summarise(
-            x.nrows(),
-            x.nrows().div_ceil(64).max(tile_len.max(8 * size)),
-            block,
-            plus,
-        )
+        let block_len = x.nrows().div_ceil(64).max(tile_len.max(8 * size));
+        Ok(blocks::summarise(x.nrows(), block_len, block, |a, b| a.merge(&b))?.lower())
     }
 
     fn diagonal(&self, design: &Design) -> Result<Vec<f64>> {

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::Monitor;
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{Cholesky, Dense, Scatter, absorb_rows, as_rows, graded_svd};
+use tuidao_core::linalg::{self, Cholesky, Scatter, absorb_rows, as_rows, graded_svd};
 use tuidao_core::matrix::{Matrix, Missing, Order};
 use tuidao_core::model::fill_by_rows;
 use tuidao_core::stream::Data;
@@ -101,7 +101,7 @@ impl Rotation {
             let mut centred = rows.to_vec();
             subtract(&mut centred, &self.means, Order::RowMajor);
             let out = MatMut::from_row_major_slice_mut(out, rows.len() / p, kept);
-            f64::multiply(out, Accum::Add, as_rows(&centred, p), self.directions());
+            linalg::multiply(out, Accum::Add, as_rows(&centred, p), self.directions());
         })?;
         monitor.poll()?;
         Matrix::new(values, x.nrows(), kept, Order::RowMajor)
