@@ -22,7 +22,7 @@ use crate::{Error, Result};
 pub struct TreeBuilder(Tree);
 
 /// No closed branch links to the root.
-const OPEN: Packed = Packed { threshold: 0.0, feature: 0, link: 0 };
+const OPEN: Packed = Packed { threshold: 0.0, slot: 1, link: 0 };
 
 impl TreeBuilder {
     /// A tree whose leaves will hold `width` values each.
@@ -44,7 +44,7 @@ impl TreeBuilder {
     /// Makes `node` a leaf.
     pub fn leaf(&mut self, node: usize, values: &[f64], cover: f64) {
         assert_eq!(values.len(), self.0.width);
-        self.0.nodes[node] = pack_leaf(self.0.values.len() / self.0.width);
+        self.0.nodes[node] = pack_leaf(node, self.0.values.len() / self.0.width);
         self.0.covers[node] = cover;
         self.0.values.extend_from_slice(values);
     }
@@ -55,14 +55,14 @@ impl TreeBuilder {
         assert!(!tree.nodes.contains(&OPEN), "a node was left open");
         // Leaves and category sets go into node order, so equal trees are equal values.
         let (mut values, mut sets) = (Vec::with_capacity(tree.values.len()), Vec::new());
-        for node in &mut tree.nodes {
-            if node.has(Packed::LEAF) {
-                let own = &tree.values[node.link as usize * tree.width..][..tree.width];
-                *node = pack_leaf(values.len() / tree.width);
+        for (index, node) in tree.nodes.iter_mut().enumerate() {
+            if node.is_leaf() {
+                let own = &tree.values[node.number() * tree.width..][..tree.width];
+                *node = pack_leaf(index, values.len() / tree.width);
                 values.extend_from_slice(own);
             } else if node.has(Packed::CATEGORIES) {
-                sets.push(std::mem::take(&mut tree.category_sets[node.threshold as usize]));
-                node.threshold = (sets.len() - 1) as f64;
+                sets.push(std::mem::take(&mut tree.category_sets[node.number()]));
+                node.threshold = Packed::numbered(sets.len() - 1);
             }
         }
         (tree.values, tree.category_sets) = (values, sets);
@@ -80,19 +80,19 @@ impl Tree {
 }
 
 pub(super) fn pack(split: Split, left: u32, category_sets: &mut Vec<Vec<u32>>) -> Packed {
-    assert!(split.feature <= Packed::FEATURE as usize);
-    let flag = |on: bool, flag: u32| if on { flag } else { 0 };
+    assert!(split.feature <= Packed::MAX_FEATURE);
     let (threshold, flags) = match split.rule {
         Rule::Threshold(threshold) => (threshold, 0),
         Rule::Categories { codes, left } => {
             category_sets.push(codes.to_vec());
-            ((category_sets.len() - 1) as f64, Packed::CATEGORIES | flag(left, Packed::LISTED_LEFT))
+            let listed_left = if left { Packed::LISTED_LEFT } else { 0 };
+            (Packed::numbered(category_sets.len() - 1), Packed::CATEGORIES | listed_left)
         }
     };
-    let feature = split.feature as u32 | flags | flag(split.missing_left, Packed::MISSING_LEFT);
-    Packed { threshold, feature, link: left }
+    let slot = 1 + 2 * split.feature as u32 + u32::from(!split.missing_left);
+    Packed { threshold, slot: slot | flags, link: left }
 }
 
-pub(super) fn pack_leaf(number: usize) -> Packed {
-    Packed { threshold: 0.0, feature: Packed::LEAF, link: number as u32 }
+pub(super) fn pack_leaf(index: usize, number: usize) -> Packed {
+    Packed { threshold: Packed::numbered(number), slot: 0, link: index as u32 }
 }

@@ -11,6 +11,7 @@ pub mod shap;
 mod sweep;
 
 pub use builder::TreeBuilder;
+pub use sweep::Block;
 
 use crate::storage::ensure;
 
@@ -71,26 +72,50 @@ pub enum Node<'a> {
 }
 
 /// A node in 16 bytes, which is all that a traversal reads.
+///
+/// It is laid out for [`sweep`], where the next node is `link + (row[slot] > threshold)` whatever
+/// the kind of this one: slot 0 of a row holds −∞, so a leaf leads to itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Packed {
-    /// The threshold, or the number of a category set.
+    /// The threshold, or the number of a category set or of a leaf.
     threshold: f64,
-    /// The column, below the flags.
-    feature: u32,
-    /// The left child, or a leaf's number.
+    /// Below the flags: 0 for a leaf, else 1 + 2 × the column, and 1 more if missing values go right.
+    slot: u32,
+    /// The left child, or a leaf's own index.
     link: u32,
 }
 
 impl Packed {
-    const LEAF: u32 = 1 << 31;
-    const MISSING_LEFT: u32 = 1 << 30;
-    const CATEGORIES: u32 = 1 << 29;
-    const LISTED_LEFT: u32 = 1 << 28;
-    const FEATURE: u32 = Self::LISTED_LEFT - 1;
+    const CATEGORIES: u32 = 1 << 31;
+    const LISTED_LEFT: u32 = 1 << 30;
+    const SLOT: u32 = Self::LISTED_LEFT - 1;
+    const MAX_FEATURE: usize = (1 << 28) - 1;
 
     #[inline(always)]
     fn has(self, flag: u32) -> bool {
-        self.feature & flag != 0
+        self.slot & flag != 0
+    }
+
+    #[inline(always)]
+    fn is_leaf(self) -> bool {
+        self.slot == 0
+    }
+
+    /// The column of a branch.
+    #[inline(always)]
+    fn feature(self) -> usize {
+        ((self.slot & Self::SLOT) as usize - 1) / 2
+    }
+
+    /// The number of a leaf or of a category set.
+    #[inline(always)]
+    fn number(self) -> usize {
+        self.threshold.to_bits() as u32 as usize
+    }
+
+    /// A finite threshold with `number` in its low bits.
+    fn numbered(number: usize) -> f64 {
+        f64::from_bits(number as u64 | 1f64.to_bits())
     }
 }
 
@@ -125,17 +150,16 @@ impl Tree {
     #[inline]
     pub fn node(&self, index: usize) -> Node<'_> {
         let node = self.nodes[index];
-        if node.has(Packed::LEAF) {
-            return Node::Leaf(&self.values[node.link as usize * self.width..][..self.width]);
+        if node.is_leaf() {
+            return Node::Leaf(&self.values[node.number() * self.width..][..self.width]);
         }
         let rule = if node.has(Packed::CATEGORIES) {
-            let codes = &self.category_sets[node.threshold as usize];
+            let codes = &self.category_sets[node.number()];
             Rule::Categories { codes, left: node.has(Packed::LISTED_LEFT) }
         } else {
             Rule::Threshold(node.threshold)
         };
-        let feature = (node.feature & Packed::FEATURE) as usize;
-        let split = Split { feature, rule, missing_left: node.has(Packed::MISSING_LEFT) };
+        let split = Split { feature: node.feature(), rule, missing_left: node.slot % 2 == 1 };
         Node::Branch { split, left: node.link as usize }
     }
 
@@ -188,7 +212,7 @@ impl Tree {
     /// For the `Validate` of a model: requires that the tree suits its columns and outputs.
     pub fn ensure_shape(&self, n_features: usize, width: usize) -> Result<(), String> {
         ensure(self.width == width, "a tree's leaves have the wrong number of values")?;
-        let known = |node: &Packed| ((node.feature & Packed::FEATURE) as usize) < n_features;
+        let known = |node: &Packed| node.is_leaf() || node.feature() < n_features;
         ensure(self.nodes.iter().all(known), "a tree splits on a column that does not exist")
     }
 }

@@ -61,14 +61,14 @@ impl Record<'_> {
         for (index, node) in self.nodes.iter().enumerate() {
             ensure(index == 0 || has_parent[index], "a tree has a node with no parent")?;
             let Some((split, left)) = node.branch() else {
-                nodes.push(pack_leaf(n_leaves));
+                nodes.push(pack_leaf(index, n_leaves));
                 n_leaves += 1;
                 continue;
             };
             ensure(index < left && left < n - 1, "a tree has a child out of place")?;
             ensure(has_parent[left..left + 2] == [false; 2], "a tree has a node with two parents")?;
             has_parent[left..left + 2].fill(true);
-            ensure(split.feature <= Packed::FEATURE as usize, "a tree's column is out of range")?;
+            ensure(split.feature <= Packed::MAX_FEATURE, "a tree's column is out of range")?;
             if let Rule::Categories { codes, .. } = split.rule {
                 ensure(codes.is_sorted_by(|a, b| a < b), "a tree's categories are not in order")?;
             }

@@ -1,81 +1,157 @@
 //! Many rows through one deep tree.
 //!
 //! One row's walk is a chain of dependent loads, and ends in a branch that cannot be predicted. So
-//! a batch of rows moves down together, one level in each sweep: the loads of different rows
-//! overlap, and a row that has reached its leaf drops out of the batch without a branch. Each
-//! row's next node is prefetched a whole sweep ahead, which halves the time for a large forest.
+//! a batch of rows moves down together, one level in each sweep, and their loads overlap. A step is
+//! one comparison, with no case for leaves or missing values. After some sweeps, the rows that have
+//! reached their leaves make room for new ones.
 
-use super::{Packed, Tree};
+use std::ops::Range;
+
+use super::{Node, Packed, Tree};
+use crate::matrix::{Float, Matrix, Missing};
 use crate::simd::prefetch;
+use crate::{Result, blocks};
 
-/// The rows in flight. Places are bytes, so indexing needs no bounds check.
-const BATCH: usize = 256;
+/// The rows in flight, which stay in the first cache.
+const BATCH: usize = 64;
+
+/// The most sweeps before finished rows leave.
+const SWEEPS: u32 = 8;
+
+/// How many rows ahead memory is asked for a row, or for a leaf's values.
+const AHEAD: usize = 16;
+
+/// Some rows, made ready for [`Tree::visit_leaves`].
+///
+/// A row starts with −∞, and then holds each value twice. A missing value is −∞ the first time and
+/// +∞ the second, so a node sends it left or right by the copy that it reads.
+pub struct Block {
+    slots: Slots,
+    stride: usize,
+    /// For each row, the index and the number of its leaf in the last tree.
+    leaves: Vec<[u32; 2]>,
+}
+
+enum Slots {
+    F32(Vec<f32>),
+    F64(Vec<f64>),
+}
+
+impl Block {
+    /// The given `rows` of `x`. Fails if they hold infinity.
+    pub fn new(x: &Matrix, rows: Range<usize>) -> Result<Self> {
+        let (stride, leaves) = (1 + 2 * x.ncols(), vec![[0; 2]; rows.len()]);
+        let slots = match x.is_f32() {
+            true => Slots::F32(slots_of(x, rows, stride)?),
+            false => Slots::F64(slots_of(x, rows, stride)?),
+        };
+        Ok(Self { slots, stride, leaves })
+    }
+}
+
+fn slots_of<T: Float>(x: &Matrix, rows: Range<usize>, stride: usize) -> Result<Vec<T>> {
+    let [lowest, highest] = [f64::NEG_INFINITY, f64::INFINITY].map(T::from_f64);
+    let (mut slots, scratch) = (Vec::with_capacity(rows.len() * stride), &mut Vec::new());
+    for rows in blocks::ranges(rows, blocks::rows_for(1 << 12, x.ncols()).max(16)) {
+        let values = x.rows::<T>(rows.clone(), scratch);
+        Missing::Allowed.check(values, x.ncols(), rows.start)?;
+        for row in values.chunks_exact(x.ncols()) {
+            let copies = |&v: &T| {
+                [if v > lowest { v } else { lowest }, if v < highest { v } else { highest }]
+            };
+            slots.push(lowest);
+            slots.extend(row.iter().flat_map(copies));
+        }
+    }
+    Ok(slots)
+}
+
+/// A row on its way down.
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+struct Walk {
+    first_slot: usize,
+    node: u32,
+    row: u32,
+}
 
 impl Tree {
-    /// Calls `visit(row, node, values)` with the leaf of each `chosen` row, in their order.
-    ///
-    /// `rows` holds rows of `n_columns` values, one after another.
+    /// Calls `visit(row, node, values)` with the leaf of each `chosen` row of `block`, in their order.
     pub fn visit_leaves(
         &self,
-        rows: &[f64],
-        n_columns: usize,
-        mut chosen: impl Iterator<Item = usize>,
+        block: &mut Block,
+        chosen: impl Iterator<Item = usize> + Clone,
         mut visit: impl FnMut(usize, usize, &[f64]),
     ) {
-        let (mut batch, mut nodes) = ([0; BATCH], [0; BATCH]);
-        loop {
-            let len = batch.iter_mut().zip(&mut chosen).map(|(slot, row)| *slot = row).count();
-            if len == 0 {
-                return;
+        let (Block { slots, stride, leaves }, rows) = (block, chosen.clone());
+        match (slots, self.category_sets.is_empty()) {
+            (Slots::F32(slots), true) => self.descend::<_, false>(slots, *stride, rows, leaves),
+            (Slots::F64(slots), true) => self.descend::<_, false>(slots, *stride, rows, leaves),
+            (Slots::F32(slots), false) => self.descend::<_, true>(slots, *stride, rows, leaves),
+            (Slots::F64(slots), false) => self.descend::<_, true>(slots, *stride, rows, leaves),
+        }
+        let (values, width) = (&self.values[..], self.width);
+        for row in chosen {
+            if let Some(&[_, number]) = leaves.get(row + AHEAD) {
+                prefetch(values, number as usize * width);
             }
-            self.descend(rows, n_columns, &batch[..len], &mut nodes);
-            for &node in &nodes[..len] {
-                prefetch(&self.values, self.nodes[node as usize].link as usize * self.width);
-            }
-            for (&row, &node) in batch[..len].iter().zip(&nodes) {
-                let first = self.nodes[node as usize].link as usize * self.width;
-                visit(row, node as usize, &self.values[first..first + self.width]);
-            }
+            let [node, number] = leaves[row].map(|index| index as usize);
+            visit(row, node, &values[number * width..][..width]);
         }
     }
 
-    /// Writes the leaf of each row of `batch` to `nodes`.
-    fn descend(&self, rows: &[f64], n_columns: usize, batch: &[usize], nodes: &mut [u32; BATCH]) {
-        let mut starts = [0; BATCH];
-        starts.iter_mut().zip(batch).for_each(|(start, row)| *start = row * n_columns);
-        for &start in &starts[..batch.len()] {
-            (0..n_columns.min(32)).step_by(8).for_each(|column| prefetch(rows, start + column));
-        }
-        nodes.fill(0);
-        let mut moving: [u8; BATCH] = std::array::from_fn(|place| place as u8);
-        let mut n_moving = batch.len();
-        while n_moving > 0 {
-            let mut kept = 0;
-            for at in 0..n_moving {
-                let place = moving[at % BATCH];
-                let index = nodes[usize::from(place)];
-                let node = self.nodes[index as usize];
-                // A leaf reads column 0 and ignores it.
-                let column = (node.feature & Packed::FEATURE) as usize;
-                let value = rows[starts[usize::from(place)] + column];
-                let right = if node.has(Packed::CATEGORIES) {
-                    !self.category_goes_left(index as usize, value)
-                } else {
-                    (value > node.threshold) | (value.is_nan() & !node.has(Packed::MISSING_LEFT))
-                };
-                let (inner, child) = (!node.has(Packed::LEAF), node.link + u32::from(right));
-                nodes[usize::from(place)] = std::hint::select_unpredictable(inner, child, index);
-                prefetch(&self.nodes, nodes[usize::from(place)] as usize);
-                moving[kept % BATCH] = place;
-                kept += usize::from(inner);
+    /// Notes the leaf of each of `rows` in `leaves`.
+    #[inline(never)]
+    fn descend<T: Float, const CATEGORIES: bool>(
+        &self,
+        slots: &[T],
+        stride: usize,
+        mut rows: impl Iterator<Item = usize>,
+        leaves: &mut [[u32; 2]],
+    ) {
+        let (nodes, mut walks, mut len) = (&self.nodes[..], [Walk::default(); BATCH], 0);
+        let sweeps = nodes.len().ilog2().min(SWEEPS);
+        loop {
+            for (walk, row) in walks[len..].iter_mut().zip(&mut rows) {
+                *walk = Walk { first_slot: row * stride, node: 0, row: row as u32 };
+                for slot in (0..stride.min(64)).step_by(64 / size_of::<T>()) {
+                    prefetch(slots, (row + AHEAD) * stride + slot);
+                }
+                len += 1;
             }
-            n_moving = kept;
+            if len == 0 {
+                return;
+            }
+            for _ in 0..sweeps {
+                for walk in &mut walks[..len] {
+                    let node = nodes[walk.node as usize];
+                    let slot = if CATEGORIES { node.slot & Packed::SLOT } else { node.slot };
+                    let value: f64 = slots[walk.first_slot + slot as usize].into();
+                    let goes_right = if CATEGORIES && node.has(Packed::CATEGORIES) {
+                        !self.category_goes_left(walk.node as usize, value)
+                    } else {
+                        value > node.threshold
+                    };
+                    walk.node = node.link + u32::from(goes_right);
+                    prefetch(nodes, walk.node as usize);
+                }
+            }
+            let mut kept = 0;
+            for at in 0..len {
+                let walk = walks[at % BATCH];
+                let node = nodes[walk.node as usize];
+                leaves[walk.row as usize] = [walk.node, node.number() as u32];
+                walks[kept % BATCH] = walk;
+                kept += usize::from(!node.is_leaf());
+            }
+            len = kept;
         }
     }
 
     #[inline(never)]
     fn category_goes_left(&self, index: usize, value: f64) -> bool {
-        matches!(self.node(index), super::Node::Branch { split, .. } if split.goes_left(value))
+        let value = if value.is_infinite() { f64::NAN } else { value };
+        matches!(self.node(index), Node::Branch { split, .. } if split.goes_left(value))
     }
 }
 
@@ -83,18 +159,22 @@ impl Tree {
 mod tests {
     use proptest::prelude::*;
 
-    use crate::tree::{Rule, Split, TreeBuilder};
+    use crate::matrix::Matrix;
+    use crate::tree::{Block, Rule, Split, TreeBuilder};
 
     proptest! {
         #[test]
         fn a_batch_reaches_the_leaves_of_single_rows(
-            splits in prop::collection::vec((0..99usize, 0..2usize, 0..5, any::<bool>()), 0..30),
-            cells in prop::collection::vec(0..6, 0..1200),
+            splits in prop::collection::vec((0..99usize, 0..2usize, 0..7, any::<bool>()), 0..60),
+            cells in prop::collection::vec(0..6, 2..1200),
+            (is_f32, step) in (any::<bool>(), 1..3usize),
         ) {
             let (mut tree, mut open) = (TreeBuilder::new(1), vec![0]);
             for (pick, feature, kind, missing_left) in splits {
                 let rule = match kind {
                     4 => Rule::Categories { codes: &[1, 3], left: !missing_left },
+                    5 => Rule::Threshold(f64::MAX),
+                    6 => Rule::Threshold(2f64.next_down()),
                     _ => Rule::Threshold(f64::from(kind)),
                 };
                 let node = open.swap_remove(pick % open.len());
@@ -105,12 +185,17 @@ mod tests {
             let tree = tree.finish().unwrap();
             let value = |&cell| if cell == 5 { f64::NAN } else { f64::from(cell) };
             let rows: Vec<f64> = cells.iter().map(value).collect();
-            let mut found = Vec::new();
-            tree.visit_leaves(&rows, 2, 0..rows.len() / 2, |row, node, values| {
+            let (n, narrow) = (rows.len() / 2, Vec::from_iter(rows.iter().map(|&v| v as f32)));
+            let x = match is_f32 {
+                true => Matrix::from_rows(&narrow[..2 * n], n, 2),
+                false => Matrix::from_rows(&rows[..2 * n], n, 2),
+            };
+            let (mut block, mut found) = (Block::new(&x.unwrap(), 0..n).unwrap(), Vec::new());
+            tree.visit_leaves(&mut block, (0..n).step_by(step), |row, node, values| {
                 found.push((row, (node, values[0])));
             });
             let single = rows.chunks_exact(2).map(|row| tree.leaf(row)).map(|(i, v)| (i, v[0]));
-            prop_assert_eq!(found, single.enumerate().collect::<Vec<_>>());
+            prop_assert_eq!(found, single.enumerate().step_by(step).collect::<Vec<_>>());
         }
     }
 }

@@ -76,8 +76,9 @@ impl FittedForest {
         check::require("quantiles", "empty", !quantiles.is_empty(), "one or more levels")?;
         quantiles.iter().try_for_each(|&q| check::unit_interval("quantiles", q))?;
         let mut out = vec![0.0; x.nrows() * quantiles.len()];
-        ensemble::fill(x, self.trees.len(), &mut out, |_, rows, out| {
-            let mut distribution = Vec::new();
+        ensemble::fill(x, self.trees.len(), &mut out, |range, out| {
+            let (mut distribution, scratch) = (Vec::new(), &mut Vec::new());
+            let rows = ensemble::checked(x, range, scratch)?;
             for (row, out) in rows.chunks(x.ncols()).zip(out.chunks_mut(quantiles.len())) {
                 distribution.clear();
                 for (cart, targets) in self.trees.iter().zip(&self.targets) {
@@ -123,11 +124,15 @@ impl<T: Target> ForestModel<T> {
     }
 
     /// Exact path-dependent SHAP values, which add up to each probability or to the prediction.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
         ensemble::shap_values(self.trees(), &matching(self.schema(), &x)?)
     }
 
     /// The leaf, as a node number, with a row for each row of `x` and a column for each tree.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn apply(&self, x: impl AsMatrix) -> Result<DMatrix<usize>> {
         let x = matching(self.schema(), &x)?;
         Ok(DMatrix::from_row_slice(
@@ -138,6 +143,8 @@ impl<T: Target> ForestModel<T> {
     }
 
     /// The nodes that each row passes in all trees. A tree's nodes are numbered after the last tree's.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn decision_path(&self, x: impl AsMatrix) -> Result<Vec<Vec<usize>>> {
         ensemble::paths(self.trees(), &matching(self.schema(), &x)?)
     }
