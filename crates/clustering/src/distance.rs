@@ -3,12 +3,22 @@
 //! A difference of nearby numbers is exact, so these lose nothing to an offset. Their sums have a
 //! fixed order, so they give the same bits wherever they are inlined.
 
+use pulp::{Arch, Simd, WithSimd};
+
+/// From this length on, a row repays a call.
+const LONG: usize = 64;
+
 /// Squares in this range have neither underflowed nor overflowed.
 const SAFE_SQUARES: std::ops::Range<f64> = 1e-290..f64::INFINITY;
 
 /// ‖a − b‖².
 #[inline(always)]
 pub fn squared(a: &[f64], b: &[f64]) -> f64 {
+    if a.len() >= LONG { long_squared(a, b) } else { short_squared(a, b) }
+}
+
+#[inline(always)]
+fn short_squared(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut total = 0.0;
     if !a.is_empty() {
@@ -24,6 +34,33 @@ pub fn squared(a: &[f64], b: &[f64]) -> f64 {
         total += (a - b) * (a - b);
     }
     total
+}
+
+/// The same with four vectors of sums, which hide the latency of the multiply-add.
+#[inline(never)]
+fn long_squared(a: &[f64], b: &[f64]) -> f64 {
+    struct Squared<'a>(&'a [f64], &'a [f64]);
+    impl WithSimd for Squared<'_> {
+        type Output = f64;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f64 {
+            let whole = self.0.len() - self.0.len() % (4 * S::F64_LANES);
+            let ((a, a_rest), (b, b_rest)) = (self.0.split_at(whole), self.1.split_at(whole));
+            let (a, b) =
+                (S::as_simd_f64s(a).0.as_chunks::<4>().0, S::as_simd_f64s(b).0.as_chunks::<4>().0);
+            let mut sums = [simd.splat_f64s(0.0); 4];
+            for (a, b) in a.iter().zip(b) {
+                for k in 0..4 {
+                    let gap = simd.sub_f64s(a[k], b[k]);
+                    sums[k] = simd.mul_add_e_f64s(gap, gap, sums[k]);
+                }
+            }
+            let halves = (simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+            simd.reduce_sum_f64s(simd.add_f64s(halves.0, halves.1)) + short_squared(a_rest, b_rest)
+        }
+    }
+    Arch::new().dispatch(Squared(a, b))
 }
 
 /// Adds in pairs, which takes three steps in place of seven.
@@ -63,6 +100,21 @@ pub struct Nearest {
     pub lower: f64,
 }
 
+impl Nearest {
+    /// From the [`distance`] to `centre` and the least to another, on rows of `width` values.
+    #[inline(always)]
+    pub fn measured(centre: usize, least: f64, second: f64, width: usize) -> Self {
+        let rounding = rounding(width);
+        Self { centre, upper: least * (1.0 + rounding), lower: second * (1.0 - rounding) }
+    }
+}
+
+/// The most by which a [`distance`] on rows of `width` values is off, relatively.
+#[inline(always)]
+pub fn rounding(width: usize) -> f64 {
+    (width + 4) as f64 * f64::EPSILON
+}
+
 /// The nearest to `row` of the `candidates` among `centres`.
 #[inline(always)]
 pub fn nearest(row: &[f64], centres: &[f64], candidates: impl Iterator<Item = usize>) -> Nearest {
@@ -75,10 +127,5 @@ pub fn nearest(row: &[f64], centres: &[f64], candidates: impl Iterator<Item = us
             found.lower = found.lower.min(distance);
         }
     }
-    let rounding = (row.len() + 4) as f64 * f64::EPSILON;
-    Nearest {
-        upper: found.upper * (1.0 + rounding),
-        lower: found.lower * (1.0 - rounding),
-        ..found
-    }
+    Nearest::measured(found.centre, found.upper, found.lower, row.len())
 }

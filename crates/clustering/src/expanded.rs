@@ -17,7 +17,7 @@ use std::any::TypeId;
 
 use pulp::{Arch, Scalar128b, Simd, WithSimd};
 
-use crate::lanes::{LANES, Lanes, members};
+use crate::lanes::{LANES, Lanes, first_lanes, members};
 
 /// Bounds on a true square, given its estimate. NaN means that nothing is known.
 #[derive(Clone, Copy, Debug)]
@@ -122,25 +122,46 @@ impl WithSimd for Estimate<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        while self.wanted != 0 {
-            if S::REGISTER_COUNT >= 32 && self.wanted.count_ones() > 4 {
-                self.take::<S, 8>(simd);
-            } else {
-                self.take::<S, 4>(simd);
+        if S::REGISTER_COUNT >= 32 {
+            self.take_runs::<S, 8>(simd, 8);
+            while self.wanted.count_ones() > 4 {
+                self.take_any::<S, 8>(simd);
             }
+        } else {
+            self.take_runs::<S, 6>(simd, 10);
+            self.take_runs::<S, 4>(simd, 4);
+        }
+        while self.wanted != 0 {
+            self.take_any::<S, 4>(simd);
         }
     }
 }
 
 impl Estimate<'_> {
-    /// Deals with the next `N` wanted points. The 2 × `N` sums stay in registers.
+    /// Deals with `N` adjacent points at a time, while the next `least` are all wanted.
     #[inline(always)]
-    fn take<S: Simd, const N: usize>(&mut self, simd: S) {
+    fn take_runs<S: Simd, const N: usize>(&mut self, simd: S, least: u32) {
+        while self.wanted.unbounded_shr(self.wanted.trailing_zeros()).trailing_ones() >= least {
+            let first = (self.wanted.trailing_zeros() as usize).min(LANES - N);
+            self.take::<S, N>(simd, std::array::from_fn(|n| first + n));
+            self.wanted &= !first_lanes(first + N);
+        }
+    }
+
+    /// Deals with the next `N` wanted points.
+    #[inline(always)]
+    fn take_any<S: Simd, const N: usize>(&mut self, simd: S) {
         let mut group = [self.wanted.trailing_zeros() as usize; N];
         for (slot, lane) in group.iter_mut().zip(members(self.wanted)) {
             *slot = lane;
             self.wanted &= self.wanted - 1;
         }
+        self.take::<S, N>(simd, group);
+    }
+
+    /// The 2 × `N` sums stay in registers.
+    #[inline(always)]
+    fn take<S: Simd, const N: usize>(&mut self, simd: S, group: [usize; N]) {
         let width = self.rows.len() - 1;
         for strip in 0..LANES / (2 * S::F32_LANES) {
             let mut products = [[simd.splat_f32s(0.0); 2]; N];
@@ -184,7 +205,7 @@ mod tests {
             values in prop::collection::vec(-1.0..1.0f64, 2 * LANES * 40),
             width in 1..=40usize,
             offset in prop::sample::select(vec![0.0, 30.0, 1e5]),
-            wanted: u32,
+            wanted in prop_oneof![any::<u32>(), (0..=LANES).prop_map(first_lanes)],
         ) {
             let values: Vec<f64> = values.iter().map(|value| value + offset).collect();
             let (x, c) = values.split_at(LANES * width);

@@ -84,6 +84,28 @@ proptest! {
     }
 }
 
+/// Rows this wide keep a bound for each centre. Few true dimensions make the bounds pay, and many
+/// make the fit give them up.
+#[test]
+fn iterations_on_wide_rows_are_the_plain_ones() {
+    let (n, width, k) = (700, 260, 36);
+    for (dimensions, offset, unit) in
+        [(3, 0.0, 1.0), (4, 1e9, 1.0), (2, 0.0, 1e-20), (260, 0.0, 1.0)]
+    {
+        let few = blobs(n, dimensions, 1, 5);
+        let x = DMatrix::from_fn(n, width, |i, j| few[(i, j % dimensions)] * unit + offset);
+        let settings = KMeans::new().n_clusters(k).init(x.rows(0, k).into_owned()).tol(0.0);
+        let mut labels = assign(&x, &x.rows(0, k).into_owned()).0;
+        for max_iter in 1..12 {
+            let model = settings.clone().max_iter(max_iter).fit(&x).unwrap();
+            let centres = means(&x, &labels, k).unwrap();
+            assert_close(model.cluster_centers().as_slice(), centres.as_slice(), 1e-12, "centres");
+            labels = assign(&x, &model.cluster_centers()).0;
+            assert_eq!(model.labels(), labels, "{dimensions} dimensions, iteration {max_iter}");
+        }
+    }
+}
+
 #[test]
 fn the_search_finds_every_cluster_of_a_grid() {
     // The second is large enough to be searched on a sample.

@@ -69,6 +69,19 @@ impl<'a> Assigner<'a> {
 
     /// Tells `found` the nearest centre of each row in `indices`.
     pub fn nearest(&self, indices: &[usize], mut found: impl FnMut(usize, Nearest)) {
+        self.nearest_with_bounds(
+            indices,
+            #[inline(always)]
+            |i, nearest, _| found(i, nearest),
+        );
+    }
+
+    /// The same, and how far the row is at least from every centre.
+    pub fn nearest_with_bounds(
+        &self,
+        indices: &[usize],
+        mut found: impl FnMut(usize, Nearest, LowerBounds),
+    ) {
         let (space, unit) = (&mut Workspace::default(), 1.0 / self.frame.scale);
         vectorized(
             #[inline(always)]
@@ -92,7 +105,9 @@ impl<'a> Assigner<'a> {
                         } else {
                             self.settle(i, lane, upper[lane], space)
                         };
-                        found(i, nearest);
+                        let (estimates, norm) = (&space.estimates[..], norms[lane]);
+                        let rounding = self.rounding;
+                        found(i, nearest, LowerBounds { estimates, lane, norm, rounding, unit });
                     }
                 }
             },
@@ -121,7 +136,28 @@ impl<'a> Assigner<'a> {
     }
 }
 
+/// What the estimates prove of one row's distances.
+pub struct LowerBounds<'a> {
+    estimates: &'a [Lanes<f32>],
+    lane: usize,
+    norm: f32,
+    rounding: Rounding,
+    unit: f64,
+}
+
+impl LowerBounds<'_> {
+    /// The row is at least this far from `centre`.
+    #[inline(always)]
+    pub fn lower(&self, centre: usize) -> f64 {
+        let square = self.rounding.lower(self.estimates[centre][self.lane], self.norm);
+        f64::from(square.max(0.0).sqrt()) * self.unit
+    }
+}
+
 /// In each lane: the index of the smallest value (as bits), that value, and the second smallest.
+///
+/// Floats are compared as integers, which more of a processor's units can do. That reverses the order
+/// among negative values, but two of those prove nothing in either order.
 struct TwoSmallest<'a>(&'a [Lanes<f32>]);
 
 impl WithSimd for TwoSmallest<'_> {
@@ -131,23 +167,26 @@ impl WithSimd for TwoSmallest<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let mut out = [Lanes::default(); 3];
         for strip in 0..LANES / (2 * S::F32_LANES) {
-            let mut index = [simd.splat_f32s(0.0); 2];
-            let [mut first, mut second] = [[simd.splat_f32s(f32::INFINITY); 2]; 2];
-            let mut here = simd.splat_u32s(0);
+            let (mut index, mut here) = ([simd.splat_u32s(0); 2], simd.splat_u32s(0));
+            let [mut first, mut second] = [[simd.splat_i32s(f32::INFINITY.to_bits() as i32); 2]; 2];
             for values in self.0 {
-                let values = &S::as_simd_f32s(&values.0).0[2 * strip..][..2];
+                let values = &S::as_simd_i32s(bytemuck::cast_slice(&values.0)).0[2 * strip..][..2];
                 for half in 0..2 {
-                    let is_less = simd.less_than_f32s(values[half], first[half]);
-                    index[half] =
-                        simd.select_f32s(is_less, simd.transmute_f32s_u32s(here), index[half]);
+                    let is_less = simd.less_than_i32s(values[half], first[half]);
+                    index[half] = simd.select_u32s(is_less, here, index[half]);
                     second[half] =
-                        simd.min_f32s(second[half], simd.max_f32s(first[half], values[half]));
-                    first[half] = simd.min_f32s(first[half], values[half]);
+                        simd.min_i32s(second[half], simd.max_i32s(first[half], values[half]));
+                    first[half] = simd.min_i32s(first[half], values[half]);
                 }
                 here = simd.add_u32s(here, simd.splat_u32s(1));
             }
-            for (out, values) in out.iter_mut().zip([index, first, second]) {
-                S::as_mut_simd_f32s(&mut out.0).0[2 * strip..][..2].copy_from_slice(&values);
+            let found: [&[f32]; 3] = [
+                bytemuck::cast_slice(&index),
+                bytemuck::cast_slice(&first),
+                bytemuck::cast_slice(&second),
+            ];
+            for (out, values) in out.iter_mut().zip(found) {
+                out[strip * values.len()..][..values.len()].copy_from_slice(values);
             }
         }
         out
@@ -191,7 +230,7 @@ mod tests {
 
         #[test]
         fn the_two_smallest_are_found_with_no_vector_unit(
-            values in prop::collection::vec(prop::array::uniform32(-9.0..9.0f32), 2..20),
+            values in prop::collection::vec(prop::array::uniform32(0.0..9.0f32), 2..20),
         ) {
             let values: Vec<_> = values.into_iter().map(Lanes).collect();
             let [index, first, second] = TwoSmallest(&values).with_simd(pulp::Scalar128b);

@@ -3,16 +3,18 @@
 //! Most rows need no second look (Hamerly). Say a row's own centre is nearer than any other by a
 //! margin m. By the triangle inequality, an iteration takes from m at most the step of that centre
 //! plus the longest step of another. Each cluster adds these up as its *drift*, and a row is looked
-//! at again only when the drift has grown by its margin. The labels are those of the plain method.
+//! at again only when the drift has grown by its margin. Wide rows that are looked at use their
+//! [`bounds`] too. The labels are those of the plain method.
 
 use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
 use tuidao_core::{Monitor, Result, blocks};
 
 use super::assign::{Assigner, block_len};
+use super::bounds::{self, Bounds};
 use super::lloyd::{Members, Stray, keep_farthest};
 use super::sums::{Move, Sums, UNASSIGNED};
-use crate::distance::squared;
+use crate::distance::{Nearest, squared};
 use crate::rows::Rows;
 
 pub struct Held<'a> {
@@ -22,14 +24,21 @@ pub struct Held<'a> {
     drift: Vec<f64>,
     /// The drift of its cluster up to which each row's label is proved.
     proved_until: Vec<f64>,
+    /// What [`Bounds`] keeps: `None` before the first iteration, and empty where they do not pay.
+    bounds: Option<Vec<f64>>,
+    travel: Vec<f64>,
 }
+
+/// A first row, and from there on the labels, their proofs and any bounds.
+type Block<'b> = (usize, &'b mut [u32], &'b mut [f64], Option<&'b mut [f64]>);
 
 impl<'a> Held<'a> {
     /// Assigns every row to the nearest of `centres`.
     pub fn new(rows: &'a Rows<'a>, centres: &[f64], monitor: &'a Monitor) -> Result<Self> {
         let (labels, proved_until) = (vec![0; rows.len], vec![0.0; rows.len]);
         let drift = vec![0.0; centres.len() / rows.width];
-        let mut held = Self { rows, labels, monitor, drift, proved_until };
+        let (bounds, travel) = (None, drift.clone());
+        let mut held = Self { rows, labels, monitor, drift, proved_until, bounds, travel };
         held.assign(centres, false).map(|_| held)
     }
 
@@ -39,26 +48,41 @@ impl<'a> Held<'a> {
             return Ok(Vec::new());
         }
         let (assigner, len) = (Assigner::new(self.rows, centres), block_len(centres));
-        let (drift, monitor) = (&self.drift[..], self.monitor);
-        let block = |(index, (labels, proved_until)): (usize, (&mut [u32], &mut [f64]))| {
-            let (start, mut open, mut n_open) = (index * len, vec![0; labels.len()], 0);
+        let (rows, drift, travel) = (self.rows, &self.drift[..], &self.travel[..]);
+        let block = |(start, labels, proved_until, stored): Block| {
+            let (mut open, mut n_open) = (vec![0; labels.len()], 0);
             for (at, (&label, &until)) in labels.iter().zip(&*proved_until).enumerate() {
                 open[n_open] = start + at;
                 n_open += usize::from(until <= drift[label as usize]);
             }
-            let mut moves = Vec::new();
-            assigner.nearest(&open[..n_open], |row, nearest| {
+            let (open, mut moves, mut spared) = (&open[..n_open], Vec::new(), 0);
+            let bounded = stored.map(|stored| (stored, labels.to_vec()));
+            let relabel = |row: usize, nearest: Nearest| {
                 let to = nearest.centre as u32;
                 let from = std::mem::replace(&mut labels[row - start], to);
                 if list_moves && from != to {
                     moves.push(Move { row, from, to });
                 }
                 proved_until[row - start] = drift[nearest.centre] + (nearest.lower - nearest.upper);
-            });
-            monitor.poll().map(|()| moves)
+            };
+            if let Some((stored, before)) = bounded {
+                let mut bounds = Bounds { rows, centres, travel, start, stored };
+                spared = bounds.nearest(&assigner, open, &before, relabel);
+            } else {
+                assigner.nearest(open, relabel);
+            }
+            self.monitor.poll().map(|()| (moves, spared))
         };
-        let blocks = self.labels.par_chunks_mut(len).zip(self.proved_until.par_chunks_mut(len));
-        Ok(blocks.enumerate().map(block).collect::<Result<Vec<_>>>()?.concat())
+        let mut stored = self.bounds.iter_mut().flat_map(|all| all.chunks_mut(len * drift.len()));
+        let blocks = self.labels.chunks_mut(len).zip(self.proved_until.chunks_mut(len)).enumerate();
+        let blocks: Vec<Block> =
+            blocks.map(|(at, (labels, until))| (at * len, labels, until, stored.next())).collect();
+        let (moves, spared): (Vec<_>, Vec<isize>) =
+            blocks.into_par_iter().map(block).collect::<Result<_>>()?;
+        if spared.iter().sum::<isize>() < 0 {
+            self.bounds = Some(Vec::new());
+        }
+        Ok(moves.concat())
     }
 
     /// Brings the sums up to date with `moves`.
@@ -100,6 +124,11 @@ impl Members for Held<'_> {
             let loss = steps[cluster] + if cluster == longest { second } else { steps[longest] };
             *drift = (*drift + loss * (1.0 + 1e-9)).next_up();
         }
+        for (travel, step) in self.travel.iter_mut().zip(steps) {
+            *travel = (*travel + step * (1.0 + 1e-9)).next_up();
+        }
+        let n_bounds = if bounds::may_pay(self.rows, steps.len()) { steps.len() } else { 0 };
+        self.bounds.get_or_insert_with(|| vec![0.0; self.rows.len * n_bounds]);
         let moves = self.assign(centres, true)?;
         let is_still = moves.iter().all(|moved| self.rows.weight(moved.row) == 0.0);
         self.apply(centres, &moves, sums).map(|()| is_still)

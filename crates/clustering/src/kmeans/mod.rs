@@ -6,6 +6,7 @@
 //! that are not in memory, by the passes in `request`.
 
 mod assign;
+mod bounds;
 mod breathing;
 mod coreset;
 mod elbow;
