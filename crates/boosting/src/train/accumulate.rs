@@ -17,11 +17,15 @@ pub const SLACK: usize = 256;
 /// The rows in a buffer: enough to repay loading a group's bins, and few enough to stay in cache.
 pub const RUN: usize = 1024;
 
-/// The rows' worth of work between two calls of a [`Pace`].
-const BEAT: usize = 32;
+/// About how many rows a pass takes between two calls of a [`Pace`]. Longer bursts of prefetches stall.
+const BEAT: usize = 64;
 
 /// The most columns in a pass. Each takes a register.
 const GROUP: usize = 10;
+
+/// The bins that leave room in a first-level cache of 32 KiB, and the columns of 256 bins that fit it.
+const CACHED_BINS: usize = 1536;
+const FULL_GROUP: usize = 7;
 
 /// A column's position in a row, and its first bin in the histogram.
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +46,12 @@ pub fn accumulate(
     sums: &[Sums],
     pace: Pace,
 ) {
-    let (bins, n_passes) = (Cell::from_mut(bins).as_slice_of_cells(), lanes.len().div_ceil(GROUP));
-    for group in lanes.chunks(lanes.len().div_ceil(n_passes)) {
+    let size = (CACHED_BINS * stride / bins.len()).clamp(FULL_GROUP, GROUP);
+    let (bins, n_passes) = (Cell::from_mut(bins).as_slice_of_cells(), lanes.len().div_ceil(size));
+    let (mut left, beat) = (lanes, (BEAT / n_passes).max(8));
+    for n_left in (1..=n_passes).rev() {
+        let group;
+        (group, left) = left.split_at(left.len().div_ceil(n_left));
         let pass = [
             pass::<1>,
             pass::<2>,
@@ -56,11 +64,7 @@ pub fn accumulate(
             pass::<9>,
             pass::<GROUP>,
         ][group.len() - 1];
-        for (rows, sums) in rows.chunks(BEAT * n_passes * stride).zip(sums.chunks(BEAT * n_passes))
-        {
-            pace(BEAT);
-            pass(bins, group, rows, stride, sums);
-        }
+        pass(bins, group, rows, stride, sums, (beat * n_passes, beat, pace));
     }
 }
 
@@ -70,6 +74,7 @@ fn pass<const N: usize>(
     rows: &[u8],
     stride: usize,
     sums: &[Sums],
+    (interval, beat, pace): (usize, usize, Pace),
 ) {
     let windows: [&[Cell<Sums>; SLACK]; N] = std::array::from_fn(|k| {
         bins[lanes[k].first_bin..].first_chunk().expect("a histogram ends in slack")
@@ -81,17 +86,20 @@ fn pass<const N: usize>(
         #[inline(always)]
         move || {
             let add = |bin: &Cell<Sums>, own: Sums| bin.set(bin.get() + own);
-            if last - first == N - 1 {
-                for (row, &own) in rows.chunks_exact(stride).zip(sums) {
-                    let codes = &row[first..][..N];
-                    for k in 0..N {
-                        add(&windows[k][usize::from(codes[k])], own);
+            for (rows, sums) in rows.chunks(interval * stride).zip(sums.chunks(interval)) {
+                pace(beat);
+                if last - first == N - 1 {
+                    for (row, &own) in rows.chunks_exact(stride).zip(sums) {
+                        let codes = &row[first..][..N];
+                        for k in 0..N {
+                            add(&windows[k][usize::from(codes[k])], own);
+                        }
                     }
-                }
-            } else {
-                for (row, &own) in rows.chunks_exact(stride).zip(sums) {
-                    for k in 0..N {
-                        add(&windows[k][usize::from(row[positions[k]])], own);
+                } else {
+                    for (row, &own) in rows.chunks_exact(stride).zip(sums) {
+                        for k in 0..N {
+                            add(&windows[k][usize::from(row[positions[k]])], own);
+                        }
                     }
                 }
             }
