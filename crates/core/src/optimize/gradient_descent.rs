@@ -46,12 +46,14 @@ pub fn gradient_descent(
     }
     let (n_iter, violation) = (history.len() - 1, max_abs(&point.gradient));
     if epochs_above > 0 {
+        // A ratio, to two digits, means the same in whatever units the caller has put the loss.
+        let rise = format!("{:.1e}", (point.value - lowest) / lowest.abs());
+        let rise: f64 = rise.parse().unwrap_or(f64::NAN);
         return Err(Error::parameter(
             "learning_rate",
             format!(
-                "of {learning_rate} makes gradient descent diverge: the loss rose from {lowest:.3e} to \
-             {:.3e} by epoch {n_iter}; lower it",
-                point.value
+                "of {learning_rate} makes gradient descent diverge: by epoch {n_iter} the loss had \
+                 risen by {rise} times its lowest value; lower it"
             ),
         ));
     }
