@@ -1,7 +1,6 @@
 //! Scores of a clustering that need no true labels, for comparing values of k.
 //!
 //! Distances are Euclidean. Every distinct label is a cluster, so leave DBSCAN's noise out first.
-//! Each score fails unless there are at least two clusters, and more rows than clusters.
 
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
@@ -15,7 +14,8 @@ use crate::lanes::{LANES, Lanes};
 use crate::rows::{Rows, Spare};
 use crate::{Error, Result};
 
-/// The mean of [`silhouette_samples`]: near 1 for tight clusters that are far apart.
+/// The mean of [`silhouette_samples`]: near 1 for tight clusters that are far apart. It fails
+/// as they do.
 ///
 /// ```
 /// let x = [[0.0], [1.0], [10.0], [11.0]];
@@ -31,6 +31,9 @@ pub fn silhouette(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -> Result
 /// least of its mean distances to another cluster. It is 0 for a row that is alone in its cluster.
 ///
 /// The memory is linear in the rows. The time is quadratic, so `monitor` can cancel it.
+///
+/// Fails unless `x` is finite and has a label for each row, with two clusters or more and
+/// more rows than clusters.
 pub fn silhouette_samples(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -> Result<Vec<f64>> {
     with_partition(&x, labels, |partition| partition.silhouettes(monitor))
 }
@@ -38,6 +41,8 @@ pub fn silhouette_samples(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -
 /// The scatter between clusters over that within, each per degree of freedom. Higher is better.
 ///
 /// It is infinite if every row lies on its cluster's mean, unless the means coincide too.
+///
+/// Fails as [`silhouette_samples`] does.
 pub fn calinski_harabasz(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
     with_partition(&x, labels, |partition| partition.calinski_harabasz())
 }
@@ -45,6 +50,8 @@ pub fn calinski_harabasz(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
 /// The mean over clusters of the greatest (sᵢ + sⱼ)/‖cᵢ − cⱼ‖, where s is the mean distance of a
 /// cluster's rows to its mean c. Lower is better; it is infinite if two clusters overlap so fully
 /// that their means coincide.
+///
+/// Fails as [`silhouette_samples`] does.
 pub fn davies_bouldin(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
     with_partition(&x, labels, |partition| partition.davies_bouldin())
 }

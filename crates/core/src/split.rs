@@ -37,7 +37,9 @@ pub fn select<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row].clone()).collect()
 }
 
-/// One split, with a share of the rows held out.
+/// One split, with a share of the rows held out. Splitting fails unless both sides get rows.
+///
+/// The [module](self) has an example.
 #[derive(Clone, Debug)]
 pub struct TrainTest {
     test_size: f64,
@@ -85,7 +87,10 @@ impl TrainTest {
     }
 }
 
-/// `n_splits` splits, in which each row is held out once.
+/// `n_splits` splits, in which each row is held out once. Splitting fails unless they are from 2 to
+/// the number of rows.
+///
+/// The [module](self) has an example.
 #[derive(Clone, Debug)]
 pub struct KFold {
     n_splits: usize,

@@ -9,6 +9,12 @@ use tuidao_core::{Result, check, setters};
 use crate::Dataset;
 
 /// Round Gaussian clusters.
+///
+/// ```
+/// let data = tuidao_datasets::Blobs::new(6, 2, 3).cluster_std(0.5).generate()?;
+/// assert_eq!((data.x.shape(), data.y), ((6, 2), vec![0, 1, 2, 0, 1, 2]));
+/// # Ok::<(), tuidao_datasets::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Blobs {
     n_samples: usize,
@@ -32,6 +38,8 @@ impl Blobs {
     }
 
     /// The rows, labelled by cluster.
+    ///
+    /// Fails if a setting is out of range.
     pub fn generate(&self) -> Result<Dataset<usize>> {
         check::at_least("n_centers", self.n_centers, 1)?;
         check::non_negative("cluster_std", self.cluster_std)?;
@@ -43,6 +51,12 @@ impl Blobs {
 }
 
 /// Two interleaved half circles, which no straight line separates.
+///
+/// ```
+/// let data = tuidao_datasets::Moons::new(100).noise(0.05).generate()?;
+/// assert_eq!(data.x.shape(), (100, 2));
+/// # Ok::<(), tuidao_datasets::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Moons {
     n_samples: usize,
@@ -64,6 +78,8 @@ impl Moons {
     }
 
     /// The points, labelled 0 on the upper moon and 1 on the lower.
+    ///
+    /// Fails if a setting is out of range.
     pub fn generate(&self) -> Result<Dataset<usize>> {
         check::non_negative("noise", self.noise)?;
         let (n, rng) = (self.n_samples, &mut random::stream(self.seed, &[]));
@@ -77,6 +93,12 @@ impl Moons {
 }
 
 /// Gaussian classes that differ in some features; the others are noise.
+///
+/// ```
+/// let data = tuidao_datasets::Classification::new(100, 10, 2).n_informative(3).generate()?;
+/// assert_eq!((data.x.shape(), data.y.iter().sum::<usize>()), ((100, 10), 50));
+/// # Ok::<(), tuidao_datasets::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Classification {
     n_samples: usize,
@@ -110,6 +132,8 @@ impl Classification {
     }
 
     /// The rows, labelled by class.
+    ///
+    /// Fails if a setting is out of range.
     pub fn generate(&self) -> Result<Dataset<usize>> {
         check::at_least("n_classes", self.n_classes, 2)?;
         check::non_negative("class_sep", self.class_sep)?;
@@ -125,6 +149,13 @@ impl Classification {
 }
 
 /// A linear target of standard normal features.
+///
+/// ```
+/// let settings = tuidao_datasets::Regression::new(100, 3).n_informative(1);
+/// let (data, coef) = (settings.generate()?, settings.coef());
+/// assert!((data.y[0] - coef[0] * data.x[(0, 0)]).abs() < 1e-12);
+/// # Ok::<(), tuidao_datasets::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Regression {
     n_samples: usize,
@@ -167,6 +198,8 @@ impl Regression {
     }
 
     /// The rows and their targets.
+    ///
+    /// Fails if a setting is out of range.
     pub fn generate(&self) -> Result<Dataset<f64>> {
         check_informative(self.n_informative, 0, self.n_features)?;
         check::non_negative("noise", self.noise)?;

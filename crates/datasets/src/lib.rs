@@ -43,6 +43,8 @@ impl<Y: Clone> Dataset<Y> {
     }
 
     /// A random training part and test part, the latter with the share `test_size` of the rows.
+    ///
+    /// Fails unless the share leaves rows in both parts.
     pub fn train_test(&self, test_size: f64, seed: u64) -> Result<(Self, Self)> {
         let rows = split::TrainTest::new(test_size).seed(seed).split(self.y.len())?;
         Ok((self.select(&rows.train), self.select(&rows.test)))

@@ -185,6 +185,8 @@ impl MultiLinearModel {
     }
 
     /// The predictions, with a row for each row of `x` and a column for each target.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn predict(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
         to_dmatrix(self.outputs(x)?, self.n_outputs())
     }

@@ -40,6 +40,8 @@ impl ElasticNet {
     }
 
     /// The [`path`](Self::path) of the rows that `summary` has seen, which have one target.
+    ///
+    /// Fails if a setting is out of range, or the rows have no target or several.
     pub fn path_of_summary(
         &self,
         summary: &TableSummary,
@@ -81,6 +83,8 @@ macro_rules! streamed {
             }
 
             /// Fits each target of the rows that `summary` has seen.
+            ///
+            /// Fails if a setting is out of range, or the rows have no target.
             pub fn fit_summary_targets(&self, summary: &TableSummary) -> Result<MultiLinearModel> {
                 MultiLinearModel::of(self$(.$inner)?.$solve(with_targets(summary)?)?)
             }

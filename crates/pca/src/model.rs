@@ -167,6 +167,8 @@ impl PcaModel {
     }
 
     /// The rows that have the given `scores`, in the units of the input.
+    ///
+    /// Fails unless `scores` is finite, with a column for each component.
     pub fn inverse_transform(&self, scores: impl AsMatrix) -> Result<DMatrix<f64>> {
         let (scores, p, k) = (scores.as_matrix()?, self.n_features(), self.n_components());
         if scores.ncols() != k {
@@ -192,6 +194,8 @@ impl PcaModel {
     }
 
     /// Each row's squared distance from its projection on the components, after any standardising.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn reconstruction_errors(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
         let x = x.as_matrix()?;
         self.schema().check_matches(&x)?;

@@ -8,6 +8,17 @@ use tuidao_core::{Weights, check, setters};
 use crate::{Error, PcaModel, Result, solve};
 
 /// Principal component analysis. By default it keeps all components.
+///
+/// ```
+/// use tuidao_pca::{Pca, prelude::*};
+///
+/// // Points on a line lose nothing to one component.
+/// let x = [[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]];
+/// let pca = Pca::new().n_components(1).fit(&x)?;
+/// assert!((pca.transform(&x)?[2] - 5.0).abs() < 1e-12);
+/// assert!(pca.reconstruction_errors(&x)?[2] < 1e-20);
+/// # Ok::<(), tuidao_pca::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Pca {
     n_components: Option<usize>,

@@ -134,11 +134,15 @@ impl AnyModel {
     }
 
     /// Reads a model of any kind but a pipeline, for which see [`load_steps`](Self::load_steps).
+    ///
+    /// Fails if the file cannot be read, is damaged, or is from a later release.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::from_bytes(&storage::read(path.as_ref())?)
     }
 
     /// A model from the bytes of a file.
+    ///
+    /// Fails if the bytes are damaged, or from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let Container { kind, mut payload } = Container::parse(bytes)?;
         if kind.starts_with("pipeline(") || kind == "table-model" {
@@ -149,11 +153,15 @@ impl AnyModel {
     }
 
     /// Reads the steps of a pipeline, in order, or a single model as one step.
+    ///
+    /// Fails if the file cannot be read, is damaged, or is from a later release.
     pub fn load_steps(path: impl AsRef<Path>) -> Result<Vec<Self>> {
         Self::steps_from_bytes(&storage::read(path.as_ref())?)
     }
 
     /// The steps from the bytes of a file.
+    ///
+    /// Fails if the bytes are damaged, or from a later release.
     pub fn steps_from_bytes(bytes: &[u8]) -> Result<Vec<Self>> {
         let Container { kind, mut payload } = Container::parse(bytes)?;
         #[cfg(feature = "tabular")]

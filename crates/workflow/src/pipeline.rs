@@ -14,6 +14,18 @@ use crate::Result;
 /// Fits `step`, transforms the rows with it, and fits `last` on the result. Both get the row weights.
 ///
 /// A pipeline that ends in a transformation is one itself, so [`then`](Self::then) makes longer chains.
+///
+/// ```
+/// use tuidao_linear_models::LogisticRegression;
+/// use tuidao_pca::Pca;
+/// use tuidao_workflow::{Pipeline, StandardScaler, prelude::*};
+///
+/// let wine = tuidao_datasets::wine();
+/// let settings = Pipeline::new(StandardScaler::new(), Pca::new().n_components(2));
+/// let model = settings.then(LogisticRegression::new()).fit(&wine.x, &wine.y)?;
+/// assert!(model.score(&wine.x, &wine.y)? > 0.9);
+/// # Ok::<(), tuidao_workflow::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Pipeline<S, L> {
     step: S,

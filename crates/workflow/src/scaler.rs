@@ -165,6 +165,8 @@ impl ScalerModel {
     }
 
     /// Standardised rows back in their own units.
+    ///
+    /// Fails if `z` has another number of columns than the fit, or holds infinity.
     pub fn inverse_transform(&self, z: impl AsMatrix) -> Result<DMatrix<f64>> {
         let (z, p) = (z.as_matrix()?, self.n_features());
         self.schema().check_matches(&z)?;

@@ -85,6 +85,8 @@ impl CrossValidation {
     }
 
     /// The `score` of each fold's model on its held-out rows; see [`scoring`](crate::scoring).
+    ///
+    /// Fails if the folds do not suit the rows, or as a fit or a score does.
     pub fn score<Y: Clone + Send + Sync, S: Fit<Y, Model: Model> + Sync>(
         &self,
         settings: &S,

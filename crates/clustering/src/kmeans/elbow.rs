@@ -33,6 +33,7 @@ impl KMeans {
     /// Fits each of `n_clusters` with these settings, and finds the knee.
     ///
     /// A bend needs a point on each side, so try from 1 to well past the k that you expect.
+    /// Fails if `n_clusters` is empty, or as any of the fits does.
     ///
     /// ```
     /// use tuidao_clustering::KMeans;

@@ -111,6 +111,8 @@ impl KMeansModel {
     }
 
     /// The distances, with a row for each row of `x` and a column for each centre.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn transform(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
         to_dmatrix(self.distances(&x.as_matrix()?)?, self.n_clusters())
     }
@@ -136,6 +138,8 @@ impl KMeansModel {
     }
 
     /// The inertia of other rows about these centres.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn inertia_of(&self, x: impl AsMatrix, weights: Option<&[f64]>) -> Result<f64> {
         let (x, weights) = tuidao_core::fit::checked_shapes(&x, weights)?;
         self.inertia_checked(&x, &weights)

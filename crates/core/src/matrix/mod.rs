@@ -54,11 +54,15 @@ pub struct Matrix<'a> {
 
 impl<'a> Matrix<'a> {
     /// Borrows `values` as `nrows` rows of `ncols` values, one row after another.
+    ///
+    /// Fails unless there are `nrows` × `ncols` values.
     pub fn from_rows<T: Float>(values: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
         Self::new(values, nrows, ncols, Order::RowMajor)
     }
 
     /// Borrows `values` as `ncols` columns of `nrows` values, one column after another.
+    ///
+    /// Fails unless there are `nrows` × `ncols` values.
     pub fn from_columns<T: Float>(values: &'a [T], nrows: usize, ncols: usize) -> Result<Self> {
         Self::new(values, nrows, ncols, Order::ColumnMajor)
     }
@@ -82,6 +86,8 @@ impl<'a> Matrix<'a> {
     }
 
     /// Borrows separate slices of one length, each a row or each a column as `order` says.
+    ///
+    /// Fails if their lengths differ.
     pub fn from_slices<T: Float>(slices: Vec<&'a [T]>, order: Order) -> Result<Self> {
         let (count, len) = (slices.len(), slices.first().map_or(0, |first| first.len()));
         let (lane, nrows, ncols) = match order {
@@ -102,12 +108,16 @@ impl<'a> Matrix<'a> {
     }
 
     /// Names the columns. A model keeps the names, and refuses input that has other ones.
+    ///
+    /// Fails unless there is one for each column.
     pub fn with_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Result<Self> {
         self.names = Some(self.one_per_column("names", names.into_iter().map(Into::into))?);
         Ok(self)
     }
 
     /// Says which columns are categories. Without it, all are numbers.
+    ///
+    /// Fails unless there is one for each column.
     pub fn with_kinds(mut self, kinds: impl IntoIterator<Item = ColumnKind>) -> Result<Self> {
         self.kinds = Some(self.one_per_column("kinds", kinds.into_iter())?);
         Ok(self)
@@ -244,6 +254,8 @@ impl<'a> Matrix<'a> {
     }
 
     /// A copy of the given rows, with this table's type and columns.
+    ///
+    /// Fails if a row does not exist.
     pub fn select_rows(&self, rows: &[usize]) -> Result<Matrix<'static>> {
         if let Some(row) = rows.iter().find(|&&row| row >= self.nrows) {
             return Err(Error::input(format!("x has {} rows, so no row {row}", self.nrows)));

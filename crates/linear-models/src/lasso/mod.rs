@@ -109,6 +109,16 @@ impl<T: Float> Fit<T> for Lasso {
 }
 
 /// Least squares with a mix of the lasso's and ridge's penalties.
+///
+/// ```
+/// use tuidao_linear_models::{ElasticNet, prelude::*};
+///
+/// let x = [[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]];
+/// let model = ElasticNet::new().alpha(1.0).l1_ratio(0.5).fit(&x, &[3.25, 2.75, -2.75, -3.25])?;
+/// // 3 and 0.25 each move 0.5 towards 0, and are then divided by 1.5.
+/// assert!((model.coef()[0] - 2.5 / 1.5).abs() < 1e-9 && model.coef()[1] == 0.0);
+/// # Ok::<(), tuidao_linear_models::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ElasticNet {
     alpha: f64,
@@ -205,6 +215,8 @@ impl ElasticNet {
     }
 
     /// Fits each column of `y` on its own.
+    ///
+    /// Fails as [`Fit::fit`] does.
     pub fn fit_targets(
         &self,
         x: impl AsMatrix,
@@ -222,6 +234,8 @@ impl ElasticNet {
     }
 
     /// Fits a model for each of `alphas`, in place of [`alpha`](Self::alpha), each from the last.
+    ///
+    /// Fails as [`Fit::fit`] does, or if an α is out of range.
     pub fn path<T: Float>(
         &self,
         x: impl AsMatrix,

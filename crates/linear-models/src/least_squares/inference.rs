@@ -180,6 +180,8 @@ fn residual_squares(table: &Table, function: &Affine, has_intercept: bool) -> Re
 
 impl LeastSquaresSummary {
     /// For each row, the range in which a new observation falls with the summary's confidence.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn prediction_intervals(&self, x: impl AsMatrix) -> Result<Vec<(f64, f64)>> {
         let x = x.as_matrix()?;
         let interval = |(i, y): (usize, f64)| {

@@ -38,6 +38,14 @@ use crate::{ElasticNet, LinearModel, MultiLinearModel, Result};
 /// Ordinary least squares, in closed form.
 ///
 /// Where columns are collinear, or outnumber the rows, the result is the solution of least ‖β‖.
+///
+/// ```
+/// use tuidao_linear_models::{LinearRegression, prelude::*};
+///
+/// let model = LinearRegression::new().fit(&[[0.0], [1.0], [2.0]], &[1.0, 3.0, 5.0])?;
+/// assert!((model.coef()[0] - 2.0).abs() < 1e-14 && (model.intercept() - 1.0).abs() < 1e-14);
+/// # Ok::<(), tuidao_linear_models::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct LinearRegression {
     pub(crate) ridge: Ridge,
@@ -66,6 +74,8 @@ impl LinearRegression {
     }
 
     /// Fits each column of `y`, with one factorisation for all.
+    ///
+    /// Fails as [`Fit::fit`] does.
     pub fn fit_targets(
         &self,
         x: impl AsMatrix,
@@ -135,6 +145,8 @@ impl Ridge {
     }
 
     /// Fits each column of `y`, with one factorisation for all.
+    ///
+    /// Fails as [`Fit::fit`] does.
     pub fn fit_targets(
         &self,
         x: impl AsMatrix,

@@ -80,6 +80,8 @@ impl<C: Class> LogisticModel<C> {
     }
 
     /// The scores, with a row for each row of `x`.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn decision_function(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
         let (x, k) = (x.as_matrix()?, self.scores().len());
         self.schema().check_matches(&x)?;

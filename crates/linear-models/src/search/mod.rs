@@ -94,6 +94,17 @@ impl<T: Float> Fit<T> for RidgeCv {
 }
 
 /// The lasso with α chosen by cross-validation along a path.
+///
+/// ```
+/// use tuidao_linear_models::{LassoCv, prelude::*};
+///
+/// let x: Vec<[f64; 2]> = (0..50).map(|i| [f64::from(i % 7), f64::from(i % 5)]).collect();
+/// let y: Vec<f64> = x.iter().map(|row| 3.0 * row[0]).collect();
+/// let model = LassoCv::new().fit(&x, &y)?;
+/// assert!(model.search().is_some_and(|search| search.alpha() < 0.1));
+/// assert!((model.coef()[0] - 3.0).abs() < 0.05);
+/// # Ok::<(), tuidao_linear_models::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct LassoCv {
     search: ElasticNetCv,
@@ -137,6 +148,17 @@ impl<T: Float> Fit<T> for LassoCv {
 /// The elastic net with α, and optionally the L1 share, chosen by cross-validation along paths.
 ///
 /// The result's [`search`](LinearModel::search) has each candidate's mean squared errors.
+///
+/// ```
+/// use tuidao_linear_models::{ElasticNetCv, prelude::*};
+///
+/// let x: Vec<[f64; 2]> = (0..50).map(|i| [f64::from(i % 7), f64::from(i % 5)]).collect();
+/// let y: Vec<f64> = x.iter().map(|row| 3.0 * row[0]).collect();
+/// let model = ElasticNetCv::new().fit(&x, &y)?;
+/// assert!(model.search().is_some_and(|search| search.alpha() < 0.1));
+/// assert!((model.coef()[0] - 3.0).abs() < 0.05);
+/// # Ok::<(), tuidao_linear_models::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ElasticNetCv {
     net: ElasticNet,

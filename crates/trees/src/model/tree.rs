@@ -63,16 +63,22 @@ impl<T: Target> TreeModel<T> {
     }
 
     /// Exact path-dependent SHAP values, which add up to each probability or to the prediction.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
         ensemble::shap_values(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
     }
 
     /// The leaf of each row, as a node number.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn apply(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
         ensemble::leaves(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
     }
 
     /// The nodes that each row passes, from the root to its leaf.
+    ///
+    /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn decision_path(&self, x: impl AsMatrix) -> Result<Vec<Vec<usize>>> {
         ensemble::paths(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
     }

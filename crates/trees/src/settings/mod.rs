@@ -29,9 +29,27 @@ use crate::sample::{Criterion, Goal};
 pub type DecisionTreeClassifier = DecisionTree<Classification>;
 
 /// A tree that predicts a number, and splits where the squared error falls most.
+///
+/// ```
+/// use tuidao_trees::{DecisionTreeRegressor, prelude::*};
+///
+/// let x = [[1.0], [2.0], [8.0], [9.0]];
+/// let stump = DecisionTreeRegressor::new().max_depth(1).fit(&x, &[1.0, 3.0, 10.0, 12.0])?;
+/// assert_eq!(stump.predict_row(&[8.5])?, 11.0);
+/// # Ok::<(), tuidao_trees::Error>(())
+/// ```
 pub type DecisionTreeRegressor = DecisionTree<Regression>;
 
 /// The mean class shares of trees, each grown on a bootstrap with √p features at a node.
+///
+/// ```
+/// use tuidao_trees::{RandomForestClassifier, prelude::*};
+///
+/// let (train, test) = tuidao_datasets::wine().train_test(0.25, 7)?;
+/// let forest = RandomForestClassifier::new().n_estimators(50).fit(&train.x, &train.y)?;
+/// assert!(forest.score(&test.x, &test.y)? > 0.9);
+/// # Ok::<(), tuidao_trees::Error>(())
+/// ```
 pub type RandomForestClassifier = Forest<Classification, false>;
 
 /// The mean of regression trees, each grown on a bootstrap.
@@ -49,9 +67,27 @@ pub type RandomForestClassifier = Forest<Classification, false>;
 pub type RandomForestRegressor = Forest<Regression, false>;
 
 /// A forest of classifiers in which each feature offers one random split, with no bootstrap.
+///
+/// ```
+/// use tuidao_trees::{ExtraTreesClassifier, prelude::*};
+///
+/// let (train, test) = tuidao_datasets::wine().train_test(0.25, 7)?;
+/// let forest = ExtraTreesClassifier::new().n_estimators(50).fit(&train.x, &train.y)?;
+/// assert!(forest.score(&test.x, &test.y)? > 0.9);
+/// # Ok::<(), tuidao_trees::Error>(())
+/// ```
 pub type ExtraTreesClassifier = Forest<Classification, true>;
 
 /// A forest of regressors in which each feature offers one random split, with no bootstrap.
+///
+/// ```
+/// use tuidao_trees::{ExtraTreesRegressor, prelude::*};
+///
+/// let (train, test) = tuidao_datasets::diabetes().train_test(0.25, 7)?;
+/// let forest = ExtraTreesRegressor::new().min_samples_leaf(5).fit(&train.x, &train.y)?;
+/// assert!(forest.score(&test.x, &test.y)? > 0.3);
+/// # Ok::<(), tuidao_trees::Error>(())
+/// ```
 pub type ExtraTreesRegressor = Forest<Regression, true>;
 
 /// The task of predicting a class.

@@ -44,6 +44,13 @@ impl FromStr for Task {
 }
 
 /// The column to predict, and how models of it are to be scored.
+///
+/// ```
+/// let table = tuidao::table::Reader::new().read("../datasets/data/iris.csv")?;
+/// let problem = tuidao::tabular::Experiment::new("species").folds(3).on(&table)?;
+/// assert_eq!((problem.n_rows(), problem.features().len()), (150, 4));
+/// # Ok::<(), tuidao::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Experiment {
     target: String,

@@ -76,6 +76,14 @@ impl FromStr for Algorithm {
 /// An algorithm with its options. A penalty, or a number of rounds, that is not given is tuned.
 ///
 /// Penalties act on standardised features. An option that the algorithm lacks is an error.
+///
+/// ```
+/// use tuidao::tabular::{Algorithm, Recipe};
+///
+/// Recipe::new(Algorithm::Logistic).c(0.5).check(None)?;
+/// assert!(Recipe::new(Algorithm::Logistic).max_depth(3).check(None).is_err());
+/// # Ok::<(), tuidao::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Recipe {
     pub(super) algorithm: Algorithm,
