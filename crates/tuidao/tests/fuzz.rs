@@ -11,6 +11,8 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Once;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rand::RngExt;
@@ -89,6 +91,20 @@ fn mutate(bytes: &mut Vec<u8>, other: &[u8], rng: &mut Generator) {
     }
 }
 
+/// The panics in this process so far, those that a reader caught included.
+fn panics() -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let print = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            COUNT.fetch_add(1, Ordering::Relaxed);
+            print(panic);
+        }));
+    });
+    COUNT.load(Ordering::Relaxed)
+}
+
 /// Reads mutants of `seeds`. One that is accepted, or fails in a new way, is mutated further.
 fn fuzz(name: &str, mut corpus: Vec<Vec<u8>>, read: impl Fn(&[u8]) -> Result<()>) {
     let seconds = std::env::var("TUIDAO_FUZZ_SECONDS").ok().map(|text| text.parse().unwrap());
@@ -103,8 +119,9 @@ fn fuzz(name: &str, mut corpus: Vec<Vec<u8>>, read: impl Fn(&[u8]) -> Result<()>
             mutate(&mut bytes, corpus.choose(rng).unwrap(), rng);
         }
         std::fs::write(&last, &bytes).unwrap();
-        let begun = Instant::now();
+        let (begun, before) = (Instant::now(), panics());
         let outcome = read(&bytes);
+        assert_eq!(panics(), before, "see {}", last.display());
         (cases, accepted, slowest) =
             (cases + 1, accepted + usize::from(outcome.is_ok()), slowest.max(begun.elapsed()));
         let words =
