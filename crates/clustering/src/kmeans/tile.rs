@@ -115,7 +115,7 @@ impl Tile {
         for (number, (strip, origin)) in strips.zip(frame.origin.as_chunks::<SIDE>().0).enumerate()
         {
             let (first, origin) = (number * SIDE, origin.map(T::from_f64));
-            if first * size_of::<T>() % 64 == 0 {
+            if (first * size_of::<T>()).is_multiple_of(64) {
                 coming.iter().for_each(|i| prefetch(all, i * width + first));
             }
             for (part, starts) in starts.as_chunks::<SIDE>().0.iter().enumerate() {

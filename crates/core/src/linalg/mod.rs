@@ -1,7 +1,7 @@
 //! Dense kernels on faer, and the summaries of a table that need them.
 //!
 //! faer always runs sequentially here: its parallel mode changes bits with the thread count.
-//! Parallelism comes from running it inside fixed [`blocks`](crate::blocks).
+//! Parallelism comes from running it inside fixed [`blocks`].
 
 mod cholesky;
 mod gram;
