@@ -14,7 +14,9 @@ use crate::Result;
 use crate::eigen::Eigen;
 
 /// The residual that is accepted, relative to the smallest wanted eigenvalue.
-const RESIDUAL: f64 = 1e-10;
+pub(crate) const RESIDUAL: f64 = 1e-10;
+/// The same for a matrix that was summed in `f32`, whose own rounding is ten times as large.
+pub(crate) const F32_RESIDUAL: f64 = 1e-8;
 /// Eigenvalues within this share of each other may be copies of one.
 const REPEATED: f64 = 1e-6;
 /// The block for a matrix in memory. Narrow blocks need the smallest span.
@@ -32,6 +34,7 @@ pub(crate) fn leading(
     count: usize,
     block: usize,
     max_span: usize,
+    residual: f64,
 ) -> Result<Option<Eigen>> {
     let mut next =
         Mat::from_fn(size, block, |i, k| random::hash(0, &[i as u64, k as u64]) as i64 as f64);
@@ -46,7 +49,7 @@ pub(crate) fn leading(
         next = multiply(basis.subcols(first, span - first))?;
         images.resize_with(size, span, |i, k| next[(i, k - first)]);
         if span >= next_check.min(max_span) || (span == first && span >= count) {
-            let (eigen, exact) = best_in_span(&basis, &images, count)?;
+            let (eigen, exact) = best_in_span(&basis, &images, count, residual)?;
             if exact == count {
                 // A block of b vectors finds at most b copies of an eigenvalue, so b may not be all.
                 let repeats = |run: &[f64]| run[block - 1] >= (1.0 - REPEATED) * run[0];
@@ -66,13 +69,18 @@ pub(crate) fn leading(
 }
 
 /// The leading eigenpairs within the span of `basis`, and how many are those of the whole matrix.
-fn best_in_span(basis: &Mat<f64>, images: &Mat<f64>, count: usize) -> Result<(Eigen, usize)> {
+fn best_in_span(
+    basis: &Mat<f64>,
+    images: &Mat<f64>,
+    count: usize,
+    residual: f64,
+) -> Result<(Eigen, usize)> {
     let Eigen { mut values, vectors } =
         Eigen::of(product_in_parallel(basis.transpose(), images.as_ref()).as_ref())?;
     values.truncate(count);
     let [vectors, stretched] = [basis, images]
         .map(|columns| product_in_parallel(columns.as_ref(), vectors.subcols(0, count)));
-    let allowed = (RESIDUAL * values[count - 1]).max(64.0 * f64::EPSILON * values[0]);
+    let allowed = (residual * values[count - 1]).max(64.0 * f64::EPSILON * values[0]);
     let exact = (0..count)
         .filter(|&k| (stretched.col(k) - vectors.col(k) * values[k]).norm_l2() <= allowed)
         .count();
@@ -107,13 +115,13 @@ pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
 }
 
 /// The leading `count` eigenpairs, or more, of the symmetric matrix `a`.
-pub(crate) fn leading_of_matrix(a: MatRef<f64>, count: usize) -> Result<Eigen> {
+pub(crate) fn leading_of_matrix(a: MatRef<f64>, count: usize, residual: f64) -> Result<Eigen> {
     // A span of two fifths of the columns costs about half as much as the full decomposition.
     let usual = usual_span(count, MATRIX_BLOCK);
     let max_span = (2 * a.nrows() / 5).min(4 * usual);
     let multiply = |q: MatRef<f64>| Ok(product_in_parallel(a, q));
     let found = if usual < max_span {
-        leading(multiply, a.nrows(), count, MATRIX_BLOCK, max_span)?
+        leading(multiply, a.nrows(), count, MATRIX_BLOCK, max_span, residual)?
     } else {
         None
     };

@@ -11,7 +11,7 @@ use tuidao_core::{Monitor, blocks};
 
 use crate::Result;
 use crate::eigen::Eigen;
-use crate::krylov::{extend_basis, leading_of_matrix};
+use crate::krylov::{RESIDUAL, extend_basis, leading_of_matrix};
 use crate::settings::Wanted;
 use crate::solve::Axes;
 
@@ -34,7 +34,7 @@ pub(crate) fn axes(
     let mut left = total;
     while squares.len() < wanted.of(&squares, total) && left > 0.0 {
         let (kernel, missing) = (gram(rows.as_ref(), monitor)?, wanted.count - squares.len());
-        let mut eigen = leading_of_matrix(kernel.as_ref(), missing)?;
+        let mut eigen = leading_of_matrix(kernel.as_ref(), missing, RESIDUAL)?;
         let level = |eigen: &Eigen| {
             eigen.values.iter().take_while(|&&value| value >= LEVEL * eigen.values[0]).count()
         };

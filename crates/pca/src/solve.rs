@@ -18,6 +18,7 @@ use tuidao_core::stream::Data;
 use tuidao_core::{Monitor, blocks};
 
 use crate::eigen::Eigen;
+use crate::krylov::{F32_RESIDUAL, RESIDUAL};
 use crate::settings::Wanted;
 use crate::{Pca, Result, krylov, levels};
 
@@ -95,7 +96,7 @@ pub(crate) fn of_rows(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(
     if krylov::usual_span(wanted.count, TABLE_BLOCK) <= max_span {
         let columns = columns()?;
         let multiply = |q: MatRef<f64>| scatter_times(table, &columns, q, monitor);
-        let found = krylov::leading(multiply, p, wanted.count, TABLE_BLOCK, max_span)?;
+        let found = krylov::leading(multiply, p, wanted.count, TABLE_BLOCK, max_span, RESIDUAL)?;
         if let Some(axes) =
             found.and_then(|eigen| columns.accept(eigen, f64::EPSILON / F64_LOSS, wanted, p))
         {
@@ -117,7 +118,9 @@ pub(crate) fn of_rows(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(
             |&s: &f64| F32_RANGE.contains(&s) || (!settings.standardize && s < F32_RANGE.start);
         if squares.iter().all(in_range) && F32_RANGE.contains(&squares.iter().sum::<f64>().sqrt()) {
             let rounding = f64::from(f32::EPSILON) / F32_LOSS;
-            if let (columns, Some(axes)) = by_scatter(settings, scatter, rounding, wanted)? {
+            if let (columns, Some(axes)) =
+                by_scatter(settings, scatter, rounding, F32_RESIDUAL, wanted)?
+            {
                 return Ok((columns, axes));
             }
         }
@@ -128,7 +131,7 @@ pub(crate) fn of_rows(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(
 pub(crate) fn of_products(settings: &Pca, data: Data, wanted: Wanted) -> Result<(Columns, Axes)> {
     let monitor = &settings.monitor;
     let (columns, axes) =
-        by_scatter(settings, data.scatter(monitor)?, f64::EPSILON / F64_LOSS, wanted)?;
+        by_scatter(settings, data.scatter(monitor)?, f64::EPSILON / F64_LOSS, RESIDUAL, wanted)?;
     let careful = || {
         let r = data.factor(monitor)?;
         let rows = Mat::from_fn(r.ncols(), r.nrows(), |j, i| r[(i, j)] / columns.scales[j]);
@@ -142,6 +145,7 @@ fn by_scatter(
     settings: &Pca,
     scatter: Scatter,
     rounding: f64,
+    residual: f64,
     wanted: Wanted,
 ) -> Result<(Columns, Option<Axes>)> {
     let columns = Columns::new(
@@ -153,7 +157,8 @@ fn by_scatter(
     let varying: Vec<usize> = (0..p).filter(|&j| columns.lengths[j] > 0.0).collect();
     let entry = |i: usize, j: usize| scatter.matrix[(i, j)] / columns.scales[i] / columns.scales[j];
     let s = Mat::from_fn(varying.len(), varying.len(), |i, j| entry(varying[i], varying[j]));
-    let Eigen { values, vectors: short } = krylov::leading_of_matrix(s.as_ref(), wanted.count)?;
+    let Eigen { values, vectors: short } =
+        krylov::leading_of_matrix(s.as_ref(), wanted.count, residual)?;
     let mut vectors = Mat::zeros(p, values.len().min(wanted.count));
     for k in 0..vectors.ncols() {
         varying.iter().zip(short.col_as_slice(k)).for_each(|(&j, &value)| vectors[(j, k)] = value);
