@@ -67,7 +67,7 @@ pub fn run(options: &Options) -> Result<()> {
     let catalogue = bench.catalogue()?;
     if options.list {
         for row in &catalogue.rows {
-            println!("{:<18}{} ({})", row.name, row.work, row.peers.join(", "));
+            println!("{:<20} {} ({})", row.name, row.work, row.peers.join(", "));
         }
         return Ok(());
     }
