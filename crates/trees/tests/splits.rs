@@ -68,7 +68,7 @@ impl Case {
             rows.iter().map(|&i| self.weights[i] * f(self.y[i])).sum::<f64>() / total
         };
         let shares =
-            || (0..5).map(|k| mean(&|y| f64::from(y == f64::from(k)))).filter(|&p| p > 0.0);
+            || (0..11).map(|k| mean(&|y| f64::from(y == f64::from(k)))).filter(|&p| p > 0.0);
         let centre = mean(&|y| y);
         total
             * match self.criterion {
@@ -147,13 +147,13 @@ fn levels() -> impl Strategy<Value = [u32; 3]> {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(250))]
 
     #[test]
     fn thresholds_are_the_best(
         n in prop_oneof![3 => 2..60usize, 1 => 130..300usize],
         levels in levels(),
-        classes in prop::sample::select(vec![0, 2, 3, 5]),
+        classes in prop::sample::select(vec![0, 2, 3, 5, 11]),
         min_rows in prop::sample::select(vec![1, 1, 2, 9]),
         min_fraction in prop::sample::select(vec![0.0, 0.0, 0.0731]),
         seed: u64,

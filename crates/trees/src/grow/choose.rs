@@ -11,9 +11,6 @@ use super::{Grower, Open};
 use crate::sample::Sample;
 use crate::split::{Found, Node, Query, Question, Splitter};
 
-/// Up to this size a node's rows lie far apart, so the next feature's ranks are fetched ahead.
-const SPARSE_ROWS: usize = 1024;
-
 /// The split that a node will get.
 #[derive(Clone, Debug)]
 pub struct Choice {
@@ -74,7 +71,7 @@ impl Grower<'_> {
         samples: &[Sample],
         space: &mut Workspace,
     ) -> Result<Option<Choice>> {
-        let (limits, p, m) = (&self.limits, self.columns.len(), samples.len());
+        let (limits, p, m) = (&self.limits, self.ranks.columns.len(), samples.len());
         if open.depth >= limits.max_depth
             || m < limits.min_split_rows
             || !space.node.prepare(samples, self.goal)
@@ -104,10 +101,10 @@ impl Grower<'_> {
                 None => {
                     self.count_work(m, &mut space.work)?;
                     let query = self.query(open, &space.node, samples, feature, floor);
-                    if step + 1 < limits.max_features && m <= SPARSE_ROWS {
-                        self.columns[space.order[step + 1] as usize].prefetch(samples);
+                    if step + 1 < limits.max_features {
+                        self.ranks.prefetch(space.order[step + 1] as usize, samples);
                     }
-                    space.splitter.search(&self.columns[feature], query)
+                    space.splitter.search(self.ranks, feature, query)
                 }
             };
             varied |= !matches!(found, Found::Constant);
@@ -142,7 +139,7 @@ impl Grower<'_> {
         let search = |&feature: &u32| {
             self.monitor.poll()?;
             let query = self.query(open, &space.node, samples, feature as usize, -1.0);
-            Ok(self.spaces.borrow().splitter.search(&self.columns[feature as usize], query))
+            Ok(self.spaces.borrow().splitter.search(self.ranks, feature as usize, query))
         };
         space.order[..self.limits.max_features].par_iter().map(search).collect()
     }

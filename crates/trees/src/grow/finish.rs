@@ -52,7 +52,7 @@ impl Grower<'_> {
         codes: &'c mut Vec<u32>,
     ) -> Split<'c> {
         let feature = branch.feature as usize;
-        let column = &self.columns[feature];
+        let column = &self.ranks.columns[feature];
         let (threshold, missing_left) = match branch.question {
             Question::Between { above: MISSING, .. } => (f64::MAX, Some(false)),
             Question::Between { below, above, missing_left } => {

@@ -17,7 +17,7 @@ use tuidao_core::random::hash;
 use tuidao_core::{Monitor, Result};
 
 use crate::cart::Cart;
-use crate::ranks::Column;
+use crate::ranks::Ranks;
 use crate::sample::{Goal, Sample};
 use crate::split::{LeafLimits, Question};
 
@@ -36,7 +36,7 @@ pub struct Limits {
 }
 
 pub struct Grower<'a> {
-    pub columns: &'a [Column],
+    pub ranks: &'a Ranks,
     pub goal: Goal<'a>,
     pub limits: Limits,
     /// Whether a node takes the features in random order, and not from the first.
@@ -107,7 +107,7 @@ impl Grower<'_> {
     }
 
     fn partition(&self, choice: &Choice, samples: &mut [Sample], space: &mut Workspace) -> usize {
-        space.splitter.partition(&self.columns[choice.feature], &choice.question, samples)
+        space.splitter.partition(self.ranks, choice.feature, &choice.question, samples)
     }
 
     /// The subtree of `top`, which holds `samples`, with `top` as its node 0.

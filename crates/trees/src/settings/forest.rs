@@ -20,7 +20,7 @@ use crate::bootstrap::{Bootstrap, balance};
 use crate::grow::{Grower, Spaces};
 use crate::model::{FittedForest, Target};
 use crate::quantiles::LeafTargets;
-use crate::ranks::rank_columns;
+use crate::ranks::Ranks;
 use crate::sample::{Goal, Sample, total_weight};
 use crate::{Cart, ForestClassifierModel, ForestModel, ForestRegressorModel, OutOfBag, ensemble};
 
@@ -206,7 +206,7 @@ impl Plan {
         let (Problem { x, goal, weights, .. }, monitor) = (problem, &growth.monitor);
         let limits = growth.limits(weights.n_positive(), x.ncols())?;
         let draws = self.draws(weights.n_positive())?;
-        let (columns, all) = (rank_columns(x, monitor)?, goal.samples(weights));
+        let (ranks, all) = (Ranks::new(x, monitor)?, goal.samples(weights));
         let bootstrap = self.bootstrap.then(|| Bootstrap::new(&all));
         let (spaces, done) = (Spaces::default(), AtomicUsize::new(0));
 
@@ -220,7 +220,7 @@ impl Plan {
                 balance(&mut samples, goal.width());
             }
             let grower = Grower {
-                columns: &columns,
+                ranks: &ranks,
                 goal,
                 limits: limits.for_weight(total_weight(&samples)),
                 shuffles: true,

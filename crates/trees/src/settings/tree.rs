@@ -9,7 +9,7 @@ use super::growth::{Growth, growth_setters};
 use super::{Classification, MaxFeatures, Problem, Regression, classification_setters};
 use crate::grow::{Grower, Spaces};
 use crate::model::FittedTree;
-use crate::ranks::rank_columns;
+use crate::ranks::Ranks;
 use crate::sample::{Sample, total_weight};
 use crate::{PruningSearch, TreeClassifierModel, TreeModel, TreeRegressorModel};
 
@@ -92,10 +92,10 @@ impl Plan {
         if self.ccp_cv.is_some() && growth.ccp_alpha > 0.0 {
             return Err(Error::parameter("ccp_cv", "chooses ccp_alpha, so set only one of them"));
         }
-        let (columns, spaces) = (rank_columns(x, &growth.monitor)?, Spaces::default());
+        let (ranks, spaces) = (Ranks::new(x, &growth.monitor)?, Spaces::default());
         let grow = |samples: &mut [Sample]| {
             let grower = Grower {
-                columns: &columns,
+                ranks: &ranks,
                 goal,
                 limits: limits.for_weight(total_weight(samples)),
                 shuffles: limits.max_features < x.ncols(),

@@ -7,6 +7,7 @@
 //! - In a small node, a row's place is the count of smaller keys, taken a vector at a time.
 //! - Otherwise, a radix sort.
 
+use pulp::{Arch, Simd, WithSimd};
 use tuidao_core::simd::vectorized;
 
 use super::node::{Loss, Node};
@@ -96,6 +97,7 @@ pub struct Line {
     pub merged: bool,
     /// All zero between calls.
     bins: Vec<Term>,
+    small: Vec<i32>,
     counts: Vec<u32>,
     packed: [Vec<u64>; 2],
 }
@@ -122,12 +124,9 @@ impl Line {
             Loss::Classes(_, count) if self.merged => {
                 self.sum_classes(&node.terms, keys, span, count)
             }
-            _ if m <= SMALL && span.high < u32::MAX / SMALL as u32 => match m {
-                ..=16 => self.count_places::<16>(&node.terms, keys),
-                17..=32 => self.count_places::<32>(&node.terms, keys),
-                33..=64 => self.count_places::<64>(&node.terms, keys),
-                _ => self.count_places::<SMALL>(&node.terms, keys),
-            },
+            _ if m <= SMALL && span.high < i32::MAX as u32 / SMALL as u32 => {
+                Arch::new().dispatch(CountPlaces(self, &node.terms, keys));
+            }
             _ => self.radix_sort(&node.terms, keys, span),
         }
     }
@@ -185,29 +184,6 @@ impl Line {
         self.len = len;
     }
 
-    fn count_places<const N: usize>(&mut self, terms: &[Term], keys: &[u32]) {
-        let (out_keys, out_terms) = (&mut self.keys[..], &mut self.terms[..]);
-        vectorized(
-            #[inline(always)]
-            || {
-                // The row's index in the low bits makes the keys distinct.
-                let mut unique = [0; N];
-                for (at, (unique, key)) in unique.iter_mut().zip(keys).enumerate() {
-                    *unique = key * N as u32 + at as u32;
-                }
-                let mut places = [0u32; N];
-                for &other in &unique[..keys.len()] {
-                    for at in 0..N {
-                        places[at] += u32::from(other < unique[at]);
-                    }
-                }
-                for ((&place, &key), &term) in places.iter().zip(keys).zip(terms) {
-                    (out_keys[place as usize], out_terms[place as usize]) = (key, term);
-                }
-            },
-        );
-    }
-
     /// A stable counting sort on each digit of the slot, from the lowest.
     fn radix_sort(&mut self, terms: &[Term], keys: &[u32], span: Span) {
         let m = keys.len();
@@ -236,6 +212,44 @@ impl Line {
         }
         for ((key, term), &packed) in self.keys.iter_mut().zip(&mut self.terms).zip(from.iter()) {
             (*key, *term) = (span.key((packed >> 32) as usize), terms[packed as u32 as usize]);
+        }
+    }
+}
+
+/// Sorts a small node: a row's place is the number of rows with a smaller key.
+struct CountPlaces<'a>(&'a mut Line, &'a [Term], &'a [u32]);
+
+impl WithSimd for CountPlaces<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(line, terms, keys) = self;
+        // Whole pairs of vectors; the lanes past the last row hold leftovers, which no row counts.
+        let (m, padded) = (keys.len(), keys.len().next_multiple_of(2 * S::I32_LANES));
+        let (unique, places) = room(&mut line.small, 2 * padded).split_at_mut(padded);
+        // The row's index in the low bits makes the keys distinct.
+        for (at, (unique, key)) in unique.iter_mut().zip(keys).enumerate() {
+            *unique = (key * SMALL as u32 + at as u32) as i32;
+        }
+        let pairs = S::as_simd_i32s(unique).0.as_chunks::<2>().0;
+        let (zero, one) = (simd.splat_u32s(0), simd.splat_u32s(1));
+        for (own, places) in pairs.iter().zip(S::as_mut_simd_i32s(places).0.as_chunks_mut::<2>().0)
+        {
+            let mut counts = [zero; 2];
+            for &other in &unique[..m] {
+                let other = simd.splat_i32s(other);
+                for k in 0..2 {
+                    let smaller =
+                        simd.select_u32s(simd.greater_than_i32s(own[k], other), one, zero);
+                    counts[k] = simd.add_u32s(counts[k], smaller);
+                }
+            }
+            *places = bytemuck::cast(counts);
+        }
+        let (out_keys, out_terms) = (&mut line.keys[..m], &mut line.terms[..m]);
+        for ((&place, &key), &term) in places.iter().zip(keys).zip(terms) {
+            (out_keys[place as usize], out_terms[place as usize]) = (key, term);
         }
     }
 }

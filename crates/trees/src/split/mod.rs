@@ -1,8 +1,9 @@
 //! The best split of a node in one feature.
 //!
 //! Every kind of split comes down to one problem: cut an ordered line of terms in two. `node` makes
-//! the terms, `line` orders them and `scan` scores the cuts. `ordered` adds missing values and the
-//! limits on a leaf; `categories` and `random` first give the rows new keys.
+//! the terms, `line` orders them and `scan` scores the cuts; `tally` does both at once for several
+//! classes and few keys. `ordered` adds missing values and the limits on a leaf; `categories` and
+//! `random` first give the rows new keys.
 
 mod categories;
 mod line;
@@ -10,6 +11,7 @@ mod node;
 mod ordered;
 mod random;
 mod scan;
+mod tally;
 
 use line::Span;
 pub use line::room;
@@ -18,7 +20,7 @@ use ordered::Cutter;
 pub use ordered::LeafLimits;
 use tuidao_core::prelude::ColumnKind;
 
-use crate::ranks::{Column, MISSING};
+use crate::ranks::{MISSING, Ranks};
 use crate::sample::Sample;
 
 /// A split in terms of ranks. `missing_left` is `None` if the node has no missing values.
@@ -84,10 +86,11 @@ pub struct Splitter {
 }
 
 impl Splitter {
-    pub fn search(&mut self, column: &Column, query: Query) -> Found {
+    pub fn search(&mut self, ranks: &Ranks, feature: usize, query: Query) -> Found {
+        let column = &ranks.columns[feature];
         let Query { node, samples, limits, floor, draw } = query;
         let (keys, cutter) = (room(&mut self.keys, samples.len()), &mut self.cutter);
-        column.gather(samples, keys);
+        ranks.gather(feature, samples, keys);
         let span = Span::of(keys);
         if span.is_constant() {
             return Found::Constant;
@@ -114,11 +117,12 @@ impl Splitter {
     /// a node always reads a column from low addresses to high.
     pub fn partition(
         &mut self,
-        column: &Column,
+        ranks: &Ranks,
+        feature: usize,
         question: &Question,
         samples: &mut [Sample],
     ) -> usize {
-        column.gather(samples, room(&mut self.keys, samples.len()));
+        ranks.gather(feature, samples, room(&mut self.keys, samples.len()));
         match *question {
             Question::Between { below: rank, missing_left, .. }
             | Question::At { rank, missing_left, .. } => {

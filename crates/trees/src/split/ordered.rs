@@ -7,11 +7,17 @@
 //! └─────────────┘            they go left
 //!          └─────────────┘   they go right; the last cut parts them from all else
 //! ```
+//!
+//! The slots of a tally are read in the same two ways.
+
+use tuidao_core::simd::vectorized;
 
 use super::line::{Line, Span, room};
-use super::node::Node;
+use super::node::{Loss, Node};
 use super::scan::{Cuts, Scan};
+use super::tally::{Slots, Tally};
 use crate::ranks::MISSING;
+use crate::sample::Criterion;
 
 /// What each side of a split must keep.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +42,7 @@ pub struct Cut {
 pub struct Cutter {
     line: Line,
     scan: Scan,
+    tally: Tally,
     /// The number of rows before each slot.
     rows_before: Vec<u32>,
 }
@@ -50,23 +57,33 @@ impl Cutter {
         limits: LeafLimits,
         mut floor: f64,
     ) -> Option<Cut> {
-        self.line.arrange(node, keys, span);
-        let len = self.line.len;
-        let mut n_missing = 0;
-        if span.has_missing {
-            n_missing = self.line.keys[..len].partition_point(|&key| key == MISSING);
-            self.line.repeat_first(n_missing);
-        }
-        if limits.rows > 1 && self.line.merged {
+        let tallied = match node.kind {
+            Loss::Classes(Criterion::Gini, count) if Tally::pays(keys.len(), span, count) => {
+                Some(count)
+            }
+            _ => None,
+        };
+        // The entries that can be cut, which are slots or terms, and how many hold missing values.
+        let (len, n_missing) = match tallied {
+            Some(_) => (span.len(), 1),
+            None => self.line_up(node, keys, span),
+        };
+        if limits.rows > 1 && (tallied.is_some() || self.line.merged) {
             self.count_rows(keys, span);
         }
-        let mut best = None;
-        for &missing_left in &[false, true][..1 + usize::from(n_missing > 0)] {
+        let (min_weight, mut best) = (limits.weight * node.weight_scale, None);
+        for &missing_left in &[false, true][..1 + usize::from(span.has_missing)] {
             let start = if missing_left { 0 } else { n_missing };
-            let mut allowed =
-                n_missing + 1..if missing_left || n_missing == 0 { len } else { len + 1 };
+            let mut allowed = n_missing + 1..len + usize::from(span.has_missing && !missing_left);
             if limits.rows > 1 {
-                let rows_before = |cut| self.rows_before(cut, span, keys.len());
+                let rows_before = |cut| match tallied {
+                    _ if cut == len => keys.len(),
+                    Some(_) => self.rows_before[cut] as usize,
+                    None if self.line.merged => {
+                        self.rows_before[span.slot(self.line.keys[cut])] as usize
+                    }
+                    None => cut,
+                };
                 let first_with = |rows| first(allowed.clone(), |cut| rows_before(cut) >= rows);
                 let skipped = rows_before(start);
                 allowed = first_with(skipped + limits.rows)
@@ -75,24 +92,35 @@ impl Cutter {
             if allowed.is_empty() {
                 continue;
             }
-            let cuts = Cuts {
-                keys: &self.line.keys[start..start + len],
-                terms: &self.line.terms[start..start + len],
-                allowed: allowed.start - start..allowed.end - start,
-                min_weight: limits.weight * node.weight_scale,
+            let allowed = allowed.start - start..allowed.end - start;
+            let found = if let Some(n_classes) = tallied {
+                let slots = Slots { keys, span, missing_left, n_classes, allowed, min_weight };
+                let found = self.tally.best(node, slots, floor);
+                found.map(|(cut, gain)| (neighbours(keys, span.key(start + cut)), gain))
+            } else {
+                let (keys, terms) =
+                    (&self.line.keys[start..][..len], &self.line.terms[start..][..len]);
+                let found = self.scan.best(node, &Cuts { keys, terms, allowed, min_weight }, floor);
+                found.map(|(cut, gain)| ([keys[cut - 1], keys[cut]], gain))
             };
-            if let Some((cut, gain)) = self.scan.best(node, &cuts, floor) {
+            if let Some(([below, above], gain)) = found {
                 let missing_left = span.has_missing.then_some(missing_left);
-                best = Some(Cut {
-                    gain,
-                    below: cuts.keys[cut - 1],
-                    above: cuts.keys[cut],
-                    missing_left,
-                });
+                best = Some(Cut { gain, below, above, missing_left });
                 floor = gain + node.tolerance;
             }
         }
         best
+    }
+
+    /// Arranges the line. Returns its length, and how many of its terms have missing values.
+    fn line_up(&mut self, node: &Node, keys: &[u32], span: Span) -> (usize, usize) {
+        self.line.arrange(node, keys, span);
+        let (len, mut n_missing) = (self.line.len, 0);
+        if span.has_missing {
+            n_missing = self.line.keys[..len].partition_point(|&key| key == MISSING);
+            self.line.repeat_first(n_missing);
+        }
+        (len, n_missing)
     }
 
     fn count_rows(&mut self, keys: &[u32], span: Span) {
@@ -102,15 +130,23 @@ impl Cutter {
         let mut before = 0;
         counts.iter_mut().for_each(|count| before += std::mem::replace(count, before));
     }
+}
 
-    /// How many of the node's `m` rows come before a cut between two keys of the line.
-    fn rows_before(&self, cut: usize, span: Span, m: usize) -> usize {
-        match self.line.merged {
-            false => cut,
-            true if cut == self.line.len => m,
-            true => self.rows_before[span.slot(self.line.keys[cut])] as usize,
-        }
-    }
+/// The greatest of `keys` under `bound`, and the least of the others, or [`MISSING`] if none is left.
+fn neighbours(keys: &[u32], bound: u32) -> [u32; 2] {
+    vectorized(
+        #[inline(always)]
+        || {
+            // Subtraction wraps the keys under the bound round to the top.
+            let (mut least, mut most) = (u32::MAX, 0);
+            for &key in keys {
+                least = least.min(key.wrapping_sub(bound));
+                most = most.max(key.wrapping_sub(bound));
+            }
+            let [below, above] = [most, least].map(|lowered| lowered.wrapping_add(bound));
+            [below, if above < bound { MISSING } else { above }]
+        },
+    )
 }
 
 /// Where in `range` a condition starts to hold for good, or the end if it never does.

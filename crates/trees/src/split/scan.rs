@@ -28,7 +28,7 @@ use super::node::{Loss, Node};
 use crate::sample::Criterion;
 
 /// The gain of a cut that is not allowed. All others are at least 0.
-const FORBIDDEN: f64 = -1.0;
+pub const FORBIDDEN: f64 = -1.0;
 
 /// Buffers with an entry for each cut; cut i has the first i terms on its left.
 #[derive(Default)]

@@ -1,0 +1,76 @@
+//! A second copy of the ranks, row after row, for the small nodes of a wide table.
+//!
+//! The rows of a small node lie far apart, so reading a column loads a cache line for each of them,
+//! and the next feature needs other lines. Here a row's ranks lie side by side. They are loaded
+//! once, and then serve every feature of the node and of all nodes below it.
+
+use rayon::prelude::*;
+
+use super::{Cells, Column};
+use crate::sample::Sample;
+
+const CACHE_LINE: usize = 64;
+/// What a core's own cache holds.
+const CACHE: usize = 1 << 19;
+
+pub struct ByRow {
+    /// Ends in spare bytes, so that every cell can be read as four.
+    bytes: Vec<u8>,
+    row_len: usize,
+    /// Where each column starts in a row, and the bits of four bytes that are its own.
+    fields: Vec<(usize, u32)>,
+    /// The largest node that gains: its rows fit the cache, and seldom share a line of a column.
+    pub most_rows: usize,
+}
+
+impl ByRow {
+    /// Copies `columns` of `n` rows, unless the rows are too short, long or few to repay the memory.
+    pub fn new(columns: &[Column], n: usize) -> Option<Self> {
+        let (mut fields, mut row_len) = (Vec::with_capacity(columns.len()), 0);
+        for column in columns {
+            let width = match column.cells {
+                Cells::Byte(_) => 1,
+                Cells::Short(_) => 2,
+                Cells::Long(_) => 4,
+            };
+            fields.push((row_len, u32::MAX >> (32 - 8 * width)));
+            row_len += width;
+        }
+        let most_rows = (CACHE / (row_len + CACHE_LINE)).min(n / 16);
+        if row_len < CACHE_LINE || most_rows < 64 {
+            return None;
+        }
+        let mut bytes = vec![0; n * row_len + 3];
+        let blocks = bytes[..n * row_len].par_chunks_mut(CACHE_LINE * row_len);
+        blocks.enumerate().for_each(|(block, bytes)| {
+            for (column, &(offset, _)) in columns.iter().zip(&fields) {
+                let places = bytes.chunks_exact_mut(row_len).map(|row| &mut row[offset..]);
+                let first = block * CACHE_LINE;
+                match &column.cells {
+                    Cells::Byte(cells) => write(places, &cells[first..], u8::to_le_bytes),
+                    Cells::Short(cells) => write(places, &cells[first..], u16::to_le_bytes),
+                    Cells::Long(cells) => write(places, &cells[first..], u32::to_le_bytes),
+                }
+            }
+        });
+        Some(Self { bytes, row_len, fields, most_rows })
+    }
+
+    /// Writes the cell of each of `samples` in `feature` to `out`.
+    pub fn gather(&self, feature: usize, samples: &[Sample], out: &mut [u32]) {
+        let (offset, mask) = self.fields[feature];
+        let (bytes, row_len) = (&self.bytes[offset..], self.row_len);
+        for (out, sample) in out.iter_mut().zip(samples) {
+            let at = sample.row as usize * row_len;
+            *out = u32::from_le_bytes(bytes[at..at + 4].try_into().expect("four bytes")) & mask;
+        }
+    }
+}
+
+fn write<'a, C: Copy, const N: usize>(
+    places: impl Iterator<Item = &'a mut [u8]>,
+    cells: &[C],
+    to_bytes: impl Fn(C) -> [u8; N],
+) {
+    places.zip(cells).for_each(|(place, &cell)| place[..N].copy_from_slice(&to_bytes(cell)));
+}
