@@ -10,14 +10,13 @@ use numpy::{
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use tuidao::AnyModel;
 use tuidao::boosting::*;
 use tuidao::label::AnyLabel;
 use tuidao::prelude::{AsMatrix, Classifier};
 
 use crate::job::{Job, configure};
-use crate::model::{Model, add_functions, dict};
+use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View, to_array};
 
@@ -216,7 +215,7 @@ fn booster(model: &Model) -> PyResult<&Booster> {
 }
 
 #[pyfunction]
-fn boosting_attributes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>> {
+fn boosting_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let booster = booster(model)?;
     let history: Vec<_> = booster.history().iter().map(|c| (c.set, &c.metric, &c.values)).collect();
     dict!(py;

@@ -2,7 +2,6 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use tuidao::clustering::{
     self, Dbscan, DbscanModel, Init, KMeans, KMeansModel, Metric, MiniBatchKMeans,
 };
@@ -10,11 +9,9 @@ use tuidao::prelude::{AsMatrix, Clusterer};
 
 use crate::job::{Job, configure};
 use crate::merged::learn_anywhere;
-use crate::model::{Model, add_functions, dict};
+use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View, rows_to_array, to_array};
-
-type Dict<'py> = PyResult<Bound<'py, PyDict>>;
 
 fn init(job: &Job) -> PyResult<Init> {
     match job.get::<PyReadonlyArray2<f64>>("init") {

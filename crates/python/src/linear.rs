@@ -11,11 +11,9 @@ use tuidao::prelude::{Classifier, split::Split};
 
 use crate::job::{Job, configure};
 use crate::merged::Cluster;
-use crate::model::{Model, add_functions, dict};
+use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::Runner;
 use crate::table::{Table, rows_to_array, to_array};
-
-type Dict<'py> = PyResult<Bound<'py, PyDict>>;
 
 fn ridge(job: &Job) -> PyResult<Ridge> {
     Ok(configure!(job, Ridge::new(); fit_intercept: bool, standardize: bool, positive: bool))
@@ -71,32 +69,29 @@ fn logistic(job: &Job) -> PyResult<LogisticRegression> {
     )
 }
 
+/// Fits on a cluster, or else to one target or several.
+macro_rules! regress {
+    ($job:ident, $settings:expr) => {{
+        let settings = $settings;
+        let settings = |monitor| settings.monitor(monitor);
+        match (Cluster::of(&$job), $job.several_targets()) {
+            (Some(cluster), _) => cluster.regress(settings),
+            (None, None) => $job.regress(settings),
+            (None, Some(y)) => $job.run(y.as_array(), |on| {
+                settings(on.monitor).fit_targets(on.x, on.y, on.weights).map(Model::new)
+            }),
+        }
+    }};
+}
+
 #[pyfunction]
 fn fit_ridge(job: Job) -> PyResult<Model> {
-    let settings = ridge(&job)?.alpha(job.get("alpha")?);
-    if let Some(cluster) = Cluster::of(&job) {
-        return cluster.regress(|monitor| settings.monitor(monitor));
-    }
-    let Some(y) = job.several_targets() else {
-        return job.regress(|monitor| settings.monitor(monitor));
-    };
-    job.run(y.as_array(), |on| {
-        settings.monitor(on.monitor).fit_targets(on.x, on.y, on.weights).map(Model::new)
-    })
+    regress!(job, ridge(&job)?.alpha(job.get("alpha")?))
 }
 
 #[pyfunction]
 fn fit_elastic_net(job: Job) -> PyResult<Model> {
-    let settings = configure!(job, net(&job)?; alpha: f64, l1_ratio: f64);
-    if let Some(cluster) = Cluster::of(&job) {
-        return cluster.regress(|monitor| settings.monitor(monitor));
-    }
-    let Some(y) = job.several_targets() else {
-        return job.regress(|monitor| settings.monitor(monitor));
-    };
-    job.run(y.as_array(), |on| {
-        settings.monitor(on.monitor).fit_targets(on.x, on.y, on.weights).map(Model::new)
-    })
+    regress!(job, configure!(job, net(&job)?; alpha: f64, l1_ratio: f64))
 }
 
 #[pyfunction]

@@ -7,7 +7,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 use tuidao::label::AnyLabel;
 use tuidao::prelude::ColumnKind;
 use tuidao::{AnyModel, Result};
@@ -135,7 +135,9 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(load_steps, module)?)
 }
 
-/// A dict from `"name" => value` pairs, as a `PyResult`.
+pub type Dict<'py> = PyResult<Bound<'py, PyDict>>;
+
+/// A [`Dict`] from `"name" => value` pairs.
 macro_rules! dict {
     ($py:expr; $($name:literal => $value:expr),+ $(,)?) => {{
         let dict = pyo3::types::PyDict::new($py);

@@ -2,7 +2,6 @@
 
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use tuidao::AnyModel;
 use tuidao::workflow::{
     Dropped, ImputerModel, MinMaxModel, MinMaxScaler, OneHotEncoder, OneHotModel, OrdinalEncoder,
@@ -10,7 +9,7 @@ use tuidao::workflow::{
 };
 
 use crate::job::{Job, configure};
-use crate::model::{Model, add_functions, dict};
+use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::Runner;
 use crate::table::Table;
 
@@ -22,7 +21,7 @@ fn fit_min_max(job: Job) -> PyResult<Model> {
 }
 
 #[pyfunction]
-fn min_max_attributes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>> {
+fn min_max_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let scaler: &MinMaxModel = model.typed()?;
     let (min, max) = (scaler.data_min(), scaler.data_max());
     let (factors, offsets) = scaler.factors_and_offsets();
@@ -50,7 +49,7 @@ fn fit_imputer(job: Job) -> PyResult<Model> {
 }
 
 #[pyfunction]
-fn imputer_attributes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>> {
+fn imputer_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let imputer: &ImputerModel = model.typed()?;
     dict!(py; "statistics_" => imputer.statistics().to_pyarray(py), "_indicated" => imputer.indicated())
 }

@@ -2,14 +2,13 @@
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, ToPyArray};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use tuidao::AnyModel;
 use tuidao::pca::{Pca, PcaModel};
 use tuidao::workflow::{ScalerModel, StandardScaler};
 
 use crate::job::{Job, configure};
 use crate::merged::learn_anywhere;
-use crate::model::{Model, add_functions, dict};
+use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::Runner;
 use crate::table::{Table, to_array};
 
@@ -22,7 +21,7 @@ fn fit_pca(job: Job) -> PyResult<Model> {
 }
 
 #[pyfunction]
-fn pca_attributes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>> {
+fn pca_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let pca: &PcaModel = model.typed()?;
     dict!(py;
         "components_" => to_array(py, pca.components()),
@@ -76,7 +75,7 @@ fn fit_scaler(job: Job) -> PyResult<Model> {
 }
 
 #[pyfunction]
-fn scaler_attributes<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyDict>> {
+fn scaler_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let scaler: &ScalerModel = model.typed()?;
     dict!(py;
         "mean_" => (scaler.with_mean() || scaler.with_std()).then(|| scaler.mean().to_pyarray(py)),

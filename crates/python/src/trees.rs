@@ -11,11 +11,10 @@ use tuidao::prelude::{ClassWeight, Fit};
 use tuidao::trees::*;
 
 use crate::job::{Job, configure};
-use crate::model::{Model, add_functions, dict};
+use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::Runner;
 use crate::table::{Table, View, rows_to_array, to_array};
 
-type Dict<'py> = PyResult<Bound<'py, PyDict>>;
 type Indices<'py> = Bound<'py, PyArray1<isize>>;
 
 /// An integer is a count, and a float a share.
@@ -87,44 +86,39 @@ fn joined<T: Target>(parts: &[&ForestModel<T>]) -> Result<ForestModel<T>> {
     parts[1..].iter().try_fold(parts[0].clone(), |all, &part| all.join(part.clone()))
 }
 
-/// Fits a forest or, if its `parts` are already grown, joins them.
+/// Fits a forest to the rows that `job.with` gives or, if its `parts` are already grown, joins them.
+macro_rules! fit_or_join {
+    ($job:ident.$with:ident, $settings:expr, $parts:expr) => {{
+        let (settings, scored) = ($settings, $job.get("oob_score")?);
+        let parts = $parts.iter().map(|part| part.typed()).collect::<PyResult<Vec<_>>>()?;
+        $job.$with(|on| {
+            let settings = settings.monitor(on.monitor);
+            match (parts.len(), scored) {
+                (0, _) => settings.fit_weighted(on.x, on.y, on.weights),
+                (_, true) => settings.score_out_of_bag(joined(&parts)?, on.x, on.y, on.weights),
+                (_, false) => joined(&parts),
+            }
+            .map(Model::new)
+        })
+    }};
+}
+
 #[pyfunction]
 fn fit_forest_classifier(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyResult<Model> {
     fn fit<const EXTRA: bool>(job: &Job, parts: &[PyRef<Model>]) -> PyResult<Model> {
         let by_tree = job.get::<String>("class_weight").is_ok_and(|w| w == "balanced_subsample");
         let weights = if by_tree { ClassWeight::Uniform } else { job.class_weight()? };
         let settings = forest::<_, EXTRA>(job)?.criterion(criterion(job)?).class_weight(weights);
-        let (settings, scored) = (settings.balanced_subsample(by_tree), job.get("oob_score")?);
-        let parts = parts.iter().map(|part| part.typed()).collect::<PyResult<Vec<_>>>()?;
-        job.with_labels(|on| {
-            let settings = settings.monitor(on.monitor);
-            match (parts.len(), scored) {
-                (0, _) => settings.fit_weighted(on.x, on.y, on.weights),
-                (_, true) => settings.score_out_of_bag(joined(&parts)?, on.x, on.y, on.weights),
-                (_, false) => joined(&parts),
-            }
-            .map(Model::new)
-        })
+        fit_or_join!(job.with_labels, settings.balanced_subsample(by_tree), parts)
     }
     if extra { fit::<true>(&job, &parts) } else { fit::<false>(&job, &parts) }
 }
 
-/// Fits a forest or, if its `parts` are already grown, joins them.
 #[pyfunction]
 fn fit_forest_regressor(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyResult<Model> {
     fn fit<const EXTRA: bool>(job: &Job, parts: &[PyRef<Model>]) -> PyResult<Model> {
         let settings = configure!(job, forest::<Regression, EXTRA>(job)?; quantiles: bool);
-        let scored = job.get("oob_score")?;
-        let parts = parts.iter().map(|part| part.typed()).collect::<PyResult<Vec<_>>>()?;
-        job.with_target(|on| {
-            let settings = settings.monitor(on.monitor);
-            match (parts.len(), scored) {
-                (0, _) => settings.fit_weighted(on.x, on.y, on.weights),
-                (_, true) => settings.score_out_of_bag(joined(&parts)?, on.x, on.y, on.weights),
-                (_, false) => joined(&parts),
-            }
-            .map(Model::new)
-        })
+        fit_or_join!(job.with_target, settings, parts)
     }
     if extra { fit::<true>(&job, &parts) } else { fit::<false>(&job, &parts) }
 }
