@@ -81,6 +81,8 @@ fn what_is_not_supported_is_named() {
     }
     assert_error(import("a,b\n1,2"), &["neither"]);
     assert_error(import(&xgboost).unwrap().into_classifier(), &["is a regressor"]);
+    assert_eq!(import(&xgboost).unwrap().into_regressor().unwrap().booster().n_scores(), 1);
+    assert_error(import(&text("xgboost-binary.json")).unwrap().into_regressor(), &["a classifier"]);
 }
 
 #[test]

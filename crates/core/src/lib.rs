@@ -1,7 +1,8 @@
 //! What tuidao's model families share: matrix views, losses, optimizers, metrics and storage.
 //!
-//! Users meet this crate through a family's `prelude`. The other modules are the parts from
-//! which models are built; `docs/architecture.md` has the map.
+//! Users meet this crate through a family's `prelude`, which draws on [`fit`], [`model`], [`matrix`],
+//! [`label`], [`metrics`], [`split`], [`storage`] and [`stream`]. The other modules are the parts
+//! from which the families are built; `docs/architecture.md` has the map.
 
 pub mod blocks;
 pub mod check;

@@ -122,7 +122,7 @@ pub fn exp_of_negative(x: f64) -> f64 {
 /// ln u = 2 atanh s = 2(s + s³/3 + …) for s = (u − 1)/(u + 1). Halving u = 1 + x when it is above
 /// √2 keeps |s| under 0.172, where eleven terms suffice.
 #[inline(always)]
-pub fn ln_1p_of_unit(x: f64) -> f64 {
+pub(crate) fn ln_1p_of_unit(x: f64) -> f64 {
     let halve = x > std::f64::consts::SQRT_2 - 1.0;
     let s = if halve { x - 1.0 } else { x } / (x + if halve { 3.0 } else { 2.0 });
     let mut series = 0.0;

@@ -44,6 +44,7 @@ fn scikit_learn_agrees() {
             assert_close(found, &reference.at(&format!("/{name}/{field}")), 1e-9, field)
         };
         let pca = settings.fit(&x).unwrap();
+        assert_eq!(pca.whitens(), name == "wine_share");
         let scores = pca.transform(x.rows(0, 2)).unwrap();
         check("components", pca.components().transpose().as_slice());
         check("variance", pca.explained_variance());

@@ -124,16 +124,6 @@ impl<S, L> PipelineModel<S, L> {
         &self.0.step
     }
 
-    /// The fitted transformation and last model.
-    pub fn into_parts(self) -> (S, L)
-    where
-        S: Model,
-        L: Model,
-    {
-        let Fitted { step, last } = self.0.into_inner();
-        (step, last)
-    }
-
     /// The fitted last model, which takes transformed rows.
     pub fn last(&self) -> &L {
         &self.0.last

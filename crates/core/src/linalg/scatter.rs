@@ -19,7 +19,7 @@ pub struct Scatter {
 }
 
 impl Scatter {
-    /// The scatter of `table`. Fails as [`Table::check_squares`] does.
+    /// The scatter of `table`. Fails as [`Moments::of`](crate::moments::Moments::of) does.
     pub fn of(table: &Table, monitor: &Monitor) -> Result<Self> {
         let scatter = Self::unchecked::<f64>(table, monitor)?;
         table.check_squares(&scatter.diagonal()).map(|()| scatter)

@@ -90,7 +90,7 @@ impl Matrix<'_> {
     }
 
     /// Why a sum over `x` is not finite: a NaN, an infinity, or else overflow.
-    pub fn blame_non_finite(&self) -> Error {
+    pub(crate) fn blame_non_finite(&self) -> Error {
         self.check_values(Missing::Refused).err().unwrap_or_else(Error::overflow)
     }
 }

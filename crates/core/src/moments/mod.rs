@@ -33,7 +33,10 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// One parallel pass over `table`. Fails as [`Table::check_squares`] does.
+    /// One parallel pass over `table`.
+    ///
+    /// Fails, naming the place, on NaN or infinity, and on a column whose spread is too large or too
+    /// small (outside about 10⁻¹⁴⁰ to 10¹⁵⁰) to be squared in `f64`.
     pub fn of(table: &Table, monitor: &Monitor) -> Result<Self> {
         let moments = Self::unchecked(table, monitor)?;
         table.check_squares(&moments.squares).map(|()| moments)

@@ -143,10 +143,7 @@ impl<'a> Table<'a> {
     }
 
     /// Judges the input by its columns' centred sums of `squares`, with no further pass if it is sound.
-    ///
-    /// Fails, naming the place, on NaN or infinity, and on a column whose spread is too large or too
-    /// small (outside about 10⁻¹⁴⁰ to 10¹⁵⁰) to be squared in `f64`.
-    pub fn check_squares(&self, squares: &[f64]) -> Result<()> {
+    pub(crate) fn check_squares(&self, squares: &[f64]) -> Result<()> {
         let faint = self.faint_columns(squares)?;
         faint.first().map_or(Ok(()), |&j| Err(underflow(j, self.x.ncols())))
     }

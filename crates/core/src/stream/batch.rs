@@ -208,7 +208,7 @@ impl Shape {
     }
 
     /// Requires `later` rows to have these columns.
-    pub fn check_same(&self, later: &Self) -> Result<()> {
+    pub(crate) fn check_same(&self, later: &Self) -> Result<()> {
         check_widths(self.widths(), later.widths())?;
         if self == later {
             return Ok(());
