@@ -11,6 +11,15 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     Arch::new().dispatch(work)
 }
 
+/// The bytes in a cache line.
+pub const CACHE_LINE: usize = 64;
+
+/// How many of `values` come before the first start of a cache line.
+#[inline(always)]
+pub fn before_cache_line<T>(values: &[T]) -> usize {
+    values.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>()
+}
+
 /// Starts to load the cache line of `values[index]`. An index out of range is harmless.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T], index: usize) {
@@ -75,7 +84,6 @@ pub fn add_scaled(y: &mut [f64], scale: f64, x: &[f64]) {
 #[inline(always)]
 pub fn read_ahead<T>(values: &[T]) {
     const DISTANCE: usize = 8192;
-    const CACHE_LINE: usize = 64;
     for index in (0..values.len()).step_by(CACHE_LINE / size_of::<T>()) {
         prefetch(values, index + DISTANCE / size_of::<T>());
     }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use tuidao_core::blocks;
 use tuidao_core::matrix::Order;
 use tuidao_core::prelude::*;
-use tuidao_core::simd::vectorized;
+use tuidao_core::simd::{CACHE_LINE, before_cache_line, vectorized};
 
 use super::edges::Bins;
 use super::sums::Sums;
@@ -166,8 +166,8 @@ pub struct Aligned {
 
 impl Aligned {
     pub fn zeros(len: usize) -> Self {
-        let bytes = vec![0; len + 63];
-        let start = bytes.as_ptr().addr().wrapping_neg() % 64;
+        let bytes = vec![0; len + CACHE_LINE - 1];
+        let start = before_cache_line(&bytes);
         Self { bytes, used: start..start + len }
     }
 }

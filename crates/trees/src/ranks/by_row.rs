@@ -5,11 +5,11 @@
 //! once, and then serve every feature of the node and of all nodes below it.
 
 use rayon::prelude::*;
+use tuidao_core::simd::CACHE_LINE;
 
 use super::{Cells, Column};
 use crate::sample::Sample;
 
-const CACHE_LINE: usize = 64;
 /// What a core's own cache holds.
 const CACHE: usize = 1 << 19;
 

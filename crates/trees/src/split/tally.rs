@@ -17,6 +17,7 @@
 use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
+use tuidao_core::simd::{CACHE_LINE, before_cache_line};
 
 use super::line::{Span, room};
 use super::node::Node;
@@ -221,8 +222,8 @@ fn lanes_of<S: Simd>(vector: &mut S::f64s) -> &mut [f64] {
 /// `len` vectors of a buffer, none of which straddles two cache lines.
 #[inline(always)]
 fn vectors<S: Simd>(buffer: &mut Vec<f64>, len: usize) -> &mut [S::f64s] {
-    let buffer = room(buffer, len * S::F64_LANES + 7);
-    let skipped = buffer.as_ptr().addr().wrapping_neg() % 64 / size_of::<f64>();
+    let buffer = room(buffer, len * S::F64_LANES + CACHE_LINE / size_of::<f64>());
+    let skipped = before_cache_line(buffer);
     &mut S::as_mut_simd_f64s(&mut buffer[skipped..]).0[..len]
 }
 
