@@ -1,21 +1,14 @@
 //! Boosting for classes: one score of log odds for two, and a softmax of scores for more.
 
-use std::ops::Range;
-
-use serde::{Deserialize, Serialize};
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::label::{Class, Classes, Label};
-use tuidao_core::loss::{Logistic, Softmax};
-use tuidao_core::matrix::{Missing, Schema};
-use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure};
 use tuidao_core::{Weights, check, setters};
 
 use crate::objective::Goal;
 use crate::settings::{Settings, shared_setters};
 use crate::train::{Plan, boost_here};
-use crate::{Booster, Error, FitOptions, Link, Objective, Result};
+use crate::{BoostingClassifierModel, Error, FitOptions, Objective, Result};
 
 /// Gradient-boosted trees for classes, with XGBoost's parameters.
 ///
@@ -124,109 +117,5 @@ impl<L: Label> Fit<L> for BoostingClassifier {
 
     fn fit_checked(&self, x: &Matrix, y: &[L], weights: &Weights) -> Result<Self::Model> {
         self.fit_with(x, y, FitOptions::new().weights(weights.as_slice()))
-    }
-}
-
-/// A fitted or imported boosted classifier, with labels of type `C`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent, bound = "C: Class")]
-pub struct BoostingClassifierModel<C>(Valid<Fitted<C>>);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(bound = "C: Class")]
-struct Fitted<C> {
-    classes: Classes<C>,
-    booster: Booster,
-}
-
-impl<C> Validate for Fitted<C> {
-    fn validate(&self) -> Result<(), String> {
-        let n_classes = match self.booster.link() {
-            Link::Logistic => 2,
-            Link::Softmax => self.booster.n_scores(),
-            Link::Identity | Link::Exponential => 0,
-        };
-        ensure(n_classes == self.classes.len(), "its scores do not match its classes")
-    }
-}
-
-impl<C: Class> BoostingClassifierModel<C> {
-    /// The model that predicts `classes` with `booster`. Fails unless its scores suit them.
-    pub fn new(classes: Classes<C>, booster: Booster) -> Result<Self> {
-        Valid::checked(Fitted { classes, booster }).map(Self).map_err(Error::Storage)
-    }
-
-    /// The trees, with their importances, SHAP values and validation history.
-    pub fn booster(&self) -> &Booster {
-        &self.0.booster
-    }
-
-    /// The model of the first `n` rounds. Fails if there are fewer.
-    pub fn first_rounds(&self, n: usize) -> Result<Self> {
-        self.slice(0..n)
-    }
-
-    /// The model of the base scores and `rounds` alone. Fails if there are no such rounds.
-    pub fn slice(&self, rounds: Range<usize>) -> Result<Self> {
-        Self::new(self.classes().clone(), self.booster().slice(rounds)?)
-    }
-
-    /// The same model with other `labels`, such as names for the numbers of an imported model.
-    ///
-    /// Fails unless there is one for each class, in sorted order.
-    pub fn with_labels<L: Label>(self, labels: &[L]) -> Result<BoostingClassifierModel<L::Class>> {
-        let (given, needed) = (labels.len(), self.classes().len());
-        if given != needed {
-            return Err(Error::input(format!("{given} labels for {needed} classes")));
-        }
-        let classes = Classes::new(labels.iter().map(Label::to_class).collect())?;
-        BoostingClassifierModel::new(classes, self.0.into_inner().booster)
-    }
-}
-
-fn probabilities(booster: &Booster, rows: &[f64], out: &mut [f64]) {
-    if booster.link() == Link::Softmax {
-        booster.score(rows, out);
-        return out.chunks_exact_mut(booster.n_scores()).for_each(Softmax::probabilities);
-    }
-    // The scores wait in the second half, which the pairs never overtake.
-    let n = out.len() / 2;
-    booster.score(rows, &mut out[n..]);
-    for row in 0..n {
-        (out[2 * row], out[2 * row + 1]) = Logistic::probabilities(out[n + row]);
-    }
-}
-
-impl<C: Class> Evaluate for BoostingClassifierModel<C> {
-    const MISSING: Missing = Missing::Allowed;
-
-    fn input_schema(&self) -> &Schema {
-        self.booster().schema()
-    }
-
-    fn n_outputs(&self) -> usize {
-        self.0.classes.len()
-    }
-
-    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        probabilities(self.booster(), row, out);
-    }
-
-    fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
-        probabilities(self.booster(), rows, out);
-    }
-}
-
-impl<C: Class> Classifier for BoostingClassifierModel<C> {
-    type Class = C;
-
-    fn classes(&self) -> &Classes<C> {
-        &self.0.classes
-    }
-}
-
-impl<C: Class> Stored for BoostingClassifierModel<C> {
-    fn kind() -> String {
-        "boosting-classifier".into()
     }
 }

@@ -26,13 +26,15 @@ mod regressor;
 mod settings;
 mod train;
 
-pub use booster::{Best, Booster, Curve, Importance};
-pub use classifier::{BoostingClassifier, BoostingClassifierModel};
+pub use booster::{
+    Best, Booster, BoostingClassifierModel, BoostingRegressorModel, Curve, Importance,
+};
+pub use classifier::BoostingClassifier;
 pub use import::Imported;
 pub use metric::Metric;
 pub use objective::{Link, Objective};
 pub use options::FitOptions;
-pub use regressor::{BoostingRegressor, BoostingRegressorModel};
+pub use regressor::BoostingRegressor;
 pub use settings::GrowPolicy;
 pub use tuidao_core::loss::Loss;
 pub use tuidao_core::tree::{self, shap::ShapValues};

@@ -1,6 +1,5 @@
 //! Boosting's parameters and fitted attributes.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use numpy::ndarray::Array3;
@@ -13,7 +12,7 @@ use pyo3::prelude::*;
 use tuidao::AnyModel;
 use tuidao::boosting::*;
 use tuidao::label::AnyLabel;
-use tuidao::prelude::{AsMatrix, Classifier};
+use tuidao::prelude::AsMatrix;
 
 use crate::job::{Job, configure};
 use crate::model::{Dict, Model, add_functions, dict};
@@ -195,18 +194,6 @@ fn fit_boosting_classifier(job: Job, start: Option<&Model>) -> PyResult<Model> {
     own.or_failure(job.py(), model)
 }
 
-#[pyfunction]
-fn import_boosting(py: Python, path: PathBuf) -> PyResult<Model> {
-    Runner::all_cores().run(py, |_| match Imported::load(path)? {
-        Imported::Regressor(model) => Ok(Model::new(model)),
-        Imported::Classifier(model) => {
-            let labels: Vec<_> =
-                model.classes().iter().map(|&k| AnyLabel::Integer(k.into())).collect();
-            model.with_labels(&labels).map(Model::new)
-        }
-    })
-}
-
 fn booster(model: &Model) -> PyResult<&Booster> {
     match &model.0 {
         AnyModel::BoostingRegressor(model) => Ok(model.booster()),
@@ -295,7 +282,7 @@ fn boosting_tree(
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
-        fit_boosting_regressor, fit_boosting_classifier, import_boosting, boosting_attributes,
+        fit_boosting_regressor, fit_boosting_classifier, boosting_attributes,
         boosting_slice, boosting_scores, boosting_shap, boosting_importances, boosting_tree,
     )
 }

@@ -7,6 +7,7 @@ mod boosting;
 mod clustering;
 mod figures;
 mod files;
+mod importing;
 mod job;
 mod linear;
 mod merged;
@@ -27,6 +28,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     clustering::register(module)?;
     linear::register(module)?;
     boosting::register(module)?;
+    importing::register(module)?;
     transformers::register(module)?;
     preparing::register(module)?;
     trees::register(module)?;

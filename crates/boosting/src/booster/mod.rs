@@ -1,14 +1,18 @@
 //! The trees of a fitted model, and all that can be learned from them.
 
+mod classifier;
 mod ensemble;
+mod regressor;
 mod sieve;
 mod walk;
 
 use std::fmt;
 use std::ops::Range;
 
+pub use classifier::BoostingClassifierModel;
 pub use ensemble::{Best, Curve};
 pub(crate) use ensemble::{Ensemble, Reading, Stage};
+pub use regressor::BoostingRegressorModel;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sieve::Sieve;
 use tuidao_core::blocks;

@@ -5,7 +5,6 @@ Change ``from sklearn.linear_model import Ridge`` to ``from tuidao import Ridge`
 """
 
 from tuidao import plot
-from tuidao._booster import import_model
 from tuidao._boosting import BoostingClassifier, BoostingRegressor
 from tuidao._clustering import (
     calinski_harabasz_score,
@@ -22,6 +21,7 @@ from tuidao._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from tuidao._importing import import_model
 from tuidao._kmeans import KMeans, MiniBatchKMeans, kmeans_plusplus
 from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, lasso_path
 from tuidao._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeCV

@@ -14,8 +14,8 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from tuidao import _parameters, _tuidao
 from tuidao._estimator import Estimator, row_weights
+from tuidao._importing import import_model
 from tuidao._job import FEATURES, Floats, Job, Table
-from tuidao._load import estimator_for
 from tuidao._parameters import method, unsupported
 from tuidao._tuidao import Model
 
@@ -255,15 +255,6 @@ class Booster(Estimator):
 
     def _raw_scores(self, X: ArrayLike) -> Floats:
         return _without_single_axis(self._apply(_tuidao.boosting_scores, X))
-
-
-def import_model(path: str | PathLike[str]) -> Any:
-    """Read XGBoost's JSON or LightGBM's text as a `BoostingClassifier` or `BoostingRegressor`.
-
-    Classes are numbered from 0, and a category column takes the codes that it had in training. A
-    damaged file, or one that uses what is not supported, is a `ValueError`.
-    """
-    return estimator_for(_tuidao.import_boosting(path))
 
 
 def _without_single_axis(by_score: Floats) -> Floats:
