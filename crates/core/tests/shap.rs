@@ -9,12 +9,14 @@ use tuidao_core::tree::{Node, Rule, Split, Tree, TreeBuilder};
 
 const FEATURES: usize = 5;
 
-/// Two values a leaf, categories in the last column, and some nodes that nothing reached.
-fn random_tree(rng: &mut random::Generator) -> Tree {
-    let (mut builder, mut open) = (TreeBuilder::new(2), vec![(0, 0, 100.0)]);
+/// Two values a leaf that are not 0, categories in the last column, and some nodes that nothing
+/// reached.
+fn random_tree(width: usize, rng: &mut random::Generator) -> Tree {
+    let (mut builder, mut open) = (TreeBuilder::new(width), vec![(0, 0, 100.0)]);
     while let Some((node, depth, cover)) = open.pop() {
         if depth == 7 || rng.random_bool(0.2) {
-            builder.leaf(node, &[rng.random_range(-1.0..1.0), rng.random()], cover);
+            let entries = [(0, rng.random_range(-1.0..1.0)), (rng.random_range(1..width), 0.7)];
+            builder.sparse_leaf(node, entries, cover);
             continue;
         }
         let (feature, codes) = (rng.random_range(0..FEATURES), [rng.random_range(0..2), 3]);
@@ -61,20 +63,20 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(40))]
 
     #[test]
-    fn values_equal_brute_force(seed: u64) {
+    fn values_equal_brute_force(seed: u64, width in prop::sample::select(&[2, 2, 2, 2, 2, 2, 2, 17])) {
         let rng = &mut random::stream(seed, &[]);
-        let trees = [random_tree(rng), random_tree(rng)];
+        let trees = [random_tree(width, rng), random_tree(width, rng)];
         let mut cell = |_| [0.0, 1.0, 2.0, 3.0, 7.0, f64::NAN][rng.random_range(0..6)];
         let rows: Vec<[f64; FEATURES]> = (0..11).map(|_| std::array::from_fn(&mut cell)).collect();
         let terms = [0, 1].map(|k| Term { tree: &trees[k], first_output: k, scale: 0.5 });
-        let offsets = [3.0, 4.0, 5.0];
+        let offsets: Vec<f64> = (0..=width).map(|k| 3.0 + k as f64).collect();
         let found = explain(&rows.as_matrix().unwrap(), &offsets, terms).unwrap();
-        prop_assert_eq!(found.shape(), [11, 3, FEATURES + 1]);
+        prop_assert_eq!(found.shape(), [11, width + 1, FEATURES + 1]);
         for (index, row) in rows.iter().enumerate() {
-            for (output, offset) in offsets.iter().enumerate() {
+            for (output, offset) in offsets.iter().enumerate().step_by(1 + width / 4) {
                 let value = |known| {
-                    let own = (0..2).filter(|&k| (k..k + 2).contains(&output));
-                    let each = own.map(|k| 0.5 * expectation(&trees[k], 0, row, known, output - k));
+                    let terms_here = (0..2).filter(|&k| (k..k + width).contains(&output));
+                    let each = terms_here.map(|k| 0.5 * expectation(&trees[k], 0, row, known, output - k));
                     offset + each.sum::<f64>()
                 };
                 let expected = (0..FEATURES).map(|feature| shapley(value, feature)).chain([value(0)]);

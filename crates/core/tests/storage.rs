@@ -62,10 +62,7 @@ fn a_tree_with_a_cycle_or_a_stray_node_is_refused() {
             json!({"nodes": nodes, "covers": [2, 1, 1], "values": [7, 8]}),
         )
     };
-    assert_eq!(
-        load(json!([branch(1), "Leaf", "Leaf"])).unwrap().leaf(&[f64::NAN]),
-        (1, &[7.0][..])
-    );
+    assert_eq!(load(json!([branch(1), "Leaf", "Leaf"])).unwrap().leaf(&[f64::NAN]).1[0], 7.0);
     for nodes in [
         json!([branch(0), "Leaf", "Leaf"]),
         json!([branch(2), "Leaf", "Leaf"]),

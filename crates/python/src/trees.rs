@@ -314,7 +314,10 @@ fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
             }
         };
     }
-    let values = Array3::from_shape_vec((n, 1, tree.width()), statistics.values);
+    let values = Array3::from_shape_vec(
+        (n, 1, tree.width()),
+        (0..n).flat_map(|node| statistics.value(node).into_owned()).collect(),
+    );
     dict!(py;
         "node_count" => n,
         "n_leaves" => tree.n_leaves(),

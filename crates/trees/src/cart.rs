@@ -1,14 +1,4 @@
-//! One fitted tree, and what each of its nodes knows.
-//!
-//! Only leaves store statistics. A branch's follow from its children's, which have the shares a and
-//! b of its weight: its value is v = a v_L + b v_R, and its variance is
-//!
-//! ```text
-//! σ² = a σ_L² + b σ_R² + ab (v_L − v_R)².
-//! ```
-//!
-//! The last term, times the weight, is the gain of the split. Summed over the classes, it is the
-//! gain in Gini loss too.
+//! One fitted CART tree: its structure, and the rows and variance of each leaf.
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::Result;
@@ -16,6 +6,7 @@ use tuidao_core::storage::{ensure, ensure_finite};
 use tuidao_core::tree::{Node, Split, Tree, TreeBuilder};
 
 use crate::sample::Criterion;
+use crate::statistics::NodeStatistics;
 
 /// One fitted tree, alone or in a forest. Its root is node 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,30 +18,6 @@ pub struct Cart {
     rows: Vec<u32>,
     /// For each leaf in node order, its variance. Empty for classes.
     variances: Vec<f64>,
-}
-
-/// What the training data showed in every node of a [`Cart`], by node number.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct NodeStatistics {
-    /// The number of distinct rows.
-    pub rows: Vec<usize>,
-    /// Their summed weight.
-    pub weights: Vec<f64>,
-    /// The Gini impurity, entropy or variance.
-    pub impurities: Vec<f64>,
-    /// How much the node's split lowers weight × impurity; 0 for a leaf.
-    pub gains: Vec<f64>,
-    /// The class shares or the mean, node after node.
-    pub values: Vec<f64>,
-}
-
-impl NodeStatistics {
-    /// The class shares or the mean of one node.
-    pub fn value(&self, node: usize) -> &[f64] {
-        let width = self.values.len() / self.rows.len();
-        &self.values[node * width..][..width]
-    }
 }
 
 impl Cart {
@@ -66,41 +33,7 @@ impl Cart {
 
     /// The statistics of every node, computed from those of the leaves.
     pub fn statistics(&self) -> NodeStatistics {
-        let (n, width, weights) = (self.tree.n_nodes(), self.tree.width(), self.tree.covers());
-        let (mut rows, mut impurities, mut gains) = (vec![0; n], vec![0.0; n], vec![0.0; n]);
-        let (mut values, mut leaf) = (vec![0.0; n * width], self.rows.len());
-        for (index, node) in self.tree.nodes().enumerate().rev() {
-            let (value, later) = values[index * width..].split_at_mut(width);
-            let left = match node {
-                Node::Branch { left, .. } => left,
-                Node::Leaf(own) => {
-                    leaf -= 1;
-                    value.copy_from_slice(own);
-                    rows[index] = self.rows[leaf] as usize;
-                    impurities[index] =
-                        self.criterion.map_or_else(|| self.variances[leaf], |c| c.impurity(own));
-                    continue;
-                }
-            };
-            let [a, b] = [left, left + 1].map(|child| weights[child] / weights[index]);
-            let (v_left, v_right) = later[(left - index - 1) * width..].split_at(width);
-            let mut between = 0.0;
-            for ((value, v_left), v_right) in value.iter_mut().zip(v_left).zip(v_right) {
-                *value = if a > b {
-                    v_left + b * (v_right - v_left)
-                } else {
-                    v_right + a * (v_left - v_right)
-                };
-                between += a * b * (v_left - v_right).powi(2);
-            }
-            let within = a * impurities[left] + b * impurities[left + 1];
-            if self.criterion == Some(Criterion::Entropy) {
-                between = (Criterion::Entropy.impurity(value) - within).max(0.0);
-            }
-            rows[index] = rows[left] + rows[left + 1];
-            (impurities[index], gains[index]) = (within + between, weights[index] * between);
-        }
-        NodeStatistics { rows, weights: weights.to_vec(), impurities, gains, values }
+        NodeStatistics::of(&self.tree, self.criterion, &self.rows, &self.variances)
     }
 
     /// Each feature's share of the gains of all splits; all 0 if there is no gain.
@@ -151,9 +84,17 @@ impl CartBuilder {
         self.tree.branch(node, split, cover)
     }
 
-    pub fn leaf(&mut self, node: usize, values: &[f64], cover: f64, rows: u32, variance: f64) {
+    /// `values` are the leaf's mean, or the shares of its classes in rising order of the class.
+    pub fn leaf(
+        &mut self,
+        node: usize,
+        values: &[(usize, f64)],
+        cover: f64,
+        rows: u32,
+        variance: f64,
+    ) {
         self.leaves[node] = (rows, variance);
-        self.tree.leaf(node, values, cover);
+        self.tree.sparse_leaf(node, values.iter().copied(), cover);
     }
 
     pub fn finish(mut self) -> Result<Cart> {

@@ -42,10 +42,6 @@ pub fn checked<'s>(
     Missing::Allowed.check(values, x.ncols(), rows.start).map(|()| values)
 }
 
-fn add(sums: &mut [f64], values: &[f64]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
-}
-
 /// The mean of the trees' leaves for one row.
 pub fn mean_of_row(trees: &[Cart], row: &[f64], out: &mut [f64]) {
     out.fill(0.0);
@@ -62,7 +58,7 @@ pub fn mean_of_row(trees: &[Cart], row: &[f64], out: &mut [f64]) {
         }
         for (cart, node) in group.iter().zip(nodes) {
             if let Node::Leaf(values) = cart.structure().node(node) {
-                add(out, values);
+                values.add_to(out);
             }
         }
     }
@@ -83,7 +79,7 @@ pub fn mean(trees: &[Cart], x: &Matrix, out: &mut [f64]) -> Result<()> {
         let block = &mut Block::new(x, range.clone())?;
         for cart in trees {
             cart.structure().visit_leaves(block, 0..range.len(), |row, _, values| {
-                add(&mut out[row * values.len()..], values);
+                values.add_to(&mut out[row * values.width()..]);
             });
         }
         out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
@@ -149,7 +145,7 @@ pub fn out_of_bag_sums(
             let unseen = unseen.map(|row| row - range.start);
             cart.structure().visit_leaves(block, unseen, |row, _, values| {
                 let own = &mut out[row * (width + 1)..];
-                add(own, values);
+                values.add_to(own);
                 own[width] += 1.0;
             });
         }

@@ -25,8 +25,9 @@ mod ranks;
 mod sample;
 mod settings;
 mod split;
+mod statistics;
 
-pub use cart::{Cart, NodeStatistics};
+pub use cart::Cart;
 pub use model::{
     ForestClassifierModel, ForestModel, ForestRegressorModel, Quantity, Target,
     TreeClassifierModel, TreeModel, TreeRegressorModel,
@@ -40,6 +41,7 @@ pub use settings::{
     ExtraTreesClassifier, ExtraTreesRegressor, Forest, MaxFeatures, RandomForestClassifier,
     RandomForestRegressor, Regression, Rows, Splitter,
 };
+pub use statistics::NodeStatistics;
 pub use tuidao_core::tree::shap::ShapValues;
-pub use tuidao_core::tree::{Node, Rule, Split, Tree};
+pub use tuidao_core::tree::{LeafValues, Node, Rule, Split, Tree};
 pub use tuidao_core::{Error, Result, prelude};

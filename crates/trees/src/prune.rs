@@ -13,7 +13,8 @@ use std::collections::BinaryHeap;
 use tuidao_core::Result;
 use tuidao_core::tree::Node;
 
-use crate::cart::{Cart, CartBuilder, NodeStatistics};
+use crate::cart::{Cart, CartBuilder};
+use crate::statistics::NodeStatistics;
 
 /// The steps by which a tree shrinks to its root as `ccp_alpha` rises. The first is the whole tree.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,7 +99,7 @@ impl<'a> Pruner<'a> {
                     let rows = u32::try_from(statistics.rows[old]).unwrap_or(u32::MAX);
                     pruned.leaf(
                         new,
-                        statistics.value(old),
+                        &statistics.entries(old),
                         cover,
                         rows,
                         statistics.impurities[old],

@@ -7,7 +7,6 @@
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use tuidao_core::model::argmax;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{ensure, ensure_finite};
 use tuidao_core::tree::Node;
@@ -86,10 +85,10 @@ fn held_out_losses(
     for sample in held_out {
         let row = sample.row as usize;
         for node in tree.path(x.rows(row..row + 1, &mut scratch)) {
-            let value = pruner.statistics.value(node);
+            let predicted = pruner.statistics.prediction(node);
             let loss = match goal {
-                Goal::Numbers(y) => (y[row] - value[0]).powi(2),
-                Goal::Classes { .. } => f64::from(argmax(value) != sample.class as usize),
+                Goal::Numbers(y) => (y[row] - predicted).powi(2),
+                Goal::Classes { .. } => f64::from(predicted != f64::from(sample.class)),
             };
             as_leaf[node] += sample.weight * loss;
         }

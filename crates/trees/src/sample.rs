@@ -23,13 +23,13 @@ pub enum Criterion {
 }
 
 impl Criterion {
-    pub(crate) fn impurity(self, shares: &[f64]) -> f64 {
-        let term = |&p: &f64| match self {
+    pub(crate) fn impurity(self, shares: impl IntoIterator<Item = f64>) -> f64 {
+        let term = |p: f64| match self {
             Self::Gini => p * (1.0 - p),
             Self::Entropy if p > 0.0 => -p * p.log2(),
             Self::Entropy => 0.0,
         };
-        shares.iter().map(term).sum::<f64>() + 0.0
+        shares.into_iter().map(term).sum::<f64>() + 0.0
     }
 }
 

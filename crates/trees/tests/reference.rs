@@ -31,7 +31,7 @@ fn assert_same_tree<T: Target>(model: &TreeModel<T>, reference: &Reference, case
     check("threshold", thresholds);
     check("impurity", order.iter().map(|&node| statistics.impurities[node]).collect());
     check("n_node_samples", order.iter().map(|&node| statistics.rows[node] as f64).collect());
-    check("value", order.iter().flat_map(|&node| statistics.value(node)).copied().collect());
+    check("value", order.iter().flat_map(|&node| statistics.value(node).into_owned()).collect());
     check("importances", model.feature_importances());
     if reference.0.pointer(&format!("/{case}/ccp_alphas")).is_some() {
         check("ccp_alphas", model.pruning_path().ccp_alphas);

@@ -1,6 +1,7 @@
 //! A tree as text rules, and as a graph in the DOT language.
 
-use super::{Node, Rule, Split, Tree};
+use super::layout::{Node, Tree};
+use super::split::{Rule, Split};
 use crate::label::printable;
 use crate::matrix::Schema;
 

@@ -1,4 +1,4 @@
-//! Exact path-dependent SHAP values of a sum of trees.
+//! TreeSHAP: exact path-dependent SHAP values of a sum of trees, by Gauss-Legendre quadrature.
 //!
 //! A tree that knows only the features in a set S follows the row at a split on one of them, and
 //! at any other split averages its children by their covers. A leaf of value v then counts as
@@ -19,7 +19,9 @@
 
 use std::f64::consts::PI;
 
-use super::{Node, Split, Tree};
+use super::layout::{Node, Tree};
+use super::leaves::LeafValues;
+use super::split::Split;
 use crate::matrix::{Matrix, Missing};
 use crate::simd::vectorized;
 use crate::{Error, Result, blocks};
@@ -27,6 +29,9 @@ use crate::{Error, Result, blocks};
 /// The rows that walk a tree together, one in each lane of a vector.
 const LANES: usize = 8;
 type Lanes = [f64; LANES];
+
+/// The steps along an edge that make a block of rows worth a thread's task: some tens of µs.
+const STEPS_PER_BLOCK: usize = 1 << 13;
 
 /// One tree of a sum.
 #[derive(Clone, Copy, Debug)]
@@ -85,20 +90,21 @@ pub fn explain<'a>(
     values.resize(x.nrows() * row_len, 0.0);
     let (mut sums, mut places) = (vec![0.0; n_outputs], vec![None; n_features]);
     for term in terms {
-        let plan = Plan::new(term, &mut places);
-        let own = sums[term.first_output..].iter_mut();
-        own.zip(&plan.mean).for_each(|(sum, mean)| *sum += term.scale * mean);
-        let block_len = LANES * blocks::rows_for(1 << 13, plan.edges.len() * plan.points.len());
+        let list = EdgeList::new(term, &mut places);
+        let tree_sums = sums[term.first_output..].iter_mut();
+        tree_sums.zip(&list.mean).for_each(|(sum, mean)| *sum += term.scale * mean);
+        let block_len =
+            LANES * blocks::rows_for(STEPS_PER_BLOCK, list.edges.len() * list.points.len());
         blocks::fill(&mut values, row_len, block_len, |rows, out| {
-            let mut walk = Walk::new(&plan);
+            let mut workspace = Workspace::new(&list);
             for (first, out) in rows.step_by(LANES).zip(out.chunks_mut(LANES * row_len)) {
-                walk.explain(x, first, out, row_len);
+                workspace.explain(x, first, out, row_len);
             }
             Ok(())
         })?;
     }
-    for (own, output) in values.chunks_exact_mut(n_features + 1).zip((0..n_outputs).cycle()) {
-        own[n_features] = offsets[output] + sums[output];
+    for (phi, output) in values.chunks_exact_mut(n_features + 1).zip((0..n_outputs).cycle()) {
+        phi[n_features] = offsets[output] + sums[output];
     }
     crate::model::check_outputs(&values, row_len)?;
     Ok(ShapValues { values, n_outputs, n_features })
@@ -110,7 +116,7 @@ struct Edge<'a> {
     is_left: bool,
     /// The child's depth, which is at least 1.
     depth: usize,
-    /// The place of the split's feature in [`Plan::features`].
+    /// The place of the split's feature in [`EdgeList::features`].
     place: usize,
     /// The depth of the nearest edge above on the same feature, or 0 if there is none.
     earlier: usize,
@@ -119,11 +125,11 @@ struct Edge<'a> {
     /// The feature's z above this edge.
     z: f64,
     /// The child's values, if it is a leaf.
-    leaf: Option<&'a [f64]>,
+    leaf: Option<LeafValues<'a>>,
 }
 
-/// What does not depend on the row.
-struct Plan<'a> {
+/// A tree as a list of edges, with all that does not depend on the row.
+struct EdgeList<'a> {
     term: Term<'a>,
     /// In depth-first order.
     edges: Vec<Edge<'a>>,
@@ -136,17 +142,27 @@ struct Plan<'a> {
     points: Vec<(f64, f64)>,
 }
 
-impl<'a> Plan<'a> {
-    /// `places` is room for a number for each feature, all `None` before and after.
+/// A node that the depth-first pass has yet to visit.
+struct Visit {
+    node: usize,
+    parent: usize,
+    depth: usize,
+    /// The parent's share of the root's cover.
+    reach: f64,
+    /// The number of distinct features on the edges down to the parent.
+    distinct: usize,
+}
+
+impl<'a> EdgeList<'a> {
+    /// `places` is a buffer with an entry for each feature, all `None` before and after.
     fn new(term: Term<'a>, places: &mut [Option<usize>]) -> Self {
         let tree = term.tree;
         let (mut edges, mut features) = (Vec::<Edge>::new(), Vec::new());
         let (mut mean, mut deepest, mut most_distinct) = (vec![0.0; tree.width()], 0, 0);
-        // The edges down to the node in hand, and each feature's last depth among them.
+        // The edges down to the current node, and each feature's last depth among them.
         let (mut path, mut latest) = (Vec::<usize>::new(), Vec::new());
-        // The node, its parent, its depth, its share of the root, and the distinct features above.
-        let mut stack = vec![(0, 0, 0, 1.0, 0)];
-        while let Some((node, parent, depth, mut reach, mut distinct)) = stack.pop() {
+        let mut stack = vec![Visit { node: 0, parent: 0, depth: 0, reach: 1.0, distinct: 0 }];
+        while let Some(Visit { node, parent, depth, mut reach, mut distinct }) = stack.pop() {
             let leaf = if let Node::Leaf(values) = tree.node(node) { Some(values) } else { None };
             if let (Node::Branch { split, left }, 1..) = (tree.node(parent), depth) {
                 for edge in path.drain(depth - 1..).rev() {
@@ -160,9 +176,7 @@ impl<'a> Plan<'a> {
                 let earlier = std::mem::replace(&mut latest[place], depth);
                 let above = earlier.checked_sub(1).map(|at| &edges[path[at]]);
                 let z = above.map_or(1.0, |edge| edge.z * edge.share);
-                let half = |child: usize| tree.covers()[child] / 2.0;
-                let both = half(left) + half(left + 1);
-                let share = if both > 0.0 { half(node) / both } else { 0.5 };
+                let share = tree.child_shares(left)[node - left];
                 (reach, distinct) = (reach * share, distinct + usize::from(earlier == 0));
                 path.push(edges.len());
                 let is_left = node == left;
@@ -170,11 +184,11 @@ impl<'a> Plan<'a> {
             }
             (deepest, most_distinct) = (depth.max(deepest), distinct.max(most_distinct));
             match tree.node(node) {
-                Node::Leaf(values) => {
-                    mean.iter_mut().zip(values).for_each(|(m, v)| *m += reach * v)
-                }
+                Node::Leaf(values) => values.entries().for_each(|(k, v)| mean[k] += reach * v),
                 Node::Branch { left, .. } => {
-                    stack.extend([left + 1, left].map(|to| (to, node, depth + 1, reach, distinct)));
+                    let (parent, depth) = (node, depth + 1);
+                    let visit = |node| Visit { node, parent, depth, reach, distinct };
+                    stack.extend([left + 1, left].map(visit));
                 }
             }
         }
@@ -202,6 +216,7 @@ fn gauss_legendre(m: usize) -> Vec<(f64, f64)> {
     };
     let point = |k: usize| {
         let mut x = (PI * (k as f64 + 0.75) / (m as f64 + 0.5)).cos();
+        // The first guess has two digits, and each of Newton's steps doubles them.
         for _ in 0..6 {
             let (value, slope) = value_and_slope(x);
             x -= value / slope;
@@ -211,7 +226,7 @@ fn gauss_legendre(m: usize) -> Vec<(f64, f64)> {
     (0..m).map(point).collect()
 }
 
-/// The state of one edge on the path in hand.
+/// The state of one edge on the current path.
 #[derive(Clone, Copy)]
 struct Level {
     /// o of the edge's feature.
@@ -223,74 +238,84 @@ struct Level {
     place: usize,
 }
 
-/// Room for walks of one tree.
-struct Walk<'a> {
-    plan: &'a Plan<'a>,
+/// The buffers for walks of one tree.
+struct Workspace<'a> {
+    list: &'a EdgeList<'a>,
     /// The rows' values, by place.
     values: Vec<Lanes>,
     /// Whether each row takes each edge, once it is at the branch.
     takes: Vec<[bool; LANES]>,
     levels: Vec<Level>,
-    /// Σ vP so far below each level, for each value of a leaf.
+    /// Σ vP so far below each level, for each value of a leaf. Empty if the leaves are sparse.
     below: Vec<Lanes>,
     /// φ by place, for each value of a leaf.
     phi: Vec<Lanes>,
 }
 
-impl<'a> Walk<'a> {
-    fn new(plan: &'a Plan<'a>) -> Self {
-        let (zeros, ones, width) = ([0.0; LANES], [1.0; LANES], plan.mean.len());
+impl<'a> Workspace<'a> {
+    fn new(list: &'a EdgeList<'a>) -> Self {
+        let (zeros, ones, width) = ([0.0; LANES], [1.0; LANES], list.mean.len());
+        let is_sparse = list.term.tree.leaves.dense().is_none();
         Self {
-            plan,
-            values: vec![zeros; plan.features.len()],
-            takes: vec![[false; LANES]; plan.edges.len()],
+            list,
+            values: vec![zeros; list.features.len()],
+            takes: vec![[false; LANES]; list.edges.len()],
             levels: vec![
                 Level { follows: ones, product: ones, change: zeros, place: 0 };
-                plan.depth + 1
+                list.depth + 1
             ],
-            below: vec![zeros; (plan.depth + 1) * width],
-            phi: vec![zeros; plan.features.len() * width],
+            below: vec![zeros; if is_sparse { 0 } else { (list.depth + 1) * width }],
+            phi: vec![zeros; list.features.len() * width],
         }
     }
 
     /// Adds the tree's values to `out`, which holds up to [`LANES`] rows of `x` from `first`.
     fn explain(&mut self, x: &Matrix, first: usize, out: &mut [f64], row_len: usize) {
-        let (plan, last) = (self.plan, x.nrows() - 1);
-        for (values, &feature) in self.values.iter_mut().zip(&plan.features) {
+        let (list, last) = (self.list, x.nrows() - 1);
+        for (values, &feature) in self.values.iter_mut().zip(&list.features) {
             *values = std::array::from_fn(|lane| x.get(last.min(first + lane), feature));
         }
         self.phi.fill([0.0; LANES]);
         vectorized(
             #[inline(always)]
             || {
-                for (takes, edge) in self.takes.iter_mut().zip(&plan.edges) {
+                for (takes, edge) in self.takes.iter_mut().zip(&list.edges) {
                     for (takes, &value) in takes.iter_mut().zip(&self.values[edge.place]) {
                         *takes = edge.split.goes_left(value) == edge.is_left;
                     }
                 }
-                for &(t, weight) in &plan.points {
-                    self.walk(t, weight * plan.term.scale);
+                for &(t, weight) in &list.points {
+                    match self.below.is_empty() {
+                        true => self.walk::<true>(t, weight * list.term.scale),
+                        false => self.walk::<false>(t, weight * list.term.scale),
+                    }
                 }
             },
         );
-        for (phi, feature) in self.phi.chunks_exact(plan.mean.len()).zip(&plan.features) {
-            for (phi, output) in phi.iter().zip(plan.term.first_output..) {
+        for (phi, feature) in self.phi.chunks_exact(list.mean.len()).zip(&list.features) {
+            for (phi, output) in phi.iter().zip(list.term.first_output..) {
                 let at = output * (x.ncols() + 1) + feature;
                 out.chunks_exact_mut(row_len).zip(phi).for_each(|(out, phi)| out[at] += phi);
             }
         }
     }
 
+    /// Adds the integrand at `t`, times `weight`, to φ.
+    ///
+    /// Passing every value up from a `SPARSE` leaf would cost its full width at each edge. So such a
+    /// leaf adds its few values to φ directly, once for each edge of its path.
     #[inline(always)]
-    fn walk(&mut self, t: f64, weight: f64) {
+    fn walk<const SPARSE: bool>(&mut self, t: f64, weight: f64) {
         // P only falls on the way down. Cutting it off here keeps slow subnormal numbers away.
         const NEGLIGIBLE: f64 = 1e-150;
-        let (plan, width, u) = (self.plan, self.plan.mean.len(), 1.0 - t);
+        let (list, width, u) = (self.list, self.list.mean.len(), 1.0 - t);
         // (o − z)/f where o = 0, whatever z is.
         let strayed = -1.0 / u;
         let mut depth = 0;
-        for (index, edge) in plan.edges.iter().enumerate() {
-            self.climb(depth, edge.depth - 1);
+        for (index, edge) in list.edges.iter().enumerate() {
+            if !SPARSE {
+                self.climb(depth, edge.depth - 1);
+            }
             depth = edge.depth;
             let (z, z_new, takes) = (edge.z, edge.z * edge.share, self.takes[index]);
             let (over_f, f_new) = (1.0 / (t + z * u), t + z_new * u);
@@ -308,26 +333,43 @@ impl<'a> Walk<'a> {
                 level.follows[lane] = if takes[lane] { followed[lane] } else { 0.0 };
             }
             self.levels[depth] = level;
+            if SPARSE {
+                edge.leaf.into_iter().for_each(|values| self.add_sparse_leaf(values, depth));
+                continue;
+            }
             for (k, below) in self.below[depth * width..][..width].iter_mut().enumerate() {
                 let value = edge.leaf.map_or(0.0, |values| values[k]);
                 *below = level.product.map(|product| value * product);
             }
         }
-        self.climb(depth, 0);
+        if !SPARSE {
+            self.climb(depth, 0);
+        }
     }
 
-    /// Settles the edges of the path from depth `from` up to depth `to`.
+    #[inline(always)]
+    fn add_sparse_leaf(&mut self, values: LeafValues, depth: usize) {
+        let product = self.levels[depth].product;
+        for &Level { change, place, .. } in &self.levels[1..=depth] {
+            for (k, value) in values.entries() {
+                let phi = &mut self.phi[place * values.width() + k];
+                *phi = std::array::from_fn(|lane| phi[lane] + value * product[lane] * change[lane]);
+            }
+        }
+    }
+
+    /// Leaves the edges from depth `from` up to depth `to`, and adds each one's term to φ.
     #[inline(always)]
     fn climb(&mut self, from: usize, to: usize) {
-        let width = self.plan.mean.len();
+        let width = self.list.mean.len();
         for depth in (to + 1..from + 1).rev() {
             let Level { change, place, .. } = self.levels[depth];
             for k in 0..width {
-                let own = self.below[depth * width + k];
+                let sum = self.below[depth * width + k];
                 let above = &mut self.below[(depth - 1) * width + k];
-                *above = std::array::from_fn(|lane| above[lane] + own[lane]);
+                *above = std::array::from_fn(|lane| above[lane] + sum[lane]);
                 let phi = &mut self.phi[place * width + k];
-                *phi = std::array::from_fn(|lane| phi[lane] + own[lane] * change[lane]);
+                *phi = std::array::from_fn(|lane| phi[lane] + sum[lane] * change[lane]);
             }
         }
     }

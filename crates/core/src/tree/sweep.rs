@@ -7,7 +7,8 @@
 
 use std::ops::Range;
 
-use super::{Node, Packed, Tree};
+use super::layout::{Node, Packed, Tree};
+use super::leaves::LeafValues;
 use crate::matrix::{Float, Matrix, Missing};
 use crate::simd::prefetch;
 use crate::{Result, blocks};
@@ -81,7 +82,7 @@ impl Tree {
         &self,
         block: &mut Block,
         chosen: impl Iterator<Item = usize> + Clone,
-        mut visit: impl FnMut(usize, usize, &[f64]),
+        mut visit: impl FnMut(usize, usize, LeafValues),
     ) {
         let (Block { slots, stride, leaves }, rows) = (block, chosen.clone());
         match (slots, self.category_sets.is_empty()) {
@@ -90,13 +91,12 @@ impl Tree {
             (Slots::F32(slots), false) => self.descend::<_, true>(slots, *stride, rows, leaves),
             (Slots::F64(slots), false) => self.descend::<_, true>(slots, *stride, rows, leaves),
         }
-        let (values, width) = (&self.values[..], self.width);
         for row in chosen {
             if let Some(&[_, number]) = leaves.get(row + AHEAD) {
-                prefetch(values, number as usize * width);
+                self.leaves.prefetch(number as usize);
             }
             let [node, number] = leaves[row].map(|index| index as usize);
-            visit(row, node, &values[number * width..][..width]);
+            visit(row, node, self.leaves.get(number));
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tuidao_core::matrix::Schema;
-use tuidao_core::tree::{Node, Rule, Split, Tree};
+use tuidao_core::tree::{Node, Rule, Split};
 
 use super::TreeDiagram;
 use super::layout::Slot;
@@ -32,8 +32,8 @@ pub struct Content {
 
 /// The content of each of `slots`.
 pub fn contents(diagram: &TreeDiagram, slots: &[Slot]) -> Vec<Content> {
-    let (tree, values) = (diagram.tree, node_values(diagram.tree));
-    let value = |slot: &Slot| &values[slot.node * tree.width()..][..tree.width()];
+    let tree = diagram.tree;
+    let value = |slot: &Slot| tree.mean_below(slot.node);
     let is_regression = diagram.classes.is_none() && tree.width() == 1;
     let digits = 4 + shared_digits(slots.iter().map(|slot| value(slot)[0]));
     let split = |slot: &Slot| match tree.node(slot.node) {
@@ -44,7 +44,7 @@ pub fn contents(diagram: &TreeDiagram, slots: &[Slot]) -> Vec<Content> {
     let features =
         named(splits.iter().map(|split| split.feature), |j| diagram.schema.name(j), ROOM);
     let classes = named(
-        slots.iter().flat_map(|slot| leading(value(slot))),
+        slots.iter().flat_map(|slot| leading(&value(slot))),
         |k| class_name(diagram.classes.as_ref().map_or(k.to_string(), |own| own[k].clone())),
         ROOM - SHARE_GAP - width("99.9%"),
     );
@@ -63,30 +63,10 @@ pub fn contents(diagram: &TreeDiagram, slots: &[Slot]) -> Vec<Content> {
             facts.push(Text::whole(format!("value = {}", rounded(value(slot)[0], digits))));
         }
         let ask = |own: Split| question(own, &features[&own.feature], diagram.schema, &splits);
-        let shares = if is_regression { Vec::new() } else { shares(value(slot), &classes) };
+        let shares = if is_regression { Vec::new() } else { shares(&value(slot), &classes) };
         Content { question: split(slot).map(ask).unwrap_or_default(), facts, shares }
     };
     slots.iter().map(content).collect()
-}
-
-/// The values of each node: a leaf's own, and for a branch its children's, weighted by cover.
-fn node_values(tree: &Tree) -> Vec<f64> {
-    let (width, covers) = (tree.width(), tree.covers());
-    let mut values = vec![0.0; tree.n_nodes() * width];
-    for (i, node) in tree.nodes().enumerate().rev() {
-        match node {
-            Node::Leaf(own) => values[i * width..][..width].copy_from_slice(own),
-            Node::Branch { left, .. } => {
-                let both = covers[left] + covers[left + 1];
-                let a = if both > 0.0 { covers[left] / both } else { 0.5 };
-                for k in 0..width {
-                    let [u, v] = [left, left + 1].map(|child| values[child * width + k]);
-                    values[i * width + k] = if u == v { u } else { a * u + (1.0 - a) * v };
-                }
-            }
-        }
-    }
-    values
 }
 
 /// The fitted name of each of the `used` features or classes.

@@ -25,7 +25,8 @@ impl Grower<'_> {
             Goal::Classes { criterion, .. } => Some(criterion),
         };
         let mut cart = CartBuilder::new(self.goal.width(), criterion);
-        let (mut values, mut codes) = (vec![0.0; self.goal.width()], Vec::new());
+        let (mut values, mut codes) = (Vec::new(), Vec::new());
+        let mut class_weights = vec![0.0; self.goal.width()];
         let mut stack = vec![(0, 0)];
         while let Some((index, node)) = stack.pop() {
             let (draft, cover) = (&drafts[index], covers[index]);
@@ -37,7 +38,7 @@ impl Grower<'_> {
                     cart.branch(node, self.split(branch, left_is_heavier, &mut codes), cover);
                 stack.extend([(left + 1, child + 1), (left, child)]);
             } else {
-                let variance = self.leaf(own(draft), cover, &mut values);
+                let variance = self.leaf(own(draft), cover, &mut class_weights, &mut values);
                 cart.leaf(node, &values, cover, draft.end - draft.start, variance);
             }
         }
@@ -73,18 +74,35 @@ impl Grower<'_> {
         Split { feature, rule: Rule::Threshold(threshold), missing_left }
     }
 
-    /// Writes a leaf's class shares, or its mean. Returns its variance, or 0 for classes.
-    fn leaf(&self, samples: &[Sample], cover: f64, values: &mut [f64]) -> f64 {
+    /// Writes a leaf's mean, or the shares of the classes in it. Returns its variance, or 0 for classes.
+    ///
+    /// `class_weights` is a buffer that is all 0 before and after.
+    fn leaf(
+        &self,
+        samples: &[Sample],
+        cover: f64,
+        class_weights: &mut [f64],
+        values: &mut Vec<(usize, f64)>,
+    ) -> f64 {
+        values.clear();
         let Goal::Numbers(y) = self.goal else {
-            values.fill(0.0);
-            samples.iter().for_each(|sample| values[sample.class as usize] += sample.weight);
-            values.iter_mut().for_each(|value| *value /= cover);
+            for sample in samples {
+                let class = sample.class as usize;
+                if class_weights[class] == 0.0 && sample.weight > 0.0 {
+                    values.push((class, 0.0));
+                }
+                class_weights[class] += sample.weight;
+            }
+            values.sort_unstable_by_key(|&(class, _)| class);
+            for (class, share) in values {
+                *share = std::mem::take(&mut class_weights[*class]) / cover;
+            }
             return 0.0;
         };
         let origin = y[samples[0].row as usize];
         let offsets = || samples.iter().map(|s| (s.weight / cover, y[s.row as usize] - origin));
         let mean: f64 = offsets().map(|(share, offset)| share * offset).sum();
-        values[0] = origin + mean;
+        values.push((0, origin + mean));
         offsets().map(|(share, offset)| share * (offset - mean).powi(2)).sum()
     }
 }

@@ -15,6 +15,7 @@ use tuidao_core::Result;
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::matrix::Schema;
 use tuidao_core::prelude::*;
+use tuidao_core::tree::MAX_DENSE_WIDTH;
 
 /// A fitted [`DecisionTreeClassifier`](crate::DecisionTreeClassifier) with labels of type `C`.
 pub type TreeClassifierModel<C> = TreeModel<Classes<C>>;
@@ -64,9 +65,19 @@ impl<C: Class> Target for Classes<C> {
     }
 
     fn describe(&self, values: &[f64]) -> String {
-        let shares: Vec<String> = values.iter().map(|share| format!("{share:.3}")).collect();
         let class = &self[tuidao_core::model::argmax(values)];
-        format!("class = {class}\nshares = [{}]", shares.join(", "))
+        if values.len() <= MAX_DENSE_WIDTH {
+            let shares: Vec<String> = values.iter().map(|share| format!("{share:.3}")).collect();
+            return format!("class = {class}\nshares = [{}]", shares.join(", "));
+        }
+        // Of many classes, only the largest shares are listed, each with its label.
+        let mut present: Vec<usize> = (0..values.len()).filter(|&k| values[k] > 0.0).collect();
+        present.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+        let listed = present.iter().take(MAX_DENSE_WIDTH);
+        let mut shares: Vec<String> =
+            listed.map(|&k| format!("{}: {:.3}", self[k], values[k])).collect();
+        shares.extend((present.len() > shares.len()).then(|| "...".into()));
+        format!("class = {class}\nshares = {{{}}}", shares.join(", "))
     }
 }
 

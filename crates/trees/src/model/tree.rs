@@ -118,7 +118,7 @@ impl<T: Target> TreeModel<T> {
             None => "variance",
         };
         move |node| {
-            let prediction = self.0.target.describe(statistics.value(node));
+            let prediction = self.0.target.describe(&statistics.value(node));
             // Four significant digits, whatever the units.
             let impurity: f64 =
                 format!("{:.3e}", statistics.impurities[node]).parse().unwrap_or(f64::NAN);

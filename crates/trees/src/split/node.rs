@@ -115,7 +115,7 @@ impl Node {
         }
         let shares = self.classes.iter().map(|(_, weight)| [weight / total]);
         self.weight = total * scale;
-        self.loss = self.weight * shares.map(|share| criterion.impurity(&share)).sum::<f64>();
+        self.loss = self.weight * shares.map(|share| criterion.impurity(share)).sum::<f64>();
         // An entropy is a difference of sums that exceed the weight, however pure the node.
         let cancelled = if criterion == Criterion::Entropy { self.weight } else { 0.0 };
         self.tolerance = ROUNDING * self.loss + 64.0 * f64::EPSILON * cancelled;
