@@ -1,11 +1,11 @@
-//! Euclidean distances from plain differences in `f64`: the careful method behind the fast ones.
+//! Euclidean distances from plain differences in `f64`: the accurate method behind the fast ones.
 //!
 //! A difference of nearby numbers is exact, so these lose nothing to an offset. Their sums have a
 //! fixed order, so they give the same bits wherever they are inlined.
 
 use pulp::{Arch, Simd, WithSimd};
 
-/// From this length on, a row repays a call.
+/// From this length on, the vector kernel gains more than its call costs.
 const LONG: usize = 64;
 
 /// Squares in this range have neither underflowed nor overflowed.
@@ -94,9 +94,9 @@ pub fn scale_to_one(size: f64) -> f64 {
 pub struct Nearest {
     /// The nearest centre; of equally near ones, the first.
     pub centre: usize,
-    /// It is no farther than this.
+    /// An upper bound on the distance to it.
     pub upper: f64,
-    /// No other centre is nearer than this.
+    /// A lower bound on the distance to any other centre.
     pub lower: f64,
 }
 

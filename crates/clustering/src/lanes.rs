@@ -47,7 +47,7 @@ pub fn first_lanes(count: usize) -> u32 {
 
 /// The lanes in `set`, in rising order.
 #[inline(always)]
-pub fn members(mut set: u32) -> impl Iterator<Item = usize> {
+pub fn set_lanes(mut set: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lane = (set != 0).then(|| set.trailing_zeros() as usize);
         set &= set.wrapping_sub(1);

@@ -16,13 +16,16 @@
 
 mod dbscan;
 mod distance;
-mod expanded;
+mod gemm_distance;
 mod kmeans;
 mod lanes;
-mod rows;
+mod points;
 mod scores;
 
 pub use dbscan::{Dbscan, DbscanModel, KDistances, Metric};
 pub use kmeans::{Elbow, Init, KMeans, KMeansModel, KMeansRequest, MiniBatchKMeans};
-pub use scores::{calinski_harabasz, davies_bouldin, silhouette, silhouette_samples};
+pub use scores::{
+    calinski_harabasz, calinski_harabasz_finite, davies_bouldin, davies_bouldin_finite, silhouette,
+    silhouette_samples,
+};
 pub use tuidao_core::{Error, Result, prelude};

@@ -1,4 +1,4 @@
-//! Scores of a clustering that need no true labels, for comparing values of k.
+//! The silhouette, Calinski–Harabasz and Davies–Bouldin scores, which need no true labels.
 //!
 //! Distances are Euclidean. Every distinct label is a cluster, so leave DBSCAN's noise out first.
 
@@ -7,11 +7,11 @@ use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
 use tuidao_core::{Weights, blocks, check};
 
-use crate::dbscan::Norm;
+use crate::dbscan::ReducedDistance;
 use crate::distance::{distance, squared};
-use crate::kmeans::Sums;
+use crate::kmeans::ClusterSums;
 use crate::lanes::{LANES, Lanes};
-use crate::rows::{Rows, Spare};
+use crate::points::{Points, RowMajorCopy};
 use crate::{Error, Result};
 
 /// The mean of [`silhouette_samples`]: near 1 for tight clusters that are far apart. It fails
@@ -35,7 +35,7 @@ pub fn silhouette(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -> Result
 /// Fails unless `x` is finite and has a label for each row, with two clusters or more and
 /// more rows than clusters.
 pub fn silhouette_samples(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -> Result<Vec<f64>> {
-    with_partition(&x, labels, |partition| partition.silhouettes(monitor))
+    with_clustering(&x, labels, |clustering| clustering.silhouettes(monitor))
 }
 
 /// The scatter between clusters over that within, each per degree of freedom. Higher is better.
@@ -44,7 +44,12 @@ pub fn silhouette_samples(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -
 ///
 /// Fails as [`silhouette_samples`] does.
 pub fn calinski_harabasz(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
-    with_partition(&x, labels, |partition| partition.calinski_harabasz())
+    with_clustering(&x, labels, |clustering| clustering.calinski_harabasz(ZeroDivision::Infinite))
+}
+
+/// [`calinski_harabasz`] as scikit-learn has it: 1 if every row lies on its cluster's mean.
+pub fn calinski_harabasz_finite(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
+    with_clustering(&x, labels, |clustering| clustering.calinski_harabasz(ZeroDivision::Finite))
 }
 
 /// The mean over clusters of the greatest (sᵢ + sⱼ)/‖cᵢ − cⱼ‖, where s is the mean distance of a
@@ -53,31 +58,45 @@ pub fn calinski_harabasz(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
 ///
 /// Fails as [`silhouette_samples`] does.
 pub fn davies_bouldin(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
-    with_partition(&x, labels, |partition| partition.davies_bouldin())
+    with_clustering(&x, labels, |clustering| clustering.davies_bouldin(ZeroDivision::Infinite))
+}
+
+/// [`davies_bouldin`] as scikit-learn has it: two clusters whose means coincide are not compared.
+pub fn davies_bouldin_finite(x: impl AsMatrix, labels: &[i32]) -> Result<f64> {
+    with_clustering(&x, labels, |clustering| clustering.davies_bouldin(ZeroDivision::Finite))
+}
+
+/// What a score gives where its formula divides by zero.
+#[derive(Clone, Copy, PartialEq)]
+enum ZeroDivision {
+    /// The limit of the formula.
+    Infinite,
+    /// scikit-learn's value.
+    Finite,
 }
 
 /// Rows, with their clusters numbered from 0.
-struct Partition<'a> {
-    rows: Rows<'a>,
+struct Clustering<'a> {
+    rows: Points<'a>,
     labels: Vec<u32>,
     members: Vec<Vec<usize>>,
 }
 
-fn with_partition<R>(
+fn with_clustering<R>(
     x: &impl AsMatrix,
     labels: &[i32],
-    score: impl FnOnce(&Partition) -> Result<R>,
+    score: impl FnOnce(&Clustering) -> Result<R>,
 ) -> Result<R> {
     let (x, weights) = checked_shapes(x, None)?;
-    score(&Partition::new(&x, &weights, labels, &mut Spare::default())?)
+    score(&Clustering::new(&x, &weights, labels, &mut RowMajorCopy::default())?)
 }
 
-impl<'a> Partition<'a> {
+impl<'a> Clustering<'a> {
     fn new(
         x: &'a Matrix,
         weights: &'a Weights,
         labels: &[i32],
-        spare: &'a mut Spare,
+        copy: &'a mut RowMajorCopy,
     ) -> Result<Self> {
         check::one_per_row("labels", labels.len(), x.nrows())?;
         let mut order: Vec<usize> = (0..labels.len()).collect();
@@ -95,7 +114,7 @@ impl<'a> Partition<'a> {
         for (cluster, members) in (0..).zip(&members) {
             members.iter().for_each(|&i| labels[i] = cluster);
         }
-        Ok(Self { rows: Rows::new(x, weights, spare)?.magnified(), labels, members })
+        Ok(Self { rows: Points::new(x, weights, copy)?.rescaled_if_tiny(), labels, members })
     }
 
     fn silhouettes(&self, monitor: &Monitor) -> Result<Vec<f64>> {
@@ -107,7 +126,8 @@ impl<'a> Partition<'a> {
             let row = |lane: usize| (block.start + lane).min(block.end - 1);
             let column = |j| Lanes(std::array::from_fn(|lane| rows.value(row(lane), j)));
             let tile: Vec<_> = (0..rows.width).map(column).collect();
-            let (mut own, mut next, mut rest) = ([0.0; LANES], [f64::INFINITY; LANES], &sorted[..]);
+            let (mut intra, mut inter, mut rest) =
+                ([0.0; LANES], [f64::INFINITY; LANES], &sorted[..]);
             for (cluster, members) in (0..).zip(&self.members) {
                 let points;
                 (points, rest) = rest.split_at(members.len() * rows.width);
@@ -117,13 +137,13 @@ impl<'a> Partition<'a> {
                 }
                 for lane in 0..block.len() {
                     if self.labels[row(lane)] == cluster {
-                        own[lane] = sums[lane] / (size - 1.0);
+                        intra[lane] = sums[lane] / (size - 1.0);
                     } else {
-                        next[lane] = next[lane].min(sums[lane] / size);
+                        inter[lane] = inter[lane].min(sums[lane] / size);
                     }
                 }
             }
-            for ((score, a), b) in scores.iter_mut().zip(own).zip(next) {
+            for ((score, a), b) in scores.iter_mut().zip(intra).zip(inter) {
                 *score = if a.is_nan() || a == b { 0.0 } else { (b - a) / a.max(b) };
             }
             monitor.poll()
@@ -131,20 +151,23 @@ impl<'a> Partition<'a> {
         Ok(scores)
     }
 
-    fn calinski_harabasz(&self) -> Result<f64> {
+    fn calinski_harabasz(&self, zero_division: ZeroDivision) -> Result<f64> {
         let (rows, k, monitor) = (&self.rows, self.members.len(), &Monitor::default());
-        let (means, sums) = Sums::about_means(rows, k, &self.labels, monitor)?;
-        let (middle, all) = Sums::about_means(rows, 1, &vec![0; rows.len], monitor)?;
+        let (means, sums) = ClusterSums::about_means(rows, k, &self.labels, monitor)?;
+        let (middle, all) = ClusterSums::about_means(rows, 1, &vec![0; rows.len], monitor)?;
         all.inertia()?;
         let clusters = means.chunks_exact(rows.width).zip(&sums.clusters);
         let between: f64 = clusters.map(|(mean, c)| c.weight * squared(mean, &middle)).sum();
         let within = sums.inertia()? / (rows.len - k) as f64;
+        if within == 0.0 && zero_division == ZeroDivision::Finite {
+            return Ok(1.0);
+        }
         Ok(if between == 0.0 { 0.0 } else { between / (k - 1) as f64 / within })
     }
 
-    fn davies_bouldin(&self) -> Result<f64> {
+    fn davies_bouldin(&self, zero_division: ZeroDivision) -> Result<f64> {
         let (rows, k, buffer) = (&self.rows, self.members.len(), &mut Vec::new());
-        let (means, sums) = Sums::about_means(rows, k, &self.labels, &Monitor::default())?;
+        let (means, sums) = ClusterSums::about_means(rows, k, &self.labels, &Monitor::default())?;
         sums.inertia()?;
         let means: Vec<&[f64]> = means.chunks_exact(rows.width).collect();
         let mut spreads = vec![0.0; k];
@@ -152,7 +175,10 @@ impl<'a> Partition<'a> {
             let size = self.members[cluster].len() as f64;
             spreads[cluster] += distance(rows.get(i, buffer), means[cluster]) / size;
         }
-        let ratio = |i: usize, j: usize| (spreads[i] + spreads[j]) / distance(means[i], means[j]);
+        let ratio = |i: usize, j: usize| match distance(means[i], means[j]) {
+            0.0 if zero_division == ZeroDivision::Finite => 0.0,
+            separation => (spreads[i] + spreads[j]) / separation,
+        };
         let worst = |i| (0..k).filter(|&j| j != i).map(|j| ratio(i, j)).fold(0.0, f64::max);
         Ok((0..k).map(worst).sum::<f64>() / k as f64)
     }
@@ -165,7 +191,7 @@ fn sum_distances(tile: &[Lanes<f64>], points: &[f64]) -> [f64; LANES] {
         || {
             let mut sums = [0.0; LANES];
             for point in points.chunks_exact(tile.len()) {
-                let squares = Norm::Squares.to_point(tile, point.iter().copied());
+                let squares = ReducedDistance::Squares.to_point(tile, point.iter().copied());
                 for lane in 0..LANES {
                     sums[lane] += squares[lane].sqrt();
                 }

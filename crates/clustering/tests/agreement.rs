@@ -139,3 +139,15 @@ fn scores_agree_with_scikit_learn() {
         }
     }
 }
+
+#[test]
+fn scores_that_divide_by_zero() {
+    let (on_their_means, labels) = ([[0.0], [0.0], [5.0], [5.0]], [0, 0, 1, 1]);
+    assert_eq!(calinski_harabasz(on_their_means, &labels).unwrap(), f64::INFINITY);
+    assert_eq!(calinski_harabasz_finite(on_their_means, &labels).unwrap(), 1.0);
+
+    // The first two clusters share the mean 0, and the spreads are 1, 2 and 1.
+    let (x, labels) = ([[-1.0], [1.0], [-2.0], [2.0], [9.0], [11.0]], [0, 0, 1, 1, 2, 2]);
+    assert_eq!(davies_bouldin(x, &labels).unwrap(), f64::INFINITY);
+    assert_close(&[davies_bouldin_finite(x, &labels).unwrap()], &[0.8 / 3.0], 1e-15, "score");
+}

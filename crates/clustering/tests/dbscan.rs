@@ -215,3 +215,19 @@ fn bad_settings_are_named() {
     assert_error(Dbscan::new().min_samples(0).fit(x), &["min_samples"]);
     assert_error(Dbscan::new().k_distances(x), &["min_samples", "2 rows"]);
 }
+
+#[test]
+fn a_row_of_weight_zero_joins_clusters_only_if_it_may_be_core() {
+    let (x, weights) = ([[0.0], [1.0], [2.0]], Some(&[3.0, 0.0, 3.0][..]));
+    let settings = Dbscan::new().eps(1.0).min_samples(3);
+    assert_eq!(settings.fit_weighted(x, weights).unwrap().labels(), [0, 0, 1]);
+    let bridged = settings.core_needs_weight(false).fit_weighted(x, weights).unwrap();
+    assert_eq!((bridged.labels(), bridged.core_sample_indices()), (&[0; 3][..], &[0, 1, 2][..]));
+}
+
+#[test]
+fn weights_too_small_for_any_core_point_are_refused() {
+    let fit = Dbscan::new().fit_weighted([[0.0]; 8], Some(&[0.125; 8]));
+    assert_error(fit, &["weights sum to 1", "min_samples"]);
+    assert_eq!(Dbscan::new().fit([[0.0]; 2]).unwrap().labels(), [-1, -1]);
+}

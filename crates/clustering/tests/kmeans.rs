@@ -383,3 +383,61 @@ fn batches_of_few_distinct_rows_or_one_heavy_row() {
         }
     }
 }
+
+#[test]
+fn a_short_budget_counts_iterations_from_the_seeds() {
+    let (x, settings) = (blobs(600, 2, 1, 4), KMeans::new().n_clusters(12).max_iter(2));
+    let seeds = x.select_rows(&settings.seed_rows(&x, None).unwrap());
+    let step = |centres: &DMatrix<f64>| means(&x, &assign(&x, centres).0, 12).unwrap();
+    let model = settings.fit(&x).unwrap();
+    assert_close(model.cluster_centers().as_slice(), step(&step(&seeds)).as_slice(), 1e-12, "fit");
+    assert_eq!((model.n_iter(), model.converged()), (2, false));
+
+    let (x, weights) = (blobs(20_000, 2, 1, 4), vec![1.0; 20_000]);
+    let [searched, plain] =
+        [true, false].map(|search| from_batches(&settings.clone().search(search), &x, &weights));
+    assert_eq!(searched.unwrap().cluster_centers(), plain.unwrap().cluster_centers());
+}
+
+#[test]
+fn mini_batches_leave_no_cluster_empty() {
+    let x = column((0..300).map(|i| f64::from(i % 3 * 10)));
+    let start = DMatrix::from_vec(3, 1, vec![0.0, 15.0, 1e3]);
+    let model = MiniBatchKMeans::new().n_clusters(3).init(start).fit(&x).unwrap();
+    assert_eq!((model.cluster_weights(), model.inertia()), (&[100.0; 3][..], 0.0));
+}
+
+#[test]
+fn the_elbow_is_not_put_at_the_edge_of_its_range() {
+    let knee = |x: &DMatrix<f64>, ks| KMeans::new().elbow(x, ks, None).unwrap().knee;
+    for (seed, width) in (0..18).zip([2, 3, 12].into_iter().cycle()) {
+        let many = Blobs::new(150, width, 30).cluster_std(0.2).seed(seed).generate().unwrap().x;
+        assert!(knee(&many, 1..=10).is_none_or(|k| k <= 5), "seed {seed}");
+    }
+    assert_eq!(knee(&blobs(400, 12, 9, 0), 1..=10), Some(9));
+    // Ten distinct rows have an inertia of 0 at k = 10, clustered or not.
+    assert_eq!(knee(&DMatrix::from_fn(10, 1, |i, _| i as f64), 1..=10), None);
+    let three_values = DMatrix::from_fn(30, 1, |i, _| (i % 3) as f64);
+    assert_eq!((knee(&three_values, 1..=10), knee(&three_values, 5..=10)), (Some(3), None));
+}
+
+#[test]
+fn weights_of_any_scale_give_the_same_centres() {
+    let x = blobs(5000, 3, 4, 2);
+    let fits = |scale: f64| {
+        let weights: Vec<f64> = (0..5000).map(|i| f64::from(i % 4) * scale).collect();
+        let (weights, batches) = (Some(&weights[..]), MiniBatchKMeans::new().n_clusters(4));
+        let first = batches.partial_fit(None, &x, weights).unwrap();
+        [
+            KMeans::new().n_clusters(4).fit_weighted(&x, weights),
+            batches.fit_weighted(&x, weights),
+            batches.partial_fit(Some(&first), &x, weights),
+        ]
+        .map(|model| model.unwrap().cluster_centers())
+    };
+    for scale in [2f64.powi(-27), 2f64.powi(27)] {
+        for (found, expected) in fits(scale).iter().zip(fits(1.0)) {
+            assert_close(found.as_slice(), expected.as_slice(), 1e-12, "centres");
+        }
+    }
+}

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
 use tuidao_core::{Monitor, Result};
 
-use super::density::Kinds;
-use super::metric::Norm;
+use super::density::PointTypes;
+use super::kd_tree::{KdTree, Node};
+use super::metric::ReducedDistance;
 use super::neighbours::Neighbours;
-use super::tree::{Node, Tree};
-use crate::lanes::{LANES, lanes_where, members};
+use crate::lanes::{LANES, lanes_where, set_lanes};
 
 /// It is above every label, and −1 as an `i32`.
 pub const NOISE: u32 = u32::MAX;
@@ -22,57 +22,66 @@ pub struct CoreLabels {
     /// For each leaf, with [`NOISE`] in the lanes that hold no core point.
     of_leaves: Vec<[u32; LANES]>,
     /// The least label under each node.
-    least: Vec<u32>,
+    min_labels: Vec<u32>,
 }
 
 impl CoreLabels {
     /// `label_of(row)` is a core point's label, or else [`NOISE`].
-    pub fn new(tree: &Tree, label_of: impl Fn(usize) -> u32) -> Self {
+    pub fn new(tree: &KdTree, label_of: impl Fn(usize) -> u32) -> Self {
         let of_leaf = |rows: &[u32]| {
             std::array::from_fn(|lane| rows.get(lane).map_or(NOISE, |&row| label_of(row as usize)))
         };
         let of_leaves: Vec<[u32; LANES]> = tree.rows.chunks(LANES).map(of_leaf).collect();
-        let least = tree.fold(|leaf| of_leaves[leaf].into_iter().fold(NOISE, u32::min), u32::min);
-        Self { of_leaves, least }
+        let min_labels =
+            tree.fold(|leaf| of_leaves[leaf].into_iter().fold(NOISE, u32::min), u32::min);
+        Self { of_leaves, min_labels }
     }
 
-    /// Writes the labels of the fringe into `labels`, which go by row.
-    pub fn label_fringe(
+    /// Writes the labels of the border points into `labels`, which has one for each row.
+    pub fn label_border_points(
         &self,
         neighbours: &Neighbours,
-        kinds: &[Kinds],
+        types: &[PointTypes],
         labels: &mut [u32],
         monitor: &Monitor,
     ) -> Result<()> {
         let tree = neighbours.tree;
-        let label_leaf = |(&leaf, kinds): (&Node, &Kinds)| {
+        let label_leaf = |(&leaf, types): (&Node, &PointTypes)| {
             let mut found = [NOISE; LANES];
-            self.lower_leaf(neighbours, leaf, tree.root(), kinds.fringe, &mut found);
+            self.min_labels_of_leaf(
+                neighbours,
+                leaf,
+                tree.root(),
+                types.border_candidates,
+                &mut found,
+            );
             monitor.poll().map(|()| found)
         };
-        let leaves = tree.leaves.par_iter().zip(kinds).with_min_len(4);
+        let leaves = tree.leaves.par_iter().zip(types).with_min_len(4);
         let found = leaves.map(label_leaf).collect::<Result<Vec<_>>>()?;
-        for ((rows, kinds), found) in tree.rows.chunks(LANES).zip(kinds).zip(found) {
-            members(kinds.fringe).for_each(|lane| labels[rows[lane] as usize] = found[lane]);
+        for ((rows, types), found) in tree.rows.chunks(LANES).zip(types).zip(found) {
+            set_lanes(types.border_candidates)
+                .for_each(|lane| labels[rows[lane] as usize] = found[lane]);
         }
         Ok(())
     }
 
-    /// Lowers the labels of the `open` points of `leaf` to those of their core neighbours in `node`.
-    fn lower_leaf(
+    /// Lowers the labels of the `active` points of `leaf` to those of their core neighbours in `node`.
+    fn min_labels_of_leaf(
         &self,
         neighbours: &Neighbours,
         leaf: Node,
         node: Node,
-        mut open: u32,
+        mut active: u32,
         labels: &mut [u32; LANES],
     ) {
-        let least = self.least[node.id];
-        open = members(open).fold(0, |open, lane| open | u32::from(least < labels[lane]) << lane);
-        if open != 0 {
-            open &= neighbours.reaching(leaf, node);
+        let min_labels = self.min_labels[node.id];
+        active = set_lanes(active)
+            .fold(0, |active, lane| active | u32::from(min_labels < labels[lane]) << lane);
+        if active != 0 {
+            active &= neighbours.may_reach(leaf, node);
         }
-        if open == 0 {
+        if active == 0 {
             return;
         }
         if let Some([left, right]) = node.children() {
@@ -80,41 +89,44 @@ impl CoreLabels {
                 if leaf.first_leaf < right.first_leaf { [left, right] } else { [right, left] };
             return order
                 .into_iter()
-                .for_each(|half| self.lower_leaf(neighbours, leaf, half, open, labels));
+                .for_each(|half| self.min_labels_of_leaf(neighbours, leaf, half, active, labels));
         }
-        let found = neighbours.between(leaf.first_leaf, open, node.first_leaf);
-        for lane in members(open) {
-            labels[lane] = labels[lane].min(self.least_of(node.first_leaf, found[lane]));
+        let found = neighbours.between(leaf.first_leaf, active, node.first_leaf);
+        for lane in set_lanes(active) {
+            labels[lane] = labels[lane].min(self.min_label_of(node.first_leaf, found[lane]));
         }
     }
 
-    /// The least of `label` and the labels of the core points in `node` within `limit` of `point`.
-    pub fn lower(
+    /// The least of `label` and the labels of the core points in `node` within `radius` of `point`.
+    pub fn min_label_within(
         &self,
-        tree: &Tree,
-        (norm, limit): (Norm, f64),
+        tree: &KdTree,
+        (reduced, radius): (ReducedDistance, f64),
         point: &[f64],
         node: Node,
         label: u32,
     ) -> u32 {
-        if self.least[node.id] >= label || norm.least_from(point, tree.bounds(node)) > limit {
+        if self.min_labels[node.id] >= label
+            || reduced.min_to_box(point, tree.bounds(node)) > radius
+        {
             return label;
         }
         if let Some(halves) = node.children() {
-            let lower = |label, half| self.lower(tree, (norm, limit), point, half, label);
-            return halves.into_iter().fold(label, lower);
+            let min_label_within =
+                |label, half| self.min_label_within(tree, (reduced, radius), point, half, label);
+            return halves.into_iter().fold(label, min_label_within);
         }
         let within = vectorized(
             #[inline(always)]
             || {
-                let sums = norm.to_point(tree.tile(node.first_leaf), point.iter().copied());
-                lanes_where(|lane| sums[lane] <= limit)
+                let sums = reduced.to_point(tree.tile(node.first_leaf), point.iter().copied());
+                lanes_where(|lane| sums[lane] <= radius)
             },
         );
-        label.min(self.least_of(node.first_leaf, within))
+        label.min(self.min_label_of(node.first_leaf, within))
     }
 
-    fn least_of(&self, leaf: usize, lanes: u32) -> u32 {
-        members(lanes).fold(NOISE, |least, lane| least.min(self.of_leaves[leaf][lane]))
+    fn min_label_of(&self, leaf: usize, lanes: u32) -> u32 {
+        set_lanes(lanes).fold(NOISE, |min_labels, lane| min_labels.min(self.of_leaves[leaf][lane]))
     }
 }

@@ -1,4 +1,4 @@
-//! Choosing ε from the distance of each point to its k-th neighbour, for k = `min_samples`.
+//! The k-distance curve, for choosing ε: each point's distance to its `min_samples`-th neighbour.
 //!
 //! A point is core exactly when that distance is at most ε. In rising order, the distances stay low
 //! through the clusters and shoot up in the noise. The knee, where the curve lies farthest below
@@ -10,10 +10,12 @@ use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
 use tuidao_core::{Weights, check};
 
-use super::tree::{Node, Tree};
-use super::{Dbscan, Metric, Norm, plant};
-use crate::lanes::{lanes_where, members};
-use crate::rows::{Rows, Spare};
+use super::index::build_index;
+use super::kd_tree::{KdTree, Node};
+use super::metric::{Metric, ReducedDistance, WHOLE_SPHERE};
+use super::settings::Dbscan;
+use crate::lanes::{lanes_where, set_lanes};
+use crate::points::{Points, RowMajorCopy};
 use crate::{Error, Result};
 
 /// The k-distance curve.
@@ -47,25 +49,31 @@ impl Dbscan {
     fn k_distances_checked(&self, x: &Matrix, weights: &Weights) -> Result<KDistances> {
         let (k, rule) = (self.min_samples, format!("from 1 to the {} rows of x", x.nrows()));
         check::require("min_samples", k, (1..=x.nrows()).contains(&k), &rule)?;
-        let spare = &mut Spare::default();
-        let rows = Rows::new(x, weights, spare)?;
-        let tree = plant(&rows, self.metric, 0.0, &self.monitor)?;
-        let norm = self.metric.norm(typical_extent(&tree));
+        let copy = &mut RowMajorCopy::default();
+        let rows = Points::new(x, weights, copy)?;
+        let tree = build_index(&rows, self.metric, 0.0, &self.monitor)?;
+        let reduced = self.metric.reduced(typical_extent(&tree));
         let is_zero = |&i: &usize| (0..rows.width).all(|j| rows.value(i, j) == 0.0);
         let n_zeros =
             if self.metric == Metric::Cosine { (0..rows.len).filter(is_zero).count() } else { 0 };
 
         let of_leaf = |leaf: usize| {
-            let mut search =
-                Search { tree: &tree, norm, k, point: Vec::new(), sums: Vec::new(), reach: 0.0 };
+            let mut search = KnnSearch {
+                tree: &tree,
+                reduced,
+                k,
+                point: Vec::new(),
+                sums: Vec::new(),
+                kth_smallest: 0.0,
+            };
             let of_point = |lane: usize| {
                 search.start(tree.tile(leaf).iter().map(|column| column[lane]));
                 if n_zeros > 0 {
-                    search.mend_zeros(n_zeros);
+                    search.correct_for_zero_rows(n_zeros);
                 }
-                self.monitor.poll().map(|()| self.metric.distance(norm, search.reach))
+                self.monitor.poll().map(|()| self.metric.distance(reduced, search.kth_smallest))
             };
-            members(tree.occupied(leaf)).map(of_point).collect::<Result<Vec<f64>>>()
+            set_lanes(tree.occupied(leaf)).map(of_point).collect::<Result<Vec<f64>>>()
         };
         let leaves = (0..tree.leaves.len()).into_par_iter().map(of_leaf);
         let mut distances = leaves.collect::<Result<Vec<_>>>()?.concat();
@@ -77,9 +85,9 @@ impl Dbscan {
     }
 }
 
-/// The median size of the leaves that have one. In its units, a wild point may overflow, which is
-/// an error, but cannot make the other distances underflow unseen.
-fn typical_extent(tree: &Tree) -> f64 {
+/// The median size of the leaves, without those of size 0. Distances are scaled by it. An extreme
+/// outlier may then overflow, which is an error, but cannot silently make the others underflow.
+fn typical_extent(tree: &KdTree) -> f64 {
     let extent =
         |node| tree.bounds(node).iter().fold(0.0, |most, [low, high]| (high - low).max(most));
     let mut extents: Vec<f64> =
@@ -88,34 +96,35 @@ fn typical_extent(tree: &Tree) -> f64 {
     extents.get(extents.len().saturating_sub(1) / 2).copied().unwrap_or(extent(tree.root()))
 }
 
-/// The search for the k least sums from one point.
-struct Search<'a> {
-    tree: &'a Tree,
-    norm: Norm,
+/// The search for the k nearest neighbours of one point, by their reduced distances.
+struct KnnSearch<'a> {
+    tree: &'a KdTree,
+    reduced: ReducedDistance,
     k: usize,
     point: Vec<f64>,
     /// The k least so far, among others.
     sums: Vec<f64>,
     /// The k-th least so far.
-    reach: f64,
+    kth_smallest: f64,
 }
 
-impl Search<'_> {
+impl KnnSearch<'_> {
     fn start(&mut self, point: impl Iterator<Item = f64>) {
         self.point.clear();
         self.point.extend(point);
         self.sums.clear();
-        self.reach = f64::INFINITY;
+        self.kth_smallest = f64::INFINITY;
         self.visit(self.tree.root());
         self.trim();
     }
 
     fn visit(&mut self, node: Node) {
-        let (tree, norm) = (self.tree, self.norm);
+        let (tree, reduced) = (self.tree, self.reduced);
         if let Some(halves) = node.children() {
-            let [a, b] = halves.map(|half| (norm.least_from(&self.point, tree.bounds(half)), half));
+            let [a, b] =
+                halves.map(|half| (reduced.min_to_box(&self.point, tree.bounds(half)), half));
             for (least, half) in if a.0 <= b.0 { [a, b] } else { [b, a] } {
-                if least < self.reach {
+                if least < self.kth_smallest {
                     self.visit(half);
                 }
             }
@@ -124,11 +133,11 @@ impl Search<'_> {
         let (sums, nearer) = vectorized(
             #[inline(always)]
             || {
-                let sums = norm.to_point(tree.tile(node.first_leaf), self.point.iter().copied());
-                (sums, lanes_where(|lane| sums[lane] < self.reach))
+                let sums = reduced.to_point(tree.tile(node.first_leaf), self.point.iter().copied());
+                (sums, lanes_where(|lane| sums[lane] < self.kth_smallest))
             },
         );
-        self.sums.extend(members(nearer & tree.occupied(node.first_leaf)).map(|lane| sums[lane]));
+        self.sums.extend(set_lanes(nearer & tree.occupied(node.first_leaf)).map(|lane| sums[lane]));
         if self.sums.len() > self.k + self.k / 2 {
             self.trim();
         }
@@ -136,22 +145,25 @@ impl Search<'_> {
 
     fn trim(&mut self) {
         if self.sums.len() >= self.k {
-            self.reach = *self.sums.select_nth_unstable_by(self.k - 1, f64::total_cmp).1;
+            self.kth_smallest = *self.sums.select_nth_unstable_by(self.k - 1, f64::total_cmp).1;
             self.sums.truncate(self.k);
         }
     }
 
-    /// Under the cosine distance the rows of zeros lie far off, but stand for a sum of 2.
-    fn mend_zeros(&mut self, n_zeros: usize) {
-        let n_others = if self.point[0] > 2.0 { self.k } else { n_zeros.min(self.k) };
-        self.sums.retain(|&sum| sum < 5.0);
+    /// Under the cosine distance, the tree has the rows of zeros far outside the sphere. Their true
+    /// distance from every other row is 1, which is a reduced distance of 2.
+    fn correct_for_zero_rows(&mut self, n_zeros: usize) {
+        let is_zero_row = self.point[0] > 2.0;
+        let n_others = if is_zero_row { self.k } else { n_zeros.min(self.k) };
+        self.sums.retain(|&sum| sum < WHOLE_SPHERE);
         self.sums.extend(std::iter::repeat_n(2.0, n_others));
         self.trim();
     }
 }
 
 fn knee(distances: &[f64]) -> Option<f64> {
-    // Duplicates say nothing of the scale, and one wild point must not set the chord.
+    // Duplicates say nothing of the scale. Distances over ten times the 90th percentile are left out
+    // too, so that one outlier cannot set the chord.
     let positive = &distances[distances.partition_point(|&distance| distance == 0.0)..];
     let cap = 10.0 * positive.get(positive.len().saturating_sub(1) * 9 / 10)?;
     let curve = &positive[..positive.partition_point(|&distance| distance <= cap)];

@@ -1,4 +1,5 @@
-//! The four distances, each as a sum over coordinates that is held against a limit.
+//! The four metrics, each as a *reduced distance*: a sum over coordinates that rises with the
+//! distance and needs no root. Two points are neighbours if it is at most a reduced radius.
 //!
 //! Euclidean distance is Σ(aⱼ − bⱼ)² ≤ ε², and Manhattan Σ|aⱼ − bⱼ| ≤ ε. The other two are Euclidean
 //! between points on the unit sphere: the cosine distance is 1 − uᵀv = ‖u − v‖²/2, and an arc of
@@ -14,6 +15,9 @@ use serde::{Deserialize, Serialize};
 use crate::distance::scale_to_one;
 use crate::lanes::{LANES, Lanes};
 use crate::{Error, Result};
+
+/// A reduced distance above 4, the largest between two points of the unit sphere.
+pub const WHOLE_SPHERE: f64 = 5.0;
 
 /// How the distance between two rows is measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,7 +45,7 @@ impl Metric {
         if self == Self::Haversine { 3 } else { width }
     }
 
-    /// Requires that `row`, which is number `index`, has a meaning.
+    /// Requires that the metric is defined for `row`, which is number `index`.
     pub(super) fn check(self, row: &[f64], index: usize) -> Result<()> {
         match (self, row) {
             // A pole in `f32` is rounded to just beyond π/2.
@@ -60,72 +64,72 @@ impl Metric {
     }
 
     /// Writes the point that stands for `row`. Under the cosine distance, a row of zeros has no
-    /// direction, and is put at `aside` on the first axis.
-    pub(super) fn place(self, row: &[f64], aside: f64, point: &mut [f64]) {
+    /// direction, and is put at `zero_position` on the first axis.
+    pub(super) fn embed(self, row: &[f64], zero_position: f64, point: &mut [f64]) {
         match self {
             Self::Euclidean | Self::Manhattan => point.copy_from_slice(row),
             Self::Cosine => {
                 let scale = scale_to_one(tuidao_core::simd::max_abs(row));
-                let norm = row.iter().map(|value| (value * scale).powi(2)).sum::<f64>().sqrt();
-                if norm > 0.0 {
-                    point.iter_mut().zip(row).for_each(|(u, value)| *u = value * scale / norm);
+                let reduced = row.iter().map(|value| (value * scale).powi(2)).sum::<f64>().sqrt();
+                if reduced > 0.0 {
+                    point.iter_mut().zip(row).for_each(|(u, value)| *u = value * scale / reduced);
                 } else {
                     point.fill(0.0);
-                    point[0] = aside;
+                    point[0] = zero_position;
                 }
             }
             Self::Haversine => {
-                let ((up, out), (east, front)) = (row[0].sin_cos(), row[1].sin_cos());
-                point.copy_from_slice(&[out * front, out * east, up]);
+                let ((sin_lat, cos_lat), (sin_lon, cos_lon)) = (row[0].sin_cos(), row[1].sin_cos());
+                point.copy_from_slice(&[cos_lat * cos_lon, cos_lat * sin_lon, sin_lat]);
             }
         }
     }
 
-    /// The sum that measures this distance, in units where `typical` neither overflows nor underflows.
-    pub(super) fn norm(self, typical: f64) -> Norm {
+    /// The reduced distance, scaled so that `typical` neither overflows nor underflows.
+    pub(super) fn reduced(self, typical: f64) -> ReducedDistance {
         match self {
-            Self::Manhattan => Norm::Absolute,
+            Self::Manhattan => ReducedDistance::Absolute,
             Self::Euclidean if !(1e-100..1e100).contains(&typical) => {
-                Norm::Scaled(scale_to_one(typical))
+                ReducedDistance::Scaled(scale_to_one(typical))
             }
-            _ => Norm::Squares,
+            _ => ReducedDistance::Squares,
         }
     }
 
-    /// The largest sum that is within `eps`.
-    pub(super) fn limit(self, norm: Norm, eps: f64) -> f64 {
+    /// The largest reduced distance that is within `eps`.
+    pub(super) fn radius(self, reduced: ReducedDistance, eps: f64) -> f64 {
         // Points on the sphere are rounded. This much more lets an angle of exactly ε count.
         let widened = |chord: f64| (chord + 4.0 * f64::EPSILON).powi(2);
         match self {
-            Self::Euclidean | Self::Manhattan => norm.term(eps),
+            Self::Euclidean | Self::Manhattan => reduced.term(eps),
             Self::Cosine if eps < 2.0 => widened((2.0 * eps).sqrt()),
             Self::Haversine if eps < PI => widened(2.0 * (eps / 2.0).sin()),
-            Self::Cosine | Self::Haversine => 5.0,
+            Self::Cosine | Self::Haversine => WHOLE_SPHERE,
         }
     }
 
-    /// The distance whose sum is `sum`.
-    pub(super) fn distance(self, norm: Norm, sum: f64) -> f64 {
-        match (self, norm) {
+    /// The distance whose reduced distance is `sum`.
+    pub(super) fn distance(self, reduced: ReducedDistance, sum: f64) -> f64 {
+        match (self, reduced) {
             (Self::Cosine, _) => sum / 2.0,
             (Self::Haversine, _) => 2.0 * (sum.sqrt() / 2.0).min(1.0).asin(),
-            (_, Norm::Absolute) => sum,
-            (_, Norm::Squares) => sum.sqrt(),
-            (_, Norm::Scaled(scale)) => sum.sqrt() / scale,
+            (_, ReducedDistance::Absolute) => sum,
+            (_, ReducedDistance::Squares) => sum.sqrt(),
+            (_, ReducedDistance::Scaled(scale)) => sum.sqrt() / scale,
         }
     }
 }
 
-/// What a difference in one coordinate adds to the sum.
+/// A sum of one term for each coordinate: its squared difference, scaled or not, or the absolute one.
 #[derive(Clone, Copy, Debug)]
-pub enum Norm {
+pub enum ReducedDistance {
     Squares,
     Scaled(f64),
     Absolute,
 }
 
 /// A box: the least and the greatest value of each coordinate.
-pub type Bounds = [[f64; 2]];
+pub type BoundingBox = [[f64; 2]];
 
 /// The larger of two numbers that are not NaN, in one instruction.
 #[inline(always)]
@@ -133,7 +137,7 @@ fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
-impl Norm {
+impl ReducedDistance {
     #[inline(always)]
     fn term(self, gap: f64) -> f64 {
         match self {
@@ -145,20 +149,20 @@ impl Norm {
 
     /// No two points of the boxes have a smaller sum.
     #[inline(always)]
-    pub fn least(self, a: &Bounds, b: &Bounds) -> f64 {
+    pub fn min_between_boxes(self, a: &BoundingBox, b: &BoundingBox) -> f64 {
         let gaps = a.iter().zip(b).map(|(a, b)| larger(larger(a[0] - b[1], b[0] - a[1]), 0.0));
         gaps.fold(0.0, |sum, gap| sum + self.term(gap))
     }
 
     /// No two points of the boxes have a greater sum.
     #[inline(always)]
-    pub fn greatest(self, a: &Bounds, b: &Bounds) -> f64 {
+    pub fn max_between_boxes(self, a: &BoundingBox, b: &BoundingBox) -> f64 {
         a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + self.term(larger(a[1] - b[0], b[1] - a[0])))
     }
 
     /// No point of the box has a smaller sum to `point`.
     #[inline(always)]
-    pub fn least_from(self, point: &[f64], b: &Bounds) -> f64 {
+    pub fn min_to_box(self, point: &[f64], b: &BoundingBox) -> f64 {
         let gaps = point.iter().zip(b).map(|(x, b)| larger(larger(x - b[1], b[0] - x), 0.0));
         gaps.fold(0.0, |sum, gap| sum + self.term(gap))
     }
@@ -171,7 +175,7 @@ impl Norm {
 
     /// The sums from each point of `tile` to the nearest point of a box.
     #[inline(always)]
-    pub fn to_box(self, tile: &[Lanes<f64>], bounds: &Bounds) -> [f64; LANES] {
+    pub fn tile_min_to_box(self, tile: &[Lanes<f64>], bounds: &BoundingBox) -> [f64; LANES] {
         self.over_lanes(tile, bounds.iter().copied(), |x, b| {
             larger(larger(x - b[1], b[0] - x), 0.0)
         })
@@ -179,7 +183,7 @@ impl Norm {
 
     /// The sums from each point of `tile` to the farthest corner of a box.
     #[inline(always)]
-    pub fn across_box(self, tile: &[Lanes<f64>], bounds: &Bounds) -> [f64; LANES] {
+    pub fn tile_max_to_box(self, tile: &[Lanes<f64>], bounds: &BoundingBox) -> [f64; LANES] {
         self.over_lanes(tile, bounds.iter().copied(), |x, b| larger(x - b[0], b[1] - x))
     }
 

@@ -9,10 +9,11 @@ use tuidao_core::prelude::*;
 use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite, refusal};
 
 use super::border::{CoreLabels, NOISE};
-use super::tree::Tree;
-use super::{Metric, plant, spacing_of_zeros};
+use super::index::{build_index, spacing_of_zeros};
+use super::kd_tree::KdTree;
+use super::metric::Metric;
 use crate::Result;
-use crate::rows::{Rows, Values};
+use crate::points::{Points, Values};
 
 /// The clusters of a DBSCAN fit.
 ///
@@ -21,14 +22,14 @@ use crate::rows::{Rows, Values};
 #[derive(Clone, Serialize)]
 #[serde(transparent)]
 pub struct DbscanModel {
-    fitted: Valid<Fitted>,
+    record: Valid<DbscanRecord>,
     /// A tree that holds at least the core points, if there are any.
     #[serde(skip)]
-    index: Option<(Tree, CoreLabels)>,
+    index: Option<(KdTree, CoreLabels)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Fitted {
+pub(super) struct DbscanRecord {
     pub schema: Schema,
     pub eps: f64,
     pub metric: Metric,
@@ -38,11 +39,14 @@ pub(super) struct Fitted {
     pub components: Vec<f64>,
 }
 
-impl Validate for Fitted {
+impl Validate for DbscanRecord {
     fn validate(&self) -> Result<(), String> {
         let (width, n_core) = (self.schema.n_columns(), self.core_rows.len());
         ensure(self.eps > 0.0 && self.eps.is_finite(), "its ε is out of range")?;
-        ensure(self.metric != Metric::Haversine || width == 2, "its places have not two columns")?;
+        ensure(
+            self.metric != Metric::Haversine || width == 2,
+            "its haversine distance needs two columns",
+        )?;
         ensure_finite("core points", &self.components, n_core.saturating_mul(width))?;
         ensure(self.core_rows.is_sorted_by(|a, b| a < b), "its core rows are out of order")?;
         let is_labelled = |&row: &usize| self.labels.get(row).is_some_and(|&label| label >= 0);
@@ -53,55 +57,55 @@ impl Validate for Fitted {
 }
 
 impl DbscanModel {
-    pub(super) fn new(fitted: Fitted, tree: Tree, labels: CoreLabels) -> Result<Self> {
-        let index = (!fitted.core_rows.is_empty()).then_some((tree, labels));
-        Ok(Self { fitted: Valid::fitted(fitted)?, index })
+    pub(super) fn new(record: DbscanRecord, tree: KdTree, labels: CoreLabels) -> Result<Self> {
+        let index = (!record.core_rows.is_empty()).then_some((tree, labels));
+        Ok(Self { record: Valid::fitted(record)?, index })
     }
 
-    fn indexed(fitted: Valid<Fitted>) -> Result<Self> {
-        if fitted.core_rows.is_empty() {
-            return Ok(Self { fitted, index: None });
+    fn indexed(record: Valid<DbscanRecord>) -> Result<Self> {
+        if record.core_rows.is_empty() {
+            return Ok(Self { record, index: None });
         }
-        let values = Values::F64(fitted.components[..].into());
-        let points = Rows::of(values, fitted.schema.n_columns(), None);
-        let tree = plant(&points, fitted.metric, fitted.eps, &Monitor::default())?;
-        let labels = CoreLabels::new(&tree, |core| fitted.labels[fitted.core_rows[core]] as u32);
-        Ok(Self { fitted, index: Some((tree, labels)) })
+        let values = Values::F64(record.components[..].into());
+        let points = Points::of(values, record.schema.n_columns(), None);
+        let tree = build_index(&points, record.metric, record.eps, &Monitor::default())?;
+        let labels = CoreLabels::new(&tree, |core| record.labels[record.core_rows[core]] as u32);
+        Ok(Self { record, index: Some((tree, labels)) })
     }
 
     /// The number of clusters. Noise is none.
     pub fn n_clusters(&self) -> usize {
-        self.fitted.labels.iter().max().map_or(0, |&last| (i64::from(last) + 1) as usize)
+        self.record.labels.iter().max().map_or(0, |&last| (i64::from(last) + 1) as usize)
     }
 
     /// The rows of the fit that are core, in rising order.
     pub fn core_sample_indices(&self) -> &[usize] {
-        &self.fitted.core_rows
+        &self.record.core_rows
     }
 
     /// The core points, a row for each.
     pub fn components(&self) -> DMatrix<f64> {
         DMatrix::from_row_slice(
-            self.fitted.core_rows.len(),
+            self.record.core_rows.len(),
             self.n_features(),
-            &self.fitted.components,
+            &self.record.components,
         )
     }
 
     /// ε.
     pub fn eps(&self) -> f64 {
-        self.fitted.eps
+        self.record.eps
     }
 
     /// The distance.
     pub fn metric(&self) -> Metric {
-        self.fitted.metric
+        self.record.metric
     }
 }
 
 impl Evaluate for DbscanModel {
     fn input_schema(&self) -> &Schema {
-        &self.fitted.schema
+        &self.record.schema
     }
 
     fn n_outputs(&self) -> usize {
@@ -112,9 +116,15 @@ impl Evaluate for DbscanModel {
         let (metric, eps) = (self.metric(), self.eps());
         let label = self.index.as_ref().map_or(NOISE, |(tree, labels)| {
             with_scratch(tree.width, |point| {
-                metric.place(row, -spacing_of_zeros(eps), point);
-                let norm = metric.norm(eps);
-                labels.lower(tree, (norm, metric.limit(norm, eps)), point, tree.root(), NOISE)
+                metric.embed(row, -spacing_of_zeros(eps), point);
+                let reduced = metric.reduced(eps);
+                labels.min_label_within(
+                    tree,
+                    (reduced, metric.radius(reduced, eps)),
+                    point,
+                    tree.root(),
+                    NOISE,
+                )
             })
         });
         // A single row has no other way to be refused than an output that is not finite.
@@ -132,7 +142,7 @@ impl Evaluate for DbscanModel {
 
 impl Clusterer for DbscanModel {
     fn labels(&self) -> &[i32] {
-        &self.fitted.labels
+        &self.record.labels
     }
 }
 
@@ -151,12 +161,12 @@ impl<'de> Deserialize<'de> for DbscanModel {
 
 impl PartialEq for DbscanModel {
     fn eq(&self, other: &Self) -> bool {
-        self.fitted == other.fitted
+        self.record == other.record
     }
 }
 
 impl fmt::Debug for DbscanModel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("DbscanModel").field(&*self.fitted).finish()
+        f.debug_tuple("DbscanModel").field(&*self.record).finish()
     }
 }

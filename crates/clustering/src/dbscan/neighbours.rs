@@ -1,40 +1,40 @@
-//! Which points of one leaf are within ε of which points of another.
+//! Radius queries between leaves: which points of one are within ε of which points of another.
 //!
 //! An answer is a bit set for each point, is used at once and is never kept. With few coordinates
 //! the sums are computed outright. With many, boxes rule out little and nearly all the work is
-//! here, so [`expanded`](crate::expanded) distances settle the pairs that are not close to ε.
+//! here, so [`gemm_distance`](crate::expanded) distances settle the pairs that are not close to ε.
 
 use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
 
-use super::metric::Norm;
-use super::tree::{Node, Tree};
+use super::kd_tree::{KdTree, Node};
+use super::metric::ReducedDistance;
 use crate::distance::scale_to_one;
-use crate::expanded::{self, Rounding};
-use crate::lanes::{LANES, Lanes, lanes_where, members};
+use crate::gemm_distance::{self, ErrorBound};
+use crate::lanes::{LANES, Lanes, lanes_where, set_lanes};
 
 /// From this many coordinates on, estimates are faster than sums.
 const ESTIMATE_FROM: usize = 10;
 
-/// Beyond this many coordinates, holding each point against a box costs more than it saves.
+/// Beyond this many coordinates, testing each point against a box costs more than it saves.
 const POINTWISE_UP_TO: usize = 48;
 
 /// The relation "within ε" on the points of a tree.
 pub struct Neighbours<'a> {
-    pub tree: &'a Tree,
-    norm: Norm,
-    limit: f64,
+    pub tree: &'a KdTree,
+    reduced: ReducedDistance,
+    radius: f64,
     estimates: Option<Estimates>,
 }
 
-/// The leaves as `f32` tiles, and the limit in their units, rounded down and up.
+/// The leaves as `f32` tiles, and the reduced radius in their units, rounded down and up.
 struct Estimates {
     tiles: Vec<Vec<Lanes<f32>>>,
-    limits: [f32; 2],
+    radii: [f32; 2],
 }
 
 impl Estimates {
-    fn new(tree: &Tree, limit: f64) -> Self {
+    fn new(tree: &KdTree, radius: f64) -> Self {
         let median = |j: usize| {
             let leaves = (0..tree.leaves.len()).step_by(tree.leaves.len().div_ceil(31));
             let mut sample: Vec<f64> = leaves.map(|leaf| tree.tile(leaf)[j][0]).collect();
@@ -42,37 +42,39 @@ impl Estimates {
             sample[sample.len() / 2]
         };
         let origin: Vec<f64> = (0..tree.width).map(median).collect();
-        let scale = scale_to_one(limit.sqrt());
+        let scale = scale_to_one(radius.sqrt());
         let narrow = |leaf: usize| {
             let columns = tree.tile(leaf).iter().zip(&origin);
-            expanded::tile_of(columns.map(|(x, origin)| x.map(|x| ((x - origin) * scale) as f32)))
+            gemm_distance::tile_of(
+                columns.map(|(x, origin)| x.map(|x| ((x - origin) * scale) as f32)),
+            )
         };
         let tiles = (0..tree.leaves.len()).into_par_iter().with_min_len(16).map(narrow).collect();
-        let limit = (limit * scale * scale) as f32;
-        Self { tiles, limits: [limit.next_down(), limit.next_up()] }
+        let radius = (radius * scale * scale) as f32;
+        Self { tiles, radii: [radius.next_down(), radius.next_up()] }
     }
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(tree: &'a Tree, norm: Norm, limit: f64) -> Self {
-        let estimate = matches!(norm, Norm::Squares) && tree.width >= ESTIMATE_FROM;
-        Self { tree, norm, limit, estimates: estimate.then(|| Estimates::new(tree, limit)) }
+    pub fn new(tree: &'a KdTree, reduced: ReducedDistance, radius: f64) -> Self {
+        let estimate = matches!(reduced, ReducedDistance::Squares) && tree.width >= ESTIMATE_FROM;
+        Self { tree, reduced, radius, estimates: estimate.then(|| Estimates::new(tree, radius)) }
     }
 
     /// Whether the boxes prove that no point of `a` is a neighbour of one of `b`.
     #[inline]
     pub fn are_apart(&self, a: Node, b: Node) -> bool {
-        self.norm.least(self.tree.bounds(a), self.tree.bounds(b)) > self.limit
+        self.reduced.min_between_boxes(self.tree.bounds(a), self.tree.bounds(b)) > self.radius
     }
 
     /// Whether the boxes prove that every point of `a` is a neighbour of every one of `b`.
     #[inline]
     pub fn are_close(&self, a: Node, b: Node) -> bool {
-        self.norm.greatest(self.tree.bounds(a), self.tree.bounds(b)) <= self.limit
+        self.reduced.max_between_boxes(self.tree.bounds(a), self.tree.bounds(b)) <= self.radius
     }
 
     /// The points of `leaf` that may have a neighbour in `node`.
-    pub fn reaching(&self, leaf: Node, node: Node) -> u32 {
+    pub fn may_reach(&self, leaf: Node, node: Node) -> u32 {
         if self.tree.width > POINTWISE_UP_TO {
             // A wide box takes as long to read as an eighth of a leaf, so small subtrees go untested.
             return if node.n_leaves >= 4 && self.are_apart(leaf, node) { 0 } else { u32::MAX };
@@ -80,23 +82,23 @@ impl<'a> Neighbours<'a> {
         let (tile, bounds) = (self.tree.tile(leaf.first_leaf), self.tree.bounds(node));
         vectorized(
             #[inline(always)]
-            || self.within(&self.norm.to_box(tile, bounds)),
+            || self.within(&self.reduced.tile_min_to_box(tile, bounds)),
         )
     }
 
     /// Points of `leaf` that have all of `node` as neighbours.
-    pub fn covering(&self, leaf: Node, node: Node) -> u32 {
+    pub fn covers(&self, leaf: Node, node: Node) -> u32 {
         let (tile, bounds) = (self.tree.tile(leaf.first_leaf), self.tree.bounds(node));
         vectorized(
             #[inline(always)]
-            || self.within(&self.norm.across_box(tile, bounds)),
+            || self.within(&self.reduced.tile_max_to_box(tile, bounds)),
         )
     }
 
     /// For each point in `wanted` of leaf `from`, its neighbours in leaf `to`.
     pub fn between(&self, from: usize, wanted: u32, to: usize) -> [u32; LANES] {
         let (mut found, occupied) = ([0; LANES], self.tree.occupied(to));
-        let unsure = match &self.estimates {
+        let undecided = match &self.estimates {
             Some(estimates) => self.estimate(estimates, from, wanted, to, &mut found),
             None => wanted,
         };
@@ -104,16 +106,16 @@ impl<'a> Neighbours<'a> {
         vectorized(
             #[inline(always)]
             || {
-                for lane in members(unsure) {
+                for lane in set_lanes(undecided) {
                     let point = points.iter().map(|column| column[lane]);
-                    found[lane] = self.within(&self.norm.to_point(tile, point)) & occupied;
+                    found[lane] = self.within(&self.reduced.to_point(tile, point)) & occupied;
                 }
             },
         );
         found
     }
 
-    /// Fills in `found` from estimates. Returns the points for which those leave a doubt.
+    /// Fills in `found` from estimates. Returns the points for which the error bound leaves some pair undecided.
     fn estimate(
         &self,
         estimates: &Estimates,
@@ -124,28 +126,28 @@ impl<'a> Neighbours<'a> {
     ) -> u32 {
         let (points, tile) = (&estimates.tiles[from], &estimates.tiles[to]);
         let mut squares = [Lanes::default(); LANES];
-        expanded::estimate(tile, points, wanted, &mut squares);
-        let (rounding, norms) = (Rounding::new(self.tree.width), tile[self.tree.width]);
-        let ([low, high], mut unsure) = (estimates.limits, 0);
+        gemm_distance::estimate(tile, points, wanted, &mut squares);
+        let (rounding, norms) = (ErrorBound::new(self.tree.width), tile[self.tree.width]);
+        let ([low, high], mut undecided) = (estimates.radii, 0);
         vectorized(
             #[inline(always)]
             || {
-                for point in members(wanted) {
+                for point in set_lanes(wanted) {
                     let squares = &squares[point];
                     let outside = lanes_where(|at| rounding.lower(squares[at], norms[at]) > high);
                     if outside != u32::MAX {
                         let inside = lanes_where(|at| rounding.upper(squares[at], norms[at]) < low);
                         found[point] = inside & self.tree.occupied(to);
-                        unsure |= u32::from(inside | outside != u32::MAX) << point;
+                        undecided |= u32::from(inside | outside != u32::MAX) << point;
                     }
                 }
             },
         );
-        unsure
+        undecided
     }
 
     #[inline(always)]
     fn within(&self, sums: &[f64; LANES]) -> u32 {
-        lanes_where(|lane| sums[lane] <= self.limit)
+        lanes_where(|lane| sums[lane] <= self.radius)
     }
 }

@@ -1,31 +1,31 @@
-//! Rows against centres, at the speed of `f32` and with the answers of `f64`.
+//! The assignment step: each row's nearest centre, at the speed of `f32` with the answers of `f64`.
 //!
 //! If the upper bound of the smallest estimate lies below the lower bound of the second smallest,
-//! the nearest centre is proved. Otherwise the centres that are still in the running, mostly two,
-//! are measured carefully.
+//! the nearest centre is proved. Otherwise the remaining candidates, mostly two, are measured by
+//! differences in `f64`.
 
 use pulp::{Simd, WithSimd};
 use tuidao_core::simd::vectorized;
 
-use super::tile::{Frame, Tile};
+use super::tile::{Tile, TileTransform};
 use crate::distance::{self, Nearest};
-use crate::expanded::{self, Rounding};
+use crate::gemm_distance::{self, ErrorBound};
 use crate::lanes::{LANES, Lanes, first_lanes};
-use crate::rows::{Rows, Values};
+use crate::points::{Points, Values};
 
 /// The rows that one task takes: enough to pay for its buffers, few enough to poll often.
 pub fn block_len(centres: &[f64]) -> usize {
     ((1 << 26) / centres.len()).clamp(LANES, 2048).next_multiple_of(LANES)
 }
 
-/// Centres, made ready to be held against `rows`.
+/// Centres as `f32` tiles, for finding the nearest to each of `rows`.
 pub struct Assigner<'a> {
-    rows: &'a Rows<'a>,
+    rows: &'a Points<'a>,
     centres: &'a [f64],
     k: usize,
-    frame: Frame,
+    transform: TileTransform,
     tiles: Vec<Vec<Lanes<f32>>>,
-    rounding: Rounding,
+    rounding: ErrorBound,
 }
 
 /// What one thread needs to use an [`Assigner`].
@@ -38,36 +38,37 @@ struct Workspace {
 }
 
 impl<'a> Assigner<'a> {
-    pub fn new(rows: &'a Rows<'a>, centres: &'a [f64]) -> Self {
-        let (frame, k) = (Frame::around(centres, rows), centres.len() / rows.width);
-        let as_rows = Rows::of(Values::F64(centres.into()), rows.width, None);
+    pub fn new(rows: &'a Points<'a>, centres: &'a [f64]) -> Self {
+        let (transform, k) = (TileTransform::around(centres, rows), centres.len() / rows.width);
+        let as_rows = Points::of(Values::F64(centres.into()), rows.width, None);
         let (all, mut tile) = (Vec::from_iter(0..k), Tile::default());
-        let mut rounding = Rounding::new(rows.width);
+        let mut rounding = ErrorBound::new(rows.width);
         let load = |indices| {
-            tile.load(&as_rows, indices, &frame);
+            tile.load(&as_rows, indices, &transform);
             if tile.norms().iter().any(|norm| norm.is_nan()) {
-                rounding = Rounding::UNKNOWN;
+                rounding = ErrorBound::UNKNOWN;
             }
             std::mem::take(&mut tile.columns)
         };
         let tiles = all.chunks(LANES).map(load).collect();
-        Self { rows, centres, k, frame, tiles, rounding }
+        Self { rows, centres, k, transform, tiles, rounding }
     }
 
-    /// Measures carefully unless the margin is far above the rounding, so that margins can be summed.
-    pub fn with_sharp_margins(self) -> Self {
+    /// Falls back to `f64` unless the margin between the two nearest centres is well above the
+    /// rounding error, so that margins are accurate enough to sum.
+    pub fn with_accurate_margins(self) -> Self {
         Self { rounding: self.rounding.widened(8.0), ..self }
     }
 
     fn estimate(&self, indices: &[usize], space: &mut Workspace) {
-        space.tile.load(self.rows, indices, &self.frame);
+        space.tile.load(self.rows, indices, &self.transform);
         space.estimates.resize(self.k, Lanes::default());
         for (centres, out) in self.tiles.iter().zip(space.estimates.chunks_mut(LANES)) {
-            expanded::estimate(&space.tile.columns, centres, first_lanes(out.len()), out);
+            gemm_distance::estimate(&space.tile.columns, centres, first_lanes(out.len()), out);
         }
     }
 
-    /// Tells `found` the nearest centre of each row in `indices`.
+    /// Calls `found` with the nearest centre of each row in `indices`.
     pub fn nearest(&self, indices: &[usize], mut found: impl FnMut(usize, Nearest)) {
         self.nearest_with_bounds(
             indices,
@@ -76,20 +77,20 @@ impl<'a> Assigner<'a> {
         );
     }
 
-    /// The same, and how far the row is at least from every centre.
+    /// The same, with a lower bound on the row's distance to every centre.
     pub fn nearest_with_bounds(
         &self,
         indices: &[usize],
         mut found: impl FnMut(usize, Nearest, LowerBounds),
     ) {
-        let (space, unit) = (&mut Workspace::default(), 1.0 / self.frame.scale);
+        let (space, unit) = (&mut Workspace::default(), 1.0 / self.transform.scale);
         vectorized(
             #[inline(always)]
             || {
                 for indices in (0..indices.len()).step_by(LANES).map(|at| &indices[at..]) {
                     self.estimate(indices, space);
                     let [centre, mut upper, mut lower] =
-                        expanded::dispatch(TwoSmallest(&space.estimates));
+                        gemm_distance::dispatch(TwoSmallest(&space.estimates));
                     let norms = *space.tile.norms();
                     for lane in 0..LANES {
                         upper[lane] = self.rounding.upper(upper[lane], norms[lane]).sqrt();
@@ -103,7 +104,7 @@ impl<'a> Assigner<'a> {
                                 lower: f64::from(lower[lane]) * unit,
                             }
                         } else {
-                            self.settle(i, lane, upper[lane], space)
+                            self.nearest_exactly(i, lane, upper[lane], space)
                         };
                         let (estimates, norm) = (&space.estimates[..], norms[lane]);
                         let rounding = self.rounding;
@@ -116,22 +117,22 @@ impl<'a> Assigner<'a> {
 
     /// Measures row `i` against each centre that may be within `upper` of it.
     #[inline(never)]
-    fn settle(&self, i: usize, lane: usize, upper: f32, space: &mut Workspace) -> Nearest {
+    fn nearest_exactly(&self, i: usize, lane: usize, upper: f32, space: &mut Workspace) -> Nearest {
         let (norm, mut least_of_rest) = (space.tile.norms()[lane], f32::INFINITY);
-        let in_the_running = |&centre: &usize| {
+        let is_candidate = |&centre: &usize| {
             let lower = self.rounding.lower(space.estimates[centre][lane], norm);
-            let is_out = lower > upper * upper;
-            least_of_rest = if is_out { least_of_rest.min(lower) } else { least_of_rest };
-            !is_out
+            let is_pruned = lower > upper * upper;
+            least_of_rest = if is_pruned { least_of_rest.min(lower) } else { least_of_rest };
+            !is_pruned
         };
         let nearest = vectorized(
             #[inline(always)]
             || {
                 let row = self.rows.get(i, &mut space.row);
-                distance::nearest(row, self.centres, (0..self.k).filter(in_the_running))
+                distance::nearest(row, self.centres, (0..self.k).filter(is_candidate))
             },
         );
-        let rest = f64::from(least_of_rest).sqrt() / self.frame.scale;
+        let rest = f64::from(least_of_rest).sqrt() / self.transform.scale;
         Nearest { lower: nearest.lower.min(rest), ..nearest }
     }
 }
@@ -141,7 +142,7 @@ pub struct LowerBounds<'a> {
     estimates: &'a [Lanes<f32>],
     lane: usize,
     norm: f32,
-    rounding: Rounding,
+    rounding: ErrorBound,
     unit: f64,
 }
 
@@ -217,7 +218,7 @@ mod tests {
                 true => Values::F32(x.iter().map(|&value| value as f32).collect()),
                 false => Values::F64(x.into()),
             };
-            let (rows, indices) = (Rows::of(x, width, None), Vec::from_iter((0..70).step_by(step)));
+            let (rows, indices) = (Points::of(x, width, None), Vec::from_iter((0..70).step_by(step)));
             let mut found = Vec::new();
             Assigner::new(&rows, centres).nearest(&indices, |_, nearest| found.push(nearest));
             prop_assert_eq!(found.len(), indices.len());

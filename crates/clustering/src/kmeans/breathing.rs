@@ -1,50 +1,52 @@
-//! The search past a local optimum, after Fritzke's breathing K-Means.
+//! Breathing K-Means (Fritzke): the search past a local optimum.
 //!
 //! Lloyd's steps are local. Where two centres share one true cluster, and far away one centre
 //! straddles two, no step helps. A *breath* moves centres over any distance:
 //!
-//! 1. In: split the m clusters of most inertia, and let the k + m centres settle.
-//! 2. Out: remove the m centres of least *utility*, and let the k settle. The utility of a centre
-//!    is what its rows would lose by going to their second nearest, Σ w(D₂ − D₁).
+//! 1. In: split the m clusters of most inertia, and run Lloyd briefly on the k + m centres.
+//! 2. Out: remove the m centres of least *utility*, and run Lloyd on the k. The utility of a
+//!    centre is what its rows would lose by going to their second nearest, Σ w(D₂ − D₁).
 //!
-//! The result is kept if it is better. If it is not clearly so, m falls, and the search ends at 0.
+//! The result is kept if it is better. Unless it is clearly better, m falls; the search ends at 0.
 
 use tuidao_core::random::Generator;
 use tuidao_core::{Result, blocks};
 
 use super::assign::{Assigner, block_len};
-use super::lloyd::{Lloyd, Stop};
-use super::seeding::draw;
+use super::lloyd::{Lloyd, StoppingRule};
+use super::sampling::draw;
 use crate::distance::nearest;
 
 /// A breath that gains less than this share of the inertia has failed.
 const CLEAR_GAIN: f64 = 1e-3;
 
-/// With the limit on each settling, this bounds the effort.
+/// With the limit on each run of Lloyd, this bounds the effort.
 const MAX_BREATHS: usize = 30;
 
-/// Settling only has to show which of two arrangements is the better.
-const SETTLE: Stop = Stop { max_iter: 25, shift: 0.0, gain: 1e-4 };
+/// A smaller gain is the same optimum, found again under other labels.
+const MIN_GAIN: f64 = 1e-6;
+
+/// A new centre starts this share of the way from an old one to a row of its cluster.
+const SPLIT_OFFSET: f64 = 1.0 / 16.0;
 
 /// Centres that are at least as good as those of `start`, on its rows.
 pub fn search(start: Lloyd, rng: &mut Generator) -> Result<Vec<f64>> {
-    let (rows, monitor, k) = (start.members.rows, start.monitor, start.k());
-    let settle = |centres| Lloyd::new(rows, centres, monitor)?.run(SETTLE);
-    let mut best = start.run(SETTLE)?;
+    let (rows, monitor, k) = (start.backend.rows, start.monitor, start.k());
+    let run_lloyd = |centres| Lloyd::new(rows, centres, monitor)?.run(StoppingRule::SHORT);
+    let mut best = start.run(StoppingRule::SHORT)?;
     let mut depth = (k / 10).max(5);
     for _ in 0..MAX_BREATHS {
         let to_beat = best.sums.inertia()?;
         if depth == 0 || to_beat == 0.0 {
             break;
         }
-        let crowded = settle(breathe_in(&best, depth, rng)?)?;
-        let trial = settle(breathe_out(&crowded, crowded.k() - k)?)?;
+        let enlarged = run_lloyd(breathe_in(&best, depth, rng)?)?;
+        let trial = run_lloyd(breathe_out(&enlarged, enlarged.k() - k)?)?;
         let inertia = trial.sums.inertia()?;
         if inertia > to_beat * (1.0 - CLEAR_GAIN) {
             depth -= depth.div_ceil(5);
         }
-        // The same optimum, found again under other labels, is no reason to change.
-        if inertia < to_beat * (1.0 - 1e-6) {
+        if inertia < to_beat * (1.0 - MIN_GAIN) {
             best = trial;
         }
     }
@@ -57,18 +59,19 @@ fn breathe_in(lloyd: &Lloyd, depth: usize, rng: &mut Generator) -> Result<Vec<f6
     let clusters = &lloyd.sums.clusters;
     worst.sort_by(|&a, &b| clusters[b].inertia.total_cmp(&clusters[a].inertia));
     let mut members = vec![Vec::new(); lloyd.k()];
-    lloyd.members.labels.iter().enumerate().for_each(|(i, &label)| members[label as usize].push(i));
+    lloyd.backend.labels.iter().enumerate().for_each(|(i, &label)| members[label as usize].push(i));
 
-    let (squares, mut centres) = (lloyd.members.squares(&lloyd.centres)?, lloyd.centres.clone());
+    let (squares, mut centres) = (lloyd.backend.squares(&lloyd.centres)?, lloyd.centres.clone());
     for &cluster in worst.iter().take(depth) {
         // A short step towards a far member halves the cluster, most likely across its length.
         let members = &members[cluster];
         let shares: Vec<f64> =
-            members.iter().map(|&i| lloyd.members.rows.weight(i) * squares[i]).collect();
+            members.iter().map(|&i| lloyd.backend.rows.weight(i) * squares[i]).collect();
         if let Some(member) = draw(&shares, rng) {
-            let towards = lloyd.members.rows.gather(&[members[member]]);
-            centres
-                .extend(lloyd.centre(cluster).iter().zip(towards).map(|(c, x)| c + (x - c) / 16.0));
+            let towards = lloyd.backend.rows.gather(&[members[member]]);
+            centres.extend(
+                lloyd.centre(cluster).iter().zip(towards).map(|(c, x)| c + (x - c) * SPLIT_OFFSET),
+            );
         }
     }
     Ok(centres)
@@ -79,29 +82,32 @@ fn breathe_out(lloyd: &Lloyd, depth: usize) -> Result<Vec<f64>> {
     let (k, utilities) = (lloyd.k(), utilities(lloyd)?);
     let mut order: Vec<usize> = (0..k).collect();
     order.sort_by(|&a, &b| utilities[a].total_cmp(&utilities[b]));
-    let (mut kept, mut is_needed) = (Vec::from_iter(0..k), vec![false; k]);
+    let (mut kept, mut is_frozen) = (Vec::from_iter(0..k), vec![false; k]);
     for cluster in order {
-        if kept.len() > k - depth && !is_needed[cluster] {
+        if kept.len() > k - depth && !is_frozen[cluster] {
             kept.retain(|&other| other != cluster);
-            // Two close centres each look useless, but only while the other stays.
-            let heir = nearest(lloyd.centre(cluster), &lloyd.centres, kept.iter().copied());
-            is_needed[heir.centre] = true;
+            // Each of two close centres has little utility, as the other can take its rows. So the
+            // nearest neighbour of a removed centre is frozen: it cannot be removed too.
+            let neighbour = nearest(lloyd.centre(cluster), &lloyd.centres, kept.iter().copied());
+            is_frozen[neighbour.centre] = true;
+            lloyd.monitor.poll()?;
         }
     }
     Ok(kept.iter().flat_map(|&cluster| lloyd.centre(cluster)).copied().collect())
 }
 
 fn utilities(lloyd: &Lloyd) -> Result<Vec<f64>> {
-    let assigner = Assigner::new(lloyd.members.rows, &lloyd.centres).with_sharp_margins();
+    let assigner = Assigner::new(lloyd.backend.rows, &lloyd.centres).with_accurate_margins();
     let block = |block: std::ops::Range<usize>| {
         let mut utilities = vec![0.0; lloyd.k()];
-        let weighty: Vec<usize> = block.filter(|&i| lloyd.members.rows.weight(i) > 0.0).collect();
-        assigner.nearest(&weighty, |i, found| {
+        let positive_rows: Vec<usize> =
+            block.filter(|&i| lloyd.backend.rows.weight(i) > 0.0).collect();
+        assigner.nearest(&positive_rows, |i, found| {
             let loss = (found.lower - found.upper) * (found.lower + found.upper);
-            utilities[found.centre] += lloyd.members.rows.weight(i) * loss;
+            utilities[found.centre] += lloyd.backend.rows.weight(i) * loss;
         });
         lloyd.monitor.poll().map(|()| utilities)
     };
     let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-    blocks::summarise(lloyd.members.rows.len, block_len(&lloyd.centres), block, add)
+    blocks::summarise(lloyd.backend.rows.len, block_len(&lloyd.centres), block, add)
 }

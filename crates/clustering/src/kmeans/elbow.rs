@@ -1,4 +1,4 @@
-//! Choosing k from the curve of inertia against k.
+//! The elbow method: choosing k from the curve of inertia against k.
 //!
 //! On data with no clusters the inertia falls as a power of k, a straight line on logarithmic axes.
 //! While true clusters are still being parted it falls faster. So the knee is the k whose slope on
@@ -10,12 +10,16 @@ use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
 use tuidao_core::{Weights, check};
 
-use super::KMeans;
+use super::settings::KMeans;
 use crate::Result;
-use crate::rows::{Rows, Spare, Units};
+use crate::points::{Points, RowMajorCopy, Scaling};
 
 /// The least discounted multiple that makes a knee.
-const LEAST_BEND: f64 = 1.25;
+const MIN_BEND: f64 = 1.25;
+
+/// The same for a k above half of the largest that was tried. Before the true k, the slopes are
+/// uneven, and a few gentle ones at the end of the range are common.
+const MIN_BEND_NEAR_EDGE: f64 = 2.0;
 
 /// The inertia for each of several k.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,14 +29,15 @@ pub struct Elbow {
     pub n_clusters: Vec<usize>,
     /// The inertia of its fit.
     pub inertias: Vec<f64>,
-    /// The k after which more clusters gain much less, if the curve has such a bend.
+    /// The k after which more clusters gain much less. If it is `None`, the data has no clusters,
+    /// or more than the range can show.
     pub knee: Option<usize>,
 }
 
 impl KMeans {
     /// Fits each of `n_clusters` with these settings, and finds the knee.
     ///
-    /// A bend needs a point on each side, so try from 1 to well past the k that you expect.
+    /// A bend needs a point on each side, so try from 1 to twice the k that you expect.
     /// Fails if `n_clusters` is empty, or as any of the fits does.
     ///
     /// ```
@@ -58,7 +63,7 @@ impl KMeans {
         wanted: &mut dyn Iterator<Item = usize>,
         weights: &Weights,
     ) -> Result<Elbow> {
-        self.check_drawn("for an elbow curve")?;
+        self.require_random_init("for an elbow curve")?;
         let with = |k| self.clone().n_clusters(k).monitor(self.monitor.silent());
         let checked = wanted.map(|k| with(k).check(x.ncols(), weights.n_positive()).map(|()| k));
         let mut n_clusters = checked.collect::<Result<Vec<_>>>()?;
@@ -66,32 +71,41 @@ impl KMeans {
         n_clusters.sort_unstable();
         n_clusters.dedup();
 
-        let (spare, mut inertias) = (&mut Spare::default(), Vec::new());
-        let rows = Rows::new(x, weights, spare)?.magnified();
+        let (copy, mut inertias) = (&mut RowMajorCopy::default(), Vec::new());
+        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny();
+        let mut n_distinct = None;
         for &k in &n_clusters {
-            inertias.push(rows.in_pool(|| with(k).solve(&rows)?.sums.inertia())?);
+            let sums = rows.in_pool(|| with(k).solve(&rows).map(|fit| fit.sums))?;
+            inertias.push(sums.inertia()?);
+            if inertias.last() == Some(&0.0) {
+                n_distinct = Some(sums.clusters.iter().filter(|c| c.count > 0).count());
+            }
             self.monitor.report("fits", inertias.len(), Some(n_clusters.len()))?;
         }
-        let Units { scale, weight_scale } = rows.units;
-        let knee = knee(&n_clusters, &inertias);
+        let Scaling { scale, weight_scale } = rows.scaling;
+        // An inertia of 0 marks clusters only if rows repeat: any table has it at k = n.
+        let n_inexact = inertias.iter().take_while(|&&inertia| inertia > 0.0).count();
+        let knee = n_distinct
+            .filter(|k| 2 * k <= weights.n_positive() && n_clusters.contains(k))
+            .or_else(|| knee(&n_clusters[..n_inexact], &inertias));
         inertias.iter_mut().for_each(|sum| *sum = *sum / scale / scale / weight_scale);
         Ok(Elbow { n_clusters, inertias, knee })
     }
 }
 
+/// The k of the sharpest bend, given positive inertias.
 fn knee(ks: &[usize], inertias: &[f64]) -> Option<usize> {
-    if let Some(exact) = inertias.iter().position(|&inertia| inertia == 0.0) {
-        return Some(ks[exact]);
-    }
+    let largest = *ks.last()?;
     let slope_into = |at: usize| {
         (inertias[at - 1] / inertias[at]).ln() / (ks[at] as f64 / ks[at - 1] as f64).ln()
     };
-    let (mut knee, mut sharpest, mut steepest_after) = (None, LEAST_BEND, 0.0);
+    let (mut knee, mut sharpest, mut steepest_after) = (None, MIN_BEND, 0.0);
     for at in (1..ks.len() - 1).rev() {
         steepest_after = slope_into(at + 1).max(steepest_after);
         let later = (ks.len() - 1 - at) as f64;
         let bend = (slope_into(at) / steepest_after).powf(later / (later + 2.0));
-        if steepest_after > 0.0 && bend >= sharpest {
+        let is_confirmed = 2 * ks[at] <= largest || bend >= MIN_BEND_NEAR_EDGE;
+        if steepest_after > 0.0 && bend >= sharpest && is_confirmed {
             (knee, sharpest) = (Some(ks[at]), bend);
         }
     }

@@ -1,91 +1,66 @@
-//! Lloyd's iterations for  min Σᵢ wᵢ‖xᵢ − c_{a(i)}‖².
+//! Lloyd's algorithm for  min Σᵢ wᵢ‖xᵢ − c_{a(i)}‖².
 //!
-//! With the centres held, the best a(i) is the nearest centre. With the labels held, the derivative
-//! in c is zero at the mean of the cluster. Neither step can raise the inertia, so taking them in
-//! turn ends at a local optimum.
+//! With the centres fixed, the best a(i) is the nearest centre. With the labels fixed, the
+//! derivative in c is zero at the mean of the cluster. Neither step can raise the inertia, so
+//! taking them in turn ends at a local optimum.
 //!
-//! Every decision here is made from the clusters' sums. Who is in which cluster is left to the
-//! [`Members`]: `held` for rows in memory, and `far` for rows behind a source.
+//! Every decision here is made from the clusters' sums. The labels are kept by a
+//! [`KMeansBackend`].
 
-use serde::{Deserialize, Serialize};
 use tuidao_core::{Monitor, Result};
 
-use super::held::Held;
-use super::sums::{Move, Sums};
+use super::backend::{DistantRow, KMeansBackend};
+use super::in_memory::InMemory;
+use super::sums::{ClusterSums, Move};
 use crate::distance::distance;
-use crate::rows::Rows;
+use crate::points::Points;
 
-/// When to stop, short of an iteration in which no label changes.
+/// Each correction of a mean gains some 15 digits, and `f64` spans about 600.
+const MAX_MEAN_CORRECTIONS: usize = 40;
+
+/// When to stop early. An iteration in which no label changes always ends the run.
 #[derive(Clone, Copy, Debug)]
-pub struct Stop {
+pub struct StoppingRule {
     /// After this many iterations, as not converged.
     pub max_iter: usize,
     /// When the centres' squared steps sum to no more than this.
-    pub shift: f64,
+    pub tolerance: f64,
     /// When their steps lower the inertia by no more than this share.
-    pub gain: f64,
+    pub min_gain: f64,
 }
 
-/// Rows with a label each. Whatever changes the labels keeps `sums`, about `centres`, up to date.
-pub trait Members {
-    /// How a row is named.
-    type Row: Copy + Ord;
+impl StoppingRule {
+    /// A run inside a search, which only has to show which of two arrangements is the better.
+    pub const SHORT: Self = Self { max_iter: 25, tolerance: 0.0, min_gain: 1e-4 };
 
-    /// Gives each row the nearest centre, after those have made `steps`. Says whether all rows
-    /// of positive weight have kept theirs.
-    fn reassign(&mut self, centres: &[f64], steps: &[f64], sums: &mut Sums) -> Result<bool>;
-
-    /// Puts rows into clusters that need not be their nearest.
-    fn force(&mut self, centres: &[f64], moves: &[Move<Self::Row>], sums: &mut Sums) -> Result<()>;
-
-    /// Sums afresh at least the clusters that are `worn`.
-    fn recount(&mut self, centres: &[f64], worn: &[bool], sums: &mut Sums) -> Result<()>;
-
-    /// Up to k rows that are off the centres to which they were just assigned, the farthest first.
-    fn farthest(&self, centres: &[f64]) -> Result<Vec<Stray<Self::Row>>>;
-}
-
-/// A row, its cluster, and its squared distance from that centre.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Stray<Row> {
-    pub row: Row,
-    pub from: u32,
-    pub square: f64,
-}
-
-/// Leaves the `count` farthest, in order. Of equally far rows, the first counts as farther.
-pub fn keep_farthest<Row: Ord>(strays: &mut Vec<Stray<Row>>, count: usize) {
-    let farther =
-        |a: &Stray<Row>, b: &Stray<Row>| b.square.total_cmp(&a.square).then(a.row.cmp(&b.row));
-    if strays.len() > count {
-        strays.select_nth_unstable_by(count, farther);
-        strays.truncate(count);
+    /// Whether one run inside the search could take more iterations than the whole budget.
+    pub fn is_too_short_for_search(self) -> bool {
+        self.max_iter < Self::SHORT.max_iter
     }
-    strays.sort_unstable_by(farther);
 }
 
 /// Centres, with each row assigned to the nearest.
-pub struct Lloyd<'a, M = Held<'a>> {
-    pub members: M,
+pub struct Lloyd<'a, B = InMemory<'a>> {
+    pub backend: B,
     pub monitor: &'a Monitor,
     pub centres: Vec<f64>,
-    pub sums: Sums,
+    pub sums: ClusterSums,
     pub n_iter: usize,
     pub converged: bool,
 }
 
 impl<'a> Lloyd<'a> {
     /// Assigns every row to the nearest of `centres`.
-    pub fn new(rows: &'a Rows<'a>, centres: Vec<f64>, monitor: &'a Monitor) -> Result<Self> {
-        let members = Held::new(rows, &centres, monitor)?;
-        let sums = Sums::of_labels(rows, &centres, &members.labels, monitor)?;
-        Ok(Self::of(members, centres, sums, monitor))
+    pub fn new(rows: &'a Points<'a>, centres: Vec<f64>, monitor: &'a Monitor) -> Result<Self> {
+        let backend = InMemory::new(rows, &centres, monitor)?;
+        let sums = ClusterSums::of_labels(rows, &centres, &backend.labels, monitor)?;
+        Ok(Self::of(backend, centres, sums, monitor))
     }
 }
 
-impl<'a, M: Members> Lloyd<'a, M> {
-    pub fn of(members: M, centres: Vec<f64>, sums: Sums, monitor: &'a Monitor) -> Self {
-        Self { members, monitor, centres, sums, n_iter: 0, converged: false }
+impl<'a, B: KMeansBackend> Lloyd<'a, B> {
+    pub fn of(backend: B, centres: Vec<f64>, sums: ClusterSums, monitor: &'a Monitor) -> Self {
+        Self { backend, monitor, centres, sums, n_iter: 0, converged: false }
     }
 
     pub fn k(&self) -> usize {
@@ -97,55 +72,58 @@ impl<'a, M: Members> Lloyd<'a, M> {
     }
 
     /// Iterates until `stop`. As in scikit-learn, the iteration that finds no change is counted.
-    pub fn run(mut self, stop: Stop) -> Result<Self> {
-        let mut is_still = false;
+    pub fn run(mut self, stop: StoppingRule) -> Result<Self> {
+        let mut labels_unchanged = false;
         while !self.converged && self.n_iter < stop.max_iter {
             self.n_iter += 1;
-            if !self.refill_empty_clusters()? && is_still {
+            if !self.relocate_empty_clusters()? && labels_unchanged {
                 self.converged = true;
                 break;
             }
             let steps = self.move_centres()?;
-            is_still = self.members.reassign(&self.centres, &steps, &mut self.sums)?;
-            self.recount_worn_clusters()?;
+            labels_unchanged = self.backend.reassign(&self.centres, &steps, &mut self.sums)?;
+            self.recompute_imprecise_sums()?;
 
             let clusters = &self.sums.clusters;
             let shift: f64 = steps.iter().map(|step| step * step).sum();
             let gain: f64 =
                 steps.iter().zip(clusters).map(|(step, c)| c.weight * step * step).sum();
-            let is_slow = shift <= stop.shift || gain <= stop.gain * self.sums.inertia()?;
-            self.converged = is_slow && clusters.iter().all(|cluster| cluster.count > 0);
+            let is_within_tolerance =
+                shift <= stop.tolerance || gain <= stop.min_gain * self.sums.inertia()?;
+            self.converged =
+                is_within_tolerance && clusters.iter().all(|cluster| cluster.count > 0);
             let total = (stop.max_iter < usize::MAX).then_some(stop.max_iter);
             self.monitor.report("iterations", self.n_iter, total)?;
         }
-        self.converged |= is_still;
+        self.converged |= labels_unchanged;
         Ok(self)
     }
 
     /// Puts rows into clusters that need not be their nearest, and lets the iterations go on.
-    pub fn force(&mut self, moves: &[Move<M::Row>]) -> Result<()> {
+    pub fn relocate(&mut self, moves: &[Move<B::Row>]) -> Result<()> {
         self.converged = false;
-        self.members.force(&self.centres, moves, &mut self.sums)?;
-        self.recount_worn_clusters().map(drop)
+        self.backend.relocate(&self.centres, moves, &mut self.sums)?;
+        self.recompute_imprecise_sums().map(drop)
     }
 
-    /// Sums afresh the clusters whose sums have cancelled. Says whether there were any.
-    fn recount_worn_clusters(&mut self) -> Result<bool> {
-        let worn: Vec<bool> = self.sums.clusters.iter().map(|cluster| cluster.is_worn()).collect();
-        if !worn.contains(&true) {
+    /// Recomputes the sums that have lost digits to cancellation. Returns whether there were any.
+    fn recompute_imprecise_sums(&mut self) -> Result<bool> {
+        let imprecise: Vec<bool> =
+            self.sums.clusters.iter().map(|cluster| cluster.is_imprecise()).collect();
+        if !imprecise.contains(&true) {
             return Ok(false);
         }
-        self.members.recount(&self.centres, &worn, &mut self.sums).map(|()| true)
+        self.backend.recompute_sums(&self.centres, &imprecise, &mut self.sums).map(|()| true)
     }
 
     /// Moves each centre to the mean of its cluster. Returns the length of each step.
     pub fn move_centres(&mut self) -> Result<Vec<f64>> {
         let before = self.centres.clone();
-        // A step far longer than the cluster is wide is rounded too coarsely, so it is corrected.
-        // Each round gains some fifteen digits.
-        for _ in 0..40 {
+        // After a step far longer than the cluster is wide, the rounding error of the new mean is
+        // large beside the cluster. The sums are then taken again about it, which corrects it.
+        for _ in 0..MAX_MEAN_CORRECTIONS {
             self.sums.recentre(&mut self.centres, |_| 0.0);
-            if !self.recount_worn_clusters()? {
+            if !self.recompute_imprecise_sums()? {
                 break;
             }
         }
@@ -153,9 +131,9 @@ impl<'a, M: Members> Lloyd<'a, M> {
         Ok(before.map(|(cluster, old)| distance(old, self.centre(cluster))).collect())
     }
 
-    /// Gives each empty cluster one of the rows that are farthest from their centres. Says whether
-    /// it did: with fewer distinct rows than clusters, there are none to give.
-    fn refill_empty_clusters(&mut self) -> Result<bool> {
+    /// Gives each empty cluster one of the rows that are farthest from their centres. Returns
+    /// whether any row moved: with fewer distinct rows than clusters, there are none to give.
+    fn relocate_empty_clusters(&mut self) -> Result<bool> {
         let mut counts: Vec<isize> =
             self.sums.clusters.iter().map(|cluster| cluster.count).collect();
         let mut empty: Vec<usize> = (0..self.k()).rev().filter(|&c| counts[c] == 0).collect();
@@ -163,7 +141,7 @@ impl<'a, M: Members> Lloyd<'a, M> {
             return Ok(false);
         }
         let mut moves = Vec::new();
-        for Stray { row, from, .. } in self.members.farthest(&self.centres)? {
+        for DistantRow { row, from, .. } in self.backend.farthest(&self.centres)? {
             if counts[from as usize] > 1
                 && let Some(to) = empty.pop()
             {
@@ -174,6 +152,6 @@ impl<'a, M: Members> Lloyd<'a, M> {
         if moves.is_empty() {
             return Ok(false);
         }
-        self.force(&moves).map(|()| true)
+        self.relocate(&moves).map(|()| true)
     }
 }

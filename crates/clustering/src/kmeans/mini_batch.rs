@@ -1,6 +1,6 @@
 //! Mini-batch K-Means (Sculley): each centre is the running mean of all rows ever assigned to it.
 //!
-//! If a centre has taken in the weight N, and a batch brings it rows of weight W, then
+//! If a centre has so far been assigned the weight N, and a batch brings it rows of weight W, then
 //!
 //! ```text
 //! c ← c + Σw(x − c) / (N + W),    N ← N + W.
@@ -8,18 +8,20 @@
 //!
 //! The steps shrink as 1/N, so the centres settle though each batch is only a sample.
 
-use rand::RngExt;
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
-use tuidao_core::random::{self, Generator};
+use tuidao_core::random;
 use tuidao_core::{Weights, check, setters};
 
-use super::lloyd::Lloyd;
-use super::model::Fitted;
-use super::{Init, KMeans, KMeansModel, Sums, seeding, shift_for};
+use super::fit::absolute_tolerance;
+use super::lloyd::{Lloyd, StoppingRule};
+use super::model::{KMeansModel, KMeansRecord};
+use super::sampling::{Sampler, random_rows};
+use super::settings::{Init, KMeans};
+use super::sums::ClusterSums;
 use crate::Result;
 use crate::distance::squared;
-use crate::rows::{Rows, Spare};
+use crate::points::{Points, RowMajorCopy};
 
 /// K-Means from small batches: drawn from a table by `fit`, or handed over by
 /// [`partial_fit`](Self::partial_fit).
@@ -59,12 +61,23 @@ impl Default for MiniBatchKMeans {
     }
 }
 
-/// The centres, the weight that each has taken in, and the batches so far.
-struct Running {
+/// The centres, the weight that has been assigned to each, and the batches so far.
+struct RunningMeans {
     centres: Vec<f64>,
     totals: Vec<f64>,
     n_steps: usize,
 }
+
+/// What one batch did.
+struct Step {
+    /// The batch's inertia before the update.
+    inertia: f64,
+    /// The sum of the centres' squared steps.
+    shift: f64,
+}
+
+/// The rows for each cluster after which light centres are reassigned again, as in scikit-learn.
+const ROWS_BETWEEN_REASSIGNMENTS: usize = 10;
 
 impl MiniBatchKMeans {
     /// The default settings.
@@ -135,25 +148,28 @@ impl MiniBatchKMeans {
         }
         let seeds_here = model.is_none() && !matches!(self.start.init, Init::Centers(_));
         self.check(x.ncols(), if seeds_here { weights.n_positive() } else { k })?;
-        let spare = &mut Spare::default();
-        let rows = Rows::new(x, weights, spare)?;
-        let rows = if seeds_here { rows.magnified() } else { rows };
+        let copy = &mut RowMajorCopy::default();
+        let rows = Points::new(x, weights, copy)?;
+        let rows = if seeds_here { rows.rescaled_if_tiny() } else { rows };
         let mut running = match model.map(|model| &model.0) {
-            Some(old) => Running {
+            Some(old) => RunningMeans {
                 centres: old.centres.clone(),
                 totals: old.weights.clone(),
                 n_steps: old.n_steps,
             },
-            None => Running { totals: vec![0.0; k], ..self.begin(&rows, &Sampler::new(&rows))? },
+            None => RunningMeans {
+                totals: vec![0.0; k],
+                ..self.initialise(&rows, &Sampler::new(&rows))?
+            },
         };
         self.step(&mut running, &rows)?;
         let schema = model.map_or_else(|| x.schema(), |model| Ok(model.schema().clone()))?;
-        Fitted {
-            weights: running.totals.iter().map(|total| total / rows.units.weight_scale).collect(),
+        KMeansRecord {
+            weights: running.totals.iter().map(|total| total / rows.scaling.weight_scale).collect(),
             n_iter: running.n_steps,
             n_steps: running.n_steps,
             converged: true,
-            ..Fitted::new(schema, Lloyd::new(&rows, running.centres, &self.start.monitor)?)?
+            ..KMeansRecord::new(schema, Lloyd::new(&rows, running.centres, &self.start.monitor)?)?
         }
         .into_model()
     }
@@ -170,10 +186,10 @@ impl MiniBatchKMeans {
     }
 
     /// The given centres, or those of a full fit of the first sample. Totals count drawn rows.
-    fn begin(&self, rows: &Rows, sampler: &Sampler) -> Result<Running> {
+    fn initialise(&self, rows: &Points, sampler: &Sampler) -> Result<RunningMeans> {
         let k = self.start.n_clusters;
-        if let Some(centres) = self.start.given_centres(rows.units) {
-            return Ok(Running { centres, totals: vec![0.0; k], n_steps: 0 });
+        if let Some(centres) = self.start.given_centres(rows.scaling) {
+            return Ok(RunningMeans { centres, totals: vec![0.0; k], n_steps: 0 });
         }
         let size = self.init_size.unwrap_or(self.batch_size.saturating_mul(3).max(10 * k));
         let rng = &mut random::stream(self.start.seed, &[0, 0]);
@@ -181,73 +197,82 @@ impl MiniBatchKMeans {
         let start = self.start.clone().monitor(self.start.monitor.silent());
         let fit = start.solve(sample.as_ref().unwrap_or(rows))?;
         let totals = fit.sums.clusters.iter().map(|cluster| cluster.count as f64).collect();
-        Ok(Running { centres: fit.centres, totals, n_steps: 0 })
+        Ok(RunningMeans { centres: fit.centres, totals, n_steps: 0 })
     }
 
-    /// Takes in one batch. Returns its inertia before the step, and the squared length of the step.
-    fn step(&self, running: &mut Running, batch: &Rows) -> Result<(f64, f64)> {
-        let mut seen = Lloyd::new(batch, running.centres.clone(), &self.start.monitor)?;
-        let inertia = seen.sums.inertia()?;
-        seen.sums.recentre(&mut running.centres, |cluster| running.totals[cluster]);
+    /// Updates the centres with one batch.
+    fn step(&self, running: &mut RunningMeans, batch: &Points) -> Result<Step> {
+        let mut assigned = Lloyd::new(batch, running.centres.clone(), &self.start.monitor)?;
+        let (inertia, had_empty_cluster) =
+            (assigned.sums.inertia()?, running.totals.contains(&0.0));
+        assigned.sums.recentre(&mut running.centres, |cluster| running.totals[cluster]);
         running
             .totals
             .iter_mut()
-            .zip(&seen.sums.clusters)
+            .zip(&assigned.sums.clusters)
             .for_each(|(total, c)| *total += c.weight);
         running.n_steps = running.n_steps.saturating_add(1);
-        // A moved centre gets some ten rows' time to prove itself.
-        if running.n_steps.is_multiple_of((10 * seen.k()).div_ceil(batch.len)) {
+        // As in scikit-learn: at once if a centre has had no row, and else after enough new rows.
+        let interval = (ROWS_BETWEEN_REASSIGNMENTS * assigned.k()).div_ceil(batch.len);
+        if had_empty_cluster || running.n_steps.is_multiple_of(interval) {
             self.reassign(running, batch);
         }
-        Ok((inertia, squared(&seen.centres, &running.centres)))
+        Ok(Step { inertia, shift: squared(&assigned.centres, &running.centres) })
     }
 
-    /// Moves the lightest centres to rows of the batch, of which they may take up half.
-    fn reassign(&self, running: &mut Running, batch: &Rows) {
+    /// Moves the lightest centres to rows of the batch, but no more of them than half its rows.
+    fn reassign(&self, running: &mut RunningMeans, batch: &Points) {
         let totals = &mut running.totals;
-        let least = self.reassignment_ratio * tuidao_core::simd::max_abs(totals);
-        let mut light: Vec<usize> = (0..totals.len()).filter(|&c| totals[c] < least).collect();
+        let threshold = self.reassignment_ratio * tuidao_core::simd::max_abs(totals);
+        let mut light: Vec<usize> = (0..totals.len()).filter(|&c| totals[c] < threshold).collect();
         light.sort_by(|&a, &b| totals[a].total_cmp(&totals[b]));
-        light.truncate(batch.weighty().count() / 2);
+        light.truncate(batch.positive_rows().count() / 2);
         if light.is_empty() {
             return;
         }
         let rng = &mut random::stream(self.start.seed, &[running.n_steps as u64, 1]);
-        let fresh = totals.iter().copied().filter(|&total| total >= least).fold(f64::MAX, f64::min);
-        for (&cluster, row) in light.iter().zip(seeding::at_random(batch, light.len(), rng)) {
+        let reset_weight =
+            totals.iter().copied().filter(|&total| total >= threshold).fold(f64::MAX, f64::min);
+        for (&cluster, row) in light.iter().zip(random_rows(batch, light.len(), rng)) {
             running.centres[cluster * batch.width..][..batch.width]
                 .copy_from_slice(&batch.gather(&[row]));
-            totals[cluster] = fresh;
+            totals[cluster] = reset_weight;
         }
     }
 
     /// Draws batches until a stopping rule holds, then labels all rows.
-    fn solve(&self, x: &Matrix, rows: &Rows) -> Result<Fitted> {
+    fn solve(&self, x: &Matrix, rows: &Points) -> Result<KMeansRecord> {
         let (sampler, monitor) = (Sampler::new(rows), &self.start.monitor);
         let (n, size) = (sampler.len(), self.batch_size.min(sampler.len()));
         let budget = self.max_iter.map(|passes| passes.saturating_mul(n) / size);
-        let least_shift = shift_for(self.tol, || Sums::of_all(rows, monitor))?;
-        // The average forgets in about half a pass over the rows.
+        let tolerance = absolute_tolerance(self.tol, || ClusterSums::of_all(rows, monitor))?;
+        // The exponential moving average spans about half a pass over the rows.
         let smoothing = (2.0 * size as f64 / (n + 1) as f64).min(1.0);
-        let (mut smoothed, mut record, mut since_record) = (None, f64::INFINITY, 0);
+        let (mut smoothed, mut best, mut n_without_improvement) = (None, f64::INFINITY, 0);
 
-        let (mut running, mut converged) = (self.begin(rows, &sampler)?, false);
+        let (mut running, mut converged) = (self.initialise(rows, &sampler)?, false);
         while !converged && budget.is_none_or(|budget| running.n_steps < budget) {
             let rng = &mut random::stream(self.start.seed, &[running.n_steps as u64, 2]);
-            let (inertia, shift) = self.step(&mut running, &sampler.draw(size, rng))?;
+            let Step { inertia, shift } = self.step(&mut running, &sampler.draw(size, rng))?;
             monitor.report("batches", running.n_steps, budget)?;
             // The first inertia is that of the start, which may be far off.
             if running.n_steps > 1 {
                 let now = smoothed.map_or(inertia, |old| old + smoothing * (inertia - old));
-                since_record = if now < record { 0 } else { since_record + 1 };
-                (smoothed, record) = (Some(now), record.min(now));
-                converged = self.tol > 0.0 && shift <= least_shift
-                    || self.max_no_improvement.is_some_and(|most| since_record >= most);
+                n_without_improvement = if now < best { 0 } else { n_without_improvement + 1 };
+                (smoothed, best) = (Some(now), best.min(now));
+                converged = self.tol > 0.0 && shift <= tolerance
+                    || self.max_no_improvement.is_some_and(|most| n_without_improvement >= most);
             }
         }
-        let Running { centres, n_steps, .. } = running;
-        let fitted = Fitted::new(x.schema()?, Lloyd::new(rows, centres, monitor)?)?;
-        Ok(Fitted { n_iter: (n_steps * size).div_ceil(n), n_steps, converged, ..fitted })
+        let RunningMeans { centres, n_steps, .. } = running;
+        let mut labelled = Lloyd::new(rows, centres, monitor)?;
+        // No batch can move a centre that is nearest to no row. Lloyd's algorithm relocates it.
+        let silent = monitor.silent();
+        if labelled.sums.clusters.iter().any(|cluster| cluster.count == 0) {
+            labelled = Lloyd::new(rows, labelled.centres, &silent)?.run(StoppingRule::SHORT)?;
+        }
+        let fitted = KMeansRecord::new(x.schema()?, labelled)?;
+        Ok(KMeansRecord { n_iter: (n_steps * size).div_ceil(n), n_steps, converged, ..fitted })
     }
 }
 
@@ -256,42 +281,8 @@ impl FitUnsupervised for MiniBatchKMeans {
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<KMeansModel> {
         self.check(x.ncols(), weights.n_positive())?;
-        let spare = &mut Spare::default();
-        let rows = Rows::new(x, weights, spare)?.magnified();
+        let copy = &mut RowMajorCopy::default();
+        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny();
         rows.in_pool(|| self.solve(x, &rows))?.into_model()
-    }
-}
-
-/// Draws rows with replacement, in proportion to their weights.
-struct Sampler<'a> {
-    rows: &'a Rows<'a>,
-    /// Each row of positive weight, with the sum of the weights up to it. Empty if all are 1.
-    cumulative: Vec<(usize, f64)>,
-}
-
-impl<'a> Sampler<'a> {
-    fn new(rows: &'a Rows<'a>) -> Self {
-        let accumulate = |sum: &mut f64, i| {
-            *sum += rows.weight(i);
-            Some((i, *sum))
-        };
-        let cumulative =
-            rows.weights.as_ref().map(|_| rows.weighty().scan(0.0, accumulate).collect());
-        Self { rows, cumulative: cumulative.unwrap_or_default() }
-    }
-
-    fn len(&self) -> usize {
-        if self.cumulative.is_empty() { self.rows.len } else { self.cumulative.len() }
-    }
-
-    fn draw(&self, count: usize, rng: &mut Generator) -> Rows<'static> {
-        let one = |_| match self.cumulative.split_last() {
-            None => rng.random_range(0..self.rows.len),
-            Some((&(_, total), others)) => {
-                let target = rng.random::<f64>() * total;
-                self.cumulative[others.partition_point(|&(_, sum)| sum <= target)].0
-            }
-        };
-        self.rows.select(&(0..count).map(one).collect::<Vec<_>>(), None)
     }
 }

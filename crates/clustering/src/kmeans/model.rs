@@ -12,15 +12,15 @@ use super::assign::{Assigner, block_len};
 use super::lloyd::Lloyd;
 use crate::Result;
 use crate::distance::{distance, nearest};
-use crate::rows::{Rows, Spare, Units, Values};
+use crate::points::{Points, RowMajorCopy, Scaling, Values};
 
 /// The centres of a K-Means or mini-batch K-Means fit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct KMeansModel(pub(super) Valid<Fitted>);
+pub struct KMeansModel(pub(super) Valid<KMeansRecord>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Fitted {
+pub(super) struct KMeansRecord {
     pub schema: Schema,
     /// Centre after centre.
     pub centres: Vec<f64>,
@@ -32,17 +32,17 @@ pub(super) struct Fitted {
     pub converged: bool,
 }
 
-impl Fitted {
+impl KMeansRecord {
     /// The state of `lloyd`, in the units of the input.
     pub fn new(schema: Schema, lloyd: Lloyd) -> Result<Self> {
-        let fitted = Self::unlabelled(schema, &lloyd, lloyd.members.rows.units)?;
-        let labels = lloyd.members.labels.into_iter().map(|label| label as i32).collect();
+        let fitted = Self::unlabelled(schema, &lloyd, lloyd.backend.rows.scaling)?;
+        let labels = lloyd.backend.labels.into_iter().map(|label| label as i32).collect();
         Ok(Self { labels, ..fitted })
     }
 
-    /// The same, for rows in the given `units` that are not at hand.
-    pub fn unlabelled<M>(schema: Schema, lloyd: &Lloyd<M>, units: Units) -> Result<Self> {
-        let Units { scale, weight_scale } = units;
+    /// The same, for rows in the given `scaling` that are not in memory.
+    pub fn unlabelled<B>(schema: Schema, lloyd: &Lloyd<B>, scaling: Scaling) -> Result<Self> {
+        let Scaling { scale, weight_scale } = scaling;
         Ok(Self {
             schema,
             centres: lloyd.centres.iter().map(|value| value / scale).collect(),
@@ -60,7 +60,7 @@ impl Fitted {
     }
 }
 
-impl Validate for Fitted {
+impl Validate for KMeansRecord {
     fn validate(&self) -> Result<(), String> {
         let k = self.weights.len();
         ensure(k > 0, "it has no clusters")?;
@@ -147,8 +147,8 @@ impl KMeansModel {
 
     fn inertia_checked(&self, x: &Matrix, weights: &Weights) -> Result<f64> {
         self.schema().check_matches(x)?;
-        let spare = &mut Spare::default();
-        let rows = Rows::new(x, weights, spare)?;
+        let copy = &mut RowMajorCopy::default();
+        let rows = Points::new(x, weights, copy)?;
         Lloyd::new(&rows, self.0.centres.clone(), &Monitor::default())?.sums.inertia()
     }
 }
@@ -175,7 +175,7 @@ impl Evaluate for KMeansModel {
     }
 
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        // Each block readies the centres anew, which many rows must pay for.
+        // Each block converts the centres to tiles again, so blocks are long enough to hide that.
         let len = 4 * block_len(&self.0.centres).max(256);
         blocks::fill(out, 1, len, |block, out| {
             let (narrow, wide) = (&mut Vec::new(), &mut Vec::new());
@@ -188,7 +188,7 @@ impl Evaluate for KMeansModel {
                 Missing::Refused.check(values, x.ncols(), block.start)?;
                 Values::F64(values.into())
             };
-            let (rows, all) = (Rows::of(values, x.ncols(), None), Vec::from_iter(0..block.len()));
+            let (rows, all) = (Points::of(values, x.ncols(), None), Vec::from_iter(0..block.len()));
             Assigner::new(&rows, &self.0.centres).nearest(&all, |i, found| out[i] = output(found));
             Ok(())
         })

@@ -13,19 +13,22 @@ use tuidao_core::random::Generator;
 use tuidao_core::simd::{max_abs, prefetch, vectorized};
 use tuidao_core::{Monitor, Result};
 
-use super::seeding::draw;
+use super::sampling::draw;
 use crate::distance::scale_to_one;
 use crate::lanes::{LANES, Lanes};
-use crate::rows::Rows;
+use crate::points::Points;
 
 /// Φ is kept for blocks of this many tiles, so a draw reads one block and not all rows.
 const TILES: usize = 8;
 const BLOCK: usize = TILES * LANES;
 
+/// Potentials within this share of each other differ only by the rounding of `f32`.
+const TIE: f64 = 1e-6;
+
 pub struct Potential<T> {
     width: usize,
     blocks: Vec<Block<T>>,
-    /// The last centre chosen. The blocks take it in as they are next read.
+    /// The last centre chosen. Each block updates its Dᵢ for it when it is next read.
     newest: Vec<T>,
     /// Φ of each block, with the last centre.
     of_blocks: Vec<f64>,
@@ -40,8 +43,8 @@ struct Block<T> {
 
 impl<T: Float> Potential<T> {
     /// The potential of one centre, at row `first`.
-    pub fn new(rows: &Rows, first: usize, monitor: &Monitor) -> Result<Self> {
-        // `f64` holds the rows as they are, which no other origin does.
+    pub fn new(rows: &Points, first: usize, monitor: &Monitor) -> Result<Self> {
+        // In `f64` the rows are exact as they are, and subtracting an origin would round them.
         let origin =
             if size_of::<T>() == 8 { vec![0.0; rows.width] } else { rows.gather(&[first]) };
         let scale = rows.weights.as_deref().map(|weights| scale_to_one(max_abs(weights)));
@@ -87,7 +90,7 @@ impl<T: Float> Potential<T> {
         let totals: Vec<f64> = (0..count).map(|trial| of(trial).sum()).collect();
         // Candidates that tie but for rounding go in the order of their draw.
         let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
-        let best = totals.iter().position(|&total| total <= least * (1.0 + 1e-6)).unwrap_or(0);
+        let best = totals.iter().position(|&total| total <= least * (1.0 + TIE)).unwrap_or(0);
         (self.newest, self.of_blocks) = (self.row(candidates[best]), of(best).copied().collect());
         Ok(candidates[best])
     }
@@ -99,7 +102,7 @@ impl<T: Float> Potential<T> {
 }
 
 impl<T: Float> Block<T> {
-    fn new(rows: &Rows, start: usize, origin: &[f64], weight_scale: Option<f64>) -> Self {
+    fn new(rows: &Points, start: usize, origin: &[f64], weight_scale: Option<f64>) -> Self {
         let (len, buffer) = (BLOCK.min(rows.len - start), &mut Vec::new());
         let mut tiles = vec![Lanes::default(); len.div_ceil(LANES) * (rows.width + 1)];
         for at in (0..len).filter(|at| rows.weight(start + at) > 0.0) {
@@ -119,7 +122,7 @@ impl<T: Float> Block<T> {
         Self { tiles, weights }
     }
 
-    /// Takes in the centre `newest`, and finds the potential that each of `points` would leave.
+    /// Updates Dᵢ for the centre `newest`, and finds the potential that each of `points` would leave.
     fn try_points(&mut self, newest: &[T], points: &[T], potentials: &mut [f64]) {
         let width = newest.len();
         let mut sums = vec![Lanes::<T>::default(); potentials.len()];
@@ -128,17 +131,18 @@ impl<T: Float> Block<T> {
             || {
                 for (at, tile) in self.tiles.chunks_exact_mut(width + 1).enumerate() {
                     let (columns, closest) = tile.split_at_mut(width);
-                    let least = lesser(&closest[0], columns, newest);
+                    let least = min_squared_distance(&closest[0], columns, newest);
                     closest[0] = least;
                     let weights = self.weights.as_ref().map(|weights| &weights[at]);
-                    let mut coming = 0;
+                    let mut upcoming = 0;
                     for (point, sums) in points.chunks_exact(width).zip(&mut sums) {
-                        // The next tile is asked for in parts, to arrive while this one is used.
+                        // The next tile is prefetched in parts, to arrive while this one is used.
                         for _ in 0..(size_of_val(columns) + 256) / 64 / potentials.len() {
-                            prefetch(&columns[0][..], (width + 1) * LANES + coming);
-                            coming += 64 / size_of::<T>();
+                            prefetch(&columns[0][..], (width + 1) * LANES + upcoming);
+                            upcoming += 64 / size_of::<T>();
                         }
-                        let (mut squares, mut total) = (lesser(&least, columns, point), *sums);
+                        let (mut squares, mut total) =
+                            (min_squared_distance(&least, columns, point), *sums);
                         if let Some(weights) = weights {
                             for lane in 0..LANES {
                                 squares[lane] = squares[lane] * weights[lane];
@@ -160,7 +164,7 @@ impl<T: Float> Block<T> {
 
 /// In each lane, the lesser of `old` and the squared distance from the row to `point`.
 #[inline(always)]
-fn lesser<T: Float>(old: &Lanes<T>, columns: &[Lanes<T>], point: &[T]) -> Lanes<T> {
+fn min_squared_distance<T: Float>(old: &Lanes<T>, columns: &[Lanes<T>], point: &[T]) -> Lanes<T> {
     let mut squares = Lanes::<T>::default();
     for (column, &c) in columns.iter().zip(point) {
         for lane in 0..LANES {

@@ -1,177 +1,199 @@
 //! What K-Means asks of rows that are not in memory, and how a batch answers.
 //!
 //! A batch keeps no labels between passes. It needs none: a row's label is its nearest centre,
-//! unless it is one of the few that were forced into an empty cluster. Whether any label has changed
+//! unless it is one of the few that were relocated to an empty cluster. Whether any label has changed
 //! shows in a checksum of them all.
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::stream::{Merge, Part, Request};
 use tuidao_core::{Monitor, Result, random};
 
+use super::backend::{DistantRow, KMeansBackend, keep_farthest};
 use super::coreset;
-use super::held::Held;
-use super::lloyd::{Members, Stray, keep_farthest};
-use super::sums::{Move, Sums};
-use crate::rows::{Rows, Spare, Units};
+use super::in_memory::InMemory;
+use super::sums::{ClusterSums, Move};
+use crate::points::{Points, RowMajorCopy, Scaling};
 
-/// A batch, and a row in it.
-pub type Place = (usize, usize);
+/// A row among all batches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RowId {
+    batch: usize,
+    row: usize,
+}
 
 /// What K-Means asks of a [`Source`](tuidao_core::stream::Source).
 #[derive(Debug, Serialize, Deserialize)]
 pub struct KMeansRequest {
-    pub(super) units: Units,
+    pub(super) scaling: Scaling,
     pub(super) query: Query,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Query {
-    Extent,
+    DataStats,
     /// Each row, with the probability `per_row` + `per_weight` · w.
     Sample {
         per_row: f64,
         per_weight: f64,
         seed: u64,
     },
-    /// The sums about the labelling's own centres, or about others.
-    Sums(Labelling, Option<Vec<f64>>),
-    Strays(Labelling),
+    /// The sums about the assignment's centres, or about others.
+    Sums(Assignment, Option<Vec<f64>>),
+    /// The k rows that are farthest from their centres.
+    Farthest(Assignment),
     Coreset {
-        labelling: Labelling,
-        odds: coreset::Odds,
+        assignment: Assignment,
+        sensitivities: coreset::Sensitivities,
         seed: u64,
     },
 }
 
 /// All that it takes to label any row.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Labelling {
+pub struct Assignment {
     pub centres: Vec<f64>,
-    pub forced: Vec<Move<Place>>,
+    pub relocated: Vec<Move<RowId>>,
 }
 
 /// What was not asked for is empty.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Answer {
-    pub extent: Option<Extent>,
-    pub sums: Option<Sums>,
+pub struct KMeansResponse {
+    pub stats: Option<DataStats>,
+    pub sums: Option<ClusterSums>,
+    /// A checksum of the labels.
     pub checksum: u64,
-    /// The farthest rows, and how many are wanted.
-    pub strays: (Vec<Stray<Place>>, usize),
-    /// Rows one after another, and their weights.
-    pub sample: (Vec<f64>, Vec<f64>),
+    pub distant: Vec<DistantRow<RowId>>,
+    /// How many of the distant rows a merge keeps.
+    max_distant: usize,
+    /// The sampled rows, one after another.
+    pub sample_values: Vec<f64>,
+    pub sample_weights: Vec<f64>,
 }
 
-/// How many rows count, and the box around them.
+/// The number and weight of the rows of positive weight, and their bounding box.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Extent {
+pub struct DataStats {
     pub n_rows: usize,
-    pub total: f64,
-    pub heaviest: f64,
+    pub total_weight: f64,
+    pub max_weight: f64,
     pub low: Vec<f64>,
     pub high: Vec<f64>,
 }
 
 impl Request for KMeansRequest {
     const KIND: &'static str = "k-means";
-    type Summary = Answer;
+    type Summary = KMeansResponse;
 
-    fn summarise(&self, part: &Part, monitor: &Monitor) -> Result<Answer> {
-        let (spare, index) = (&mut Spare::default(), part.index);
-        let rows = Rows::new(part.table.x, part.table.weights, spare)?.in_units(self.units);
-        rows.in_pool(|| self.query.answer(&rows, index, monitor))
+    fn summarise(&self, part: &Part, monitor: &Monitor) -> Result<KMeansResponse> {
+        let (copy, index) = (&mut RowMajorCopy::default(), part.index);
+        let rows = Points::new(part.table.x, part.table.weights, copy)?.with_scaling(self.scaling);
+        rows.in_pool(|| self.query.respond(&rows, index, monitor))
     }
 }
 
 impl Query {
-    fn answer(&self, rows: &Rows, index: usize, monitor: &Monitor) -> Result<Answer> {
-        let mut answer = Answer::default();
+    fn respond(&self, rows: &Points, index: usize, monitor: &Monitor) -> Result<KMeansResponse> {
+        let mut response = KMeansResponse::default();
         let rng = |seed: &u64| random::stream(*seed, &[index as u64]);
-        let gathered = |(kept, weights): (Vec<usize>, Vec<f64>)| (rows.gather(&kept), weights);
+        let sampled = |(kept, sample_weights): (Vec<usize>, Vec<f64>)| KMeansResponse {
+            sample_values: rows.gather(&kept),
+            sample_weights,
+            ..Default::default()
+        };
         match self {
-            Self::Extent => answer.extent = Some(Extent::of(rows)),
+            Self::DataStats => response.stats = Some(DataStats::of(rows)),
             Self::Sample { per_row, per_weight, seed } => {
                 let probability = |i| per_row + per_weight * rows.weight(i);
-                answer.sample = gathered(coreset::thin(rows, probability, &mut rng(seed)));
+                response = sampled(coreset::poisson_sample(rows, probability, &mut rng(seed)));
             }
-            Self::Sums(labelling, about) => {
-                let labels = labelling.of(rows, index, monitor)?.labels;
-                let about = about.as_ref().unwrap_or(&labelling.centres);
-                answer.sums = Some(Sums::of_labels(rows, about, &labels, monitor)?);
-                let mark = |sum, i: usize| random::hash(sum, &[labels[i].into()]);
-                answer.checksum = rows.weighty().fold(index as u64, mark);
+            Self::Sums(assignment, about) => {
+                let labels = assignment.of(rows, index, monitor)?.labels;
+                let about = about.as_ref().unwrap_or(&assignment.centres);
+                response.sums = Some(ClusterSums::of_labels(rows, about, &labels, monitor)?);
+                let add_label = |sum, i: usize| random::hash(sum, &[labels[i].into()]);
+                response.checksum = rows.positive_rows().fold(index as u64, add_label);
             }
-            Self::Strays(labelling) => {
-                let k = labelling.centres.len() / rows.width;
-                let strays = labelling.of(rows, index, monitor)?.farthest(&labelling.centres)?;
-                let placed =
-                    |Stray { row, from, square }| Stray { row: (index, row), from, square };
-                answer.strays = (strays.into_iter().map(placed).collect(), k);
+            Self::Farthest(assignment) => {
+                let k = assignment.centres.len() / rows.width;
+                let distant = assignment.of(rows, index, monitor)?.farthest(&assignment.centres)?;
+                let with_batch = |DistantRow { row, from, squared_distance }| DistantRow {
+                    row: RowId { batch: index, row },
+                    from,
+                    squared_distance,
+                };
+                response.distant = distant.into_iter().map(with_batch).collect();
+                response.max_distant = k;
             }
-            Self::Coreset { labelling, odds, seed } => {
-                let held = labelling.of(rows, index, monitor)?;
-                answer.sample = gathered(odds.draw(&held, &labelling.centres, &mut rng(seed))?);
+            Self::Coreset { assignment, sensitivities, seed } => {
+                let backend = assignment.of(rows, index, monitor)?;
+                response =
+                    sampled(sensitivities.draw(&backend, &assignment.centres, &mut rng(seed))?);
             }
         }
-        Ok(answer)
+        Ok(response)
     }
 }
 
-impl Labelling {
-    fn of<'a>(&self, rows: &'a Rows<'a>, index: usize, monitor: &'a Monitor) -> Result<Held<'a>> {
-        let mut held = Held::new(rows, &self.centres, monitor)?;
-        for &Move { row: (batch, row), to, .. } in &self.forced {
+impl Assignment {
+    fn of<'a>(
+        &self,
+        rows: &'a Points<'a>,
+        index: usize,
+        monitor: &'a Monitor,
+    ) -> Result<InMemory<'a>> {
+        let mut backend = InMemory::new(rows, &self.centres, monitor)?;
+        for &Move { row: RowId { batch, row }, to, .. } in &self.relocated {
             if batch == index && row < rows.len {
-                held.labels[row] = to;
+                backend.labels[row] = to;
             }
         }
-        Ok(held)
+        Ok(backend)
     }
 }
 
-impl Extent {
-    fn of(rows: &Rows) -> Self {
+impl DataStats {
+    fn of(rows: &Points) -> Self {
         let (low, high) = (vec![f64::INFINITY; rows.width], vec![f64::NEG_INFINITY; rows.width]);
-        let (mut extent, buffer) =
-            (Self { n_rows: 0, total: 0.0, heaviest: 0.0, low, high }, &mut Vec::new());
-        for i in rows.weighty() {
+        let (mut stats, buffer) =
+            (Self { n_rows: 0, total_weight: 0.0, max_weight: 0.0, low, high }, &mut Vec::new());
+        for i in rows.positive_rows() {
             let (row, weight) = (rows.get(i, buffer), rows.weight(i));
-            extent.widen(1, weight, weight, row, row);
+            stats.widen(1, weight, weight, row, row);
         }
-        extent
+        stats
     }
 
-    fn widen(&mut self, n_rows: usize, total: f64, heaviest: f64, low: &[f64], high: &[f64]) {
+    fn widen(&mut self, n_rows: usize, total: f64, max_weight: f64, low: &[f64], high: &[f64]) {
         self.n_rows += n_rows;
-        self.total += total;
-        self.heaviest = self.heaviest.max(heaviest);
-        self.low.iter_mut().zip(low).for_each(|(own, &low)| *own = own.min(low));
-        self.high.iter_mut().zip(high).for_each(|(own, &high)| *own = own.max(high));
+        self.total_weight += total;
+        self.max_weight = self.max_weight.max(max_weight);
+        self.low.iter_mut().zip(low).for_each(|(edge, &low)| *edge = edge.min(low));
+        self.high.iter_mut().zip(high).for_each(|(edge, &high)| *edge = edge.max(high));
     }
 }
 
-impl Merge for Extent {
+impl Merge for DataStats {
     fn absorb(&mut self, later: Self) -> Result<()> {
-        self.widen(later.n_rows, later.total, later.heaviest, &later.low, &later.high);
+        self.widen(later.n_rows, later.total_weight, later.max_weight, &later.low, &later.high);
         Ok(())
     }
 }
 
-impl Merge for Sums {
+impl Merge for ClusterSums {
     fn absorb(&mut self, later: Self) -> Result<()> {
         self.merge(&later);
         Ok(())
     }
 }
 
-impl Merge for Answer {
+impl Merge for KMeansResponse {
     fn absorb(&mut self, later: Self) -> Result<()> {
         self.checksum = self.checksum.wrapping_add(later.checksum);
-        self.strays.0.extend(later.strays.0);
-        keep_farthest(&mut self.strays.0, self.strays.1);
-        self.sample.0.extend(later.sample.0);
-        self.sample.1.extend(later.sample.1);
-        self.extent.absorb(later.extent)?;
+        self.distant.extend(later.distant);
+        keep_farthest(&mut self.distant, self.max_distant);
+        self.sample_values.extend(later.sample_values);
+        self.sample_weights.extend(later.sample_weights);
+        self.stats.absorb(later.stats)?;
         self.sums.absorb(later.sums)
     }
 }

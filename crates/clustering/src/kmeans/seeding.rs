@@ -1,8 +1,10 @@
-//! Choosing the rows at which the centres start.
+//! Greedy k-means++, which chooses the rows at which the centres start.
 //!
 //! k-means++ (Arthur and Vassilvitskii) draws each next centre with probability proportional to
 //! wᵢDᵢ, where Dᵢ is the squared distance from row i to the nearest centre so far. The greedy form
 //! draws several candidates, and keeps the one that leaves the least *potential* Σ wᵢDᵢ.
+
+use std::ops::Range;
 
 use rand::RngExt;
 use tuidao_core::matrix::Float;
@@ -10,30 +12,19 @@ use tuidao_core::random::Generator;
 use tuidao_core::{Error, Monitor, Result};
 
 use super::potential::Potential;
-use crate::rows::Rows;
+use super::sampling::draw;
+use crate::points::Points;
 
-/// `k` different rows, drawn in proportion to their weights.
-pub fn at_random(rows: &Rows, k: usize, rng: &mut Generator) -> Vec<usize> {
-    // Each row waits an exponential time of rate w; the first k to arrive are a weighted sample.
-    let mut wait = |i| (-(1.0 - rng.random::<f64>()).ln()).ln() - rows.weight(i).ln();
-    let mut arrivals: Vec<(f64, usize)> = rows.weighty().map(|i| (wait(i), i)).collect();
-    arrivals.select_nth_unstable_by(k - 1, |a, b| a.0.total_cmp(&b.0));
-    arrivals[..k].iter().map(|&(_, i)| i).collect()
-}
+/// `f32` is accurate enough until the potential has fallen to this share of its first value.
+/// `potential` has the derivation.
+const F32_MIN_SHARE: f64 = 1e-8;
 
-/// An index drawn in proportion to `shares`, unless all are 0.
-pub fn draw(shares: &[f64], rng: &mut Generator) -> Option<usize> {
-    let mut left = rng.random::<f64>() * shares.iter().sum::<f64>();
-    let passes = |share: &f64| {
-        left -= share;
-        left < 0.0
-    };
-    shares.iter().position(passes).or_else(|| shares.iter().rposition(|&share| share > 0.0))
-}
+/// Potentials in this range are sums of squares that neither underflow nor overflow in `f32`.
+const F32_RANGE: Range<f64> = 1e-25..1e30;
 
 /// `k` rows by greedy k-means++, with `trials` candidates for each.
-pub fn plus_plus(
-    rows: &Rows,
+pub fn kmeans_plusplus(
+    rows: &Points,
     k: usize,
     trials: usize,
     rng: &mut Generator,
@@ -43,27 +34,30 @@ pub fn plus_plus(
     let first = first.unwrap_or_else(|| rng.random_range(0..rows.len));
     let mut chosen = vec![first];
 
-    let mut fast = Potential::<f32>::new(rows, first, monitor)?;
-    let trusted = (1e-8 * fast.total()).max(1e-25);
-    if fast.total() < 1e30 && extend(&mut chosen, &mut fast, (k, trials), trusted, rng, monitor)? {
+    let mut single = Potential::<f32>::new(rows, first, monitor)?;
+    let f32_floor = (F32_MIN_SHARE * single.total()).max(F32_RANGE.start);
+    if single.total() < F32_RANGE.end
+        && extend(&mut chosen, &mut single, (k, trials), f32_floor, rng, monitor)?
+    {
         return Ok(chosen);
     }
-    drop(fast);
-    let mut careful = Potential::<f64>::new(rows, first, monitor)?;
-    if !careful.total().is_finite() {
+    drop(single);
+    let mut double = Potential::<f64>::new(rows, first, monitor)?;
+    if !double.total().is_finite() {
         return Err(Error::overflow());
     }
-    chosen[1..].iter().try_for_each(|&row| careful.choose(&[row], monitor).map(drop))?;
-    if !extend(&mut chosen, &mut careful, (k, trials), 0.0, rng, monitor)? {
+    chosen[1..].iter().try_for_each(|&row| double.choose(&[row], monitor).map(drop))?;
+    if !extend(&mut chosen, &mut double, (k, trials), 0.0, rng, monitor)? {
         // Every row lies on a centre already.
         let mut is_free = vec![true; rows.len];
         chosen.iter().for_each(|&i| is_free[i] = false);
-        chosen.extend(rows.weighty().filter(|&i| is_free[i]).take(k - chosen.len()));
+        chosen.extend(rows.positive_rows().filter(|&i| is_free[i]).take(k - chosen.len()));
     }
     Ok(chosen)
 }
 
-/// Chooses centres until there are `k`, or the potential is down to `floor`. Says if there are `k`.
+/// Chooses centres until there are `k`, or the potential is down to `floor`. Returns whether
+/// there are `k`.
 fn extend<T: Float>(
     chosen: &mut Vec<usize>,
     potential: &mut Potential<T>,

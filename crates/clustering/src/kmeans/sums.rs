@@ -3,7 +3,7 @@
 //! Summaries about the same centres merge by addition, and the next centres are decided from the
 //! merged one alone. Sums are taken about the cluster's own centre, so no offset enters them. A row
 //! that changes cluster is subtracted from one and added to the other. Subtraction can cancel, so
-//! each cluster also sums the sizes of all its terms, and knows when it should be counted afresh.
+//! each cluster also sums the sizes of all its terms, and knows when it should be recomputed.
 
 use std::ops::Range;
 
@@ -13,10 +13,13 @@ use tuidao_core::simd::{add_scaled, prefetch, vectorized};
 use tuidao_core::{Error, Monitor, Result, blocks};
 
 use crate::distance::sum_of_eight;
-use crate::rows::{Rows, Values};
+use crate::points::{Points, Values};
 
 /// The label of a row that is in no cluster yet.
 pub const UNASSIGNED: u32 = u32::MAX;
+
+/// A sum below this share of the sum of its terms' sizes has lost four digits to cancellation.
+const IMPRECISE_BELOW: f64 = 1e-4;
 
 /// A row's change of cluster.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -28,21 +31,23 @@ pub struct Move<Row = usize> {
 
 /// The scalar sums of one cluster.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Cluster {
+pub struct ClusterTotals {
     /// The rows of positive weight.
     pub count: isize,
     /// W = Σw.
     pub weight: f64,
     /// Σw‖x − c‖².
     pub inertia: f64,
-    weight_turnover: f64,
-    inertia_turnover: f64,
+    /// The sums of the absolute values of all that was added to those two, or subtracted.
+    absolute_weight: f64,
+    absolute_inertia: f64,
 }
 
-impl Cluster {
-    /// Whether more than four digits have cancelled.
-    pub fn is_worn(&self) -> bool {
-        self.weight < 1e-4 * self.weight_turnover || self.inertia < 1e-4 * self.inertia_turnover
+impl ClusterTotals {
+    /// Whether the sums have lost too many digits to cancellation.
+    pub fn is_imprecise(&self) -> bool {
+        self.weight < IMPRECISE_BELOW * self.absolute_weight
+            || self.inertia < IMPRECISE_BELOW * self.absolute_inertia
     }
 
     #[inline(always)]
@@ -50,29 +55,29 @@ impl Cluster {
         self.count += other.count;
         self.weight += other.weight;
         self.inertia += other.inertia;
-        self.weight_turnover += other.weight_turnover;
-        self.inertia_turnover += other.inertia_turnover;
+        self.absolute_weight += other.absolute_weight;
+        self.absolute_inertia += other.absolute_inertia;
     }
 }
 
 /// The sums of all clusters.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sums {
-    pub clusters: Vec<Cluster>,
+pub struct ClusterSums {
+    pub clusters: Vec<ClusterTotals>,
     /// Σw(x − c), cluster after cluster.
     offsets: Vec<f64>,
     pub width: usize,
 }
 
-impl Sums {
+impl ClusterSums {
     /// The sums of no rows.
     pub fn empty(k: usize, width: usize) -> Self {
-        Self { clusters: vec![Cluster::default(); k], offsets: vec![0.0; k * width], width }
+        Self { clusters: vec![ClusterTotals::default(); k], offsets: vec![0.0; k * width], width }
     }
 
     /// The sums of rows with the given labels.
     pub fn of_labels(
-        rows: &Rows,
+        rows: &Points,
         centres: &[f64],
         labels: &[u32],
         monitor: &Monitor,
@@ -83,26 +88,26 @@ impl Sums {
 
     /// The means of `k` clusters with the given labels, and the sums about them.
     pub fn about_means(
-        rows: &Rows,
+        rows: &Points,
         k: usize,
         labels: &[u32],
         monitor: &Monitor,
     ) -> Result<(Vec<f64>, Self)> {
         let mut members = vec![0; k];
-        rows.weighty().for_each(|i| members[labels[i] as usize] = i);
+        rows.positive_rows().for_each(|i| members[labels[i] as usize] = i);
         let mut means = rows.gather(&members);
         Self::of_labels(rows, &means, labels, monitor)?.recentre(&mut means, |_| 0.0);
         Self::of_labels(rows, &means, labels, monitor).map(|sums| (means, sums))
     }
 
     /// The sums of all rows as one cluster, about their mean.
-    pub fn of_all(rows: &Rows, monitor: &Monitor) -> Result<Self> {
+    pub fn of_all(rows: &Points, monitor: &Monitor) -> Result<Self> {
         Self::about_means(rows, 1, &vec![0; rows.len], monitor).map(|(_, sums)| sums)
     }
 
     /// What `moves` add to the sums.
     pub fn of_moves(
-        rows: &Rows,
+        rows: &Points,
         centres: &[f64],
         moves: &[Move],
         monitor: &Monitor,
@@ -111,7 +116,7 @@ impl Sums {
     }
 
     fn of(
-        rows: &Rows,
+        rows: &Points,
         centres: &[f64],
         count: usize,
         move_at: impl Fn(usize) -> Move + Sync,
@@ -135,21 +140,21 @@ impl Sums {
 
     fn add_moves<T: Float>(
         &mut self,
-        rows: &Rows,
+        rows: &Points,
         values: &[T],
         centres: &[f64],
         moves: Range<usize>,
         move_at: &impl Fn(usize) -> Move,
     ) {
-        // Rows that move lie far apart in memory, so each is asked for some time before its turn.
+        // Rows that move lie far apart in memory, so each is prefetched some rows ahead.
         let (width, ahead) = (self.width, 1 + 256 / self.width.max(16));
         vectorized(
             #[inline(always)]
             || {
                 for at in moves.clone() {
-                    let coming = move_at((at + ahead).min(moves.end - 1)).row * width;
+                    let upcoming = move_at((at + ahead).min(moves.end - 1)).row * width;
                     for j in (0..width + 64 / size_of::<T>()).step_by(64 / size_of::<T>()) {
-                        prefetch(values, coming + j.min(width - 1));
+                        prefetch(values, upcoming + j.min(width - 1));
                     }
                     let Move { row, from, to } = move_at(at);
                     let (weight, x) = (rows.weight(row), &values[row * width..][..width]);
@@ -186,24 +191,24 @@ impl Sums {
             *offset += weight * gap;
             square += gap * gap;
         }
-        self.clusters[cluster].add(&Cluster {
+        self.clusters[cluster].add(&ClusterTotals {
             count: if weight > 0.0 { 1 } else { -1 },
             weight,
             inertia: weight * square,
-            weight_turnover: weight.abs(),
-            inertia_turnover: weight.abs() * square,
+            absolute_weight: weight.abs(),
+            absolute_inertia: weight.abs() * square,
         });
     }
 
-    /// Takes in the sums of other rows about the same centres.
+    /// Adds the sums of other rows about the same centres.
     pub fn merge(&mut self, other: &Self) {
-        self.clusters.iter_mut().zip(&other.clusters).for_each(|(own, other)| own.add(other));
+        self.clusters.iter_mut().zip(&other.clusters).for_each(|(totals, other)| totals.add(other));
         add_scaled(&mut self.offsets, 1.0, &other.offsets);
     }
 
-    /// Forgets the rows of one cluster.
+    /// Sets the sums of one cluster to zero.
     pub fn clear(&mut self, cluster: usize) {
-        self.clusters[cluster] = Cluster::default();
+        self.clusters[cluster] = ClusterTotals::default();
         self.offsets[cluster * self.width..][..self.width].fill(0.0);
     }
 
@@ -213,11 +218,11 @@ impl Sums {
         if inertia.is_finite() { Ok(inertia) } else { Err(Error::overflow()) }
     }
 
-    /// Moves each centre to the mean of its rows and of itself, counted with weight `held(cluster)`.
+    /// Moves each centre to the mean of its rows, counting the old centre as a row of `prior_weight`.
     ///
     /// The sums follow: after a step δ they are Σw(x − c) − Wδ and
     /// Σw‖x − c‖² − 2δᵀΣw(x − c) + W‖δ‖².
-    pub fn recentre(&mut self, centres: &mut [f64], held: impl Fn(usize) -> f64) {
+    pub fn recentre(&mut self, centres: &mut [f64], prior_weight: impl Fn(usize) -> f64) {
         let spans =
             centres.chunks_exact_mut(self.width).zip(self.offsets.chunks_exact_mut(self.width));
         for (index, (cluster, (centre, offsets))) in self.clusters.iter_mut().zip(spans).enumerate()
@@ -225,7 +230,7 @@ impl Sums {
             if cluster.count == 0 {
                 continue;
             }
-            let (total, mut gain) = (cluster.weight + held(index), 0.0);
+            let (total, mut gain) = (cluster.weight + prior_weight(index), 0.0);
             for (c, offset) in centre.iter_mut().zip(offsets) {
                 let moved = *c + *offset / total;
                 let step = moved - std::mem::replace(c, moved);
@@ -233,7 +238,7 @@ impl Sums {
                 *offset -= cluster.weight * step;
             }
             cluster.inertia -= gain;
-            cluster.inertia_turnover += gain.abs();
+            cluster.absolute_inertia += gain.abs();
         }
     }
 }

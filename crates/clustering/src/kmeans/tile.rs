@@ -1,4 +1,4 @@
-//! Turning rows into the `f32` tiles that [`expanded`](crate::expanded) multiplies.
+//! Turning rows into the `f32` tiles that [`gemm_distance`](crate::expanded) multiplies.
 //!
 //! Tiles are made as they are needed, from any 32 rows, so a fit keeps no second copy of its data
 //! and pays nothing for the rows that it skips.
@@ -7,21 +7,21 @@ use tuidao_core::matrix::Float;
 use tuidao_core::simd::prefetch;
 
 use crate::distance::scale_to_one;
-use crate::expanded::Norms;
+use crate::gemm_distance::Norms;
 use crate::lanes::{LANES, Lanes};
-use crate::rows::{Rows, Values};
+use crate::points::{Points, Values};
 
 /// The coordinates of tiles:  (x − `origin`) · `scale`.
-pub struct Frame {
+pub struct TileTransform {
     width: usize,
     /// Made up with zeros to a multiple of [`SIDE`].
     origin: Vec<f64>,
     pub scale: f64,
 }
 
-impl Frame {
-    /// A frame in which `centres` are at most about 1 in size, and most are near the origin.
-    pub fn around(centres: &[f64], rows: &Rows) -> Self {
+impl TileTransform {
+    /// Coordinates in which `centres` are at most about 1 in size, and most are near the origin.
+    pub fn around(centres: &[f64], rows: &Points) -> Self {
         // A median, unlike a mean, is not dragged away by one far centre.
         const SAMPLE: usize = 7;
         let (width, is_f32) = (rows.width, matches!(rows.values, Values::F32(_)));
@@ -61,11 +61,11 @@ pub struct Tile {
 }
 
 impl Tile {
-    /// Loads the first 32 of `indices`, and asks memory for the next. Spare lanes repeat the last.
-    pub fn load(&mut self, rows: &Rows, indices: &[usize], frame: &Frame) {
+    /// Loads the first 32 of `indices`, and prefetches the next 32. Spare lanes repeat the last.
+    pub fn load(&mut self, rows: &Points, indices: &[usize], transform: &TileTransform) {
         match &rows.values {
-            Values::F32(values) => self.load_values(values, indices, frame),
-            Values::F64(values) => self.load_values(values, indices, frame),
+            Values::F32(values) => self.load_values(values, indices, transform),
+            Values::F64(values) => self.load_values(values, indices, transform),
         }
     }
 
@@ -75,7 +75,12 @@ impl Tile {
         &self.columns[self.columns.len() - 1]
     }
 
-    fn load_values<T: Float>(&mut self, values: &[T], indices: &[usize], frame: &Frame) {
+    fn load_values<T: Float>(
+        &mut self,
+        values: &[T],
+        indices: &[usize],
+        transform: &TileTransform,
+    ) {
         #[cfg(target_arch = "x86_64")]
         if let Some(simd) = pulp::x86::V3::try_new() {
             return simd.vectorize(
@@ -84,14 +89,14 @@ impl Tile {
                     self.fill(
                         values,
                         indices,
-                        frame,
+                        transform,
                         #[inline(always)]
                         |rows, origin, scale| square_by_shuffles(simd, rows, origin, scale),
                     );
                 },
             );
         }
-        self.fill(values, indices, frame, square);
+        self.fill(values, indices, transform, square);
     }
 
     #[inline(always)]
@@ -99,24 +104,25 @@ impl Tile {
         &mut self,
         values: &[T],
         indices: &[usize],
-        frame: &Frame,
+        transform: &TileTransform,
         square: impl Fn([&[T]; SIDE], &[T; SIDE], T) -> Square,
     ) {
-        let (width, scale) = (frame.width, T::from_f64(frame.scale));
-        self.columns.resize(frame.origin.len() + 1, Lanes::default());
+        let (width, scale) = (transform.width, T::from_f64(transform.scale));
+        self.columns.resize(transform.origin.len() + 1, Lanes::default());
         let mut starts = [indices[indices.len() - 1] * width; LANES];
         starts.iter_mut().zip(indices).for_each(|(start, i)| *start = i * width);
-        let (coming, all) = (indices.chunks(LANES).nth(1).unwrap_or_default(), values);
+        let (upcoming, all) = (indices.chunks(LANES).nth(1).unwrap_or_default(), values);
         // Whole squares are read, past a row's end; the last rows are copied to where that is possible.
-        let end = starts.iter().fold(0, |last, &start| start.max(last)) + frame.origin.len();
+        let end = starts.iter().fold(0, |last, &start| start.max(last)) + transform.origin.len();
         let copy = (end > all.len()).then(|| padded(all, width, &mut starts));
         let values = copy.as_deref().unwrap_or(all);
         let strips = self.columns.as_chunks_mut::<SIDE>().0.iter_mut();
-        for (number, (strip, origin)) in strips.zip(frame.origin.as_chunks::<SIDE>().0).enumerate()
+        for (number, (strip, origin)) in
+            strips.zip(transform.origin.as_chunks::<SIDE>().0).enumerate()
         {
             let (first, origin) = (number * SIDE, origin.map(T::from_f64));
             if (first * size_of::<T>()).is_multiple_of(64) {
-                coming.iter().for_each(|i| prefetch(all, i * width + first));
+                upcoming.iter().for_each(|i| prefetch(all, i * width + first));
             }
             for (part, starts) in starts.as_chunks::<SIDE>().0.iter().enumerate() {
                 let mut rows = [values; SIDE];
@@ -129,7 +135,7 @@ impl Tile {
                 }
             }
         }
-        coming.iter().for_each(|i| prefetch(all, (i + 1) * width - 1));
+        upcoming.iter().for_each(|i| prefetch(all, (i + 1) * width - 1));
         let mut norms = Norms::default();
         for column in &self.columns[..width] {
             norms.add(column);

@@ -1,4 +1,4 @@
-//! Disjoint sets that many threads can join at once.
+//! Lock-free union–find with path halving: disjoint sets that many threads can join at once.
 //!
 //! A member's parent is never greater than itself, so there is no cycle. A root gets a parent only
 //! by compare-and-swap, so no union is lost. The final sets do not depend on the order of the unions.
@@ -6,9 +6,9 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub struct Sets(Vec<AtomicU32>);
+pub struct UnionFind(Vec<AtomicU32>);
 
-impl Sets {
+impl UnionFind {
     /// Each of `len` members in a set of its own.
     pub fn new(len: usize) -> Self {
         Self((0..len as u32).map(AtomicU32::new).collect())

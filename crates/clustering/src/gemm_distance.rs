@@ -1,4 +1,5 @@
-//! Fast squared distances with a known error:  ‖x − c‖² = ‖x‖² + ‖c‖² − 2xᵀc,  in `f32`.
+//! Squared distances by a matrix product (GEMM), with an error bound:
+//! ‖x − c‖² = ‖x‖² + ‖c‖² − 2xᵀc,  in `f32`.
 //!
 //! The expanded form is a matrix product, which runs at the processor's peak. It also cancels. With
 //! u = 2⁻²⁴ and p columns, rounding x and c and summing their products leaves an error of at most
@@ -9,7 +10,7 @@
 //! ```
 //!
 //! So the origin should lie among the rows, and a far centre spoils no other distance. Callers act
-//! on D̃ where these bounds settle their question, and measure carefully where they do not.
+//! on D̃ where these bounds settle their question, and use `f64` differences where they do not.
 //!
 //! A tile here has one more column than its rows, which holds ‖x‖².
 
@@ -17,30 +18,33 @@ use std::any::TypeId;
 
 use pulp::{Arch, Scalar128b, Simd, WithSimd};
 
-use crate::lanes::{LANES, Lanes, first_lanes, members};
+use crate::lanes::{LANES, Lanes, first_lanes, set_lanes};
 
 /// Bounds on a true square, given its estimate. NaN means that nothing is known.
 #[derive(Clone, Copy, Debug)]
-pub struct Rounding {
+pub struct ErrorBound {
     gamma: f32,
 }
 
-impl Rounding {
+impl ErrorBound {
     /// Bounds that settle nothing.
     pub const UNKNOWN: Self = Self { gamma: f32::NAN };
 
     /// Covers products that underflow.
     const FLOOR: f32 = 1e-30;
 
+    /// The inequality in [`upper`](Self::upper) holds up to γ = 1/6.
+    const MAX_GAMMA: f32 = 0.1;
+
     /// The bounds for rows of `width` values. A quarter is added for the rounding of the bounds.
     pub fn new(width: usize) -> Self {
         let gamma = 1.25 * (width + 8) as f32 * f32::EPSILON / 2.0;
-        if gamma < 0.1 { Self { gamma } } else { Self::UNKNOWN }
+        if gamma < Self::MAX_GAMMA { Self { gamma } } else { Self::UNKNOWN }
     }
 
     /// The same bounds, `factor` times as far from the estimate.
     pub fn widened(self, factor: f32) -> Self {
-        Self { gamma: (self.gamma * factor).clamp(0.0, 0.1) }
+        Self { gamma: (self.gamma * factor).clamp(0.0, Self::MAX_GAMMA) }
     }
 
     /// D is at most this, for a row with ‖x‖² = `norm`. It uses 1/(1 − 2γ) ≤ 1 + 3γ.
@@ -55,6 +59,9 @@ impl Rounding {
         (estimate - (8.0 * self.gamma * norm + Self::FLOOR)) * (1.0 - 2.0 * self.gamma)
     }
 }
+
+/// Products of rows with a larger ‖x‖² could overflow `f32`.
+const MAX_NORM: f32 = 1e30;
 
 /// ‖x‖² of each row of a tile, summed as its columns are made.
 #[derive(Default)]
@@ -72,7 +79,7 @@ impl Norms {
     #[inline(always)]
     pub fn finish(mut self) -> Lanes<f32> {
         for norm in self.0.iter_mut() {
-            *norm = if *norm < 1e30 { *norm } else { f32::NAN };
+            *norm = if *norm < MAX_NORM { *norm } else { f32::NAN };
         }
         self.0
     }
@@ -152,7 +159,7 @@ impl Estimate<'_> {
     #[inline(always)]
     fn take_any<S: Simd, const N: usize>(&mut self, simd: S) {
         let mut group = [self.wanted.trailing_zeros() as usize; N];
-        for (slot, lane) in group.iter_mut().zip(members(self.wanted)) {
+        for (slot, lane) in group.iter_mut().zip(set_lanes(self.wanted)) {
             *slot = lane;
             self.wanted &= self.wanted - 1;
         }
@@ -220,8 +227,8 @@ mod tests {
             #[cfg(not(target_arch = "x86_64"))]
             Arch::Scalar.dispatch(narrower);
 
-            let rounding = Rounding::new(width);
-            for (out, point) in outs.iter().flat_map(|out| members(wanted).map(move |c| (out, c))) {
+            let rounding = ErrorBound::new(width);
+            for (out, point) in outs.iter().flat_map(|out| set_lanes(wanted).map(move |c| (out, c))) {
                 for lane in 0..LANES {
                     let truth = squared(&x[lane * width..][..width], &c[point * width..][..width]);
                     let (estimate, norm) = (out[point][lane], rows[width][lane]);

@@ -15,46 +15,57 @@ pub enum Values<'a> {
     F64(Cow<'a, [f64]>),
 }
 
-/// Room for a copy of input that does not lie row after row.
+/// Storage for a row-major copy of input that does not lie row after row.
 #[derive(Default)]
-pub struct Spare(Vec<f32>, Vec<f64>);
+pub struct RowMajorCopy(Vec<f32>, Vec<f64>);
 
 /// Finite rows and their weights. Row-major input is borrowed; any other is copied.
-pub struct Rows<'a> {
+pub struct Points<'a> {
     pub values: Values<'a>,
     pub len: usize,
     pub width: usize,
     pub weights: Option<Cow<'a, [f64]>>,
-    pub units: Units,
+    pub scaling: Scaling,
 }
 
-/// Below this, weighted squared distances may underflow.
+/// Below this spread or weight, weighted squared distances may underflow.
 const TINY: f64 = 1e-60;
 
+/// No value is scaled up beyond the inverse of this, so none overflows.
+const MIN_RELATIVE_SPREAD: f64 = 1e-300;
+
+/// Fewer values than this take less time than waking the thread pool.
+const MIN_PARALLEL_VALUES: usize = 1 << 12;
+
+/// Exact factors that keep tiny values and weights from underflowing.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Units {
+pub struct Scaling {
     /// The power of two by which the input's values are multiplied.
     pub scale: f64,
     /// Likewise for the weights.
     pub weight_scale: f64,
 }
 
-impl Units {
-    pub const PLAIN: Self = Self { scale: 1.0, weight_scale: 1.0 };
+impl Scaling {
+    pub const IDENTITY: Self = Self { scale: 1.0, weight_scale: 1.0 };
 
-    /// Units in which nothing underflows, given the widest `spread` of a column and the largest sizes.
-    pub fn suited_to(spread: f64, largest: f64, heaviest: f64) -> Self {
+    /// The factors for the widest `spread` of a column, the `largest` value and the largest weight.
+    pub fn against_underflow(spread: f64, largest: f64, max_weight: f64) -> Self {
         let is_tiny = spread > 0.0 && spread < TINY;
         Self {
-            scale: if is_tiny { scale_to_one(spread.max(largest * 1e-300)) } else { 1.0 },
-            weight_scale: if heaviest < TINY { scale_to_one(heaviest) } else { 1.0 },
+            scale: if is_tiny {
+                scale_to_one(spread.max(largest * MIN_RELATIVE_SPREAD))
+            } else {
+                1.0
+            },
+            weight_scale: if max_weight < TINY { scale_to_one(max_weight) } else { 1.0 },
         }
     }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> Points<'a> {
     /// The rows of `x`, as they are. Fails unless all are finite numbers.
-    pub fn new(x: &'a Matrix, weights: &'a Weights, copy: &'a mut Spare) -> Result<Self> {
+    pub fn new(x: &'a Matrix, weights: &'a Weights, copy: &'a mut RowMajorCopy) -> Result<Self> {
         x.check_numbers()?;
         x.check_values(Missing::Refused)?;
         let values = if x.is_f32() {
@@ -71,38 +82,41 @@ impl<'a> Rows<'a> {
             Values::F32(values) => values.len(),
             Values::F64(values) => values.len(),
         };
-        Self { values, len: cells / width, width, weights, units: Units::PLAIN }
+        Self { values, len: cells / width, width, weights, scaling: Scaling::IDENTITY }
     }
 
     /// The same rows, in units where weighted squared distances do not underflow.
-    pub fn magnified(self) -> Self {
-        let heaviest = self.weights.as_deref().map_or(1.0, max_abs);
+    pub fn rescaled_if_tiny(self) -> Self {
+        let max_weight = self.weights.as_deref().map_or(1.0, max_abs);
         let (mut spread, mut largest) = (1.0, 1.0);
         if let Values::F64(values) = &self.values {
             let row = |i: usize| &values[i * self.width..][..self.width];
-            let first = row(self.weighty().next().unwrap_or(0));
+            let first = row(self.positive_rows().next().unwrap_or(0));
             let gaps = || {
-                self.weighty().flat_map(row).zip(first.iter().cycle()).map(|(a, b)| (a - b).abs())
+                self.positive_rows()
+                    .flat_map(row)
+                    .zip(first.iter().cycle())
+                    .map(|(a, b)| (a - b).abs())
             };
             if gaps().all(|gap| gap < TINY) {
                 (spread, largest) = (gaps().fold(0.0, f64::max), max_abs(values));
             }
         }
-        self.in_units(Units::suited_to(spread, largest, heaviest))
+        self.with_scaling(Scaling::against_underflow(spread, largest, max_weight))
     }
 
-    /// Rows that are as they came, in other `units`.
-    pub fn in_units(mut self, units: Units) -> Self {
-        if units.weight_scale != 1.0 {
+    /// Multiplies rows that are not yet scaled by `scaling`.
+    pub fn with_scaling(mut self, scaling: Scaling) -> Self {
+        if scaling.weight_scale != 1.0 {
             self.weights =
-                Some((0..self.len).map(|i| self.weight(i) * units.weight_scale).collect());
+                Some((0..self.len).map(|i| self.weight(i) * scaling.weight_scale).collect());
         }
-        if units.scale != 1.0 {
+        if scaling.scale != 1.0 {
             let values = self.gather(&Vec::from_iter(0..self.len));
             self.values =
-                Values::F64(values.into_iter().map(|value| value * units.scale).collect());
+                Values::F64(values.into_iter().map(|value| value * scaling.scale).collect());
         }
-        Self { units, ..self }
+        Self { scaling, ..self }
     }
 
     /// Row `i`, widened into `buffer` if need be.
@@ -133,7 +147,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The rows of positive weight.
-    pub fn weighty(&self) -> impl Iterator<Item = usize> {
+    pub fn positive_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.len).filter(|&i| self.weight(i) > 0.0)
     }
 
@@ -146,7 +160,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The given rows as a table of their own, with new weights.
-    pub fn select(&self, indices: &[usize], weights: Option<Vec<f64>>) -> Rows<'static> {
+    pub fn select(&self, indices: &[usize], weights: Option<Vec<f64>>) -> Points<'static> {
         fn pick<T: Copy>(values: &[T], width: usize, indices: &[usize]) -> Cow<'static, [T]> {
             let rows: Vec<_> = indices.iter().map(|i| &values[i * width..][..width]).collect();
             rows.concat().into()
@@ -155,13 +169,13 @@ impl<'a> Rows<'a> {
             Values::F32(values) => Values::F32(pick(values, self.width, indices)),
             Values::F64(values) => Values::F64(pick(values, self.width, indices)),
         };
-        let units = Units { weight_scale: 1.0, ..self.units };
-        Rows { units, ..Rows::of(values, self.width, weights.map(Cow::from)) }
+        let scaling = Scaling { weight_scale: 1.0, ..self.scaling };
+        Points { scaling, ..Points::of(values, self.width, weights.map(Cow::from)) }
     }
 
     /// Runs `work` inside the thread pool, unless the rows are few. Entering the pool from outside
     /// costs as much as a short pass, so a fit of many passes enters it once.
     pub fn in_pool<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        if self.len * self.width < 1 << 12 { work() } else { rayon::scope(|_| work()) }
+        if self.len * self.width < MIN_PARALLEL_VALUES { work() } else { rayon::scope(|_| work()) }
     }
 }

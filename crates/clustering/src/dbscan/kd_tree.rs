@@ -7,9 +7,9 @@
 use rayon::prelude::*;
 use tuidao_core::{Error, Monitor, Result};
 
-use super::metric::Bounds;
+use super::metric::BoundingBox;
 use crate::lanes::{LANES, Lanes, first_lanes};
-use crate::rows::Rows;
+use crate::points::Points;
 
 /// Labels are `i32`, and each point may be a cluster.
 const MAX_POINTS: usize = i32::MAX as usize;
@@ -37,7 +37,7 @@ impl Node {
     }
 
     /// Does two pieces of work on this subtree, in parallel if it is large.
-    pub fn both(
+    pub fn join(
         self,
         first: impl FnOnce() -> Result<()> + Send,
         second: impl FnOnce() -> Result<()> + Send,
@@ -52,7 +52,7 @@ impl Node {
 
 /// Points in the order of the tree, and the box around each subtree.
 #[derive(Clone, Debug)]
-pub struct Tree {
+pub struct KdTree {
     pub width: usize,
     /// The row at each position.
     pub rows: Vec<u32>,
@@ -64,16 +64,16 @@ pub struct Tree {
     bounds: Vec<[f64; 2]>,
 }
 
-impl Tree {
+impl KdTree {
     /// The tree of one or more points.
-    pub fn new(points: &Rows, monitor: &Monitor) -> Result<Self> {
+    pub fn new(points: &Points, monitor: &Monitor) -> Result<Self> {
         let (len, width, n_leaves) = (points.len, points.width, points.len.div_ceil(LANES));
         if len > MAX_POINTS {
             return Err(Error::input(format!("x has {len} rows; DBSCAN takes up to {MAX_POINTS}")));
         }
         let root = Node { id: 0, first_leaf: 0, n_leaves };
         let mut entries: Vec<u64> = (0..len as u64).collect();
-        arrange(points, root, &mut entries, monitor)?;
+        partition(points, root, &mut entries, monitor)?;
         let rows: Vec<u32> = entries.iter().map(|&entry| entry as u32).collect();
         drop(entries);
 
@@ -84,15 +84,15 @@ impl Tree {
         let tiles = (0..n_leaves * width).into_par_iter().with_min_len(256).map(column).collect();
         let bounds = vec![[0.0; 2]; (2 * n_leaves - 1) * width];
         let mut tree = Self { width, rows, leaves: Vec::with_capacity(n_leaves), tiles, bounds };
-        tree.enclose(root);
+        tree.compute_boxes(root);
         Ok(tree)
     }
 
     /// Lists the leaves under `node`, and finds its boxes.
-    fn enclose(&mut self, node: Node) {
+    fn compute_boxes(&mut self, node: Node) {
         let children = node.children();
         match children {
-            Some(children) => children.into_iter().for_each(|child| self.enclose(child)),
+            Some(children) => children.into_iter().for_each(|child| self.compute_boxes(child)),
             None => self.leaves.push(node),
         }
         let union = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
@@ -121,7 +121,7 @@ impl Tree {
     }
 
     #[inline(always)]
-    pub fn bounds(&self, node: Node) -> &Bounds {
+    pub fn bounds(&self, node: Node) -> &BoundingBox {
         &self.bounds[node.id * self.width..][..self.width]
     }
 
@@ -153,13 +153,13 @@ impl Tree {
 }
 
 /// Puts the points of `node` in order. An entry is a row in its low half, and a key in its high.
-fn arrange(points: &Rows, node: Node, entries: &mut [u64], monitor: &Monitor) -> Result<()> {
+fn partition(points: &Points, node: Node, entries: &mut [u64], monitor: &Monitor) -> Result<()> {
     let Some([left, right]) = node.children() else { return Ok(()) };
     if node.n_leaves >= LEAVES_FOR_A_TASK {
         monitor.poll()?;
     }
     let row = |entry: u64| entry as u32 as usize;
-    let (j, pivot) = widest(points, &|at| row(entries[at]), entries.len());
+    let (j, pivot) = widest_column(points, &|at| row(entries[at]), entries.len());
     for entry in entries.iter_mut() {
         // These bits sort as the numbers do. The half that is dropped only makes a split less neat.
         let bits = (points.value(row(*entry), j) - pivot).to_bits();
@@ -168,23 +168,23 @@ fn arrange(points: &Rows, node: Node, entries: &mut [u64], monitor: &Monitor) ->
     }
     entries.select_nth_unstable(left.n_leaves * LANES);
     let (low, high) = entries.split_at_mut(left.n_leaves * LANES);
-    node.both(|| arrange(points, left, low, monitor), || arrange(points, right, high, monitor))
+    node.join(|| partition(points, left, low, monitor), || partition(points, right, high, monitor))
 }
 
 /// The coordinate that varies most in a sample of `len` rows, and its value in one of them.
-fn widest(points: &Rows, row_at: &dyn Fn(usize) -> usize, len: usize) -> (usize, f64) {
+fn widest_column(points: &Points, row_at: &dyn Fn(usize) -> usize, len: usize) -> (usize, f64) {
     const PAIRS: usize = 16;
     let pairs: [_; PAIRS] = std::array::from_fn(|pair| {
         let at = pair * len / (2 * PAIRS);
         (row_at(at), row_at(len - 1 - at))
     });
-    let (mut widest, mut most) = (0, 0.0);
+    let (mut widest_column, mut most) = (0, 0.0);
     for j in 0..points.width {
         let gaps = pairs.iter().map(|&(a, b)| (points.value(a, j) - points.value(b, j)).abs());
         let spread: f64 = gaps.sum();
         if spread > most {
-            (widest, most) = (j, spread);
+            (widest_column, most) = (j, spread);
         }
     }
-    (widest, points.value(row_at(len / 2), widest))
+    (widest_column, points.value(row_at(len / 2), widest_column))
 }
