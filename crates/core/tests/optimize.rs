@@ -20,9 +20,15 @@ impl Objective for Exponentials {
 }
 
 impl Curvature for Exponentials {
-    fn newton_step(&mut self, w: &[f64], gradient: &[f64], step: &mut [f64]) -> Result<()> {
+    fn newton_step(
+        &mut self,
+        w: &[f64],
+        gradient: &[f64],
+        damping: f64,
+        step: &mut [f64],
+    ) -> Result<()> {
         let multiply = |v: &[f64], out: &mut [f64]| {
-            (0..v.len()).for_each(|j| out[j] = w[j].exp() * v[j]);
+            (0..v.len()).for_each(|j| out[j] = (w[j].exp() + damping) * v[j]);
             Ok(())
         };
         let descent: Vec<f64> = gradient.iter().map(|g| -g).collect();

@@ -1,4 +1,4 @@
-//! Solving Gx = b for a positive definite G, by G = D L Lᵀ D.
+//! Cholesky factorisation with equilibration: solving Gx = b for a positive definite G = D L Lᵀ D.
 //!
 //! D holds the roots of G's diagonal. With it taken out, the matrix has unit diagonal whatever the
 //! units of the columns, and its smallest eigenvalue λ says what a solve is worth: the relative

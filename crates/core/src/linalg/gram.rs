@@ -1,4 +1,4 @@
-//! The Gram matrix AᵀA, summed as the rows of A go by.
+//! The Gram matrix AᵀA, summed as the rows of A go by: BLAS's symmetric rank-k update, SYRK.
 //!
 //! A general product copies A twice and works in blocks that overhang the triangle. Here a run of
 //! rows is copied once, into *panels* one vector wide. A few panels stay in the first cache while
@@ -11,13 +11,13 @@ use pulp::{Arch, Simd, WithSimd};
 use crate::matrix::Float;
 
 /// The most bytes in a panel.
-const PANEL: usize = 8 << 10;
+const PANEL_BYTES: usize = 8 << 10;
 
 /// A whole number of vectors and of blocks' columns, on any processor.
-const WHOLE: usize = 48;
+const WIDTH_MULTIPLE: usize = 48;
 
 /// The values in the widest vector, which is more than aligning can skip.
-const WIDEST: usize = 16;
+const MAX_LANES: usize = 16;
 
 /// A float type with vectors.
 pub trait Vectorized: Float {
@@ -66,8 +66,8 @@ pub struct Gram<T> {
 impl<T: Vectorized> Gram<T> {
     /// The sum of no rows of `width` values.
     pub fn new(width: usize) -> Self {
-        let sums = vec![T::default(); width.next_multiple_of(WHOLE).pow(2) + WIDEST];
-        let start = sums.as_ptr().addr().wrapping_neg() / size_of::<T>() % WIDEST;
+        let sums = vec![T::default(); width.next_multiple_of(WIDTH_MULTIPLE).pow(2) + MAX_LANES];
+        let start = sums.as_ptr().addr().wrapping_neg() / size_of::<T>() % MAX_LANES;
         Self { width, sums, start, lanes: 1, panels: Vec::new() }
     }
 
@@ -107,7 +107,7 @@ impl<T: Vectorized> Gram<T> {
 
     /// The width, made up to whole blocks. Sums beyond the true width are never read.
     fn n_columns(&self) -> usize {
-        self.width.next_multiple_of(WHOLE)
+        self.width.next_multiple_of(WIDTH_MULTIPLE)
     }
 
     #[inline(always)]
@@ -118,11 +118,11 @@ impl<T: Vectorized> Gram<T> {
     ) {
         let (width, n_columns, lanes) = (self.width, self.n_columns(), lanes::<T, S>());
         let (n_rows, n_panels) = (rows.len() / width, width.div_ceil(lanes));
-        let n_runs = n_rows.div_ceil(PANEL / size_of::<T::Vector<S>>());
+        let n_runs = n_rows.div_ceil(PANEL_BYTES / size_of::<T::Vector<S>>());
         let run_len = n_rows.div_ceil(n_runs.max(1)).max(1);
         // Panels a multiple of 4 KiB apart would fight over a cache set.
         let stride = run_len.next_multiple_of(4) + 2;
-        self.panels.resize((width + COLUMNS + lanes) * stride + WIDEST, T::default());
+        self.panels.resize((width + COLUMNS + lanes) * stride + MAX_LANES, T::default());
         let panels = pod_align_to_mut::<T, T::Vector<S>>(&mut self.panels).1;
         let sums = pod_align_to_mut::<T, T::Vector<S>>(&mut self.sums[self.start..]).1;
         self.lanes = lanes;

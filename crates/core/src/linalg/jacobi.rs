@@ -1,4 +1,4 @@
-//! A singular value decomposition that is accurate for columns in very different units.
+//! One-sided Jacobi SVD, which is accurate for columns in very different units.
 //!
 //! The usual SVD errs by 10⁻¹⁶ of the largest singular value, which beside a column of timestamps
 //! is all of a column of nanometres. One-sided Jacobi instead rotates pairs of columns until all

@@ -1,105 +1,24 @@
 //! Dense kernels on faer, and the summaries of a table that need them.
 //!
 //! faer always runs sequentially here: its parallel mode changes bits with the thread count.
-//! Parallelism comes from running it inside fixed [`blocks`].
+//! Parallelism comes from running it inside fixed [`blocks`](crate::blocks).
 
 mod cholesky;
+mod dense;
 mod gram;
 mod jacobi;
-mod narrow;
+mod matvec;
 mod scatter;
 mod triangle;
 
 pub use cholesky::Cholesky;
+pub use dense::{
+    as_rows, gram, mirror_lower, multiply, pack_lower, plus, product, product_in_parallel,
+    unpack_lower,
+};
 pub use faer;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, Mat, MatMut, MatRef, Par};
 pub use gram::{Gram, Vectorized};
 pub use jacobi::{RightSvd, graded_svd};
-pub use narrow::{add_combination, add_dots};
+pub use matvec::{add_combination, add_dots};
 pub use scatter::Scatter;
 pub use triangle::{Triangle, absorb_rows};
-
-use crate::{Monitor, Result, blocks};
-
-/// `out` ← AB, or `out` + AB.
-pub fn multiply(out: MatMut<f64>, accum: Accum, a: MatRef<f64>, b: MatRef<f64>) {
-    faer::linalg::matmul::matmul(out, accum, a, b, 1.0, Par::Seq);
-}
-
-/// AB.
-pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
-    let mut out = Mat::zeros(a.nrows(), b.ncols());
-    multiply(out.as_mut(), Accum::Replace, a, b);
-    out
-}
-
-/// AB, in blocks of A's rows that depend on its shape alone.
-pub fn product_in_parallel(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
-    fn halve(out: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {
-        if a.nrows() < 96 || a.nrows() * a.ncols() * b.ncols() < 1 << 20 {
-            return multiply(out, Accum::Replace, a, b);
-        }
-        let half = (a.nrows() / 2).next_multiple_of(24);
-        let ((top, bottom), (first, second)) = (out.split_at_row_mut(half), a.split_at_row(half));
-        rayon::join(|| halve(top, first, b), || halve(bottom, second, b));
-    }
-    let mut out = Mat::zeros(a.nrows(), b.ncols());
-    halve(out.as_mut(), a, b);
-    out
-}
-
-/// AᵀA, summed over blocks of A's rows in parallel.
-pub fn gram(a: MatRef<f64>, monitor: &Monitor) -> Result<Mat<f64>> {
-    let block = |rows| {
-        let mut sum = Mat::zeros(a.ncols(), a.ncols());
-        for rows in blocks::ranges(rows, 256) {
-            let (a, out) = (a.subrows(rows.start, rows.len()), sum.as_mut());
-            let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-            triangular::matmul(out, lower, Accum::Add, a.transpose(), full, a, full, 1.0, Par::Seq);
-            monitor.poll()?;
-        }
-        Ok(sum)
-    };
-    // Each block costs a matrix of its own, so it has at least twice as many rows as that.
-    let n_blocks = (a.nrows() / (2 * a.ncols()).max(256)).clamp(2, 16) / 2 * 2;
-    let mut sum = blocks::summarise(a.nrows(), a.nrows().div_ceil(n_blocks).max(256), block, plus)?;
-    mirror_lower(&mut sum);
-    Ok(sum)
-}
-
-/// A + B, in A's memory.
-pub fn plus(mut a: Mat<f64>, b: Mat<f64>) -> Mat<f64> {
-    a += b;
-    a
-}
-
-/// `values` as rows of `width`, one after another.
-pub fn as_rows<T>(values: &[T], width: usize) -> MatRef<'_, T> {
-    MatRef::from_row_major_slice(values, values.len() / width, width)
-}
-
-/// The lower triangle of a square matrix, column after column.
-pub fn pack_lower(a: MatRef<f64>) -> Vec<f64> {
-    (0..a.ncols()).flat_map(|j| a.col(j).iter().skip(j).copied()).collect()
-}
-
-/// The `size` × `size` matrix that [`pack_lower`] was given, with zeros above the diagonal.
-pub fn unpack_lower(mut packed: &[f64], size: usize) -> Mat<f64> {
-    let mut a = Mat::zeros(size, size);
-    for j in 0..size {
-        let column;
-        (column, packed) = packed.split_at(size - j);
-        a.col_as_slice_mut(j)[j..].copy_from_slice(column);
-    }
-    a
-}
-
-/// Copies the lower triangle of a square matrix onto the upper one.
-pub fn mirror_lower(a: &mut Mat<f64>) {
-    for j in 0..a.ncols() {
-        for i in 0..j {
-            a[(i, j)] = a[(j, i)];
-        }
-    }
-}

@@ -2,7 +2,8 @@
 
 use faer::Mat;
 
-use super::{Gram, Vectorized, mirror_lower};
+use super::dense::mirror_lower;
+use super::gram::{Gram, Vectorized};
 use crate::moments::{Mean, Table};
 use crate::{Monitor, Result, blocks};
 

@@ -1,4 +1,4 @@
-//! The R of a centred table's QR factorisation, in one parallel pass.
+//! Tall-skinny QR (TSQR): the R of a centred table's QR factorisation, in one parallel pass.
 //!
 //! If A = QR, then R has the same column lengths and angles as A, in few rows. So more rows are
 //! taken in by stacking them under R and reflecting them away, column by column. For the column
@@ -18,13 +18,15 @@
 
 use faer::{Mat, MatRef};
 
-use super::{Cholesky, Scatter, as_rows};
+use super::cholesky::Cholesky;
+use super::dense::as_rows;
+use super::scatter::Scatter;
 use crate::moments::{Mean, Table};
 use crate::simd::{add_scaled, dot};
 use crate::{Monitor, Result, blocks};
 
 /// From this λ up, the Cholesky factor keeps thirteen digits in every direction.
-const HARMLESS_EIGENVALUE: f64 = 1e-3;
+const WELL_CONDITIONED: f64 = 1e-3;
 
 /// An upper-triangular R with RᵀR = Σw(x − mean)(x − mean)ᵀ, found without squaring anything.
 #[derive(Clone, Debug)]
@@ -62,7 +64,7 @@ impl Triangle {
         let varying: Vec<usize> = (0..n_features).filter(|&j| s[(j, j)] > 0.0).collect();
         let gram = Mat::from_fn(varying.len(), varying.len(), |i, j| s[(varying[i], varying[j])]);
         let cholesky = Cholesky::new(gram)
-            .filter(|cholesky| cholesky.smallest_eigenvalue() >= HARMLESS_EIGENVALUE)?;
+            .filter(|cholesky| cholesky.smallest_eigenvalue() >= WELL_CONDITIONED)?;
         let mut factor = Mat::zeros(width, width);
         for (j, &column) in varying.iter().enumerate() {
             (0..=j).for_each(|i| factor[(varying[i], column)] = cholesky.triangle(i, j));
@@ -94,14 +96,14 @@ fn rows_in_cache(width: usize) -> usize {
 /// Updates the square, upper-triangular `r` so that RᵀR grows by `rows`ᵀ`rows`.
 pub fn absorb_rows(r: &mut Mat<f64>, rows: MatRef<f64>) {
     // A column this short is rounding noise whose square has begun to underflow.
-    const NOTHING: f64 = f64::MIN_POSITIVE / f64::EPSILON;
+    const NEGLIGIBLE_SQUARE: f64 = f64::MIN_POSITIVE / f64::EPSILON;
     let width = r.ncols();
     for range in blocks::ranges(0..rows.nrows(), rows_in_cache(width)) {
         let mut tile = rows.subrows(range.start, range.len()).to_owned();
         for j in 0..width {
             let v = tile.col_as_slice(j).to_vec();
             let (a, below) = (r[(j, j)], dot(&v, &v));
-            if below < NOTHING {
+            if below < NEGLIGIBLE_SQUARE {
                 continue;
             }
             let beta = -(a * a + below).sqrt().copysign(a);

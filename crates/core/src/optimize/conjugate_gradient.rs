@@ -19,27 +19,27 @@ pub fn conjugate_gradient(
     max_steps: usize,
 ) -> Result<usize> {
     x.fill(0.0);
-    let (mut residual, mut direction, mut image) = (b.to_vec(), b.to_vec(), vec![0.0; b.len()]);
+    let (mut residual, mut direction, mut product) = (b.to_vec(), b.to_vec(), vec![0.0; b.len()]);
     precondition(&mut direction);
-    let mut size = dot(&residual, &direction);
-    let enough = reduction * reduction * size;
+    let mut residual_square = dot(&residual, &direction);
+    let threshold = reduction * reduction * residual_square;
     for step in 0..max_steps {
-        if size <= enough {
+        if residual_square <= threshold {
             return Ok(step);
         }
-        multiply(&direction, &mut image)?;
-        let curvature = dot(&direction, &image);
+        multiply(&direction, &mut product)?;
+        let curvature = dot(&direction, &product);
         if curvature <= 0.0 {
             return Ok(step);
         }
-        add_scaled(x, size / curvature, &direction);
-        add_scaled(&mut residual, -size / curvature, &image);
-        image.copy_from_slice(&residual);
-        precondition(&mut image);
-        let next_size = dot(&residual, &image);
-        add_scaled(&mut image, next_size / size, &direction);
-        std::mem::swap(&mut direction, &mut image);
-        size = next_size;
+        add_scaled(x, residual_square / curvature, &direction);
+        add_scaled(&mut residual, -residual_square / curvature, &product);
+        product.copy_from_slice(&residual);
+        precondition(&mut product);
+        let next_square = dot(&residual, &product);
+        add_scaled(&mut product, next_square / residual_square, &direction);
+        std::mem::swap(&mut direction, &mut product);
+        residual_square = next_square;
     }
     Ok(max_steps)
 }

@@ -5,14 +5,14 @@
 //! overshoots the valley by more than it started from, and the loss grows or swings for ever.
 
 use super::line_search::VALUE_NOISE;
-use super::{Convergence, Objective, Point, Stopping};
+use super::problem::{Convergence, Objective, Point, Stopping};
 use crate::simd::max_abs;
 use crate::{Error, Monitor, Result, check};
 
 /// Where a run with no budget gives up.
 const MAX_EPOCHS: usize = 1_000_000;
 /// An overshoot may still recover, but not from this many times the first loss.
-const RUNAWAY: f64 = 1e6;
+const DIVERGED: f64 = 1e6;
 /// Nor after this many epochs without a new lowest loss.
 const PATIENCE: usize = 1000;
 
@@ -34,10 +34,10 @@ pub fn gradient_descent(
         point = point.moved(objective, -learning_rate, &point.gradient)?;
         history.push(point.value);
         lowest = lowest.min(point.value);
-        let level = point.value <= lowest + VALUE_NOISE * first.abs();
-        epochs_above = if level { 0 } else { epochs_above + 1 };
+        let is_lowest = point.value <= lowest + VALUE_NOISE * first.abs();
+        epochs_above = if is_lowest { 0 } else { epochs_above + 1 };
         if !point.value.is_finite()
-            || point.value - first > RUNAWAY * first.abs()
+            || point.value - first > DIVERGED * first.abs()
             || epochs_above > PATIENCE
         {
             break;

@@ -6,15 +6,17 @@
 
 use std::collections::VecDeque;
 
-use super::line_search::backtrack;
-use super::{Convergence, Objective, Point, Stopping};
+use super::line_search::{LineStep, backtrack};
+use super::problem::{Convergence, Objective, Point, Stopping};
 use crate::simd::{add_scaled, dot, max_abs};
 use crate::{Monitor, Result};
 
+/// The pairs that are kept: m in the literature.
 const MEMORY: usize = 20;
 /// Where a run with no budget gives up.
 const MAX_ITERATIONS: usize = 20_000;
 
+/// A correction pair.
 struct Pair {
     s: Vec<f64>,
     y: Vec<f64>,
@@ -33,8 +35,12 @@ pub fn lbfgs(
         && n_iter < stopping.max_iter.unwrap_or(MAX_ITERATIONS)
     {
         let direction = direction(&pairs, &point.gradient);
-        let promised = dot(&direction, &point.gradient);
-        let Some(next) = backtrack(objective, &point, &direction, promised)? else { break };
+        let predicted = dot(&direction, &point.gradient);
+        let Some(LineStep { point: next, .. }) =
+            backtrack(objective, &point, &direction, predicted)?
+        else {
+            break;
+        };
         let minus = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<_>>();
         let (s, y) = (minus(&next.w, &point.w), minus(&next.gradient, &point.gradient));
         let rho = 1.0 / dot(&s, &y);
@@ -54,17 +60,17 @@ pub fn lbfgs(
 /// −B∇f, for `pairs` with the newest first.
 fn direction(pairs: &VecDeque<Pair>, gradient: &[f64]) -> Vec<f64> {
     let mut d: Vec<f64> = gradient.iter().map(|g| -g).collect();
-    let mut shares = Vec::with_capacity(pairs.len());
+    let mut alphas = Vec::with_capacity(pairs.len());
     for Pair { s, y, rho } in pairs {
-        let share = rho * dot(s, &d);
-        add_scaled(&mut d, -share, y);
-        shares.push(share);
+        let alpha = rho * dot(s, &d);
+        add_scaled(&mut d, -alpha, y);
+        alphas.push(alpha);
     }
     // The innermost B is a multiple of I that fits the newest pair.
     let scale = pairs.front().map_or(1.0, |Pair { y, rho, .. }| 1.0 / (rho * dot(y, y)));
     d.iter_mut().for_each(|d| *d *= scale);
-    for (Pair { s, y, rho }, share) in pairs.iter().zip(shares).rev() {
-        let correction = share - rho * dot(y, &d);
+    for (Pair { s, y, rho }, alpha) in pairs.iter().zip(alphas).rev() {
+        let correction = alpha - rho * dot(y, &d);
         add_scaled(&mut d, correction, s);
     }
     d

@@ -21,6 +21,8 @@ pub(super) struct Likelihood<'a> {
     /// The penalty on each value of a group of θ.
     pub penalties: Vec<Penalty>,
     pub n_scores: usize,
+    /// What Newton's trust region adds to the Hessian's diagonal.
+    pub damping: f64,
 }
 
 impl Likelihood<'_> {
@@ -90,21 +92,28 @@ impl Likelihood<'_> {
     /// Adds the L2 penalty, which curves along the diagonal alone.
     fn penalised(&self, packed: &[f64], columns: &[usize]) -> Mat<f64> {
         let mut hessian = unpack_lower(packed, columns.len());
-        columns.iter().enumerate().for_each(|(at, &j)| hessian[(at, at)] += self.penalties[j].l2);
+        columns
+            .iter()
+            .enumerate()
+            .for_each(|(at, &j)| hessian[(at, at)] += self.penalties[j].l2 + self.damping);
         hessian
     }
 
     /// The diagonal of the Hessian.
     pub fn diagonal(&self) -> Result<Vec<f64>> {
         let sums = self.rows.sum(&self.design, Sum::Diagonal)?;
-        Ok(sums.iter().zip(self.all_penalties()).map(|(sum, penalty)| sum + penalty.l2).collect())
+        Ok(sums
+            .iter()
+            .zip(self.all_penalties())
+            .map(|(sum, penalty)| sum + penalty.l2 + self.damping)
+            .collect())
     }
 
     /// Writes Hv in one pass, with no H.
     pub fn multiply(&self, v: &[f64], out: &mut [f64]) -> Result<()> {
         out.copy_from_slice(&self.rows.sum(&self.design, Sum::Product(v.to_vec()))?);
         for ((out, v), penalty) in out.iter_mut().zip(v).zip(self.all_penalties()) {
-            *out += penalty.l2 * v;
+            *out += (penalty.l2 + self.damping) * v;
         }
         Ok(())
     }

@@ -53,7 +53,18 @@ impl Objective for ProximalNewton<'_> {
 }
 
 impl Curvature for ProximalNewton<'_> {
-    fn newton_step(&mut self, theta: &[f64], gradient: &[f64], step: &mut [f64]) -> Result<()> {
+    fn has_minimum(&self) -> bool {
+        true
+    }
+
+    fn newton_step(
+        &mut self,
+        theta: &[f64],
+        gradient: &[f64],
+        damping: f64,
+        step: &mut [f64],
+    ) -> Result<()> {
+        self.likelihood.damping = damping;
         let (working, width) = (self.working_set(theta, gradient), self.likelihood.design.width());
         let mut columns = vec![Vec::new(); self.likelihood.n_scores];
         working.iter().for_each(|at| columns[at / width].push(at % width));
@@ -82,7 +93,7 @@ impl Curvature for ProximalNewton<'_> {
         (0..theta.len()).map(|at| self.imbalance(at, theta, gradient)).fold(0.0, f64::max)
     }
 
-    fn promised_change(&self, theta: &[f64], gradient: &[f64], step: &[f64]) -> f64 {
+    fn predicted_change(&self, theta: &[f64], gradient: &[f64], step: &[f64]) -> f64 {
         let change =
             |at: usize| self.penalties[at].l1 * ((theta[at] + step[at]).abs() - theta[at].abs());
         dot(gradient, step) + (0..theta.len()).map(change).sum::<f64>()

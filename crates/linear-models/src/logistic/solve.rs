@@ -79,7 +79,7 @@ pub(super) fn prepare<'a>(
     let penalties =
         design.gains.iter().zip(&units).zip(&l2).map(penalty).chain([Penalty::default()]).collect();
     let n_scores = n_scores(class_totals.len());
-    Ok((Likelihood { design, rows, census, penalties, n_scores }, l2, units))
+    Ok((Likelihood { design, rows, census, penalties, n_scores, damping: 0.0 }, l2, units))
 }
 
 fn run(settings: &LogisticRegression, mut likelihood: Likelihood) -> Result<Solution> {
@@ -213,7 +213,7 @@ fn runs_off(
     let (mut gradient, mut step) = (theta.to_vec(), theta.to_vec());
     likelihood.evaluate(theta, &mut gradient)?;
     let mut solver = Newton::new_for(Solver::Auto, likelihood)?;
-    solver.newton_step(theta, &gradient, &mut step)?;
+    solver.newton_step(theta, &gradient, 0.0, &mut step)?;
     Ok(solver.separable || is_long(&step, theta))
 }
 
@@ -262,6 +262,7 @@ fn start_from_sample(
         census: Census { n_rows: count, ..likelihood.census.clone() },
         penalties,
         n_scores: likelihood.n_scores,
+        damping: 0.0,
     };
     let (mut start, stopping) = (theta.to_vec(), Stopping { tol: 1e-3, max_iter: Some(10) });
     by_newton(settings, sample, &mut start, stopping, &settings.monitor.silent())?;

@@ -64,14 +64,8 @@ impl<'a> Newton<'a> {
             max_abs(step) <= FAST_PROGRESS * self.last_violation && self.last_step <= NEARBY;
         if self.factors.is_empty() || !still_fits {
             let mut hessian = self.likelihood.hessian(&vec![(0..width).collect(); k])?;
-            for j in (0..width).filter(|_| k > 1) {
-                // Stiffen the singular direction. The gradient has no part there, so the step is unchanged.
-                let stiffness =
-                    (0..k).map(|a| hessian[(a * width + j, a * width + j)]).sum::<f64>()
-                        / (k * k) as f64;
-                (0..k).for_each(|a| {
-                    (0..=a).for_each(|b| hessian[(a * width + j, b * width + j)] += stiffness)
-                });
+            if k > 1 {
+                pin_reference_classes(&mut hessian, &self.likelihood);
             }
             self.factors = vec![damped_cholesky(hessian)?];
         }
@@ -98,6 +92,7 @@ impl<'a> Newton<'a> {
         // Far from the optimum a rough step will do; asking for more as it nears keeps Newton's speed.
         let reduction = max_abs(step).powf(0.15).min(0.3);
         let multiply = |v: &[f64], out: &mut [f64]| likelihood.multiply(v, out);
+        remove_common_part(step, width);
         let descent = step.to_vec();
         self.last_solve = conjugate_gradient(
             multiply,
@@ -120,14 +115,24 @@ impl Objective for Newton<'_> {
 }
 
 impl Curvature for Newton<'_> {
-    fn newton_step(&mut self, theta: &[f64], gradient: &[f64], step: &mut [f64]) -> Result<()> {
+    fn has_minimum(&self) -> bool {
+        !self.likelihood.is_unpenalised()
+    }
+
+    fn newton_step(
+        &mut self,
+        theta: &[f64],
+        gradient: &[f64],
+        damping: f64,
+        step: &mut [f64],
+    ) -> Result<()> {
+        self.likelihood.damping = damping;
         let width = self.likelihood.design.width();
         if self.separable {
             step.fill(0.0);
             return Ok(());
         }
         step.iter_mut().zip(gradient).for_each(|(step, g)| *step = -g);
-        remove_common_part(step, width);
         if self.factorises_whole {
             self.by_cholesky(step)
         } else {
@@ -150,6 +155,26 @@ impl Curvature for Newton<'_> {
 /// Whether `step` moves some weight by a hundredth of its size, or of 1.
 pub(super) fn is_long(step: &[f64], theta: &[f64]) -> bool {
     step.iter().zip(theta).any(|(step, theta)| step.abs() > 0.01 * theta.abs().max(1.0))
+}
+
+/// Makes the softmax Hessian definite without changing the step, up to its common part.
+///
+/// On steps that sum to zero over the k classes, the penalty's l2·I acts as l2·(I − 11ᵀ/k). With that
+/// in its place, the whole Hessian is singular along 1, and pinning one class for each feature
+/// removes just that freedom. The class of most curvature is pinned, so the tiny curvature and
+/// gradient of a light or separable class are never added to larger ones and lost.
+fn pin_reference_classes(hessian: &mut Mat<f64>, likelihood: &Likelihood) {
+    let Likelihood { penalties, damping, .. } = likelihood;
+    let (width, k) = (penalties.len(), hessian.nrows() / penalties.len());
+    for (j, penalty) in penalties.iter().enumerate() {
+        let at = |class: usize| class * width + j;
+        for a in 0..k {
+            (0..=a).for_each(|b| hessian[(at(a), at(b))] -= (penalty.l2 + damping) / k as f64);
+        }
+        let curvatures: Vec<f64> = (0..k).map(|a| hessian[(at(a), at(a))]).collect();
+        let reference = at(tuidao_core::model::argmax(&curvatures));
+        hessian[(reference, reference)] *= 2.0;
+    }
 }
 
 /// Makes the groups of `width` values sum to zero, if there are several.

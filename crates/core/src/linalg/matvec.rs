@@ -1,4 +1,4 @@
-//! Products of a tile of rows with one vector.
+//! Products of a tile of rows with one vector: BLAS's GEMV, plain and transposed.
 //!
 //! A general matrix product packs its operands and works in blocks dozens of values wide. With one
 //! vector most of that is padding, and these loops are twice as fast.
