@@ -40,7 +40,8 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         let mut spoiled = weighted.clone();
         for i in (0..n).filter(|&i| count(i) == 0) {
             spoiled.x.row_mut(i).apply(|value| *value = 1e6 - 3.0 * *value);
-            spoiled.y[i] = 1e6;
+            // A label on a row of weight 0 is still a class, so it must be one of the others.
+            spoiled.y[i] = if self.task == Task::Regression { 1e6 } else { sample.y[0] };
         }
         let expected = self.fitted(&weighted).outputs(&sample.x).unwrap();
         let found = self.fitted(&spoiled).outputs(&sample.x).unwrap();

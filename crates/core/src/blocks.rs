@@ -3,13 +3,14 @@
 //! Floating-point addition is not associative, so a sum depends on how it is bracketed. Here the
 //! brackets depend on the shape alone: rows are cut into blocks of a given length, and the blocks'
 //! summaries merge up a fixed binary tree. Threads only decide who computes which subtree.
-//! A single block runs on the calling thread and wakes no pool.
+//! A single block runs on the calling thread and wakes no pool. Before each block, the monitor that
+//! [watches the thread](Monitor::watch_thread) may cancel the work.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::Result;
+use crate::{Monitor, Result};
 
 /// The rows that make a block of about `cells` values, for rows of `width` values.
 pub fn rows_for(cells: usize, width: usize) -> usize {
@@ -49,6 +50,7 @@ fn halve<S: Send>(
     merge: &(impl Fn(S, S) -> S + Sync),
 ) -> Result<S> {
     if rows.len() <= block_len {
+        Monitor::poll_thread()?;
         return summary(rows);
     }
     let middle = rows.start + rows.len().div_ceil(block_len) / 2 * block_len;
@@ -68,7 +70,10 @@ pub fn fill<T: Send>(
     block_len: usize,
     write: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
 ) -> Result<()> {
-    let block = |start: usize, out: &mut [T]| write(start..start + out.len() / width, out);
+    let block = |start: usize, out: &mut [T]| {
+        Monitor::poll_thread()?;
+        write(start..start + out.len() / width, out)
+    };
     if out.is_empty() {
         return Ok(());
     }

@@ -43,7 +43,8 @@ pub fn one_per_row(name: &str, len: usize, rows: usize) -> Result<()> {
     if len == rows {
         return Ok(());
     }
-    Err(Error::input(format!("{name} has {len} values for {rows} rows; give one value per row")))
+    Err(Error::input(format!("{name} has {len} values for {rows} rows"))
+        .with_remedy("give one value per row"))
 }
 
 /// Requires every value of the array `name` to be finite.
@@ -52,7 +53,9 @@ pub fn finite(name: &str, values: &[f64]) -> Result<()> {
         None => Ok(()),
         Some(row) => {
             let what = if values[row].is_nan() { "NaN" } else { "infinity" };
-            Err(Error::input(format!("{name} has {what} at row {row}; correct it or drop the row")))
+            Err(Error::input(format!("{name} has {what}"))
+                .at_row(row)
+                .with_remedy("correct it or drop the row"))
         }
     }
 }

@@ -6,11 +6,16 @@
 use std::borrow::Cow;
 
 use crate::matrix::{AsMatrix, Float, Matrix};
-use crate::{Result, Weights, check};
+use crate::{Result, TrainingData, Weights, check};
 
 /// Settings that learn from features `x` and targets or labels `y`.
 ///
 /// Fitting fails if a setting is out of range or the input is empty, mismatched or not finite.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be fitted on targets of type `{Y}`",
+    note = "a regressor takes `f32` or `f64`; a classifier takes integers, booleans or strings",
+    note = "a transformer or a clusterer takes no targets: call `fit(x)`"
+)]
 pub trait Fit<Y> {
     /// What is learned.
     type Model;
@@ -27,13 +32,20 @@ pub trait Fit<Y> {
         y: &[Y],
         weights: Option<&[f64]>,
     ) -> Result<Self::Model> {
-        let (x, weights) = checked_shapes(&x, weights)?;
-        check::one_per_row("y", y.len(), x.nrows())?;
-        self.fit_checked(&x, y, &weights)
+        let data = TrainingData::new(&x, y)?.with_weights(weights)?;
+        self.fit_data(&data).map_err(|error| error.with_column_names(data.x().names()))
     }
 
-    /// For implementors: `x` is not empty and the lengths agree. The values are not yet checked.
-    fn fit_checked(&self, x: &Matrix, y: &[Y], weights: &Weights) -> Result<Self::Model>;
+    /// Fits rows that may also have groups, times or offsets. The other methods are its short forms.
+    fn fit_data(&self, data: &TrainingData<Y>) -> Result<Self::Model> {
+        let (x, y, weights) = data.without_offsets()?;
+        self.fit_checked(x, y, weights)
+    }
+
+    /// Replaced by `fit_data`.
+    fn fit_checked(&self, x: &Matrix, y: &[Y], weights: &Weights) -> Result<Self::Model> {
+        self.fit_weighted(x, y, weights.as_slice())
+    }
 }
 
 /// Settings that learn from features alone.
@@ -51,7 +63,7 @@ pub trait FitUnsupervised {
     /// Fits with row weights: 2 counts a row twice and 0 leaves it out.
     fn fit_weighted(&self, x: impl AsMatrix, weights: Option<&[f64]>) -> Result<Self::Model> {
         let (x, weights) = checked_shapes(&x, weights)?;
-        self.fit_checked(&x, &weights)
+        self.fit_checked(&x, &weights).map_err(|error| error.with_column_names(x.names()))
     }
 
     /// For implementors: `x` is not empty and the lengths agree. The values are not yet checked.
@@ -59,6 +71,7 @@ pub trait FitUnsupervised {
 }
 
 /// A view of `x` that is not empty, and checked weights for its rows.
+#[doc(hidden)]
 pub fn checked_shapes<'a>(
     x: &'a impl AsMatrix,
     weights: Option<&'a [f64]>,
@@ -70,6 +83,7 @@ pub fn checked_shapes<'a>(
 }
 
 /// Regression targets as finite `f64`.
+#[doc(hidden)]
 pub fn targets<T: Float>(y: &[T]) -> Result<Cow<'_, [f64]>> {
     let y = T::widen(y);
     check::finite("y", &y)?;

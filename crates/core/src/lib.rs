@@ -1,46 +1,67 @@
 //! What tuidao's model families share: matrix views, losses, optimizers, metrics and storage.
 //!
-//! Users meet this crate through a family's `prelude`, which draws on [`fit`], [`model`], [`matrix`],
-//! [`label`], [`metrics`], [`split`], [`storage`] and [`stream`]. The other modules are the parts
-//! from which the families are built; `docs/architecture.md` has the map.
+//! Users meet this crate through a family's `prelude`. The modules that this page lists are their
+//! interface. Those that are hidden from it are the parts from which the families are built: they are
+//! internal to the workspace, and change without notice. `docs/architecture.md` has the map.
 
-pub mod blocks;
-pub mod check;
+mod data;
+pub mod dynamic;
+mod encoding;
 mod error;
+mod file;
 pub mod fit;
 pub mod label;
-#[cfg(feature = "linalg")]
-pub mod linalg;
 pub mod loss;
 pub mod matrix;
 pub mod metrics;
 pub mod model;
-pub mod moments;
 pub mod optimize;
 mod progress;
 pub mod random;
 mod setters;
-pub mod simd;
+pub mod settings;
 pub mod split;
+pub mod step;
 pub mod storage;
 pub mod stream;
 pub mod tree;
 mod weights;
 
-pub use error::{Error, Result};
+#[doc(hidden)]
+pub mod blocks;
+#[doc(hidden)]
+pub mod check;
+#[cfg(feature = "linalg")]
+#[doc(hidden)]
+pub mod linalg;
+#[doc(hidden)]
+pub mod memory;
+#[doc(hidden)]
+pub mod moments;
+#[doc(hidden)]
+pub mod ordered;
+#[doc(hidden)]
+pub mod quantile;
+#[doc(hidden)]
+pub mod simd;
+
+pub use data::TrainingData;
+pub use error::{Error, InputError, Remedy, Result, Spelling};
 pub use nalgebra;
 pub use progress::{Monitor, Progress};
 pub use weights::Weights;
 
-/// The traits and types that nearly every program needs.
+/// The traits and types that nearly every program needs, and those for a step or label of its own.
 pub mod prelude {
     pub use nalgebra::{self, DMatrix, DVector};
 
+    pub use crate::dynamic::{DynClassifier, DynFit, DynRegressor};
     pub use crate::fit::{Fit, FitUnsupervised};
-    pub use crate::label::ClassWeight;
-    pub use crate::matrix::{AsMatrix, ColumnKind, Matrix};
+    pub use crate::label::{AnyLabel, ClassWeight, EnumLabel};
+    pub use crate::matrix::{AsMatrix, ColumnKind, Matrix, Schema};
     pub use crate::model::{Classifier, Clusterer, Model, Regressor, Transformer};
+    pub use crate::step::{CustomStep, FitStep, FittedStep};
     pub use crate::storage::Stored;
     pub use crate::stream::{self, Batch, FitBatches};
-    pub use crate::{Monitor, Progress, metrics, split};
+    pub use crate::{Monitor, Progress, TrainingData, Weights, metrics, split};
 }

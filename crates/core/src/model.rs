@@ -10,7 +10,10 @@ use nalgebra::DMatrix;
 
 use crate::label::{Class, Classes, Label};
 use crate::matrix::{AsMatrix, Float, Matrix, Missing, Order, Schema};
-use crate::{Error, Result, blocks, metrics};
+use crate::{Error, Result, blocks, memory, metrics};
+
+/// A classifier holds at most this many probabilities at once while it picks labels: 32 MB.
+const PROBABILITIES_AT_ONCE: usize = 1 << 22;
 
 /// For implementors: a model as a function of rows whose shape has been checked.
 pub trait Evaluate: Send + Sync {
@@ -20,6 +23,17 @@ pub trait Evaluate: Send + Sync {
     /// Whether an output may be NaN too, as that of a step which passes missing values on.
     const KEEPS_MISSING: bool = false;
 
+    /// [`MISSING`](Self::MISSING), for a model whose type does not settle it.
+    fn missing(&self) -> Missing {
+        Self::MISSING
+    }
+
+    /// Whether a category may hold values that are no codes, such as −1. An imported model reads them
+    /// as its own library does, and a pipeline step leaves them to the model after it.
+    fn takes_any_code(&self) -> bool {
+        false
+    }
+
     /// The columns on which the model was fitted.
     fn input_schema(&self) -> &Schema;
 
@@ -28,6 +42,12 @@ pub trait Evaluate: Send + Sync {
 
     /// Writes the outputs of one row of checked values. It must not allocate or use threads.
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]);
+
+    /// The same, for a model that can refuse a row, as an encoder may an unknown category.
+    fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
+        self.evaluate_row(row, out);
+        Ok(())
+    }
 
     /// Writes the outputs of several rows of checked values, row after row.
     fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
@@ -39,7 +59,7 @@ pub trait Evaluate: Send + Sync {
 
     /// Checks the values of `x` and writes the outputs of all its rows, row after row.
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        fill_by_rows(x, Self::MISSING, out, |rows, out| self.evaluate_rows(rows, out))
+        fill_by_rows(x, self.missing(), out, |rows, out| self.evaluate_rows(rows, out))
     }
 }
 
@@ -58,35 +78,70 @@ pub trait Model: Evaluate {
     /// The outputs for every row of `x`, row after row, as plain numbers.
     ///
     /// This and every method that takes `x` fail if its columns differ from those of the fit, or
-    /// if it holds infinity or, for a model that takes no missing values, NaN.
+    /// if it holds infinity, a category that is no code or, for a model that takes no missing
+    /// values, NaN.
     fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
         let x = x.as_matrix()?;
-        self.input_schema().check_matches(&x)?;
-        let mut out = vec![0.0; x.nrows() * self.n_outputs()];
-        self.evaluate_matrix(&x, &mut out)?;
+        let mut out = memory::zeros(x.nrows().saturating_mul(self.n_outputs()))?;
+        evaluate_checked(self, &x, &mut out)?;
         check_kept(&out, self.n_outputs(), Self::KEEPS_MISSING)?;
         Ok(out)
     }
 
+    /// The index of each row's largest output; of equal ones, the first.
+    ///
+    /// The rows are taken in turns, so many classes cost no rows × classes of memory.
+    fn largest_outputs(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
+        let (x, width) = (x.as_matrix()?, self.n_outputs());
+        let turn = blocks::rows_for(PROBABILITIES_AT_ONCE, width);
+        if x.nrows() <= turn {
+            return Ok(self.outputs(x)?.chunks_exact(width).map(argmax).collect());
+        }
+        let mut indices = memory::with_capacity(x.nrows())?;
+        for rows in blocks::ranges(0..x.nrows(), turn) {
+            let outputs = self.outputs(x.slice_rows(rows.clone()));
+            let outputs = outputs.map_err(|error| error.map_row(|row| rows.start + row))?;
+            indices.extend(outputs.chunks_exact(width).map(argmax));
+        }
+        Ok(indices)
+    }
+
     /// The outputs for one row, written to `out`. It allocates nothing and uses no threads.
     fn outputs_row<T: Float>(&self, row: &[T], out: &mut [f64]) -> Result<()> {
-        self.input_schema().check_width(row.len())?;
-        Self::MISSING.check(row, row.len(), 0)?;
+        let schema = self.input_schema();
+        let named = |error: Error| error.with_column_names(schema.names());
+        schema.check_width(row.len())?;
+        self.missing().check(row, row.len(), 0).map_err(named)?;
+        if !self.takes_any_code() {
+            schema.check_row_codes(row)?;
+        }
         if out.len() != self.n_outputs() {
             let (given, needed) = (out.len(), self.n_outputs());
             return Err(Error::input(format!("out has room for {given} values, not {needed}")));
         }
         with_scratch(row.len(), |wide| {
             wide.iter_mut().zip(row).for_each(|(wide, &value)| *wide = value.into());
-            self.evaluate_row(wide, out);
-        });
-        // A pipeline may have passed a missing value on to a model that takes none.
+            self.try_evaluate_row(wide, out).map_err(named)
+        })?;
         check_kept(out, out.len(), Self::KEEPS_MISSING)
-            .map_err(|overflow| Missing::Refused.check(row, row.len(), 0).err().unwrap_or(overflow))
     }
 }
 
 impl<M: Evaluate> Model for M {}
+
+/// Checks `x` against the columns of `model`, and writes the outputs of its rows.
+#[doc(hidden)]
+pub fn evaluate_checked<M: Evaluate + ?Sized>(
+    model: &M,
+    x: &Matrix,
+    out: &mut [f64],
+) -> Result<()> {
+    let schema = model.input_schema();
+    if model.takes_any_code() { schema.check_columns(x) } else { schema.check_matches(x) }?;
+    model
+        .evaluate_matrix(x, out)
+        .map_err(|error| error.with_column_names(schema.names().or(x.names())))
+}
 
 /// A model that predicts a number.
 pub trait Regressor: Model {
@@ -112,14 +167,13 @@ pub trait Classifier: Model {
     /// The type of a label.
     type Class: Class;
 
-    /// The labels in sorted order, which is the order of the probabilities.
+    /// The labels, in the order of the probabilities. A fit sorts them.
     fn classes(&self) -> &Classes<Self::Class>;
 
     /// The most probable label for each row; of equally probable ones, the first.
     fn predict(&self, x: impl AsMatrix) -> Result<Vec<Self::Class>> {
         let classes = self.classes();
-        let label = |probabilities| classes[argmax(probabilities)].clone();
-        Ok(self.outputs(x)?.chunks_exact(classes.len()).map(label).collect())
+        memory::collect(self.largest_outputs(x)?.into_iter().map(|class| classes[class].clone()))
     }
 
     /// The probabilities, with a row for each row of `x` and a column for each class.
@@ -165,9 +219,11 @@ pub trait Clusterer: Model {
 
 /// A model that maps rows to new coordinates.
 pub trait Transformer: Model {
-    /// The names and kinds of the new coordinates, where they carry on those of the input.
+    /// The names, kinds and levels of the new coordinates, or `None` for numbers with no names.
+    ///
+    /// By default, a step that keeps the number of columns keeps their description too.
     fn output_schema(&self) -> Option<Schema> {
-        None
+        (self.n_outputs() == self.n_features()).then(|| self.schema().clone())
     }
 
     /// The new coordinates, with a row for each row of `x`.
@@ -184,6 +240,7 @@ pub trait Transformer: Model {
 /// Checks the values of `x` and calls `write(rows, out)` on blocks of them, in parallel.
 ///
 /// `out` has equally many values for each row of `x`; both slices run row after row.
+#[doc(hidden)]
 pub fn fill_by_rows<T: Send>(
     x: &Matrix,
     missing: Missing,
@@ -191,7 +248,8 @@ pub fn fill_by_rows<T: Send>(
     write: impl Fn(&[f64], &mut [T]) + Sync,
 ) -> Result<()> {
     let width = out.len() / x.nrows().max(1);
-    blocks::fill(out, width, blocks::rows_for(1 << 14, x.ncols()).max(64), |rows, out| {
+    let block_len = blocks::rows_for(1 << 14, x.ncols().max(width)).max(64);
+    blocks::fill(out, width, block_len, |rows, out| {
         let (first, mut scratch) = (rows.start, Vec::new());
         let values = x.rows::<f64>(rows, &mut scratch);
         missing.check(values, x.ncols(), first)?;
@@ -201,17 +259,20 @@ pub fn fill_by_rows<T: Send>(
 }
 
 /// Rows of `width` values, one after another, as an nalgebra matrix.
+#[doc(hidden)]
 pub fn to_dmatrix(values: Vec<f64>, width: usize) -> Result<DMatrix<f64>> {
     let nrows = values.len() / width.max(1);
-    Ok(Matrix::new(values, nrows, width, Order::RowMajor)?.to_dmatrix())
+    Matrix::new(values, nrows, width, Order::RowMajor)?.try_to_dmatrix()
 }
 
 /// The index of the largest value; of equal ones, the first.
+#[doc(hidden)]
 pub fn argmax(values: &[f64]) -> usize {
     (1..values.len()).fold(0, |best, k| if values[k] > values[best] { k } else { best })
 }
 
 /// Lends `len` zeros: from the stack if they are few, else from buffers that the thread keeps.
+#[doc(hidden)]
 pub fn with_scratch<R>(len: usize, work: impl FnOnce(&mut [f64]) -> R) -> R {
     const ON_STACK: usize = 64;
     thread_local!(static SPARE: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) });
@@ -227,6 +288,7 @@ pub fn with_scratch<R>(len: usize, work: impl FnOnce(&mut [f64]) -> R) -> R {
 }
 
 /// Requires finite outputs, `width` to a row.
+#[doc(hidden)]
 pub fn check_outputs(out: &[f64], width: usize) -> Result<()> {
     check_kept(out, width, false)
 }
@@ -234,9 +296,8 @@ pub fn check_outputs(out: &[f64], width: usize) -> Result<()> {
 fn check_kept(out: &[f64], width: usize, keeps_missing: bool) -> Result<()> {
     match out.iter().position(|value| !(value.is_finite() || keeps_missing && value.is_nan())) {
         None => Ok(()),
-        Some(at) => Err(Error::input(format!(
-            "row {} of x has values so large that the result overflows",
-            at / width
-        ))),
+        Some(at) => {
+            Err(Error::input("x has values so large that the result overflows").at_row(at / width))
+        }
     }
 }

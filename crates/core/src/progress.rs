@@ -1,5 +1,6 @@
 //! Watching and cancelling a fit.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -38,6 +39,10 @@ type Callback = dyn Fn(Option<Progress>) -> ControlFlow<()> + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Monitor(Option<Arc<Callback>>);
 
+thread_local! {
+    static THREAD_MONITOR: RefCell<Monitor> = const { RefCell::new(Monitor(None)) };
+}
+
 impl Monitor {
     /// A monitor whose `callback` cancels the fit by returning [`ControlFlow::Break`].
     pub fn new(
@@ -54,6 +59,19 @@ impl Monitor {
     /// Fails with [`Error::Cancelled`] if the fit should stop. Fits ask several times a second.
     pub fn poll(&self) -> Result<()> {
         self.call(None)
+    }
+
+    /// Lets this monitor cancel whatever the present thread computes from now on, predictions and SHAP
+    /// values included. It is only polled, and hears of no progress.
+    ///
+    /// Call it from the `start_handler` of a rayon pool, and run the work in that pool.
+    pub fn watch_thread(&self) {
+        THREAD_MONITOR.set(self.clone());
+    }
+
+    /// Polls the monitor that [watches](Self::watch_thread) the present thread, if one does.
+    pub fn poll_thread() -> Result<()> {
+        THREAD_MONITOR.with_borrow(Self::poll)
     }
 
     /// A monitor for an inner fit: it can be cancelled, but its steps are not reported.

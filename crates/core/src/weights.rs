@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Result, check};
+use crate::{Error, Result, check, memory};
 
 /// Checked row weights: finite, not negative, and not all zero.
 #[derive(Clone, Debug)]
@@ -27,22 +27,32 @@ impl<'a> Weights<'a> {
 
     /// These weights, each multiplied by `factor(row)`.
     pub fn scaled(&self, rows: usize, factor: impl Fn(usize) -> f64) -> Result<Weights<'static>> {
-        Weights::checked((0..rows).map(|row| self.get(row) * factor(row)).collect())
+        Weights::checked(memory::collect((0..rows).map(|row| self.get(row) * factor(row)))?.into())
+    }
+
+    /// The weights of the given rows. Fails if all of them are 0.
+    pub fn select(&self, rows: &[usize]) -> Result<Weights<'static>> {
+        match &self.values {
+            None => Ok(Weights::uniform(rows.len())),
+            Some(all) => Weights::checked(rows.iter().map(|&row| all[row]).collect()),
+        }
+    }
+
+    /// The same weights, without a copy.
+    pub fn borrowed(&self) -> Weights<'_> {
+        Weights { values: self.as_slice().map(Cow::from), ..*self }
     }
 
     fn checked(values: Cow<'a, [f64]>) -> Result<Self> {
         check::finite("sample_weight", &values)?;
         if let Some(row) = values.iter().position(|&weight| weight < 0.0) {
-            return Err(Error::input(format!(
-                "sample_weight is negative at row {row} ({}); use 0 to leave a row out",
-                values[row]
-            )));
+            let error = Error::input(format!("sample_weight is negative ({})", values[row]));
+            return Err(error.at_row(row).with_remedy("use 0 to leave a row out"));
         }
         let total: f64 = values.iter().sum();
         if total == 0.0 {
-            return Err(Error::input(
-                "every sample weight is zero; give some row a weight above 0",
-            ));
+            return Err(Error::input("every sample weight is zero")
+                .with_remedy("give some row a weight above 0"));
         }
         if total.is_infinite() {
             return Err(Error::overflow());

@@ -7,7 +7,8 @@ use tuidao_core::tree::Tree;
 
 #[test]
 fn the_header_is_as_documented() {
-    let mut bytes = Container { kind: "1234", payload: b"56789" }.to_bytes();
+    let mut bytes =
+        Container { version: 1, ..Container::new("1234", b"56789") }.to_bytes().unwrap();
     // 0xCBF43926 is the check value of CRC-32, for the text 123456789.
     assert_eq!(bytes, b"TUIDAO\r\n\x01\0\0\0\x04\x001234\x26\x39\xF4\xCB56789");
     bytes[8] = 200;

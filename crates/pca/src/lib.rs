@@ -15,12 +15,14 @@
 //! # Ok::<(), tuidao_pca::Error>(())
 //! ```
 
+mod deflation;
 mod eigen;
+mod format1;
 mod krylov;
-mod levels;
 mod model;
 mod settings;
 mod solve;
+mod spectrum;
 
 pub use model::PcaModel;
 pub use settings::Pca;

@@ -1,41 +1,56 @@
 //! A fitted PCA.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::Missing;
+use tuidao_core::memory;
 use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix, with_scratch};
 use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
 use tuidao_core::simd::{add_scaled, dot, max_abs};
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::storage::format1::decode;
+use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
 
-use crate::solve::{Axes, Columns};
-use crate::{Error, Result};
+use crate::spectrum::{Axes, Columns};
+use crate::{Error, Result, format1};
 
 /// Entries of a component within this share of each other tie for the largest.
 const SIGN_TIE: f64 = 1e-9;
 
-/// The principal components of a table. Variances have the divisor Σw − 1.
+/// The principal components of a table.
+///
+/// Variances have the divisor Σw − 1, as weights count rows. Weights that add up to less than the
+/// number of rows n are first scaled to add up to n, so their scale does not matter.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct PcaModel(Valid<Fitted>);
+pub struct PcaModel(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Fitted {
+struct Record {
+    settings: SavedSettings,
     schema: Schema,
+    #[serde(with = "array")]
     mean: Vec<f64>,
     /// What rounding dropped from each mean.
+    #[serde(with = "array")]
     mean_remainder: Vec<f64>,
+    #[serde(with = "array")]
     scales: Vec<f64>,
     /// The variance of each feature, after scaling.
+    #[serde(with = "array")]
     feature_variances: Vec<f64>,
     /// One component after another.
+    #[serde(with = "array")]
     components: Vec<f64>,
+    #[serde(with = "array")]
     variances: Vec<f64>,
     noise_variance: f64,
     total_weight: f64,
+    /// What each sum of squares was divided by.
+    divisor: f64,
     whiten: bool,
 }
 
-impl Validate for Fitted {
+impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         let (p, k) = (self.schema.n_columns(), self.variances.len());
         ensure((1..=p).contains(&k), "it has no components, or more than columns")?;
@@ -45,7 +60,7 @@ impl Validate for Fitted {
         ensure_finite("variances", &self.feature_variances, p)?;
         ensure_finite("components", &self.components, k * p)?;
         ensure_finite("variances", &self.variances, k)?;
-        ensure_finite("totals", &[self.noise_variance, self.total_weight], 2)?;
+        ensure_finite("totals", &[self.noise_variance, self.total_weight, self.divisor], 3)?;
         let mut variances = self.variances.iter().chain(&self.feature_variances);
         ensure(
             variances.all(|&v| v >= 0.0) && self.scales.iter().all(|&s| s > 0.0),
@@ -56,15 +71,16 @@ impl Validate for Fitted {
 
 impl PcaModel {
     pub(crate) fn new(
+        settings: SavedSettings,
         schema: Schema,
         columns: &Columns,
         axes: Axes,
         possible: usize,
+        divisor: f64,
         whiten: bool,
     ) -> Result<Self> {
         let (mean, k) = (&columns.moments.mean, axes.squares.len());
-        let divisor = mean.weight() - 1.0;
-        let mut components = Vec::with_capacity(k * schema.n_columns());
+        let mut components = memory::with_capacity(k * schema.n_columns())?;
         for axis in (0..k).map(|k| axes.vectors.col_as_slice(k)) {
             // As in scikit-learn, the largest entry is positive; of tied ones, the first.
             let largest = (1.0 - SIGN_TIE) * max_abs(axis);
@@ -74,7 +90,8 @@ impl PcaModel {
                 .map_or(1.0, |value| value.signum());
             components.extend(axis.iter().map(|value| sign * value + 0.0));
         }
-        let fitted = Fitted {
+        let fitted = Record {
+            settings,
             schema,
             mean: mean.values(),
             mean_remainder: mean.remainders(),
@@ -88,6 +105,7 @@ impl PcaModel {
             variances: axes.squares.iter().map(|squares| squares / divisor).collect(),
             noise_variance: axes.left / divisor / (possible - k).max(1) as f64,
             total_weight: mean.weight(),
+            divisor,
             whiten,
         };
         Valid::fitted(fitted).map(Self)
@@ -105,7 +123,7 @@ impl PcaModel {
 
     /// The loadings as correlations: of each component's scores (a row) with each feature (a column).
     pub fn correlations(&self) -> DMatrix<f64> {
-        let Fitted { variances, feature_variances, .. } = &*self.0;
+        let Record { variances, feature_variances, .. } = &*self.0;
         self.components().map_with_location(|k, j, entry| match feature_variances[j].sqrt() {
             0.0 => 0.0,
             spread => entry * variances[k].sqrt() / spread,
@@ -134,11 +152,7 @@ impl PcaModel {
 
     /// The singular values of the centred table.
     pub fn singular_values(&self) -> Vec<f64> {
-        self.0
-            .variances
-            .iter()
-            .map(|variance| (variance * (self.0.total_weight - 1.0)).sqrt())
-            .collect()
+        self.0.variances.iter().map(|variance| (variance * self.0.divisor).sqrt()).collect()
     }
 
     /// The mean variance along the components that were not kept.
@@ -177,8 +191,8 @@ impl PcaModel {
                 scores.ncols()
             )));
         }
-        let Fitted { mean, mean_remainder, scales, variances, whiten, .. } = &*self.0;
-        let mut out = vec![0.0; scores.nrows() * p];
+        let Record { mean, mean_remainder, scales, variances, whiten, .. } = &*self.0;
+        let mut out = memory::zeros(scores.nrows() * p)?;
         fill_by_rows(&scores, Missing::Refused, &mut out, |scores, out| {
             for (scores, out) in scores.chunks_exact(k).zip(out.chunks_exact_mut(p)) {
                 for ((score, variance), axis) in scores.iter().zip(variances).zip(self.axes()) {
@@ -199,7 +213,7 @@ impl PcaModel {
     pub fn reconstruction_errors(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
         let x = x.as_matrix()?;
         self.schema().check_matches(&x)?;
-        let mut errors = vec![0.0; x.nrows()];
+        let mut errors = memory::zeros(x.nrows())?;
         fill_by_rows(&x, Missing::Refused, &mut errors, |rows, errors| {
             for (row, error) in rows.chunks_exact(x.ncols()).zip(errors) {
                 *error = self.with_centred(row, |left| {
@@ -214,16 +228,28 @@ impl PcaModel {
     /// The covariance that the model implies, after any standardising: each component's variance
     /// along it, and [`noise_variance`](Self::noise_variance) in every other direction.
     pub fn covariance(&self) -> DMatrix<f64> {
+        self.covariance_in(vec![0.0; self.n_features().pow(2)])
+    }
+
+    /// The same, but it fails if memory for the p × p entries runs out.
+    pub fn try_covariance(&self) -> Result<DMatrix<f64>> {
+        Ok(self.covariance_in(memory::zeros(self.n_features().saturating_pow(2))?))
+    }
+
+    fn covariance_in(&self, zeros: Vec<f64>) -> DMatrix<f64> {
         let (v, noise, p) = (self.components(), self.0.noise_variance, self.n_features());
         let stretched = v.map_with_location(|k, _, entry| entry * (self.0.variances[k] - noise));
-        v.tr_mul(&stretched) + DMatrix::from_diagonal_element(p, p, noise)
+        let mut covariance = DMatrix::from_vec(p, p, zeros);
+        covariance.fill_diagonal(noise);
+        covariance.gemm_tr(1.0, &v, &stretched, 1.0);
+        covariance
     }
 
     /// The log density of each row under the normal distribution with that [`covariance`](Self::covariance).
     ///
     /// Fails if some direction has no variance, as there is then no density.
     pub fn log_likelihoods(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
-        let Fitted { variances, noise_variance, scales, whiten, .. } = &*self.0;
+        let Record { variances, noise_variance, scales, whiten, .. } = &*self.0;
         let others = std::iter::repeat_n(noise_variance, self.n_features() - self.n_components());
         let log_volume = |(variance, scale): (&f64, &f64)| {
             (std::f64::consts::TAU * variance).ln() + 2.0 * scale.ln()
@@ -255,7 +281,7 @@ impl PcaModel {
     }
 
     fn with_centred<R>(&self, row: &[f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
-        let Fitted { mean, mean_remainder, scales, .. } = &*self.0;
+        let Record { mean, mean_remainder, scales, .. } = &*self.0;
         with_scratch(row.len(), |centred| {
             for ((out, x), ((mean, remainder), scale)) in
                 centred.iter_mut().zip(row).zip(mean.iter().zip(mean_remainder).zip(scales))
@@ -289,10 +315,37 @@ impl Evaluate for PcaModel {
     }
 }
 
-impl Transformer for PcaModel {}
+impl Transformer for PcaModel {
+    fn output_schema(&self) -> Option<Schema> {
+        None
+    }
+}
 
 impl Stored for PcaModel {
     fn kind() -> String {
         "pca".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::Pca = decode(payload)?;
+        let record = Record {
+            settings: SavedSettings::UNKNOWN,
+            schema: old.schema.migrate()?,
+            mean: old.mean,
+            mean_remainder: old.mean_remainder,
+            scales: old.scales,
+            feature_variances: old.feature_variances,
+            components: old.components,
+            variances: old.variances,
+            noise_variance: old.noise_variance,
+            total_weight: old.total_weight,
+            divisor: old.total_weight - 1.0,
+            whiten: old.whiten,
+        };
+        Valid::loaded(record).map(Self)
     }
 }

@@ -1,11 +1,15 @@
 //! The settings of PCA.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
+use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::stream::{Data, Source, SummariseTable, TableSummary};
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::{check, setters};
 
-use crate::{Error, PcaModel, Result, solve};
+use crate::solve::{self, Options};
+use crate::spectrum::Wanted;
+use crate::{Error, PcaModel, Result};
 
 /// Principal component analysis. By default it keeps all components.
 ///
@@ -19,37 +23,19 @@ use crate::{Error, PcaModel, Result, solve};
 /// assert!(pca.reconstruction_errors(&x)?[2] < 1e-20);
 /// # Ok::<(), tuidao_pca::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Pca {
     n_components: Option<usize>,
     variance_share: Option<f64>,
-    pub(crate) standardize: bool,
-    pub(crate) whiten: bool,
-    pub(crate) monitor: Monitor,
+    standardize: bool,
+    whiten: bool,
+    #[serde(skip)]
+    monitor: Monitor,
 }
 
-/// How many components to keep.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Wanted {
-    /// At most this many.
-    pub count: usize,
-    /// Only as many as explain more than this share.
-    pub share: Option<f64>,
-    /// How many there are: the lesser of rows and columns.
-    pub possible: usize,
-}
-
-impl Wanted {
-    /// The number to keep of `squares`, which fall and come from a sum of `total`.
-    pub fn of(&self, squares: &[f64], total: f64) -> usize {
-        let Some(share) = self.share else { return self.count };
-        let mut sum = 0.0;
-        let enough = squares.iter().position(|squares| {
-            sum += squares;
-            sum > share * total
-        });
-        enough.map_or(self.count, |last| self.count.min(last + 1))
-    }
+impl Settings for Pca {
+    const ESTIMATOR: &str = "PCA";
 }
 
 impl Pca {
@@ -106,17 +92,20 @@ impl Pca {
             "from 1 to {possible}, the lesser of the {samples} sample(s) and {p} feature(s)"
         );
         check::require("n_components", count, (1..=possible).contains(&count), &rule)?;
-        if total <= 1.0 {
-            return Err(Error::input(format!(
-                "a variance needs more than 1 sample, but the rows weigh {total} in all; weights count rows"
-            )));
+        // Weights count rows, but the rows count no less than once each, however small their weights.
+        let n_samples = total.max(data.n_rows() as f64);
+        if n_samples <= 1.0 {
+            return Err(Error::input("a variance needs more than 1 sample"));
         }
+        let divisor = total - total / n_samples;
         let wanted = Wanted { count, share: self.variance_share, possible };
+        let options = Options { standardize: self.standardize, monitor: &self.monitor };
         let (columns, axes) = match data {
-            Data::Rows(table) => solve::of_rows(self, table, wanted),
-            Data::Summary(_) => solve::of_products(self, data, wanted),
+            Data::Rows(table) => solve::of_rows(options, table, wanted),
+            Data::Summary(_) => solve::of_products(options, data, wanted),
         }?;
-        PcaModel::new(schema, &columns, axes, possible, self.whiten)
+        let settings = SavedSettings::of(self);
+        PcaModel::new(settings, schema, &columns, axes, possible, divisor, self.whiten)
     }
 }
 

@@ -4,8 +4,8 @@
 //! |---|---|
 //! | Large both ways, few components | products with the table itself (`krylov`) |
 //! | Tall | the eigenvectors of S; for large `f32` input, S is first tried in `f32` |
-//! | Tall, with a wanted eigenvalue lost in S's rounding | the table's R, taken apart in `levels` |
-//! | Wide | the centred table, taken apart in `levels` |
+//! | Tall, with a wanted eigenvalue lost in S's rounding | the table's R, taken apart in `deflation` |
+//! | Wide | the centred table, taken apart in `deflation` |
 //!
 //! A summary is taken as a tall table.
 
@@ -15,82 +15,38 @@ use tuidao_core::linalg::{self, Scatter, as_rows, plus, product};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::stream::Data;
-use tuidao_core::{Monitor, blocks};
+use tuidao_core::{Monitor, blocks, memory};
 
 use crate::eigen::Eigen;
 use crate::krylov::{F32_RESIDUAL, RESIDUAL};
-use crate::settings::Wanted;
-use crate::{Pca, Result, krylov, levels};
+use crate::spectrum::{Axes, Columns, Wanted};
+use crate::{Result, deflation, krylov};
 
 /// S is rounded at ε times its largest eigenvalue. That may be this share of the smallest that is
 /// kept: eight digits are left in `f64`, and four, at the very worst, in `f32`.
 const F64_LOSS: f64 = 1e-8;
 const F32_LOSS: f64 = 1e-4;
 /// Below this many operations, S is formed in `f64` whatever the input.
-const F32_WORK: usize = 1 << 32;
+const F32_WORK: u64 = 1 << 32;
 /// Outside this range, products in `f32` overflow or underflow.
 const F32_RANGE: std::ops::Range<f64> = 1e-20..1e30;
 
 /// The vectors that one pass over the table multiplies; fewer would take as long, waiting on memory.
 const TABLE_BLOCK: usize = 16;
+/// The rows of a centred tile. With the row that moves the mean, they make 32.
+const TILE_ROWS: usize = 31;
 
-/// What is learned of each feature.
-pub(crate) struct Columns {
-    pub moments: Moments,
-    /// What the feature is divided by.
-    pub scales: Vec<f64>,
-    /// The root of its sum of squares, after that division.
-    pub lengths: Vec<f64>,
+/// What the solver needs of the settings.
+#[derive(Clone, Copy)]
+pub(crate) struct Options<'a> {
+    pub standardize: bool,
+    pub monitor: &'a Monitor,
 }
 
-/// The components that are kept.
-pub(crate) struct Axes {
-    /// The sum of squares along each.
-    pub squares: Vec<f64>,
-    /// A column for each.
-    pub vectors: Mat<f64>,
-    /// The sum of squares that they leave.
-    pub left: f64,
-}
-
-impl Columns {
-    fn new(moments: Moments, standardize: bool) -> Self {
-        let scale =
-            |variance: f64| if standardize && variance > 0.0 { variance.sqrt() } else { 1.0 };
-        let scales: Vec<f64> = moments.variances().into_iter().map(scale).collect();
-        let lengths = moments
-            .squares
-            .iter()
-            .zip(&scales)
-            .map(|(squares, scale)| squares.sqrt() / scale)
-            .collect();
-        Self { moments, scales, lengths }
-    }
-
-    pub fn total(&self) -> f64 {
-        self.lengths.iter().map(|length| length * length).sum()
-    }
-
-    /// The axes from eigenpairs that are known to `rounding` times the largest, if that is enough.
-    fn accept(&self, eigen: Eigen, rounding: f64, wanted: Wanted, varying: usize) -> Option<Axes> {
-        let Eigen { mut values, vectors } = eigen;
-        let (total, possible) = (self.total(), wanted.possible.min(varying));
-        values.truncate(wanted.of(&values, total).min(possible));
-        let left = if values.len() == possible { 0.0 } else { total - values.iter().sum::<f64>() };
-        let smallest = values
-            .iter()
-            .copied()
-            .chain((values.len() < possible).then_some(left))
-            .fold(f64::MAX, f64::min);
-        let is_sound = values.first().is_none_or(|largest| rounding * largest <= smallest);
-        is_sound.then(|| Axes::completed(values, vectors, left, total, wanted))
-    }
-}
-
-pub(crate) fn of_rows(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(Columns, Axes)> {
-    let (n, p, monitor) = (table.weights.n_positive(), table.x.ncols(), &settings.monitor);
+pub(crate) fn of_rows(options: Options, table: &Table, wanted: Wanted) -> Result<(Columns, Axes)> {
+    let (n, p, monitor) = (table.weights.n_positive(), table.x.ncols(), options.monitor);
     let columns =
-        || Moments::of(table, monitor).map(|moments| Columns::new(moments, settings.standardize));
+        || Moments::of(table, monitor).map(|moments| Columns::new(moments, options.standardize));
     // Forming the smaller Gram matrix costs as much as multiplying this many vectors by S.
     let max_span = n.min(p) / 4;
     if krylov::usual_span(wanted.count, TABLE_BLOCK) <= max_span {
@@ -104,45 +60,57 @@ pub(crate) fn of_rows(settings: &Pca, table: &Table, wanted: Wanted) -> Result<(
         }
     }
     if n < p {
+        ensure_room(n, p)?;
         let columns = columns()?;
         let axes =
-            levels::axes(centred_rows(table, &columns), &columns.lengths, 1.0, wanted, monitor)?;
+            deflation::axes(centred_rows(table, &columns), &columns.lengths, 1.0, wanted, monitor)?;
         return Ok((columns, axes));
     }
 
-    if table.x.is_f32() && n.saturating_mul(p * p) >= F32_WORK && wanted.count < p {
+    ensure_room(p, p)?;
+    if table.x.is_f32()
+        && (n as u64).saturating_mul(p as u64 * p as u64) >= F32_WORK
+        && wanted.count < p
+    {
         let scatter = Scatter::unchecked::<f32>(table, monitor)?;
         let squares = scatter.diagonal();
         // A zero may have underflowed, which matters only if the column is to be scaled up.
         let in_range =
-            |&s: &f64| F32_RANGE.contains(&s) || (!settings.standardize && s < F32_RANGE.start);
+            |&s: &f64| F32_RANGE.contains(&s) || (!options.standardize && s < F32_RANGE.start);
         if squares.iter().all(in_range) && F32_RANGE.contains(&squares.iter().sum::<f64>().sqrt()) {
             let rounding = f64::from(f32::EPSILON) / F32_LOSS;
             if let (columns, Some(axes)) =
-                by_scatter(settings, scatter, rounding, F32_RESIDUAL, wanted)?
+                by_scatter(options, scatter, rounding, F32_RESIDUAL, wanted)?
             {
                 return Ok((columns, axes));
             }
         }
     }
-    of_products(settings, Data::Rows(table), wanted)
+    of_products(options, Data::Rows(table), wanted)
 }
 
-pub(crate) fn of_products(settings: &Pca, data: Data, wanted: Wanted) -> Result<(Columns, Axes)> {
-    let monitor = &settings.monitor;
+/// Requires memory for the dense steps on a matrix of this shape, which faer allocates infallibly.
+fn ensure_room(nrows: usize, ncols: usize) -> Result<()> {
+    /// The matrix, its scaled or rotated copy, the vectors, and the eigensolver's workspace.
+    const COPIES: usize = 4;
+    memory::ensure(nrows.saturating_mul(ncols).saturating_mul(COPIES * size_of::<f64>()))
+}
+
+pub(crate) fn of_products(options: Options, data: Data, wanted: Wanted) -> Result<(Columns, Axes)> {
+    let monitor = options.monitor;
     let (columns, axes) =
-        by_scatter(settings, data.scatter(monitor)?, f64::EPSILON / F64_LOSS, RESIDUAL, wanted)?;
+        by_scatter(options, data.scatter(monitor)?, f64::EPSILON / F64_LOSS, RESIDUAL, wanted)?;
     let careful = || {
         let r = data.factor(monitor)?;
         let rows = Mat::from_fn(r.ncols(), r.nrows(), |j, i| r[(i, j)] / columns.scales[j]);
-        levels::axes(rows, &columns.lengths, data.wear(), wanted, monitor)
+        deflation::axes(rows, &columns.lengths, data.wear(), wanted, monitor)
     };
     let axes = axes.map_or_else(careful, Ok)?;
     Ok((columns, axes))
 }
 
 fn by_scatter(
-    settings: &Pca,
+    options: Options,
     scatter: Scatter,
     rounding: f64,
     residual: f64,
@@ -150,7 +118,7 @@ fn by_scatter(
 ) -> Result<(Columns, Option<Axes>)> {
     let columns = Columns::new(
         Moments { squares: scatter.diagonal(), mean: scatter.mean },
-        settings.standardize,
+        options.standardize,
     );
     // Constant columns are left out, so that their eigenvalues of exactly 0 do not look lost.
     let p = columns.scales.len();
@@ -188,14 +156,14 @@ fn scatter_times(
     };
     let block = |rows| {
         let mut sum = Mat::zeros(p, width);
-        let mean = table.centred_tiles(rows, 31, |tile: &[f64]| {
+        let mean = table.centred_tiles(rows, TILE_ROWS, |tile: &[f64]| {
             add(&mut sum, tile);
             monitor.poll()
         })?;
         Ok((mean, sum))
     };
     let (_, sum) =
-        blocks::summarise(table.x.nrows(), 31 * 8, block, |(mut mean, a), (other, b)| {
+        blocks::summarise(table.x.nrows(), 8 * TILE_ROWS, block, |(mut mean, a), (other, b)| {
             let mut sum = plus(a, b);
             add(&mut sum, &mean.absorb(&other));
             (mean, sum)

@@ -3,12 +3,13 @@
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict};
-use tuidao::label::{AnyLabel, Classes, Label};
+use pyo3::types::PyDict;
+use tuidao::label::Classes;
 use tuidao::prelude::*;
+use tuidao::settings::Settings;
 use tuidao::{AnyModel, Result};
-use tuidao_core::Weights;
 
+pub use crate::label::{Coded, PyLabel};
 use crate::model::Model;
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View};
@@ -20,6 +21,11 @@ pub struct Job<'py> {
     y: Bound<'py, PyAny>,
     labels: Vec<PyLabel>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
+    /// A number for each row's group.
+    groups: Option<PyReadonlyArray1<'py, i64>>,
+    /// The parameters that are Rust's settings, as plain data.
+    settings: Bound<'py, PyDict>,
+    /// All parameters as they were given, and whatever else the fit needs.
     params: Bound<'py, PyDict>,
     pub runner: Runner<'py>,
 }
@@ -29,62 +35,38 @@ pub struct Input<'a, Y> {
     pub x: View<'a>,
     pub y: Y,
     pub weights: Option<&'a [f64]>,
+    pub groups: Option<&'a [i64]>,
     pub monitor: Monitor,
 }
 
-/// A `bool`, `int` or `str`.
-pub struct PyLabel(pub AnyLabel);
-
-impl FromPyObject<'_, '_> for PyLabel {
-    type Error = PyErr;
-
-    fn extract(value: Borrowed<PyAny>) -> PyResult<Self> {
-        if value.is_instance_of::<PyBool>() {
-            return value.extract().map(|value| Self(AnyLabel::Bool(value)));
+impl<Y> Input<'_, &[Y]> {
+    /// All of it, for `Fit::fit_data`.
+    pub fn data(&self) -> Result<TrainingData<'_, Y>> {
+        let data = TrainingData::new(&self.x, self.y)?.with_weights(self.weights)?;
+        match self.groups {
+            Some(groups) => data.with_groups(groups),
+            None => Ok(data),
         }
-        value
-            .extract()
-            .map(AnyLabel::Integer)
-            .or_else(|_| value.extract().map(AnyLabel::Text))
-            .map(Self)
     }
-}
 
-/// A row's label. Python has sorted the labels, so comparing their indices is enough.
-#[derive(Clone, Copy)]
-pub struct Coded<'a>(u32, &'a AnyLabel);
-
-impl Ord for Coded<'_> {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.0.cmp(&other.0)
-    }
-}
-
-impl PartialOrd for Coded<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Coded<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl Eq for Coded<'_> {}
-
-impl Label for Coded<'_> {
-    type Class = AnyLabel;
-
-    fn to_class(&self) -> AnyLabel {
-        self.1.clone()
+    fn fit<S: Fit<Y, Model: Into<AnyModel>>>(
+        self,
+        settings: impl FnOnce(Monitor) -> S,
+    ) -> Result<Model> {
+        let data = self.data()?;
+        let model = settings(self.monitor.clone()).fit_data(&data);
+        model.map(Model::new).map_err(|error| error.with_column_names(data.x().names()))
     }
 }
 
 impl<'py> Job<'py> {
     pub fn py(&self) -> Python<'py> {
         self.params.py()
+    }
+
+    /// The estimator's settings. A parameter that they lack, or of the wrong type, is a `ValueError`.
+    pub fn settings<S: Settings>(&self) -> PyResult<S> {
+        crate::settings::from_python(&self.settings)
     }
 
     /// The parameter `name`. A value of the wrong type is a `ValueError` that names it.
@@ -128,7 +110,8 @@ impl<'py> Job<'py> {
     ) -> PyResult<T> {
         let (x, weights) =
             (self.x.view(), self.weights.as_ref().map(|weights| weights.as_slice()).transpose()?);
-        self.runner.run(self.py(), |monitor| work(Input { x, y, weights, monitor }))
+        let groups = self.groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
+        self.runner.run(self.py(), |monitor| work(Input { x, y, weights, groups, monitor }))
     }
 
     /// Runs `work` with one numeric target.
@@ -155,8 +138,7 @@ impl<'py> Job<'py> {
     /// All `labels` as classes, unless there are none.
     pub fn classes(&self) -> PyResult<Option<Classes<AnyLabel>>> {
         let labels: Vec<_> = self.labels.iter().map(|label| label.0.clone()).collect();
-        let encode =
-            || Classes::encode(&labels, &Weights::uniform(labels.len())).map(|both| both.0);
+        let encode = || Classes::of(&labels).map(|both| both.0);
         (!labels.is_empty()).then(encode).transpose().map_err(to_python)
     }
 
@@ -174,9 +156,7 @@ impl<'py> Job<'py> {
         &self,
         settings: impl FnOnce(Monitor) -> S + Send,
     ) -> PyResult<Model> {
-        self.with_target(|on| {
-            settings(on.monitor).fit_weighted(on.x, on.y, on.weights).map(Model::new)
-        })
+        self.with_target(|input| input.fit(settings))
     }
 
     /// Fits a classifier with the settings that `settings` makes of a monitor.
@@ -184,9 +164,7 @@ impl<'py> Job<'py> {
         &self,
         settings: impl FnOnce(Monitor) -> S + Send,
     ) -> PyResult<Model> {
-        self.with_labels(|on| {
-            settings(on.monitor).fit_weighted(on.x, on.y, on.weights).map(Model::new)
-        })
+        self.with_labels(|input| input.fit(settings))
     }
 
     /// Fits a model that has no targets, with the settings that `settings` makes of a monitor.
@@ -194,7 +172,9 @@ impl<'py> Job<'py> {
         &self,
         settings: impl FnOnce(Monitor) -> S + Send,
     ) -> PyResult<Model> {
-        self.run((), |on| settings(on.monitor).fit_weighted(on.x, on.weights).map(Model::new))
+        self.run((), |input| {
+            settings(input.monitor).fit_weighted(input.x, input.weights).map(Model::new)
+        })
     }
 }
 

@@ -1,7 +1,8 @@
 //! The native part of the `tuidao` Python package.
 //!
-//! `job` carries an estimator's input and parameters in, `run` works without the GIL, and `model`
-//! carries a fitted model out. Each family's file maps its parameters and its fitted attributes.
+//! `job` carries an estimator's input in, `settings` turns its parameters into Rust's settings, `run`
+//! works without the GIL, and `model` carries a fitted model out. Each family's file starts its fits
+//! and lists its fitted attributes.
 
 mod boosting;
 mod clustering;
@@ -9,11 +10,13 @@ mod figures;
 mod files;
 mod importing;
 mod job;
+mod label;
 mod linear;
 mod merged;
 mod model;
 mod preparing;
 mod run;
+mod settings;
 mod shards;
 mod table;
 mod transformers;
@@ -25,6 +28,7 @@ use pyo3::prelude::*;
 fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     model::register(module)?;
+    settings::register(module)?;
     clustering::register(module)?;
     linear::register(module)?;
     boosting::register(module)?;

@@ -11,8 +11,10 @@ use pyo3::types::{PyBytes, PyDict};
 use tuidao::label::AnyLabel;
 use tuidao::prelude::ColumnKind;
 use tuidao::{AnyModel, Result};
+use tuidao_core::storage::{self, Container};
 
 use crate::run::{Runner, to_python};
+use crate::settings::{Named, to_dict};
 use crate::table::{Table, View, rows_to_array};
 
 #[pyclass(frozen, module = "tuidao._tuidao")]
@@ -51,11 +53,29 @@ impl Model {
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        Ok((PyBytes::new(py, &py.detach(|| self.0.to_bytes()).map_err(to_python)?),))
+        let bytes = py.detach(|| self.0.to_bytes()).map_err(to_python)?;
+        let copy = |buffer: &mut [u8]| {
+            buffer.copy_from_slice(&bytes);
+            Ok(())
+        };
+        // Unlike `PyBytes::new`, this raises `MemoryError`.
+        Ok((PyBytes::new_with(py, bytes.len(), copy)?,))
     }
 
-    fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).map_err(to_python)
+    /// Writes the model's file, with a `note` that `load_steps` gives back.
+    fn save(&self, py: Python, path: PathBuf, note: &str) -> PyResult<()> {
+        let save = || {
+            let bytes = self.0.to_bytes()?;
+            let noted = Container { note, ..Container::parse(&bytes)? }.to_bytes()?;
+            storage::write_atomically(&path, &noted[..])
+        };
+        py.detach(save).map_err(to_python)
+    }
+
+    /// The name of the estimator that made the model and its settings, if they are known.
+    #[getter]
+    fn settings<'py>(&self, py: Python<'py>) -> PyResult<Option<Named<'py>>> {
+        to_dict(py, self.0.saved_settings())
     }
 
     #[getter]
@@ -82,7 +102,13 @@ impl Model {
     /// For each column, what its codes stand for; or nothing, if the model does not know.
     #[getter]
     fn levels(&self, py: Python) -> PyResult<Vec<Vec<Py<PyAny>>>> {
-        self.0.schema().levels().unwrap_or_default().iter().map(|own| to_objects(py, own)).collect()
+        self.0
+            .schema()
+            .levels()
+            .unwrap_or_default()
+            .iter()
+            .map(|list| to_objects(py, list))
+            .collect()
     }
 
     /// The outputs, with a row for each row of `x`.
@@ -103,11 +129,8 @@ impl Model {
         x: Table<'py>,
         runner: Runner<'py>,
     ) -> PyResult<Bound<'py, PyArray1<usize>>> {
-        let (x, width) = (x.view(), self.0.n_outputs());
-        let best = |outputs: Vec<f64>| {
-            outputs.chunks(width).map(tuidao_core::model::argmax).collect::<Vec<_>>()
-        };
-        Ok(runner.run(py, |_| self.0.outputs(x).map(best))?.into_pyarray(py))
+        let x = x.view();
+        Ok(runner.run(py, |_| self.0.largest_outputs(x))?.into_pyarray(py))
     }
 }
 
@@ -120,14 +143,14 @@ pub fn to_objects(py: Python, labels: &[AnyLabel]) -> PyResult<Vec<Py<PyAny>>> {
     labels.iter().map(convert).collect()
 }
 
-/// The steps of a saved pipeline, or a single model as one step.
+/// The steps of a saved pipeline, or a single model as one step; and the file's note.
 #[pyfunction]
-fn load_steps(py: Python, path: PathBuf) -> PyResult<Vec<Model>> {
-    Ok(Runner::all_cores()
-        .run(py, |_| AnyModel::load_steps(path))?
-        .into_iter()
-        .map(Model)
-        .collect())
+fn load_steps(py: Python, path: PathBuf) -> PyResult<(Vec<Model>, String)> {
+    Runner::all_cores().run(py, |_| {
+        let bytes = storage::read(&path)?;
+        let steps = AnyModel::steps_from_bytes(&bytes)?.into_iter().map(Model).collect();
+        Ok((steps, Container::parse(&bytes)?.note.to_owned()))
+    })
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

@@ -1,22 +1,21 @@
-//! The parameters and fitted attributes of the min-max scaler, the imputer and the encoders.
+//! The fits and fitted attributes of the min-max scaler, the imputer and the encoders.
 
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use tuidao::AnyModel;
 use tuidao::workflow::{
-    Dropped, ImputerModel, MinMaxModel, MinMaxScaler, OneHotEncoder, OneHotModel, OrdinalEncoder,
-    OrdinalModel, SimpleImputer, Strategy,
+    HandleUnknown, ImputerModel, MinMaxModel, MinMaxScaler, OneHotEncoder, OneHotModel,
+    OrdinalEncoder, OrdinalModel, SimpleImputer,
 };
 
-use crate::job::{Job, configure};
+use crate::job::Job;
 use crate::model::{Dict, Model, add_functions, dict};
-use crate::run::Runner;
+use crate::run::{Runner, to_python};
 use crate::table::Table;
 
 #[pyfunction]
 fn fit_min_max(job: Job) -> PyResult<Model> {
-    let range: [f64; 2] = job.get("feature_range")?;
-    let settings = configure!(job, MinMaxScaler::new().feature_range(range.into()); clip: bool);
+    let settings = job.settings::<MinMaxScaler>()?;
     job.learn(|monitor| settings.monitor(monitor))
 }
 
@@ -36,47 +35,25 @@ fn min_max_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
 
 #[pyfunction]
 fn fit_imputer(job: Job) -> PyResult<Model> {
-    let constant = Strategy::Constant(job.get::<Option<f64>>("fill_value")?.unwrap_or(0.0));
-    let strategies = [
-        ("mean", Strategy::Mean),
-        ("median", Strategy::Median),
-        ("most_frequent", Strategy::MostFrequent),
-        ("constant", constant),
-    ];
-    let settings = SimpleImputer::new().strategy(job.choice("strategy", &strategies)?);
-    let settings = configure!(job, settings; add_indicator: bool);
+    let settings = job.settings::<SimpleImputer>()?;
     job.learn(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn imputer_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let imputer: &ImputerModel = model.typed()?;
-    dict!(py; "statistics_" => imputer.statistics().to_pyarray(py), "_indicated" => imputer.indicated())
+    dict!(py; "statistics_" => imputer.statistics().to_pyarray(py), "_indicated" => imputer.indicated(), "_dropped" => imputer.dropped())
 }
 
 #[pyfunction]
 fn fit_one_hot(job: Job) -> PyResult<Model> {
-    let drop = match job.get::<Option<String>>("drop")? {
-        None => Dropped::Nothing,
-        Some(_) => {
-            job.choice("drop", &[("first", Dropped::First), ("if_binary", Dropped::IfBinary)])?
-        }
-    };
-    let least = job.get::<Option<f64>>("min_frequency")?.unwrap_or(0.0);
-    let settings = configure!(job, OneHotEncoder::new().drop(drop).min_frequency(least);
-        columns: Vec<usize>, max_categories: Option<usize>,
-    );
+    let settings = job.settings::<OneHotEncoder>()?;
     job.learn(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn fit_ordinal(job: Job) -> PyResult<Model> {
-    let settings = configure!(job, OrdinalEncoder::new();
-        columns: Vec<usize>, unknown_value: Option<f64>, encoded_missing_value: f64,
-    );
-    let orders: Vec<Vec<String>> = job.get("orders")?;
-    let settings =
-        orders.iter().enumerate().fold(settings, |settings, (j, order)| settings.order(j, order));
+    let settings = job.settings::<OrdinalEncoder>()?;
     job.learn(|monitor| settings.monitor(monitor))
 }
 
@@ -101,24 +78,41 @@ fn one_hot_sources(model: &Model) -> PyResult<Vec<(usize, Option<usize>)>> {
     Ok(model.typed::<OneHotModel>()?.sources())
 }
 
+/// The encoder under another `handle_unknown`, or `None` if it needs no change.
+///
+/// An encoder from format 1 has only ever told an error from its one other treatment.
 #[pyfunction]
-fn check_known<'py>(
+fn with_handle_unknown(model: &Model, handle_unknown: Bound<PyAny>) -> PyResult<Option<Model>> {
+    let wanted: HandleUnknown = pythonize::depythonize(&handle_unknown)?;
+    let is_old = model.0.saved_settings().estimator().is_none() && wanted != HandleUnknown::Error;
+    let changed = match &model.0 {
+        AnyModel::OneHot(encoder) if encoder.handle_unknown() != wanted && !is_old => {
+            encoder.clone().with_handle_unknown(wanted).map(Model::new)
+        }
+        AnyModel::Ordinal(encoder) if encoder.handle_unknown() != wanted && !is_old => {
+            encoder.clone().with_handle_unknown(wanted).map(Model::new)
+        }
+        _ => return Ok(None),
+    };
+    changed.map(Some).map_err(to_python)
+}
+
+/// What is wrong with the first category of `x` that a one-hot encoder has not seen, if there is one.
+#[pyfunction]
+fn first_unknown<'py>(
     py: Python<'py>,
     model: &Model,
     x: Table<'py>,
     runner: Runner<'py>,
-) -> PyResult<()> {
-    match &model.0 {
-        AnyModel::OneHot(_) => {
-            model.apply(py, &x, &runner, |own: &OneHotModel, x| own.check_known(x))
-        }
-        _ => model.apply(py, &x, &runner, |own: &OrdinalModel, x| own.check_known(x)),
-    }
+) -> PyResult<Option<String>> {
+    model.apply(py, &x, &runner, |encoder: &OneHotModel, x| {
+        Ok(encoder.check_known(x).err().map(|why| why.to_string()))
+    })
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
         fit_min_max, min_max_attributes, fit_imputer, imputer_attributes, fit_one_hot, fit_ordinal,
-        encoded_values, one_hot_sources, check_known,
+        encoded_values, one_hot_sources, with_handle_unknown, first_unknown,
     )
 }

@@ -1,13 +1,12 @@
 //! Running Rust work from Python: without the GIL, on the package's own threads, and open to Ctrl-C.
 
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tuidao::prelude::{Monitor, Progress};
@@ -16,6 +15,8 @@ use tuidao::{Error, Result};
 /// How often the calling thread looks for signals and shows progress.
 const POLL: Duration = Duration::from_millis(100);
 const MAX_THREADS: i64 = 1024;
+/// The most pools that wait for a next call. Further ones end with their call.
+const MAX_IDLE_POOLS: usize = 16;
 
 /// Python's `Runner`: how an estimator wants its work run.
 #[derive(FromPyObject)]
@@ -67,11 +68,12 @@ impl Runner<'_> {
         py: Python,
         work: impl FnOnce(Monitor) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let (pool, shared) = (pool(self.n_jobs)?, Arc::new(Shared::default()));
+        let pool = Pool::take(self.n_jobs)?;
+        let shared = &pool.shared;
         let (monitor, show) = (monitor(shared.clone()), self.show.clone().map(Bound::unbind));
         let attend = |py: Python| shared.attend(py, show.as_ref());
         let (result, interruption) = py.detach(|| {
-            pool.in_place_scope(|scope| {
+            pool.threads.in_place_scope(|scope| {
                 let ((sender, receiver), mut interruption) = (mpsc::channel(), None);
                 scope.spawn(move |_| drop(sender.send(work(monitor))));
                 loop {
@@ -90,25 +92,25 @@ impl Runner<'_> {
             })
         });
         interruption.map_or_else(|| attend(py), Err)?;
+        pool.give_back();
         result.map_err(to_python)
     }
 
     /// Runs `work` that often waits for Python. The calling thread will `serve` it, so that a signal
     /// interrupts the wait.
-    ///
-    /// The work has a pool of its own, as what it waits for may need the package's.
     pub fn run_serving<Q: Send, R: Send, T: Send>(
         &self,
         py: Python,
         serve: impl Fn(Python, Q) -> PyResult<R> + Sync,
         work: impl FnOnce(Monitor, &Caller<Q, R>) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let (pool, shared) = (new_pool(self.n_jobs.unwrap_or(-1))?, Arc::new(Shared::default()));
+        let pool = Pool::take(self.n_jobs)?;
+        let shared = &pool.shared;
         let (monitor, show) = (monitor(shared.clone()), self.show.clone().map(Bound::unbind));
         let mut result = Err(Error::Cancelled);
         py.detach(|| {
             let ((sender, requests), result) = (mpsc::channel(), &mut result);
-            pool.in_place_scope(|scope| {
+            pool.threads.in_place_scope(|scope| {
                 scope.spawn(move |_| *result = work(monitor, &Caller(sender)));
                 requests.into_iter().try_for_each(|(request, replies)| {
                     let attend = |py: Python| shared.attend(py, show.as_ref());
@@ -118,6 +120,7 @@ impl Runner<'_> {
             })
         })?;
         shared.attend(py, show.as_ref())?;
+        pool.give_back();
         result.map_err(to_python)
     }
 }
@@ -135,38 +138,80 @@ fn monitor(shared: Arc<Shared>) -> Monitor {
     })
 }
 
-/// The pool for `n_jobs`, which counts as in scikit-learn, except that `None` is all cores.
+/// The threads of one call. Calls from several Python threads each have their own, so that a small
+/// one never waits for a long one, and Ctrl-C cancels only the call that it interrupts.
 ///
-/// A child of `fork` inherits pools but not their threads, so pools are kept by process id, and
-/// rayon's global pool is never used. The GIL is held here, so no fork finds the lock taken.
-fn pool(n_jobs: Option<i64>) -> PyResult<&'static ThreadPool> {
-    static POOLS: Mutex<BTreeMap<(u32, i64), &ThreadPool>> = Mutex::new(BTreeMap::new());
-    let n_jobs = n_jobs.unwrap_or(-1);
-    let (mut pools, key) =
-        (POOLS.lock().unwrap_or_else(PoisonError::into_inner), (std::process::id(), n_jobs));
-    if let Some(pool) = pools.get(&key) {
-        return Ok(pool);
-    }
-    let pool = Box::leak(Box::new(new_pool(n_jobs)?));
-    Ok(pools.entry(key).or_insert(pool))
+/// A child of `fork` inherits pools but not their threads, so a pool knows its process, and rayon's
+/// global pool is never used. The GIL is held around the idle list, so no fork finds its lock taken.
+struct Pool {
+    threads: ThreadPool,
+    shared: Arc<Shared>,
+    n_jobs: i64,
+    process: u32,
 }
 
-fn new_pool(n_jobs: i64) -> PyResult<ThreadPool> {
-    if n_jobs == 0 || n_jobs > MAX_THREADS {
-        return Err(PyValueError::new_err(format!(
-            "n_jobs must be None, negative or from 1 to {MAX_THREADS}, but is {n_jobs}"
-        )));
+static IDLE_POOLS: Mutex<Vec<Pool>> = Mutex::new(Vec::new());
+
+impl Pool {
+    /// A pool for `n_jobs`, which counts as in scikit-learn, except that `None` is all cores.
+    fn take(n_jobs: Option<i64>) -> PyResult<Self> {
+        let (n_jobs, process) = (n_jobs.unwrap_or(-1), std::process::id());
+        let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        // Dropping an inherited pool would signal threads that do not exist here.
+        idle.extract_if(.., |pool| pool.process != process).for_each(std::mem::forget);
+        if let Some(at) = idle.iter().rposition(|pool| pool.n_jobs == n_jobs) {
+            return Ok(idle.remove(at));
+        }
+        if n_jobs == 0 || n_jobs > MAX_THREADS {
+            return Err(PyValueError::new_err(format!(
+                "n_jobs must be None, negative or from 1 to {MAX_THREADS}, but is {n_jobs}"
+            )));
+        }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from) as i64;
+        let count = if n_jobs > 0 { n_jobs } else { (cores + 1 + n_jobs).max(1) };
+        let shared = Arc::new(Shared::default());
+        let watcher = monitor(shared.clone());
+        let threads = ThreadPoolBuilder::new()
+            .num_threads(count as usize)
+            .start_handler(move |_| watcher.watch_thread())
+            .build()
+            .map_err(|why| PyOSError::new_err(why.to_string()))?;
+        Ok(Self { threads, shared, n_jobs, process })
     }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from) as i64;
-    let threads = if n_jobs > 0 { n_jobs } else { (cores + 1 + n_jobs).max(1) };
-    let pool = ThreadPoolBuilder::new().num_threads(threads as usize).build();
-    pool.map_err(|why| PyOSError::new_err(why.to_string()))
+
+    /// Keeps a pool whose work was not cancelled for the next call.
+    fn give_back(self) {
+        let mut idle = IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        if idle.len() == MAX_IDLE_POOLS {
+            idle.remove(0);
+        }
+        idle.push(self);
+    }
 }
 
-/// A file that cannot be read or written is an `OSError`, and all else a `ValueError`.
+/// A setting as a keyword argument.
+pub fn python_spelling(name: &str, value: Option<&str>) -> String {
+    let name = match name {
+        "c" => "C",
+        "seed" => "random_state",
+        other => other,
+    };
+    match value {
+        None => name.into(),
+        Some("true") => format!("{name}=True"),
+        Some("false") => format!("{name}=False"),
+        Some(number) if number.parse::<f64>().is_ok() => format!("{name}={number}"),
+        Some(text) => format!("{name}={text:?}"),
+    }
+}
+
+/// A file that cannot be read or written is an `OSError`, a lack of memory a `MemoryError`, and all
+/// else a `ValueError`.
 pub fn to_python(error: Error) -> PyErr {
+    let message = error.spelled(&python_spelling);
     match &error {
-        Error::Io { source, .. } => std::io::Error::new(source.kind(), error.to_string()).into(),
-        _ => PyValueError::new_err(error.to_string()),
+        Error::Io { source, .. } => std::io::Error::new(source.kind(), message).into(),
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
+        _ => PyValueError::new_err(message),
     }
 }

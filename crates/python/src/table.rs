@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use tuidao::Result;
 use tuidao::prelude::*;
 
-use crate::job::PyLabel;
+use crate::label::PyLabel;
 
 /// Python's `Table`: values with their columns' names, kinds and levels.
 #[derive(FromPyObject)]
@@ -69,7 +69,7 @@ impl AsMatrix for View<'_> {
         }
         if let Some(levels) = self.levels {
             x = x.with_levels(
-                levels.iter().map(|own| own.iter().map(|level| level.0.clone()).collect()),
+                levels.iter().map(|list| list.iter().map(|level| level.0.clone()).collect()),
             )?;
         }
         Ok(x)

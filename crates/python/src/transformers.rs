@@ -1,4 +1,4 @@
-//! The parameters and fitted attributes of PCA and the scaler.
+//! The fits and fitted attributes of PCA and the scaler.
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, ToPyArray};
 use pyo3::prelude::*;
@@ -6,17 +6,15 @@ use tuidao::AnyModel;
 use tuidao::pca::{Pca, PcaModel};
 use tuidao::workflow::{ScalerModel, StandardScaler};
 
-use crate::job::{Job, configure};
+use crate::job::Job;
 use crate::merged::learn_anywhere;
 use crate::model::{Dict, Model, add_functions, dict};
-use crate::run::Runner;
+use crate::run::{Runner, to_python};
 use crate::table::{Table, to_array};
 
 #[pyfunction]
 fn fit_pca(job: Job) -> PyResult<Model> {
-    let settings = configure!(job, Pca::new();
-        n_components: Option<usize>, variance_share: Option<f64>, standardize: bool, whiten: bool,
-    );
+    let settings = job.settings::<Pca>()?;
     learn_anywhere(&job, |monitor| settings.monitor(monitor))
 }
 
@@ -40,7 +38,8 @@ fn pca_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
 
 #[pyfunction]
 fn pca_covariance<'py>(py: Python<'py>, model: &Model) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    Ok(to_array(py, model.typed::<PcaModel>()?.covariance()))
+    let pca: &PcaModel = model.typed()?;
+    Ok(to_array(py, py.detach(|| pca.try_covariance()).map_err(to_python)?))
 }
 
 #[pyfunction]
@@ -70,7 +69,7 @@ fn pca_log_likelihoods<'py>(
 
 #[pyfunction]
 fn fit_scaler(job: Job) -> PyResult<Model> {
-    let settings = configure!(job, StandardScaler::new(); with_mean: bool, with_std: bool);
+    let settings = job.settings::<StandardScaler>()?;
     learn_anywhere(&job, |monitor| settings.monitor(monitor))
 }
 
@@ -94,11 +93,11 @@ fn inverse_transform<'py>(
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let x = x.view();
     let restored = runner.run(py, |_| match &model.0 {
-        AnyModel::Pca(own) => own.inverse_transform(x),
-        AnyModel::Scaler(own) => own.inverse_transform(x),
-        AnyModel::MinMax(own) => own.inverse_transform(x),
-        AnyModel::OneHot(own) => own.inverse_transform(x),
-        AnyModel::Ordinal(own) => own.inverse_transform(x),
+        AnyModel::Pca(step) => step.inverse_transform(x),
+        AnyModel::Scaler(step) => step.inverse_transform(x),
+        AnyModel::MinMax(step) => step.inverse_transform(x),
+        AnyModel::OneHot(step) => step.inverse_transform(x),
+        AnyModel::Ordinal(step) => step.inverse_transform(x),
         other => Err(tuidao::Error::input(format!("a {} has no inverse", other.kind()))),
     });
     Ok(to_array(py, restored?))

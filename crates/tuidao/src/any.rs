@@ -7,9 +7,14 @@ use tuidao_core::label::AnyLabel;
 use tuidao_core::matrix::{Float, Schema};
 use tuidao_core::model::with_scratch;
 use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{self, Container};
 
 use crate::{Error, Result, boosting, clustering, linear_models, pca, trees, workflow};
+
+fn unknown_kind(kind: &str) -> Error {
+    Error::Storage(format!("this release knows no model of the kind {kind:?}; upgrade tuidao"))
+}
 
 macro_rules! any_model {
     (
@@ -93,11 +98,29 @@ macro_rules! any_model {
                 match self { $(Self::$variant(model) => (&**model as &dyn Any).downcast_ref(),)+ }
             }
 
-            fn decode(kind: &str, payload: &mut &[u8]) -> Result<Self> {
-                $(if kind == <$model>::kind() {
-                    return storage::decode::<$model>(payload).map(Self::from);
+            /// See [`Stored::saved_settings`].
+            pub fn saved_settings(&self) -> &SavedSettings {
+                match self { $(Self::$variant(model) => model.saved_settings(),)+ }
+            }
+
+            /// See [`Model::largest_outputs`]: for a classifier, each row's most probable class.
+            pub fn largest_outputs(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
+                let x = &x.as_matrix()?;
+                match self { $(Self::$variant(model) => model.largest_outputs(x),)+ }
+            }
+
+            fn from_container(container: Container) -> Result<Self> {
+                $(if container.kind == <$model>::kind() {
+                    return <$model>::from_container(container).map(Self::from);
                 })+
-                Err(Error::Storage(format!("this release knows no model of the kind {kind:?}; upgrade tuidao")))
+                Err(unknown_kind(container.kind))
+            }
+
+            fn from_format_1(kind: &str, payload: &mut &[u8]) -> Result<Self> {
+                $(if kind == <$model>::kind() {
+                    return <$model>::from_format_1(payload).map(Self::from);
+                })+
+                Err(unknown_kind(kind))
             }
         }
     };
@@ -144,12 +167,11 @@ impl AnyModel {
     ///
     /// Fails if the bytes are damaged, or from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let Container { kind, mut payload } = Container::parse(bytes)?;
-        if kind.starts_with("pipeline(") || kind == "table-model" {
+        let container = Container::parse(bytes)?;
+        if container.kind.starts_with("pipeline(") || container.kind == "table-model" {
             return Err(Error::Storage("it is a pipeline; use load_steps".into()));
         }
-        let model = Self::decode(kind, &mut payload)?;
-        storage::check_spent(payload).map(|()| model)
+        Self::from_container(container)
     }
 
     /// Reads the steps of a pipeline, in order, or a single model as one step.
@@ -163,16 +185,33 @@ impl AnyModel {
     ///
     /// Fails if the bytes are damaged, or from a later release.
     pub fn steps_from_bytes(bytes: &[u8]) -> Result<Vec<Self>> {
-        let Container { kind, mut payload } = Container::parse(bytes)?;
+        let Container { version, kind, mut payload, .. } = Container::parse(bytes)?;
         #[cfg(feature = "tabular")]
         if kind == crate::tabular::TableModel::kind() {
             return crate::tabular::TableModel::from_bytes(bytes).map(|model| model.into_steps());
         }
-        // A pipeline's kind lists its steps' kinds, and its payload is theirs, one after another.
+        if version > 1 {
+            let (mut files, mut steps) = (vec![bytes], Vec::new());
+            while let Some(file) = files.pop() {
+                let container = Container::parse(file)?;
+                if container.kind.starts_with("pipeline(") {
+                    files.extend(storage::split_steps(container.payload)?.into_iter().rev());
+                } else {
+                    steps.push(Self::from_container(container)?);
+                }
+            }
+            return if steps.is_empty() {
+                Err(Error::Storage("it has no steps".into()))
+            } else {
+                Ok(steps)
+            };
+        }
+        // In format 1, a pipeline's kind lists its steps' kinds, and its payload is theirs, one after another.
         let kinds =
             kind.split(", ").map(|step| step.trim_start_matches("pipeline(").trim_end_matches(')'));
-        let steps = kinds.map(|kind| Self::decode(kind, &mut payload)).collect::<Result<_>>()?;
-        storage::check_spent(payload).map(|()| steps)
+        let steps =
+            kinds.map(|kind| Self::from_format_1(kind, &mut payload)).collect::<Result<_>>()?;
+        storage::format1::check_spent(payload).map(|()| steps)
     }
 
     /// Passes one row through `steps`, and writes the last one's outputs to `out`.

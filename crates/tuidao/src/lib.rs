@@ -15,7 +15,8 @@ pub use tuidao_boosting as boosting;
 #[cfg(feature = "clustering")]
 pub use tuidao_clustering as clustering;
 pub use tuidao_core::{
-    Error, Result, label, loss, matrix, metrics, optimize, prelude, split, tree,
+    Error, InputError, Remedy, Result, dynamic, label, loss, matrix, metrics, optimize, prelude,
+    settings, split, step, tree,
 };
 #[cfg(feature = "datasets")]
 pub use tuidao_datasets as datasets;

@@ -173,7 +173,7 @@ fn model_files() {
         .map(|name| files(format!("../{name}/tests/stored"), |name| name.ends_with(".tuidao")));
     // The kind and the payload are mutated, and the checksum is made to match.
     let opened = |file: &Vec<u8>| {
-        let Container { kind, payload } = Container::parse(file).unwrap();
+        let Container { kind, payload, .. } = Container::parse(file).unwrap();
         [kind.as_bytes(), b"\n", payload].concat()
     };
     fuzz("models", stored.iter().flatten().map(opened).collect(), |bytes| {
@@ -182,7 +182,9 @@ fn model_files() {
             bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').unwrap_or(0));
         let (kind, payload) =
             (&String::from_utf8_lossy(kind), payload.get(1..).unwrap_or_default());
-        let model = TableModel::from_bytes(&Container { kind, payload }.to_bytes())?;
+        let model = TableModel::from_bytes(
+            &Container { version: 1, ..Container::new(kind, payload) }.to_bytes()?,
+        )?;
         drop(model.summary().to_json());
         for x in rows(model.layout().columns().len()) {
             drop(model.outputs(&x));

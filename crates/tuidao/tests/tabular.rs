@@ -238,7 +238,8 @@ fn stored_table_models_open_and_damaged_ones_do_not() {
     for at in 0..whole.payload.len() {
         let mut payload = whole.payload.to_vec();
         payload[at] ^= 1 << (at % 8);
-        let damaged = tuidao_core::storage::Container { payload: &payload, ..whole }.to_bytes();
+        let damaged =
+            tuidao_core::storage::Container { payload: &payload, ..whole }.to_bytes().unwrap();
         if let Ok(model) = TableModel::from_bytes(&damaged) {
             assert!(!model.summary().to_string().is_empty());
         }

@@ -1,28 +1,45 @@
 //! The categories that an encoder saw in each column.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::Schema;
+use tuidao_core::check;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
-use tuidao_core::{Weights, check};
 
 use crate::columns::map_columns;
-use crate::{Error, Result};
+use crate::{Error, Result, format1};
+
+/// What an encoder does with a category that the fit did not see. All but the first are scikit-learn's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HandleUnknown {
+    /// It goes the way of a missing value; in ordinal encoding, to `unknown_value` if that is set.
+    #[default]
+    Auto,
+    /// It is an error. So is a missing value, if the fit saw none.
+    Error,
+    /// One-hot encoding gives all zeros.
+    Ignore,
+    /// One-hot encoding counts it as infrequent where that column exists, and else gives all zeros.
+    InfrequentIfExist,
+    /// Ordinal encoding gives `unknown_value`. So it does for a missing value, if the fit saw none.
+    UseEncodedValue,
+}
 
 /// The distinct values of each encoded column, in the rows of positive weight.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Categories(Valid<Seen>);
+pub struct Categories(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Seen {
+struct Record {
     schema: Schema,
     /// In rising order; `None` for a column that is passed on as it is.
     values: Vec<Option<Vec<f64>>>,
     has_gaps: Vec<bool>,
 }
 
-impl Validate for Seen {
+impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         let p = self.schema.n_columns();
         ensure(self.values.len() == p && self.has_gaps.len() == p, "its columns do not agree")?;
@@ -60,7 +77,7 @@ impl Categories {
             Ok(((Some(values), gaps.is_some()), counts))
         })?;
         let ((values, has_gaps), counts) = found.into_iter().unzip();
-        Ok((Self(Valid::fitted(Seen { schema: x.schema()?, values, has_gaps })?), counts))
+        Ok((Self(Valid::fitted(Record { schema: x.schema()?, values, has_gaps })?), counts))
     }
 
     /// The columns of the fit.
@@ -78,22 +95,39 @@ impl Categories {
         self.0.has_gaps.get(column) == Some(&true)
     }
 
+    pub(crate) fn from_format_1(old: format1::Categories) -> Result<Self> {
+        let format1::Categories { schema, values, has_gaps } = old;
+        Valid::loaded(Record { schema: schema.migrate()?, values, has_gaps }).map(Self)
+    }
+
     /// Names the first cell of an encoded column for which `is_known(column, value)` fails.
     pub(crate) fn check_known(
         &self,
         x: impl AsMatrix,
         is_known: impl Fn(usize, f64) -> bool,
     ) -> Result<()> {
-        let x = x.as_matrix()?;
-        self.schema().check_matches(&x)?;
-        for j in (0..x.ncols()).filter(|&j| self.values(j).is_some()) {
-            if let Some(row) = (0..x.nrows()).find(|&i| !is_known(j, x.get(i, j))) {
-                return Err(Error::input(format!(
-                    "x has an unknown category at row {row}, column {j}; the fit did not see it"
-                )));
-            }
+        let (x, scratch) = (x.as_matrix()?, &mut Vec::new());
+        self.schema().check_columns(&x)?;
+        (0..x.nrows()).try_for_each(|row| {
+            let values = x.rows(row..row + 1, scratch);
+            self.check_row_known(values, &is_known).map_err(|error| error.at_row(row))
+        })
+    }
+
+    /// The same for one row.
+    pub(crate) fn check_row_known(
+        &self,
+        row: &[f64],
+        is_known: impl Fn(usize, f64) -> bool,
+    ) -> Result<()> {
+        match (0..row.len()).find(|&j| self.values(j).is_some() && !is_known(j, row[j])) {
+            None => Ok(()),
+            Some(column) => Err(Error::input("x has an unknown category")
+                .at_row(0)
+                .at_column(column)
+                .with_column_names(self.schema().names())
+                .with_remedy("the fit did not see it")),
         }
-        Ok(())
     }
 
     /// The place of `value` among the categories of `column`, if the fit saw it.

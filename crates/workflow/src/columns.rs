@@ -1,8 +1,8 @@
 //! Learning something from each column by itself.
 
 use rayon::prelude::*;
-use tuidao_core::Weights;
 use tuidao_core::matrix::{Missing, Order};
+use tuidao_core::memory;
 use tuidao_core::prelude::*;
 
 use crate::Result;
@@ -34,7 +34,10 @@ pub(crate) fn map_columns<T: Send>(
     x.check_values(Missing::Allowed)?;
     let one = |j: usize| {
         monitor.poll()?;
-        let (mut column, scratch) = (Column { present: Vec::new(), missing: 0.0 }, &mut Vec::new());
+        let (mut column, scratch) = (
+            Column { present: memory::with_capacity(weights.n_positive())?, missing: 0.0 },
+            &mut Vec::new(),
+        );
         let values = x.block::<f64>(0..x.nrows(), j..j + 1, Order::ColumnMajor, scratch);
         for (row, &value) in values.iter().enumerate().filter(|&(row, _)| weights.get(row) > 0.0) {
             if value.is_nan() {

@@ -1,14 +1,16 @@
 //! Filling each missing value with a typical value of its column.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, argmax};
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::settings::{SavedSettings, Settings};
+use tuidao_core::storage::format1::decode;
+use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
+use tuidao_core::{check, quantile, setters};
 
-use crate::Result;
 use crate::columns::{Column, map_columns};
+use crate::{Error, Result, format1};
 
 /// What fills the gaps of a number column. Row weights count.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,7 +27,7 @@ pub enum Strategy {
 }
 
 impl Strategy {
-    fn fill(self, column: Column) -> Result<f64> {
+    fn fill(self, mut column: Column) -> Result<f64> {
         Ok(match self {
             Self::Constant(value) => value,
             _ if column.present.is_empty() => 0.0,
@@ -33,7 +35,7 @@ impl Strategy {
                 let (values, weights): (Vec<f64>, Vec<f64>) = column.present.into_iter().unzip();
                 Weights::new(Some(&weights), values.len())?.mean(&values)
             }
-            Self::Median => median(&column.tally()),
+            Self::Median => quantile::weighted(&mut column.present, 0.5),
             Self::MostFrequent => {
                 let (values, weights): (Vec<f64>, Vec<f64>) = column.tally().into_iter().unzip();
                 values[argmax(&weights)]
@@ -42,24 +44,20 @@ impl Strategy {
     }
 }
 
-/// The mean of the values at which half of the weight is reached from below, and from above.
-fn median(tally: &[(f64, f64)]) -> f64 {
-    // Weights such as 0.1 add up to an exact half only within rounding.
-    let half = tally.iter().map(|(_, weight)| weight).sum::<f64>() * (0.5 - 1e-13);
-    let reached = |order: &mut dyn Iterator<Item = &(f64, f64)>| {
-        let mut seen = 0.0;
-        let mut passed = order.map(|&(value, weight)| {
-            seen += weight;
-            (value, seen)
-        });
-        passed.find(|&(_, seen)| seen >= half).map_or(0.0, |(value, _)| value)
-    };
-    reached(&mut tally.iter()).midpoint(reached(&mut tally.iter().rev()))
+/// The name of a [`Strategy`] in a settings file, where the constant is `fill_value`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StrategyName {
+    Mean,
+    Median,
+    MostFrequent,
+    Constant,
 }
 
 /// Fills missing values. A category column gets its most frequent code, whatever the strategy.
 ///
-/// A column with no value at all in the fit is kept, and filled with 0.
+/// A column with no value at all in the fit is kept and filled with 0, unless
+/// [`keep_empty_features`](Self::keep_empty_features) is off.
 ///
 /// ```
 /// use tuidao_workflow::{SimpleImputer, Strategy, prelude::*};
@@ -69,11 +67,31 @@ fn median(tally: &[(f64, f64)]) -> f64 {
 /// assert_eq!(imputer.outputs(&[[f64::NAN]])?, [2.0, 1.0]);
 /// # Ok::<(), tuidao_workflow::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct SimpleImputer {
-    strategy: Strategy,
+    strategy: StrategyName,
+    fill_value: Option<f64>,
     add_indicator: bool,
+    keep_empty_features: bool,
+    #[serde(skip)]
     monitor: Monitor,
+}
+
+impl Default for SimpleImputer {
+    fn default() -> Self {
+        Self {
+            strategy: StrategyName::Mean,
+            fill_value: None,
+            add_indicator: false,
+            keep_empty_features: true,
+            monitor: Monitor::default(),
+        }
+    }
+}
+
+impl Settings for SimpleImputer {
+    const ESTIMATOR: &str = "SimpleImputer";
 }
 
 impl SimpleImputer {
@@ -82,9 +100,21 @@ impl SimpleImputer {
         Self::default()
     }
 
+    /// What fills the gaps of a number column. Default: the mean.
+    #[must_use]
+    pub fn strategy(self, strategy: Strategy) -> Self {
+        let (strategy, fill_value) = match strategy {
+            Strategy::Mean => (StrategyName::Mean, None),
+            Strategy::Median => (StrategyName::Median, None),
+            Strategy::MostFrequent => (StrategyName::MostFrequent, None),
+            Strategy::Constant(value) => (StrategyName::Constant, Some(value)),
+        };
+        Self { strategy, fill_value, ..self }
+    }
+
     setters! {
-        /// What fills the gaps of a number column. Default: the mean.
-        strategy: Strategy,
+        /// Whether a column that has no value in the fit stays in the output. Default: true.
+        keep_empty_features: bool,
         /// Whether to append, for each column that had gaps in the fit, one that is 1 at a gap and
         /// else 0. That a value is missing often says something. Default: false.
         add_indicator: bool,
@@ -97,85 +127,134 @@ impl FitUnsupervised for SimpleImputer {
     type Model = ImputerModel;
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<ImputerModel> {
-        if let Strategy::Constant(value) = self.strategy {
-            check::require("fill_value", value, value.is_finite(), "finite")?;
-        }
+        let constant = self.fill_value.unwrap_or(0.0);
+        check::require("fill_value", constant, constant.is_finite(), "finite")?;
+        let for_numbers = match self.strategy {
+            StrategyName::Mean => Strategy::Mean,
+            StrategyName::Median => Strategy::Median,
+            StrategyName::MostFrequent => Strategy::MostFrequent,
+            StrategyName::Constant => Strategy::Constant(constant),
+        };
         let schema = x.schema()?;
         let found = map_columns(x, weights, &self.monitor, |j, column| {
             let is_category = schema.kinds()[j] == ColumnKind::Category;
-            let strategy = if is_category { Strategy::MostFrequent } else { self.strategy };
-            Ok((self.add_indicator && column.missing > 0.0, strategy.fill(column)?))
+            let strategy = if is_category { Strategy::MostFrequent } else { for_numbers };
+            let (has_gaps, is_empty) = (column.missing > 0.0, column.present.is_empty());
+            Ok(ColumnFill { has_gaps, is_empty, value: strategy.fill(column)? })
         })?;
-        let indicated = (0..x.ncols()).filter(|&j| found[j].0).collect();
-        let fills = found.iter().map(|&(_, fill)| fill).collect();
-        Valid::fitted(Fitted { schema, fills, indicated }).map(ImputerModel)
+        let columns = || 0..x.ncols();
+        let record = Record {
+            settings: SavedSettings::of(self),
+            statistics: found.iter().map(|column| column.value).collect(),
+            indicated: columns().filter(|&j| self.add_indicator && found[j].has_gaps).collect(),
+            dropped: columns()
+                .filter(|&j| !self.keep_empty_features && found[j].is_empty)
+                .collect(),
+            schema,
+        };
+        if record.n_outputs() == 0 {
+            return Err(Error::input("x has no value at all, so no column is left"));
+        }
+        Valid::fitted(record).map(ImputerModel)
     }
+}
+
+struct ColumnFill {
+    has_gaps: bool,
+    is_empty: bool,
+    value: f64,
 }
 
 /// A fitted [`SimpleImputer`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct ImputerModel(Valid<Fitted>);
+pub struct ImputerModel(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Fitted {
+struct Record {
+    settings: SavedSettings,
     schema: Schema,
-    fills: Vec<f64>,
+    #[serde(with = "array")]
+    statistics: Vec<f64>,
+    /// The columns whose gaps are marked by an appended column.
     indicated: Vec<usize>,
+    /// The columns that are left out, in rising order.
+    dropped: Vec<usize>,
 }
 
-impl Validate for Fitted {
+impl Record {
+    fn kept(&self) -> impl Iterator<Item = usize> {
+        (0..self.statistics.len()).filter(|j| self.dropped.binary_search(j).is_err())
+    }
+
+    fn n_outputs(&self) -> usize {
+        self.statistics.len() - self.dropped.len() + self.indicated.len()
+    }
+}
+
+impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         let p = self.schema.n_columns();
-        ensure_finite("fill values", &self.fills, p)?;
-        ensure(self.indicated.iter().all(|&j| j < p), "it marks the gaps of no column")
+        ensure_finite("fill values", &self.statistics, p)?;
+        let exist = self.indicated.iter().chain(&self.dropped).all(|&j| j < p);
+        ensure(exist && self.dropped.is_sorted_by(|a, b| a < b), "it lists a column wrongly")?;
+        ensure(self.n_outputs() > 0, "it yields no column")
     }
 }
 
 impl ImputerModel {
     /// What fills the gaps of each column.
     pub fn statistics(&self) -> &[f64] {
-        &self.0.fills
+        &self.0.statistics
     }
 
     /// The columns whose gaps the appended columns mark, in order.
     pub fn indicated(&self) -> &[usize] {
         &self.0.indicated
     }
+
+    /// The columns that had no value in the fit, and are left out.
+    pub fn dropped(&self) -> &[usize] {
+        &self.0.dropped
+    }
 }
 
 impl Evaluate for ImputerModel {
     const MISSING: Missing = Missing::Allowed;
+
+    fn takes_any_code(&self) -> bool {
+        true
+    }
 
     fn input_schema(&self) -> &Schema {
         &self.0.schema
     }
 
     fn n_outputs(&self) -> usize {
-        self.0.fills.len() + self.0.indicated.len()
+        self.0.n_outputs()
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
         let filled =
-            row.iter().zip(&self.0.fills).map(|(x, fill)| if x.is_nan() { fill } else { x });
-        let marks = self.0.indicated.iter().map(|&j| f64::from(row[j].is_nan()));
-        out.iter_mut().zip(filled.copied().chain(marks)).for_each(|(out, value)| *out = value);
+            self.0.kept().map(|j| if row[j].is_nan() { self.0.statistics[j] } else { row[j] });
+        let indicators = self.0.indicated.iter().map(|&j| f64::from(row[j].is_nan()));
+        out.iter_mut().zip(filled.chain(indicators)).for_each(|(out, value)| *out = value);
     }
 }
 
 impl Transformer for ImputerModel {
     fn output_schema(&self) -> Option<Schema> {
-        let (schema, marks) = (self.schema(), || self.indicated().iter());
-        let kinds = schema.kinds().iter().copied().chain(marks().map(|_| ColumnKind::Number));
+        let (schema, kept, indicated) =
+            (self.schema(), || self.0.kept(), || self.indicated().iter());
+        let kinds =
+            kept().map(|j| schema.kinds()[j]).chain(indicated().map(|_| ColumnKind::Number));
         let names = schema.names().map(|names| {
-            names
-                .iter()
-                .cloned()
-                .chain(marks().map(|&j| format!("{} is missing", names[j])))
-                .collect()
+            let indicators = indicated().map(|&j| format!("{} is missing", names[j]));
+            kept().map(|j| names[j].clone()).chain(indicators).collect()
         });
-        let levels = (schema.levels())
-            .map(|levels| levels.iter().cloned().chain(marks().map(|_| Vec::new())).collect());
+        let levels = schema.levels().map(|levels| {
+            kept().map(|j| levels[j].clone()).chain(indicated().map(|_| Vec::new())).collect()
+        });
         Schema::with_levels(kinds.collect(), names, levels).ok()
     }
 }
@@ -183,5 +262,21 @@ impl Transformer for ImputerModel {
 impl Stored for ImputerModel {
     fn kind() -> String {
         "simple-imputer".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::Imputer = decode(payload)?;
+        let record = Record {
+            settings: SavedSettings::UNKNOWN,
+            schema: old.schema.migrate()?,
+            statistics: old.fills,
+            indicated: old.indicated,
+            dropped: Vec::new(),
+        };
+        Valid::loaded(record).map(Self)
     }
 }

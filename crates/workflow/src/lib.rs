@@ -13,7 +13,7 @@
 
 mod categories;
 mod columns;
-mod folds;
+mod format1;
 mod imputer;
 mod min_max;
 mod one_hot;
@@ -25,15 +25,15 @@ pub mod scoring;
 mod search;
 mod validation;
 
-pub use categories::Categories;
-pub use folds::{GroupKFold, TimeSeriesSplit};
+pub use categories::{Categories, HandleUnknown};
 pub use imputer::{ImputerModel, SimpleImputer, Strategy};
 pub use min_max::{MinMaxModel, MinMaxScaler};
 pub use one_hot::{Dropped, OneHotEncoder, OneHotModel};
 pub use ordinal::{OrdinalEncoder, OrdinalModel};
 pub use permutation::PermutationImportance;
-pub use pipeline::{Pipeline, PipelineModel};
+pub use pipeline::{Pipeline, PipelineModel, Supervised, Unsupervised};
 pub use scaler::{ScalerModel, StandardScaler};
 pub use search::{Candidate, Search, SearchSpace};
+pub use tuidao_core::split::{GroupKFold, TimeSeriesSplit};
 pub use tuidao_core::{Error, Result, prelude};
 pub use validation::{CrossValidation, HeldOut, Scores};

@@ -3,14 +3,16 @@
 //! The minimum is subtracted before anything is multiplied, so an offset costs no digits.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, fill_by_rows, to_dmatrix};
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::settings::{SavedSettings, Settings};
+use tuidao_core::storage::format1::decode;
+use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
+use tuidao_core::{check, memory, setters};
 
 use crate::columns::map_columns;
-use crate::{Error, Result};
+use crate::{Error, Result, format1};
 
 /// Maps each feature's least value to 0 and its greatest to 1. A constant feature is only shifted.
 ///
@@ -23,10 +25,12 @@ use crate::{Error, Result};
 /// assert_eq!(scaler.transform(&[[15.0]])?[0], 0.25);
 /// # Ok::<(), tuidao_workflow::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct MinMaxScaler {
     feature_range: (f64, f64),
     clip: bool,
+    #[serde(skip)]
     monitor: Monitor,
 }
 
@@ -34,6 +38,10 @@ impl Default for MinMaxScaler {
     fn default() -> Self {
         Self { feature_range: (0.0, 1.0), clip: false, monitor: Monitor::default() }
     }
+}
+
+impl Settings for MinMaxScaler {
+    const ESTIMATOR: &str = "MinMaxScaler";
 }
 
 impl MinMaxScaler {
@@ -73,7 +81,14 @@ impl FitUnsupervised for MinMaxScaler {
             Ok(ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default())
         })?;
         let (min, max) = extremes.into_iter().unzip();
-        let fitted = Fitted { schema: x.schema()?, min, max, range, clip: self.clip };
+        let fitted = Record {
+            settings: SavedSettings::of(self),
+            schema: x.schema()?,
+            min,
+            max,
+            range,
+            clip: self.clip,
+        };
         Valid::fitted(fitted).map(MinMaxModel)
     }
 }
@@ -81,18 +96,21 @@ impl FitUnsupervised for MinMaxScaler {
 /// A fitted [`MinMaxScaler`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct MinMaxModel(Valid<Fitted>);
+pub struct MinMaxModel(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Fitted {
+struct Record {
+    settings: SavedSettings,
     schema: Schema,
+    #[serde(with = "array")]
     min: Vec<f64>,
+    #[serde(with = "array")]
     max: Vec<f64>,
     range: (f64, f64),
     clip: bool,
 }
 
-impl Validate for Fitted {
+impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         ensure_finite("minima", &self.min, self.schema.n_columns())?;
         ensure_finite("maxima", &self.max, self.schema.n_columns())?;
@@ -126,7 +144,7 @@ impl MinMaxModel {
     pub fn inverse_transform(&self, z: impl AsMatrix) -> Result<DMatrix<f64>> {
         let (z, (low, high)) = (z.as_matrix()?, self.0.range);
         self.schema().check_matches(&z)?;
-        let mut out = vec![0.0; z.nrows() * z.ncols()];
+        let mut out = memory::zeros(z.nrows() * z.ncols())?;
         fill_by_rows(&z, Missing::Allowed, &mut out, |rows, out| {
             for ((out, z), (min, span)) in out.iter_mut().zip(rows).zip(self.spans().cycle()) {
                 *out = min + (z - low) / (high - low) * span;
@@ -166,14 +184,27 @@ impl Evaluate for MinMaxModel {
     }
 }
 
-impl Transformer for MinMaxModel {
-    fn output_schema(&self) -> Option<Schema> {
-        Some(self.schema().clone())
-    }
-}
+impl Transformer for MinMaxModel {}
 
 impl Stored for MinMaxModel {
     fn kind() -> String {
         "min-max-scaler".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::MinMax = decode(payload)?;
+        let record = Record {
+            settings: SavedSettings::UNKNOWN,
+            schema: old.schema.migrate()?,
+            min: old.min,
+            max: old.max,
+            range: old.range,
+            clip: old.clip,
+        };
+        Valid::loaded(record).map(Self)
     }
 }

@@ -3,19 +3,22 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, fill_by_rows, to_dmatrix};
 use tuidao_core::prelude::*;
+use tuidao_core::settings::{SavedSettings, Settings};
+use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, ensure};
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::{Remedy, check, memory, setters};
 
-use crate::{Categories, Error, Result};
+use crate::{Categories, Error, HandleUnknown, Result, format1};
 
 /// The result is dense, so more columns for one feature nearly always mean an identifier.
 const MAX_WIDTH: usize = 10_000;
 
 /// Which category of a feature gets no column, as the others' zeros already tell it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Dropped {
     /// None.
     #[default]
@@ -29,7 +32,7 @@ pub enum Dropped {
 /// Replaces each category column by a column of 0 and 1 for each of its categories.
 ///
 /// Other columns stay as they are, in place. Missing values are a category of their own if the fit
-/// saw any. A category that the fit did not see goes the way of missing; if the fit saw no gaps,
+/// saw any. By default, a category that the fit did not see goes the way of missing; if the fit saw no gaps,
 /// both count as infrequent where that column exists, and else give all zeros. A feature that would
 /// take more than 10,000 columns is an error.
 ///
@@ -41,13 +44,20 @@ pub enum Dropped {
 /// assert_eq!(encoder.outputs(&[[2.0, 9.0]])?, [0.0, 0.0, 1.0, 9.0]);
 /// # Ok::<(), tuidao_workflow::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct OneHotEncoder {
     columns: Option<Vec<usize>>,
-    drop: Dropped,
-    min_frequency: f64,
+    drop: Option<Dropped>,
+    handle_unknown: HandleUnknown,
+    min_frequency: Option<f64>,
     max_categories: Option<usize>,
+    #[serde(skip)]
     monitor: Monitor,
+}
+
+impl Settings for OneHotEncoder {
+    const ESTIMATOR: &str = "OneHotEncoder";
 }
 
 impl OneHotEncoder {
@@ -56,23 +66,30 @@ impl OneHotEncoder {
         Self::default()
     }
 
+    /// Which category of each feature gets no column. Default: none.
+    #[must_use]
+    pub fn drop(self, drop: Dropped) -> Self {
+        Self { drop: Some(drop).filter(|&drop| drop != Dropped::Nothing), ..self }
+    }
+
     setters! {
         /// The columns to encode. Default: those of kind category; or all, if `x` states no kinds.
         columns: impl Into<Option<Vec<usize>>>,
-        /// Which category of each feature gets no column. Default: none.
-        drop: Dropped,
         /// Categories with fewer rows, or below 1 a smaller share of the rows, are infrequent and
         /// share one last column. Row weights count. Default: 0.
         min_frequency: f64,
         /// The most columns for one feature. The rarest categories become infrequent. Default: no limit.
         max_categories: impl Into<Option<usize>>,
+        /// What becomes of a category that the fit did not see.
+        handle_unknown: HandleUnknown,
         /// A callback that can cancel the fit.
         monitor: Monitor,
     }
 
     /// The block of a feature whose categories have the weights `counts`, which add up to `total`.
     fn block(&self, counts: &[f64], total: f64) -> Block {
-        let least = self.min_frequency * if self.min_frequency < 1.0 { total } else { 1.0 };
+        let frequency = self.min_frequency.unwrap_or(0.0);
+        let least = frequency * if frequency < 1.0 { total } else { 1.0 };
         let mut frequent: Vec<usize> = (0..counts.len()).filter(|&k| counts[k] >= least).collect();
         // As in scikit-learn, the pool always has a column, and of equally frequent ones the later stay.
         if let Some(most) = self.max_categories.filter(|&most| most <= frequent.len()) {
@@ -81,7 +98,7 @@ impl OneHotEncoder {
             frequent.sort_unstable();
         }
         let mut block = Block { pooled: frequent.len() < counts.len(), frequent, dropped: false };
-        block.dropped = match self.drop {
+        block.dropped = match self.drop.unwrap_or_default() {
             Dropped::Nothing => false,
             Dropped::First => true,
             Dropped::IfBinary => block.width() == 2,
@@ -94,24 +111,35 @@ impl FitUnsupervised for OneHotEncoder {
     type Model = OneHotModel;
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<OneHotModel> {
-        check::non_negative("min_frequency", self.min_frequency)?;
+        check::non_negative("min_frequency", self.min_frequency.unwrap_or(0.0))?;
+        check_handle_unknown(self.handle_unknown)?;
         check::at_least("max_categories", self.max_categories.unwrap_or(1), 1)?;
         let (categories, counts) =
             Categories::learn(x, weights, self.columns.as_deref(), &self.monitor)?;
         let block = |j| categories.values(j).map(|_| self.block(&counts[j], weights.total()));
         let blocks: Vec<_> = (0..x.ncols()).map(block).collect();
         if let Some(j) = blocks.iter().position(|block| width(block) > MAX_WIDTH) {
-            return Err(Error::input(format!(
-                "column {j} of x has {} categories, and the limit is {MAX_WIDTH}; \
-                 set max_categories, or use a tree model",
-                counts[j].len()
-            )));
+            let problem =
+                format!("x has {} categories, where the limit is {MAX_WIDTH},", counts[j].len());
+            let remedy = Remedy::new("set {}, or use a tree model").setting_name("max_categories");
+            return Err(Error::input(problem).at_column(j).with_remedy(remedy));
         }
         if blocks.iter().all(|block| width(block) == 0) {
             return Err(Error::parameter("drop", "leaves no column, as each has one category"));
         }
-        Valid::fitted(Fitted { categories, blocks }).map(OneHotModel)
+        let (settings, handle_unknown) = (SavedSettings::of(self), self.handle_unknown);
+        Valid::fitted(Record { settings, categories, blocks, handle_unknown }).map(OneHotModel)
     }
+}
+
+fn check_handle_unknown(given: HandleUnknown) -> Result<()> {
+    let rule = "auto, error, ignore or infrequent_if_exist";
+    check::require(
+        "handle_unknown",
+        format!("{given:?}"),
+        given != HandleUnknown::UseEncodedValue,
+        rule,
+    )
 }
 
 /// The slots of one feature: its frequent categories in order, then the pool of the others.
@@ -141,15 +169,18 @@ fn width(block: &Option<Block>) -> usize {
 /// A fitted [`OneHotEncoder`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct OneHotModel(Valid<Fitted>);
+pub struct OneHotModel(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Fitted {
+struct Record {
+    settings: SavedSettings,
     categories: Categories,
+    /// `None` for a column that is passed on as it is.
     blocks: Vec<Option<Block>>,
+    handle_unknown: HandleUnknown,
 }
 
-impl Validate for Fitted {
+impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         let p = self.categories.schema().n_columns();
         ensure(self.blocks.len() == p, "its columns do not agree")?;
@@ -158,6 +189,21 @@ impl Validate for Fitted {
 }
 
 impl OneHotModel {
+    /// What becomes of a category that the fit did not see.
+    pub fn handle_unknown(&self) -> HandleUnknown {
+        self.0.handle_unknown
+    }
+
+    /// This encoder with another treatment of such categories. Fails if it is the other encoder's.
+    pub fn with_handle_unknown(self, handle_unknown: HandleUnknown) -> Result<Self> {
+        check_handle_unknown(handle_unknown)?;
+        Valid::fitted(Record { handle_unknown, ..self.0.into_inner() }).map(Self)
+    }
+
+    fn is_known(&self, column: usize, value: f64) -> bool {
+        self.categories().index(column, value).is_some()
+    }
+
     /// The categories that the fit saw.
     pub fn categories(&self) -> &Categories {
         &self.0.categories
@@ -165,7 +211,7 @@ impl OneHotModel {
 
     /// Names the first category of `x` that the fit did not see, for those who would rather stop.
     pub fn check_known(&self, x: impl AsMatrix) -> Result<()> {
-        self.categories().check_known(x, |j, value| self.categories().index(j, value).is_some())
+        self.categories().check_known(x, |j, value| self.is_known(j, value))
     }
 
     /// For each column of the result, the feature that it comes from, and the place of its category
@@ -194,23 +240,24 @@ impl OneHotModel {
                 "x has {found} columns, but encoded rows have {wide}"
             )));
         }
-        let mut out = vec![0.0; z.nrows() * p];
+        let mut out = memory::zeros(z.nrows() * p)?;
         fill_by_rows(&z, Missing::Allowed, &mut out, |rows, out| {
             for (mut rest, out) in rows.chunks_exact(wide).zip(out.chunks_exact_mut(p)) {
                 for (j, block) in self.0.blocks.iter().enumerate() {
-                    let own;
-                    (own, rest) = rest.split_at(width(block));
-                    out[j] =
-                        block.as_ref().map_or_else(|| own[0], |block| self.decode(j, block, own));
+                    let cells;
+                    (cells, rest) = rest.split_at(width(block));
+                    out[j] = block
+                        .as_ref()
+                        .map_or_else(|| cells[0], |block| self.decode(j, block, cells));
                 }
             }
         })?;
         to_dmatrix(out, p)
     }
 
-    fn decode(&self, j: usize, block: &Block, own: &[f64]) -> f64 {
-        let slot = match own.iter().any(|&value| value != 0.0) {
-            true => Some(block.slots().start + tuidao_core::model::argmax(own)),
+    fn decode(&self, j: usize, block: &Block, cells: &[f64]) -> f64 {
+        let slot = match cells.iter().any(|&value| value != 0.0) {
+            true => Some(block.slots().start + tuidao_core::model::argmax(cells)),
             false => block.dropped.then_some(0),
         };
         let category = slot.and_then(|slot| block.frequent.get(slot));
@@ -222,6 +269,10 @@ impl Evaluate for OneHotModel {
     const MISSING: Missing = Missing::Allowed;
     const KEEPS_MISSING: bool = true;
 
+    fn takes_any_code(&self) -> bool {
+        true
+    }
+
     fn input_schema(&self) -> &Schema {
         self.categories().schema()
     }
@@ -230,19 +281,39 @@ impl Evaluate for OneHotModel {
         self.0.blocks.iter().map(width).sum()
     }
 
+    fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
+        if self.handle_unknown() == HandleUnknown::Error {
+            self.categories().check_row_known(row, |j, value| self.is_known(j, value))?;
+        }
+        self.evaluate_row(row, out);
+        Ok(())
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        fill_by_rows(x, Self::MISSING, out, |rows, out| self.evaluate_rows(rows, out))?;
+        if self.handle_unknown() == HandleUnknown::Error { self.check_known(x) } else { Ok(()) }
+    }
+
     fn evaluate_row(&self, row: &[f64], mut out: &mut [f64]) {
         for (j, block) in self.0.blocks.iter().enumerate() {
-            let own;
-            (own, out) = out.split_at_mut(width(block));
+            let cells;
+            (cells, out) = out.split_at_mut(width(block));
             let Some(block) = block else {
-                own[0] = row[j];
+                cells[0] = row[j];
                 continue;
             };
             let index = |value| self.categories().index(j, value);
-            let category = index(row[j]).or_else(|| index(f64::NAN));
+            let category = match (index(row[j]), self.handle_unknown()) {
+                (None, HandleUnknown::Auto) => index(f64::NAN),
+                (None, HandleUnknown::Ignore) => {
+                    cells.fill(0.0);
+                    continue;
+                }
+                (category, _) => category,
+            };
             let slot = category.and_then(|k| block.frequent.binary_search(&k).ok());
             let slot = slot.unwrap_or(block.frequent.len());
-            own.iter_mut().zip(block.slots()).for_each(|(out, at)| *out = f64::from(at == slot));
+            cells.iter_mut().zip(block.slots()).for_each(|(out, at)| *out = f64::from(at == slot));
         }
     }
 }
@@ -258,8 +329,9 @@ impl Transformer for OneHotModel {
             None => format!("{} = (infrequent)", schema.name(j)),
         };
         let levels = schema.levels().map(|levels| {
-            let own = |&(j, _): &_| if is_plain(j) { Vec::clone(&levels[j]) } else { Vec::new() };
-            sources.iter().map(own).collect()
+            let levels_of =
+                |&(j, _): &_| if is_plain(j) { Vec::clone(&levels[j]) } else { Vec::new() };
+            sources.iter().map(levels_of).collect()
         });
         let names = schema.names().map(|_| sources.iter().map(name).collect());
         Schema::with_levels(sources.iter().map(kind).collect(), names, levels).ok()
@@ -269,5 +341,22 @@ impl Transformer for OneHotModel {
 impl Stored for OneHotModel {
     fn kind() -> String {
         "one-hot-encoder".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::OneHot = decode(payload)?;
+        let block =
+            |format1::Block { frequent, pooled, dropped }| Block { frequent, pooled, dropped };
+        let record = Record {
+            settings: SavedSettings::UNKNOWN,
+            categories: Categories::from_format_1(old.categories)?,
+            blocks: old.blocks.into_iter().map(|old| old.map(block)).collect(),
+            handle_unknown: HandleUnknown::Auto,
+        };
+        Valid::loaded(record).map(Self)
     }
 }

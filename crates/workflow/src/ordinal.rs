@@ -1,13 +1,15 @@
 //! Ordinal encoding: a category's rank as a number.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, fill_by_rows, to_dmatrix};
 use tuidao_core::prelude::*;
+use tuidao_core::settings::{SavedSettings, Settings};
+use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, ensure};
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::{check, memory, setters};
 
-use crate::{Categories, Error, Result};
+use crate::{Categories, Error, HandleUnknown, Result, format1};
 
 /// Replaces each category by its rank 0, 1, 2 and so on, as a number.
 ///
@@ -24,13 +26,20 @@ use crate::{Categories, Error, Result};
 /// assert_eq!(encoder.outputs(&x)?, [2.0, 0.0, 1.0]);
 /// # Ok::<(), tuidao_workflow::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct OrdinalEncoder {
     columns: Option<Vec<usize>>,
     orders: Vec<(usize, Vec<String>)>,
+    handle_unknown: HandleUnknown,
     unknown_value: Option<f64>,
     encoded_missing_value: Option<f64>,
+    #[serde(skip)]
     monitor: Monitor,
+}
+
+impl Settings for OrdinalEncoder {
+    const ESTIMATOR: &str = "OrdinalEncoder";
 }
 
 impl OrdinalEncoder {
@@ -46,6 +55,8 @@ impl OrdinalEncoder {
         unknown_value: impl Into<Option<f64>>,
         /// What a missing value becomes; not one of the ranks. Default: it stays missing.
         encoded_missing_value: impl Into<Option<f64>>,
+        /// What becomes of a category that the fit did not see.
+        handle_unknown: HandleUnknown,
         /// A callback that can cancel the fit.
         monitor: Monitor,
     }
@@ -87,13 +98,14 @@ fn given_ranks(categories: &Categories, j: usize, ranked: &[String]) -> Result<V
 }
 
 fn rank_of(ranks: &[(f64, usize)], value: f64) -> Option<usize> {
-    ranks.binary_search_by(|(own, _)| own.total_cmp(&(value + 0.0))).ok().map(|at| ranks[at].1)
+    ranks.binary_search_by(|(seen, _)| seen.total_cmp(&(value + 0.0))).ok().map(|at| ranks[at].1)
 }
 
 impl FitUnsupervised for OrdinalEncoder {
     type Model = OrdinalModel;
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<OrdinalModel> {
+        check_handle_unknown(self.handle_unknown)?;
         let (categories, _) =
             Categories::learn(x, weights, self.columns.as_deref(), &self.monitor)?;
         let rising = |j| categories.values(j).map(|seen| seen.iter().copied().zip(0..).collect());
@@ -108,39 +120,76 @@ impl FitUnsupervised for OrdinalEncoder {
             check::require(name, value, value.is_finite() && !taken, "finite and not a rank")?;
             Ok::<_, Error>(Some(value))
         };
-        let unknown = stand_in("unknown_value", self.unknown_value)?;
-        let missing = stand_in("encoded_missing_value", self.encoded_missing_value)?;
-        Valid::fitted(Fitted { categories, ranks, unknown, missing }).map(OrdinalModel)
+        let record = Record {
+            settings: SavedSettings::of(self),
+            unknown_value: stand_in("unknown_value", self.unknown_value)?,
+            missing_value: stand_in("encoded_missing_value", self.encoded_missing_value)?,
+            handle_unknown: self.handle_unknown,
+            categories,
+            ranks,
+        };
+        Valid::fitted(record).map(OrdinalModel)
     }
+}
+
+fn check_handle_unknown(given: HandleUnknown) -> Result<()> {
+    let holds = !matches!(given, HandleUnknown::Ignore | HandleUnknown::InfrequentIfExist);
+    check::require(
+        "handle_unknown",
+        format!("{given:?}"),
+        holds,
+        "auto, error or use_encoded_value",
+    )
 }
 
 /// A fitted [`OrdinalEncoder`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct OrdinalModel(Valid<Fitted>);
+pub struct OrdinalModel(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Fitted {
+struct Record {
+    settings: SavedSettings,
     categories: Categories,
     /// For each encoded column, its values in rising order with their ranks.
     ranks: Vec<Option<Vec<(f64, usize)>>>,
-    unknown: Option<f64>,
-    missing: Option<f64>,
+    /// `None` stands for NaN, in both.
+    unknown_value: Option<f64>,
+    missing_value: Option<f64>,
+    handle_unknown: HandleUnknown,
 }
 
-impl Validate for Fitted {
+impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         ensure(
             self.ranks.len() == self.categories.schema().n_columns(),
             "its columns do not agree",
         )?;
         let values = self.ranks.iter().flatten().flatten().map(|&(value, _)| value);
-        let finite = values.chain(self.unknown).chain(self.missing).all(f64::is_finite);
+        let finite = values.chain(self.unknown_value).chain(self.missing_value).all(f64::is_finite);
         ensure(finite, "its categories are not finite")
     }
 }
 
 impl OrdinalModel {
+    /// What becomes of a category that the fit did not see.
+    pub fn handle_unknown(&self) -> HandleUnknown {
+        self.0.handle_unknown
+    }
+
+    /// This encoder with another treatment of such categories. Fails if it is the other encoder's.
+    pub fn with_handle_unknown(self, handle_unknown: HandleUnknown) -> Result<Self> {
+        check_handle_unknown(handle_unknown)?;
+        Valid::fitted(Record { handle_unknown, ..self.0.into_inner() }).map(Self)
+    }
+
+    fn is_known(&self, column: usize, value: f64) -> bool {
+        match &self.0.ranks[column] {
+            Some(ranks) if !value.is_nan() => rank_of(ranks, value).is_some(),
+            _ => self.categories().has_gaps(column),
+        }
+    }
+
     /// The categories that the fit saw.
     pub fn categories(&self) -> &Categories {
         &self.0.categories
@@ -155,10 +204,7 @@ impl OrdinalModel {
 
     /// Names the first category of `x` that has no rank, for those who would rather stop.
     pub fn check_known(&self, x: impl AsMatrix) -> Result<()> {
-        self.categories().check_known(x, |j, value| match &self.0.ranks[j] {
-            Some(ranks) if !value.is_nan() => rank_of(ranks, value).is_some(),
-            _ => self.categories().has_gaps(j),
-        })
+        self.categories().check_known(x, |j, value| self.is_known(j, value))
     }
 
     /// The rows that have the ranks `z`, with NaN for what is no rank.
@@ -174,7 +220,7 @@ impl OrdinalModel {
                 .collect::<std::collections::BTreeMap<_, _>>()
         };
         let values: Vec<_> = self.0.ranks.iter().map(|ranks| ranks.as_ref().map(by_rank)).collect();
-        let mut out = vec![0.0; z.nrows() * z.ncols()];
+        let mut out = memory::zeros(z.nrows() * z.ncols())?;
         fill_by_rows(&z, Missing::Allowed, &mut out, |rows, out| {
             for ((out, &z), values) in out.iter_mut().zip(rows).zip(values.iter().cycle()) {
                 let rank = Some(z as usize).filter(|&rank| rank as f64 == z);
@@ -191,6 +237,10 @@ impl Evaluate for OrdinalModel {
     const MISSING: Missing = Missing::Allowed;
     const KEEPS_MISSING: bool = true;
 
+    fn takes_any_code(&self) -> bool {
+        true
+    }
+
     fn input_schema(&self) -> &Schema {
         self.categories().schema()
     }
@@ -199,12 +249,29 @@ impl Evaluate for OrdinalModel {
         self.0.ranks.len()
     }
 
+    fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
+        if self.handle_unknown() == HandleUnknown::Error {
+            self.categories().check_row_known(row, |j, value| self.is_known(j, value))?;
+        }
+        self.evaluate_row(row, out);
+        Ok(())
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        fill_by_rows(x, Self::MISSING, out, |rows, out| self.evaluate_rows(rows, out))?;
+        if self.handle_unknown() == HandleUnknown::Error { self.check_known(x) } else { Ok(()) }
+    }
+
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        for ((out, &x), ranks) in out.iter_mut().zip(row).zip(&self.0.ranks) {
-            let encoded = match ranks {
+        let Record { ranks, unknown_value, missing_value, handle_unknown, categories, .. } =
+            &*self.0;
+        let is_missing_known =
+            |j| categories.has_gaps(j) || *handle_unknown != HandleUnknown::UseEncodedValue;
+        for (j, (out, &x)) in out.iter_mut().zip(row).enumerate() {
+            let encoded = match &ranks[j] {
                 None => Some(x),
-                Some(_) if x.is_nan() => self.0.missing,
-                Some(ranks) => rank_of(ranks, x).map(|rank| rank as f64).or(self.0.unknown),
+                Some(_) if x.is_nan() && is_missing_known(j) => *missing_value,
+                Some(ranks) => rank_of(ranks, x).map(|rank| rank as f64).or(*unknown_value),
             };
             *out = encoded.unwrap_or(f64::NAN);
         }
@@ -226,5 +293,22 @@ impl Transformer for OrdinalModel {
 impl Stored for OrdinalModel {
     fn kind() -> String {
         "ordinal-encoder".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::Ordinal = decode(payload)?;
+        let record = Record {
+            settings: SavedSettings::UNKNOWN,
+            categories: Categories::from_format_1(old.categories)?,
+            ranks: old.ranks,
+            unknown_value: old.unknown,
+            missing_value: old.missing,
+            handle_unknown: HandleUnknown::Auto,
+        };
+        Valid::loaded(record).map(Self)
     }
 }

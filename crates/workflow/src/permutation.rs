@@ -5,7 +5,6 @@
 //! say the same cover for each other, so both can look unimportant.
 
 use rand::seq::SliceRandom;
-use tuidao_core::fit::checked_shapes;
 use tuidao_core::matrix::Order;
 use tuidao_core::prelude::*;
 use tuidao_core::{check, random, setters};
@@ -21,8 +20,8 @@ use crate::{HeldOut, Result, Scores};
 ///
 /// let (train, test) = tuidao_datasets::diabetes().train_test(0.25, 7)?;
 /// let model = Ridge::new().fit(&train.x, &train.y)?;
-/// let falls = PermutationImportance::new().measure(&model, &test.x, &test.y, None, scoring::r2)?;
-/// let (age, bmi) = (falls[0].mean(), falls[2].mean());
+/// let importances = PermutationImportance::new().measure(&model, &test.x, &test.y, None, scoring::r2)?;
+/// let (age, bmi) = (importances[0].mean(), importances[2].mean());
 /// assert!(bmi > 0.1 && age.abs() < 0.02);
 /// # Ok::<(), tuidao_workflow::Error>(())
 /// ```
@@ -66,16 +65,16 @@ impl PermutationImportance {
         score: impl Fn(&M, &HeldOut<Y>) -> Result<f64> + Sync,
     ) -> Result<Vec<Scores>> {
         check::at_least("n_repeats", self.n_repeats, 1)?;
-        let (x, checked) = checked_shapes(&x, weights)?;
-        check::one_per_row("y", y.len(), x.nrows())?;
-        let unshuffled = score(model, &HeldOut { x: &x, y, weights })?;
+        let data = TrainingData::new(&x, y)?.with_weights(weights)?;
+        let (x, held_out) = (data.x(), HeldOut::from(&data));
+        let unshuffled = score(model, &held_out)?;
 
-        let rows: Vec<usize> = (0..x.nrows()).filter(|&row| checked.get(row) > 0.0).collect();
-        let scratch = &mut Vec::new();
-        let values = x.block::<f64>(0..x.nrows(), 0..x.ncols(), Order::ColumnMajor, scratch);
-        let columns: Vec<&[f64]> = values.chunks(x.nrows()).collect();
+        let rows: Vec<usize> =
+            (0..x.nrows()).filter(|&row| data.weights().get(row) > 0.0).collect();
+        let values = x.try_to_dmatrix()?;
+        let columns: Vec<&[f64]> = values.as_slice().chunks(x.nrows()).collect();
         in_order(&columns, |j, column| {
-            let fall = |repeat: usize| {
+            let decrease = |repeat: usize| {
                 self.monitor.poll()?;
                 let (mut from, mut shuffled) = (rows.clone(), column.to_vec());
                 from.shuffle(&mut random::stream(self.seed, &[j as u64, repeat as u64]));
@@ -83,9 +82,9 @@ impl PermutationImportance {
                 let mut columns = columns.clone();
                 columns[j] = &shuffled;
                 let x = &Matrix::from_slices(columns, Order::ColumnMajor)?;
-                Ok(unshuffled - score(model, &HeldOut { x, y, weights })?)
+                Ok(unshuffled - score(model, &HeldOut { x, ..held_out })?)
             };
-            (0..self.n_repeats).map(fall).collect::<Result<_>>().map(Scores)
+            (0..self.n_repeats).map(decrease).collect::<Result<_>>().map(Scores)
         })
     }
 }

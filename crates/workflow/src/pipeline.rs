@@ -1,17 +1,21 @@
 //! A transformation and a model, fitted, used and stored as one.
 
+use std::marker::PhantomData;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tuidao_core::Weights;
 use tuidao_core::label::Classes;
-use tuidao_core::matrix::{Missing, Order, Schema};
-use tuidao_core::model::{Evaluate, with_scratch};
+use tuidao_core::matrix::{Missing, Order};
+use tuidao_core::model::{Evaluate, evaluate_checked, with_scratch};
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure};
+use tuidao_core::step::transformed;
+use tuidao_core::storage::{self, Valid, Validate, ensure};
 
-use crate::Result;
+use crate::{Error, Result};
 
-/// Fits `step`, transforms the rows with it, and fits `last` on the result. Both get the row weights.
+/// Fits `step`, transforms the rows with it, and fits `last` on the result.
+///
+/// Both get the rows' weights, and a supervised one their targets, offsets and grouping.
 ///
 /// A pipeline that ends in a transformation is one itself, so [`then`](Self::then) makes longer chains.
 ///
@@ -26,21 +30,40 @@ use crate::Result;
 /// assert!(model.score(&wine.x, &wine.y)? > 0.9);
 /// # Ok::<(), tuidao_workflow::Error>(())
 /// ```
-#[derive(Clone, Debug)]
-pub struct Pipeline<S, L> {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pipeline<S, L, K = Unsupervised> {
     step: S,
     last: L,
+    #[serde(skip)]
+    kind: PhantomData<K>,
 }
 
-impl<S: FitUnsupervised<Model: Transformer>, L> Pipeline<S, L> {
+/// Marks a [`Pipeline`] that, as a step of a longer one, gets no targets. It is the default.
+#[derive(Clone, Copy, Debug)]
+pub struct Unsupervised;
+
+/// Marks a [`Pipeline`] that hands the targets to its steps, also as a step of a longer one.
+#[derive(Clone, Copy, Debug)]
+pub struct Supervised;
+
+impl<S, L> Pipeline<S, L> {
     /// `step`, and then `last`.
     pub fn new(step: S, last: L) -> Self {
-        Self { step, last }
+        Self { step, last, kind: PhantomData }
     }
 
+    /// This pipeline as a step that learns from the targets. Call it before [`then`](Self::then) if
+    /// one of its two parts is a supervised [`FitStep`].
+    pub fn supervised(self) -> Pipeline<S, L, Supervised> {
+        Pipeline { step: self.step, last: self.last, kind: PhantomData }
+    }
+}
+
+impl<S, L, K> Pipeline<S, L, K> {
     /// This pipeline, and then `next`.
-    pub fn then<N>(self, next: N) -> Pipeline<Self, N> {
-        Pipeline { step: self, last: next }
+    pub fn then<N>(self, next: N) -> Pipeline<Self, N, K> {
+        Pipeline { step: self, last: next, kind: PhantomData }
     }
 
     /// This pipeline with other settings for its step, as a search needs.
@@ -54,37 +77,15 @@ impl<S: FitUnsupervised<Model: Transformer>, L> Pipeline<S, L> {
     pub fn map_last(self, change: impl FnOnce(L) -> L) -> Self {
         Self { last: change(self.last), ..self }
     }
+}
 
-    fn fit_with<M: Model>(
-        &self,
-        x: &Matrix,
-        weights: &Weights,
-        fit_last: impl FnOnce(&Matrix) -> Result<M>,
-    ) -> Result<PipelineModel<S::Model, M>> {
-        let step = self.step.fit_checked(x, weights)?;
-        let last = fit_last(&transformed(&step, x)?)?;
+impl<Y, S: FitStep<Y>, L: Fit<Y, Model: Model>, K> Fit<Y> for Pipeline<S, L, K> {
+    type Model = PipelineModel<S::Transformer, L::Model>;
+
+    fn fit_data(&self, data: &TrainingData<Y>) -> Result<Self::Model> {
+        let (step, z) = self.step.fit_transform(data)?;
+        let last = self.last.fit_data(&data.with_xy(&z, data.y())?).map_err(in_columns_of(&z))?;
         Valid::fitted(Fitted { step, last }).map(PipelineModel)
-    }
-}
-
-fn transformed(step: &impl Transformer, x: &Matrix) -> Result<Matrix<'static>> {
-    let z = Matrix::new(step.outputs(x)?, x.nrows(), step.n_outputs(), Order::RowMajor)?;
-    let Some(schema) = step.output_schema() else { return Ok(z) };
-    // Kinds that the input left open stay open, as an encoder then takes all columns.
-    if x.kinds().is_some() || schema.kinds().contains(&ColumnKind::Category) {
-        return z.with_schema(&schema);
-    }
-    match schema.names() {
-        Some(names) => z.with_names(names),
-        None => Ok(z),
-    }
-}
-
-impl<Y, S: FitUnsupervised<Model: Transformer>, L: Fit<Y, Model: Model>> Fit<Y> for Pipeline<S, L> {
-    type Model = PipelineModel<S::Model, L::Model>;
-
-    fn fit_checked(&self, x: &Matrix, y: &[Y], weights: &Weights) -> Result<Self::Model> {
-        self.fit_with(x, weights, |z| self.last.fit_checked(z, y, weights))
     }
 }
 
@@ -94,8 +95,30 @@ impl<S: FitUnsupervised<Model: Transformer>, L: FitUnsupervised<Model: Model>> F
     type Model = PipelineModel<S::Model, L::Model>;
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<Self::Model> {
-        self.fit_with(x, weights, |z| self.last.fit_checked(z, weights))
+        let step = self.step.fit_checked(x, weights)?;
+        let z = transformed(&step, x)?;
+        let last = self.last.fit_checked(&z, weights).map_err(in_columns_of(&z))?;
+        Valid::fitted(Fitted { step, last }).map(PipelineModel)
     }
+}
+
+impl<Y, S: FitStep<Y>, L: FitStep<Y>> FitStep<Y> for Pipeline<S, L, Supervised> {
+    type Transformer = PipelineModel<S::Transformer, L::Transformer>;
+
+    fn fit_transform(
+        &self,
+        data: &TrainingData<Y>,
+    ) -> Result<(Self::Transformer, Matrix<'static>)> {
+        let (step, z) = self.step.fit_transform(data)?;
+        let (last, out) =
+            self.last.fit_transform(&data.with_xy(&z, data.y())?).map_err(in_columns_of(&z))?;
+        Ok((PipelineModel(Valid::fitted(Fitted { step, last })?), out))
+    }
+}
+
+/// Names an error's column among those of `z`, and not of the pipeline's input.
+fn in_columns_of(z: &Matrix) -> impl Fn(Error) -> Error {
+    |error| error.with_column_names(z.names())
 }
 
 /// A fitted [`Pipeline`]. It is a regressor, classifier, clusterer or transformer as its last model is.
@@ -142,21 +165,35 @@ impl<S: Transformer, L: Model> Evaluate for PipelineModel<S, L> {
         self.last().n_outputs()
     }
 
+    fn missing(&self) -> Missing {
+        self.step().missing()
+    }
+
+    fn takes_any_code(&self) -> bool {
+        self.step().takes_any_code()
+    }
+
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
+        if self.try_evaluate_row(row, out).is_err() {
+            out.fill(f64::NAN);
+        }
+    }
+
+    fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
         with_scratch(self.step().n_outputs(), |z| {
-            self.step().evaluate_row(row, z);
-            // The last model may only see checked values; the caller reports an infinite output.
-            let takes_gaps = S::KEEPS_MISSING && L::MISSING == Missing::Allowed;
-            if z.iter().all(|z| z.is_finite() || takes_gaps && z.is_nan()) {
-                self.last().evaluate_row(z, out)
-            } else {
-                out.fill(f64::INFINITY)
-            }
-        });
+            self.step().outputs_row(row, z)?;
+            self.last().outputs_row(z, out)
+        })
     }
 
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        self.last().evaluate_matrix(&transformed(self.step(), x)?, out)
+        let z = Matrix::new(
+            self.step().outputs(x)?,
+            x.nrows(),
+            self.step().n_outputs(),
+            Order::RowMajor,
+        )?;
+        evaluate_checked(self.last(), &z, out)
     }
 }
 
@@ -185,5 +222,21 @@ impl<S: Transformer, L: Transformer> Transformer for PipelineModel<S, L> {
 impl<S: Model + Stored, L: Model + Stored> Stored for PipelineModel<S, L> {
     fn kind() -> String {
         format!("pipeline({}, {})", S::kind(), L::kind())
+    }
+
+    fn to_payload(&self) -> Result<Vec<u8>> {
+        storage::join_steps(&[self.step().to_bytes()?, self.last().to_bytes()?])
+    }
+
+    fn from_payload(payload: &[u8]) -> Result<Self> {
+        let [step, last] = storage::split_steps(payload)?[..] else {
+            return Err(Error::Storage("it has not two steps".into()));
+        };
+        Valid::loaded(Fitted { step: S::from_bytes(step)?, last: L::from_bytes(last)? }).map(Self)
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let (step, last) = (S::from_format_1(payload)?, L::from_format_1(payload)?);
+        Valid::loaded(Fitted { step, last }).map(Self)
     }
 }

@@ -4,15 +4,17 @@
 //! a real spread survives however small it is, or however far from the origin.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::settings::{SavedSettings, Settings};
+use tuidao_core::storage::format1::decode;
+use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
 use tuidao_core::stream::{ColumnSummary, Source, SummariseColumns};
-use tuidao_core::{Weights, setters};
+use tuidao_core::{memory, setters};
 
-use crate::Result;
+use crate::{Result, format1};
 
 /// Gives each feature mean 0 and variance 1. A constant feature is only centred.
 ///
@@ -23,10 +25,12 @@ use crate::Result;
 /// assert_eq!(scaler.transform(&[[40.0]])?[0], 2.0);
 /// # Ok::<(), tuidao_workflow::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct StandardScaler {
     with_mean: bool,
     with_std: bool,
+    #[serde(skip)]
     monitor: Monitor,
 }
 
@@ -34,6 +38,10 @@ impl Default for StandardScaler {
     fn default() -> Self {
         Self { with_mean: true, with_std: true, monitor: Monitor::default() }
     }
+}
+
+impl Settings for StandardScaler {
+    const ESTIMATOR: &str = "StandardScaler";
 }
 
 impl StandardScaler {
@@ -67,7 +75,8 @@ impl StandardScaler {
         let features = summary.as_ref().features()?;
         let moments = features.moments()?;
         let variances = moments.variances();
-        let fitted = Fitted {
+        let fitted = Record {
+            settings: SavedSettings::of(self),
             schema: features.schema()?.clone(),
             mean: moments.mean.values(),
             mean_remainder: moments.mean.remainders(),
@@ -106,22 +115,27 @@ impl FitBatches for StandardScaler {
 /// A fitted [`StandardScaler`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct ScalerModel(Valid<Fitted>);
+pub struct ScalerModel(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Fitted {
+struct Record {
+    settings: SavedSettings,
     schema: Schema,
+    #[serde(with = "array")]
     mean: Vec<f64>,
     /// What rounding dropped from each mean.
+    #[serde(with = "array")]
     mean_remainder: Vec<f64>,
+    #[serde(with = "array")]
     scales: Vec<f64>,
+    #[serde(with = "array")]
     variances: Vec<f64>,
     total_weight: f64,
     with_mean: bool,
     with_std: bool,
 }
 
-impl Validate for Fitted {
+impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         for values in [&self.mean, &self.mean_remainder, &self.scales, &self.variances] {
             ensure_finite("moments", values, self.schema.n_columns())?;
@@ -170,7 +184,7 @@ impl ScalerModel {
     pub fn inverse_transform(&self, z: impl AsMatrix) -> Result<DMatrix<f64>> {
         let (z, p) = (z.as_matrix()?, self.n_features());
         self.schema().check_matches(&z)?;
-        let mut out = vec![0.0; z.nrows() * p];
+        let mut out = memory::zeros(z.nrows() * p)?;
         fill_by_rows(&z, Missing::Refused, &mut out, |rows, out| {
             for ((out, z), (mean, remainder, scale)) in
                 out.iter_mut().zip(rows).zip(self.steps().cycle())
@@ -206,14 +220,30 @@ impl Evaluate for ScalerModel {
     }
 }
 
-impl Transformer for ScalerModel {
-    fn output_schema(&self) -> Option<Schema> {
-        Some(self.schema().clone())
-    }
-}
+impl Transformer for ScalerModel {}
 
 impl Stored for ScalerModel {
     fn kind() -> String {
         "standard-scaler".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::Scaler = decode(payload)?;
+        let record = Record {
+            settings: SavedSettings::UNKNOWN,
+            schema: old.schema.migrate()?,
+            mean: old.mean,
+            mean_remainder: old.mean_remainder,
+            scales: old.scales,
+            variances: old.variances,
+            total_weight: old.total_weight,
+            with_mean: old.with_mean,
+            with_std: old.with_std,
+        };
+        Valid::loaded(record).map(Self)
     }
 }

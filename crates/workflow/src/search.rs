@@ -226,16 +226,27 @@ impl CrossValidation {
         y: &[Y],
         score: impl Fn(&S::Model, &HeldOut<Y>) -> Result<f64> + Sync,
     ) -> Result<Search<S, S::Model>> {
+        self.search_data(candidates, &TrainingData::new(&x, y)?, score)
+    }
+
+    /// The same for [`TrainingData`], as in [`score_data`](Self::score_data).
+    pub fn search_data<Y: Clone + Send + Sync, S: Fit<Y, Model: Model> + Sync>(
+        &self,
+        candidates: Vec<Candidate<S>>,
+        data: &TrainingData<Y>,
+        score: impl Fn(&S::Model, &HeldOut<Y>) -> Result<f64> + Sync,
+    ) -> Result<Search<S, S::Model>> {
         check_count(candidates.len())?;
+        let data = &self.weighted(data)?;
         let named = candidates.iter().map(|one| (&one.settings, format!("with {one}, ")));
-        let by_fold = self.run(&named.collect::<Vec<_>>(), &x, y, |model, rows| {
+        let by_fold = self.run(&named.collect::<Vec<_>>(), data, |model, rows| {
             let score = Some(score(&model, rows)?).filter(|score| !score.is_nan());
             score.ok_or_else(|| Error::input("the score is NaN"))
         })?;
         let of_candidate = |at: usize| Scores(by_fold.iter().map(|fold| fold[at]).collect());
         let scores: Vec<Scores> = (0..candidates.len()).map(of_candidate).collect();
         let best = argmax(&scores.iter().map(Scores::mean).collect::<Vec<_>>());
-        let model = candidates[best].settings.fit_weighted(&x, y, self.weights.as_deref())?;
+        let model = candidates[best].settings.fit_data(data)?;
         Ok(Search { candidates, scores, best, model })
     }
 }

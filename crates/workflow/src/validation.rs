@@ -3,19 +3,20 @@
 //! Settings get a copy of their fold's training rows and nothing else. So every step of a pipeline is
 //! fitted inside the fold, and no mean, category or component can leak from the held-out rows.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
-use tuidao_core::fit::checked_shapes;
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
-use tuidao_core::split::{Split, select};
+use tuidao_core::split::{Grouping, Split};
 use tuidao_core::{check, setters};
 
 use crate::{Error, Result};
 
-/// Rows on which to score a model.
+/// Rows on which to score a model: a view of [`TrainingData`], from which it converts.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct HeldOut<'a, Y> {
     /// The features.
     pub x: &'a Matrix<'a>,
@@ -23,6 +24,17 @@ pub struct HeldOut<'a, Y> {
     pub y: &'a [Y],
     /// The row weights.
     pub weights: Option<&'a [f64]>,
+    /// The offsets.
+    pub offsets: Option<&'a [f64]>,
+    /// How the rows are related.
+    pub grouping: &'a Grouping,
+}
+
+impl<'a, Y> From<&'a TrainingData<'a, Y>> for HeldOut<'a, Y> {
+    fn from(data: &'a TrainingData<'a, Y>) -> Self {
+        let (x, y, weights) = (data.x(), data.y(), data.weights().as_slice());
+        Self { x, y, weights, offsets: data.offsets(), grouping: data.grouping() }
+    }
 }
 
 /// A value for each fold, or for each repeat.
@@ -61,7 +73,7 @@ impl Scores {
 #[derive(Clone, Debug)]
 pub struct CrossValidation {
     splits: Vec<Split>,
-    pub(crate) weights: Option<Vec<f64>>,
+    weights: Option<Vec<f64>>,
     monitor: Monitor,
 }
 
@@ -73,7 +85,7 @@ impl CrossValidation {
     }
 
     setters! {
-        /// Row weights, for fitting and for scoring. Default: all 1.
+        /// Row weights, for fitting and for scoring. [`TrainingData`] brings its own. Default: all 1.
         weights: impl Into<Option<Vec<f64>>>,
         /// A callback that hears of each finished fit, and can cancel those still to come.
         monitor: Monitor,
@@ -97,6 +109,18 @@ impl CrossValidation {
         self.map(settings, x, y, |model, rows| score(&model, rows)).map(Scores)
     }
 
+    /// The same for rows that may have groups, times or offsets, which each fold's fit gets too.
+    ///
+    /// It also fails on a fold that parts a group, or is fitted on the future.
+    pub fn score_data<Y: Clone + Send + Sync, S: Fit<Y, Model: Model> + Sync>(
+        &self,
+        settings: &S,
+        data: &TrainingData<Y>,
+        score: impl Fn(&S::Model, &HeldOut<Y>) -> Result<f64> + Sync,
+    ) -> Result<Scores> {
+        self.map_data(settings, data, |model, rows| score(&model, rows)).map(Scores)
+    }
+
     /// Whatever `judge` makes of each fold's model and held-out rows: several scores, predictions,
     /// or the model itself.
     pub fn map<Y: Clone + Send + Sync, S: Fit<Y, Model: Model> + Sync, T: Send>(
@@ -106,34 +130,58 @@ impl CrossValidation {
         y: &[Y],
         judge: impl Fn(S::Model, &HeldOut<Y>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        Ok(self.run(&[(settings, String::new())], x, y, judge)?.into_iter().flatten().collect())
+        self.map_data(settings, &TrainingData::new(&x, y)?, judge)
     }
 
-    /// For each fold, the judgement of each of `contenders`, which come with a note for errors.
+    /// The same for [`TrainingData`], as in [`score_data`](Self::score_data).
+    pub fn map_data<Y: Clone + Send + Sync, S: Fit<Y, Model: Model> + Sync, T: Send>(
+        &self,
+        settings: &S,
+        data: &TrainingData<Y>,
+        judge: impl Fn(S::Model, &HeldOut<Y>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let by_fold = self.run(&[(settings, String::new())], &self.weighted(data)?, judge)?;
+        Ok(by_fold.into_iter().flatten().collect())
+    }
+
+    /// `data` with the [`weights`](Self::weights) that were set here, if any.
+    pub(crate) fn weighted<'a, Y>(
+        &'a self,
+        data: &'a TrainingData<Y>,
+    ) -> Result<TrainingData<'a, Y>> {
+        let view = data.with_xy(data.x(), data.y())?;
+        match (&self.weights, data.weights().as_slice()) {
+            (None, _) => Ok(view),
+            (Some(weights), None) => view.with_weights(&weights[..]),
+            _ => Err(Error::parameter("weights", "are set, but the training data has its own")),
+        }
+    }
+
+    /// For each fold, the judgement of each of `candidates`, which come with a note for errors.
     pub(crate) fn run<Y: Clone + Send + Sync, S: Fit<Y, Model: Model> + Sync, T: Send>(
         &self,
-        contenders: &[(&S, String)],
-        x: impl AsMatrix,
-        y: &[Y],
+        candidates: &[(&S, String)],
+        data: &TrainingData<Y>,
         judge: impl Fn(S::Model, &HeldOut<Y>) -> Result<T> + Sync,
     ) -> Result<Vec<Vec<T>>> {
-        let (x, _) = checked_shapes(&x, self.weights.as_deref())?;
-        check::one_per_row("y", y.len(), x.nrows())?;
-        x.check_values(<S::Model as Evaluate>::MISSING)?;
-        self.check_splits(x.nrows())?;
-        let (done, total) = (AtomicUsize::new(0), self.splits.len() * contenders.len());
-        let part = |rows: &[usize]| {
-            let weights = self.weights.as_ref().map(|weights| select(weights, rows));
-            Ok((x.select_rows(rows)?, select(y, rows), weights))
-        };
+        data.x().check_values(<S::Model as Evaluate>::MISSING)?;
+        self.check_splits(data.n_rows(), data.grouping())?;
+        let (done, total) = (AtomicUsize::new(0), self.splits.len() * candidates.len());
         in_order(&self.splits, |fold, split| {
-            let (train, test) = (part(&split.train)?, part(&split.test)?);
-            let held_out = HeldOut { x: &test.0, y: &test.1, weights: test.2.as_deref() };
-            in_order(contenders, |_, (settings, note)| {
+            let select =
+                |rows| data.select_rows(rows).map_err(|why| why.within(format!("in fold {fold}")));
+            let (train, test) = (select(&split.train)?, select(&split.test)?);
+            in_order(candidates, |_, (settings, note)| {
+                let placed = |error: Error, rows: &[usize]| {
+                    error
+                        .map_row(|row| rows.get(row).copied().unwrap_or(row))
+                        .with_column_names(data.x().names())
+                        .within(format!("{note}in fold {fold}"))
+                };
                 self.monitor.poll()?;
-                let model = settings.fit_weighted(&train.0, &train.1, train.2.as_deref());
-                let judged = model.and_then(|model| judge(model, &held_out));
-                let judged = judged.map_err(|why| in_fold(why, fold, note))?;
+                let model = settings.fit_data(&train).map_err(|why| placed(why, &split.train))?;
+                let judged =
+                    judge(model, &(&test).into()).map_err(|why| placed(why, &split.test))?;
                 self.monitor.report(
                     "fits",
                     done.fetch_add(1, Ordering::Relaxed) + 1,
@@ -144,20 +192,41 @@ impl CrossValidation {
         })
     }
 
-    fn check_splits(&self, n_rows: usize) -> Result<()> {
+    fn check_splits(&self, n_rows: usize, grouping: &Grouping) -> Result<()> {
         check::at_least("the number of folds", self.splits.len(), 1)?;
         for (fold, Split { train, test }) in self.splits.iter().enumerate() {
-            let refuse = |problem| Err(Error::input(format!("fold {fold} {problem}")));
+            let refuse = |problem| Error::input(format!("fold {fold} {problem}"));
             if let Some(row) = train.iter().chain(test).find(|&&row| row >= n_rows) {
-                return refuse(format!("has row {row}, but x has {n_rows} rows"));
+                return Err(refuse(format!("has row {row}, but x has {n_rows} rows")));
             }
             let mut fitted_on = vec![false; n_rows];
             train.iter().for_each(|&row| fitted_on[row] = true);
             if let Some(row) = test.iter().find(|&&row| fitted_on[row]) {
-                return refuse(format!("would be scored on row {row}, which it is fitted on"));
+                return Err(refuse(format!("would be scored on row {row}, which it is fitted on")));
+            }
+            if let Some(row) = first_leak(grouping, train, test) {
+                let problem =
+                    format!("would be scored on row {row}, whose group or future it is fitted on");
+                return Err(refuse(problem).with_remedy("make the folds with the data's k_fold"));
             }
         }
         Ok(())
+    }
+}
+
+/// The first test row that shares a group with a training row, or is no later than one.
+fn first_leak(grouping: &Grouping, train: &[usize], test: &[usize]) -> Option<usize> {
+    let mut test = test.iter().copied();
+    match grouping {
+        Grouping::Groups(groups) => {
+            let fitted_on: HashSet<usize> = train.iter().map(|&row| groups[row]).collect();
+            test.find(|&row| fitted_on.contains(&groups[row]))
+        }
+        Grouping::Times(times) => {
+            let latest = train.iter().map(|&row| times[row]).max()?;
+            test.find(|&row| times[row] <= latest)
+        }
+        _ => None,
     }
 }
 
@@ -173,16 +242,4 @@ pub(crate) fn in_order<I: Sync, T: Send>(
         Some(result.inspect_err(|_| _ = failed.fetch_min(at, Ordering::Relaxed)))
     };
     items.par_iter().enumerate().map(one).collect::<Vec<_>>().into_iter().flatten().collect()
-}
-
-fn in_fold(error: Error, fold: usize, note: &str) -> Error {
-    let numbering =
-        |why: &str| if why.contains("at row") { ", whose rows count from 0" } else { "" };
-    match error {
-        Error::Input(why) => {
-            Error::Input(format!("{note}in fold {fold}{}: {why}", numbering(&why)))
-        }
-        Error::NotConverged(why) => Error::NotConverged(format!("{note}in fold {fold}: {why}")),
-        other => other,
-    }
 }

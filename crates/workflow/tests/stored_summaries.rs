@@ -50,12 +50,12 @@ fn stored_summaries_take_more_rows() {
 /// Those of `summary`'s copies with one byte changed, behind a matching checksum, that load.
 fn damaged<S: Stored>(summary: &S) -> Vec<S> {
     let bytes = summary.to_bytes().unwrap();
-    let Container { kind, payload } = Container::parse(&bytes).unwrap();
+    let Container { kind, payload, .. } = Container::parse(&bytes).unwrap();
     let changes = (0..payload.len()).flat_map(|at| [0, 1, 2, 3, 0x7F, 0xFF].map(|byte| (at, byte)));
     let load = |(at, byte): (usize, u8)| {
         let mut payload = payload.to_vec();
         payload[at] = byte;
-        S::from_bytes(&Container { kind, payload: &payload }.to_bytes()).ok()
+        S::from_bytes(&Container::new(kind, &payload).to_bytes().unwrap()).ok()
     };
     changes.filter_map(load).collect()
 }

@@ -130,7 +130,8 @@ fn scores_of_classes_have_their_closed_forms() {
     let x = DVector::from_fn(8, |i, _| (i / 4) as f64);
     let y = ["a", "a", "a", "b", "a", "b", "b", "b"];
     let model = LogisticRegression::new().c(f64::INFINITY).fit(&x, &y).unwrap();
-    let rows = &HeldOut { x: &x.as_matrix().unwrap(), y: &y, weights: None };
+    let all = TrainingData::new(&x, &y).unwrap();
+    let rows = &HeldOut::from(&all);
     let found = [
         scoring::accuracy(&model, rows),
         scoring::f1_macro(&model, rows),

@@ -10,6 +10,12 @@ use crate::Result;
 /// That is an nalgebra matrix or view, a slice, array or `Vec` of rows, a [`Matrix`], or, with the
 /// `ndarray` feature, an ndarray array or view. Values are copied only if neither rows nor columns
 /// are adjacent in memory.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a table of `f32` or `f64`",
+    label = "this must hold rows, as `&[[1.0, 2.0], [3.0, 4.0]]` does",
+    note = "for a single row, call `predict_row` or `transform_row`, or wrap it: `&[row]`",
+    note = "for a flat slice of several rows, use `Matrix::from_rows(values, nrows, ncols)`"
+)]
 pub trait AsMatrix {
     /// The view. Fails if the rows differ in length.
     fn as_matrix(&self) -> Result<Matrix<'_>>;

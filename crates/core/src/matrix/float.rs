@@ -4,9 +4,14 @@ use std::borrow::Cow;
 use std::fmt::Debug;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
-use super::lanes::{Lanes, Values};
+use super::lanes::Sealed;
 
 /// `f32` or `f64`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not `f32` or `f64`",
+    note = "convert features and regression targets, as in `values.iter().map(|&v| v as f64)`",
+    note = "for class labels, use a classifier"
+)]
 pub trait Float:
     Sealed
     + bytemuck::Pod
@@ -26,25 +31,17 @@ pub trait Float:
     const EPSILON: f64;
 
     /// The nearest value of this type.
-    fn from_f64(value: f64) -> Self;
+    #[inline(always)]
+    fn from_f64(value: f64) -> Self {
+        Self::nearest(value)
+    }
 
     /// `values` as `f64`, borrowed if they already are.
     fn widen(values: &[Self]) -> Cow<'_, [f64]>;
 }
 
-/// Moves between a typed slice and the untyped storage of a matrix.
-pub trait Sealed: Clone + 'static {
-    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_>;
-    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>>;
-}
-
 impl Float for f32 {
     const EPSILON: f64 = f32::EPSILON as f64;
-
-    #[inline(always)]
-    fn from_f64(value: f64) -> Self {
-        value as f32
-    }
 
     fn widen(values: &[Self]) -> Cow<'_, [f64]> {
         values.iter().map(|&value| f64::from(value)).collect()
@@ -54,32 +51,7 @@ impl Float for f32 {
 impl Float for f64 {
     const EPSILON: f64 = f64::EPSILON;
 
-    #[inline(always)]
-    fn from_f64(value: f64) -> Self {
-        value
-    }
-
     fn widen(values: &[Self]) -> Cow<'_, [f64]> {
         values.into()
-    }
-}
-
-impl Sealed for f32 {
-    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_> {
-        Values::F32(lanes)
-    }
-
-    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>> {
-        if let Values::F32(lanes) = values { Some(lanes) } else { None }
-    }
-}
-
-impl Sealed for f64 {
-    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_> {
-        Values::F64(lanes)
-    }
-
-    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>> {
-        if let Values::F64(lanes) = values { Some(lanes) } else { None }
     }
 }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Float;
 use crate::simd::vectorized;
 
 #[derive(Clone)]
@@ -21,7 +20,44 @@ pub enum Lanes<'a, T: Clone> {
     Scattered(Arc<[&'a [T]]>),
 }
 
-impl<T: Float> Lanes<'_, T> {
+/// Moves between a typed slice and the untyped storage of a matrix.
+pub trait Sealed: Copy + Into<f64> + 'static {
+    fn nearest(value: f64) -> Self;
+    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_>;
+    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>>;
+}
+
+impl Sealed for f32 {
+    #[inline(always)]
+    fn nearest(value: f64) -> Self {
+        value as f32
+    }
+
+    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_> {
+        Values::F32(lanes)
+    }
+
+    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>> {
+        if let Values::F32(lanes) = values { Some(lanes) } else { None }
+    }
+}
+
+impl Sealed for f64 {
+    #[inline(always)]
+    fn nearest(value: f64) -> Self {
+        value
+    }
+
+    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_> {
+        Values::F64(lanes)
+    }
+
+    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>> {
+        if let Values::F64(lanes) = values { Some(lanes) } else { None }
+    }
+}
+
+impl<T: Sealed> Lanes<'_, T> {
     #[inline(always)]
     pub fn lane(&self, index: usize) -> &[T] {
         match self {
@@ -37,6 +73,14 @@ impl<T: Float> Lanes<'_, T> {
         }
     }
 
+    /// A view of the positions `within` of the given lanes.
+    pub fn window(&self, lanes: Range<usize>, within: Range<usize>) -> Lanes<'_, T> {
+        match self.contiguous(&lanes, &within) {
+            Some(values) => Lanes::Packed { values: values.into(), len: within.len() },
+            None => Lanes::Scattered(lanes.map(|lane| &self.lane(lane)[within.clone()]).collect()),
+        }
+    }
+
     /// The positions `within` of the given lanes as one slice, if they lie so in memory.
     pub fn contiguous(&self, lanes: &Range<usize>, within: &Range<usize>) -> Option<&[T]> {
         match self {
@@ -49,13 +93,13 @@ impl<T: Float> Lanes<'_, T> {
     }
 
     /// Copies the positions `within` of the given lanes, lane after lane.
-    pub fn copy<U: Float>(&self, lanes: Range<usize>, within: Range<usize>, out: &mut [U]) {
+    pub fn copy<U: Sealed>(&self, lanes: Range<usize>, within: Range<usize>, out: &mut [U]) {
         vectorized(
             #[inline(always)]
             || {
                 for (lane, out) in lanes.zip(out.chunks_exact_mut(within.len())) {
                     for (out, &value) in out.iter_mut().zip(&self.lane(lane)[within.clone()]) {
-                        *out = U::from_f64(value.into());
+                        *out = U::nearest(value.into());
                     }
                 }
             },
@@ -63,7 +107,7 @@ impl<T: Float> Lanes<'_, T> {
     }
 
     /// Copies the positions `within` of the given lanes, position after position.
-    pub fn transpose<U: Float>(&self, lanes: Range<usize>, within: Range<usize>, out: &mut [U]) {
+    pub fn transpose<U: Sealed>(&self, lanes: Range<usize>, within: Range<usize>, out: &mut [U]) {
         // Reading eight lanes at once makes each write a whole cache line.
         const GROUP: usize = 8;
         let (count, len) = (lanes.len(), within.len());
@@ -72,13 +116,13 @@ impl<T: Float> Lanes<'_, T> {
             let group: [&[T]; GROUP] = std::array::from_fn(|k| lane(first + k));
             for (position, out) in (0..len).zip(out.chunks_exact_mut(count)) {
                 for (out, lane) in out[first..first + GROUP].iter_mut().zip(&group) {
-                    *out = U::from_f64(lane[position].into());
+                    *out = U::nearest(lane[position].into());
                 }
             }
         }
         for k in count - count % GROUP..count {
             for (out, &value) in out.chunks_exact_mut(count).zip(lane(k)) {
-                out[k] = U::from_f64(value.into());
+                out[k] = U::nearest(value.into());
             }
         }
     }

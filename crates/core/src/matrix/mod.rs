@@ -6,6 +6,7 @@
 mod convert;
 mod float;
 mod lanes;
+mod matching;
 mod schema;
 mod values;
 
@@ -21,7 +22,7 @@ pub use schema::{ColumnKind, Schema};
 pub use values::Missing;
 
 use crate::label::AnyLabel;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The order of a table's values in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,18 +118,40 @@ impl<'a> Matrix<'a> {
 
     /// Says which columns are categories. Without it, all are numbers.
     ///
-    /// Fails unless there is one for each column.
+    /// Fails unless there is one for each column, or if a number has levels.
     pub fn with_kinds(mut self, kinds: impl IntoIterator<Item = ColumnKind>) -> Result<Self> {
         self.kinds = Some(self.one_per_column("kinds", kinds.into_iter())?);
-        Ok(self)
+        self.check_levels()
     }
 
     /// Says what each column's codes 0, 1, 2 and so on stand for; the list of a number is empty.
     ///
     /// A model keeps the lists in its [`Schema`], so that whoever loads it can code new rows alike.
+    /// Unless the kinds are given, each column that has levels is a category.
+    ///
+    /// Fails unless there is a list for each column, or if a number has levels.
     pub fn with_levels(mut self, levels: impl IntoIterator<Item = Vec<AnyLabel>>) -> Result<Self> {
-        self.levels = Some(self.one_per_column("lists of levels", levels.into_iter())?.into());
-        Ok(self)
+        let levels = self.one_per_column("lists of levels", levels.into_iter())?;
+        if self.kinds.is_none() && levels.iter().any(|list| !list.is_empty()) {
+            let kind = |list: &Vec<_>| {
+                if list.is_empty() { ColumnKind::Number } else { ColumnKind::Category }
+            };
+            self.kinds = Some(levels.iter().map(kind).collect());
+        }
+        self.levels = Some(levels.into());
+        self.check_levels()
+    }
+
+    fn check_levels(self) -> Result<Self> {
+        let mut columns =
+            self.kinds().unwrap_or_default().iter().zip(self.levels().unwrap_or_default());
+        match columns.position(|(&kind, levels)| kind == ColumnKind::Number && !levels.is_empty()) {
+            None => Ok(self),
+            Some(column) => Err(Error::input("x has levels for a number")
+                .at_column(column)
+                .with_column_names(self.names())
+                .with_remedy("make it a category, or give it no levels")),
+        }
     }
 
     /// Gives the columns the names, kinds and levels that `schema` states.
@@ -253,6 +276,17 @@ impl<'a> Matrix<'a> {
         if self.order == Order::RowMajor { (rows, columns) } else { (columns, rows) }
     }
 
+    /// A view of consecutive rows. Panics outside the table, as indexing does.
+    pub fn slice_rows(&self, rows: Range<usize>) -> Matrix<'_> {
+        let (lanes, within) = self.as_lanes(rows.clone(), 0..self.ncols);
+        let values = match &self.values {
+            Values::F32(all) => Values::F32(all.window(lanes, within)),
+            Values::F64(all) => Values::F64(all.window(lanes, within)),
+        };
+        let (names, kinds) = (self.names().map(Into::into), self.kinds().map(Into::into));
+        Matrix { values, names, kinds, levels: self.levels.clone(), nrows: rows.len(), ..*self }
+    }
+
     /// A copy of the given rows, with this table's type and columns.
     ///
     /// Fails if a row does not exist.
@@ -269,7 +303,8 @@ impl<'a> Matrix<'a> {
     }
 
     fn gather<T: Float>(&self, rows: &[usize]) -> Result<Matrix<'static>> {
-        let (mut values, mut scratch) = (Vec::with_capacity(rows.len() * self.ncols), Vec::new());
+        let (mut values, mut scratch) =
+            (memory::with_capacity(rows.len().saturating_mul(self.ncols))?, Vec::new());
         for &row in rows {
             values.extend_from_slice(self.rows::<T>(row..row + 1, &mut scratch));
         }
@@ -281,6 +316,13 @@ impl<'a> Matrix<'a> {
         let mut copy = nalgebra::DMatrix::zeros(self.nrows, self.ncols);
         self.copy_block(0..self.nrows, 0..self.ncols, Order::ColumnMajor, copy.as_mut_slice());
         copy
+    }
+
+    /// The same, but it fails if memory runs out.
+    pub fn try_to_dmatrix(&self) -> Result<nalgebra::DMatrix<f64>> {
+        let mut copy = memory::zeros(self.nrows * self.ncols)?;
+        self.copy_block(0..self.nrows, 0..self.ncols, Order::ColumnMajor, &mut copy);
+        Ok(nalgebra::DMatrix::from_vec(self.nrows, self.ncols, copy))
     }
 }
 

@@ -22,9 +22,30 @@ pub struct Schema(Valid<Columns>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Columns {
+    #[serde(with = "kind_codes")]
     kinds: Vec<ColumnKind>,
     names: Option<Vec<String>>,
     levels: Option<Vec<Vec<AnyLabel>>>,
+}
+
+/// Kinds as the numbers 0 and 1, as their names would outweigh the coefficients of a wide model.
+mod kind_codes {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    use super::ColumnKind;
+
+    pub fn serialize<S: Serializer>(kinds: &[ColumnKind], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(kinds.iter().map(|&kind| kind as u8))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<ColumnKind>, D::Error> {
+        let kind = |code: u8| match code {
+            0 => Ok(ColumnKind::Number),
+            1 => Ok(ColumnKind::Category),
+            _ => Err(de::Error::custom("it has a column of an unknown kind; upgrade tuidao")),
+        };
+        Vec::deserialize(from)?.into_iter().map(kind).collect()
+    }
 }
 
 impl Validate for Columns {
@@ -43,7 +64,12 @@ impl Schema {
         Self::with_levels(kinds, names, None)
     }
 
-    /// The same, with [`levels`](Self::levels).
+    /// `n_columns` numbers with no names. Fails if there are none.
+    pub fn numbers(n_columns: usize) -> Result<Self> {
+        Self::new(vec![ColumnKind::Number; n_columns], None)
+    }
+
+    /// The same as [`new`](Self::new), with [`levels`](Self::levels).
     pub fn with_levels(
         kinds: Vec<ColumnKind>,
         names: Option<Vec<String>>,
@@ -61,6 +87,16 @@ impl Schema {
     /// The kind of each column.
     pub fn kinds(&self) -> &[ColumnKind] {
         &self.0.kinds
+    }
+
+    /// The columns that are categories.
+    pub fn category_columns(&self) -> impl Iterator<Item = usize> {
+        (0..self.n_columns()).filter(|&column| self.0.kinds[column] == ColumnKind::Category)
+    }
+
+    /// Whether any column is a category.
+    pub fn has_categories(&self) -> bool {
+        self.0.kinds.contains(&ColumnKind::Category)
     }
 
     /// The name of each column, if the table had names.
@@ -86,36 +122,4 @@ impl Schema {
         }
         Err(Error::input(format!("x has {found} columns, but the model was fitted on {expected}")))
     }
-
-    /// Requires `x` to have these columns. Names, kinds and levels count where both sides state them.
-    pub fn check_matches(&self, x: &super::Matrix) -> Result<()> {
-        self.check_width(x.ncols())?;
-        if let Some((column, found, expected)) = first_difference(x.names(), self.names()) {
-            return Err(Error::input(format!(
-                "column {column} of x is {found:?}, but the model was fitted with {expected:?} \
-                 there; give the same columns in the same order"
-            )));
-        }
-        if let Some((column, found, expected)) = first_difference(x.kinds(), Some(self.kinds())) {
-            return Err(Error::input(format!(
-                "column {column} of x is a {found:?}, but the model was fitted with a {expected:?} \
-                 there"
-            )));
-        }
-        if let Some((column, ..)) = first_difference(x.levels(), self.levels()) {
-            return Err(Error::input(format!(
-                "column {column} of x codes its categories otherwise than the model; use the model's levels"
-            )));
-        }
-        Ok(())
-    }
-}
-
-fn first_difference<'a, T: PartialEq>(
-    found: Option<&'a [T]>,
-    expected: Option<&'a [T]>,
-) -> Option<(usize, &'a T, &'a T)> {
-    let (found, expected) = (found?, expected?);
-    let column = found.iter().zip(expected).position(|(a, b)| a != b)?;
-    Some((column, &found[column], &expected[column]))
 }

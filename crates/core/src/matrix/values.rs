@@ -25,12 +25,12 @@ impl Missing {
             return Ok(());
         }
         let at = rows.iter().position(|&value| self.refuses(value.into())).unwrap_or_default();
-        let place = format!("row {}, column {}", first_row + at / ncols, at % ncols);
-        Err(Error::input(if rows[at].into().is_nan() {
-            format!("x has NaN at {place}; fill it in, or use a tree model")
+        let error = if rows[at].into().is_nan() {
+            Error::input("x has NaN").with_remedy("fill it in, or use a tree model")
         } else {
-            format!("x has infinity at {place}; replace it with a finite value")
-        }))
+            Error::input("x has infinity").with_remedy("replace it with a finite value")
+        };
+        Err(error.at_row(first_row + at / ncols).at_column(at % ncols))
     }
 
     fn refuses_any<T: Float>(self, values: &[T]) -> bool {
@@ -64,9 +64,10 @@ impl Matrix<'_> {
         match self.kinds().unwrap_or_default().iter().position(|&kind| kind == ColumnKind::Category)
         {
             None => Ok(()),
-            Some(column) => Err(Error::input(format!(
-                "column {column} of x is a category; one-hot encode it, or use a tree model"
-            ))),
+            Some(column) => Err(Error::input("x has a category")
+                .at_column(column)
+                .with_column_names(self.names())
+                .with_remedy("one-hot encode it, or use a tree model")),
         }
     }
 
@@ -76,6 +77,7 @@ impl Matrix<'_> {
     /// not finite need only call it then.
     pub fn check_values(&self, missing: Missing) -> Result<()> {
         if self.is_f32() { self.scan::<f32>(missing) } else { self.scan::<f64>(missing) }
+            .map_err(|error| error.with_column_names(self.names()))
     }
 
     fn scan<T: Float>(&self, missing: Missing) -> Result<()> {

@@ -92,10 +92,7 @@ impl<S: Merge> Merge for Option<S> {
 
 /// Says in which batch or partition bad input lies.
 fn placed(noun: &str, index: usize) -> impl FnOnce(Error) -> Error {
-    move |error| match error {
-        Error::Input(why) => Error::Input(format!("{noun} {index}: {why}")),
-        other => other,
-    }
+    move |error| error.within(format!("{noun} {index}"))
 }
 
 fn no_rows() -> Error {

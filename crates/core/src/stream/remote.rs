@@ -67,9 +67,9 @@ pub fn kind(message: &[u8]) -> Result<&str> {
 }
 
 fn open(message: &[u8]) -> Result<Container<'_>> {
-    let Container { kind, payload } = Container::parse(message)?;
+    let Container { kind, payload, .. } = Container::parse(message)?;
     match kind.split_once(' ') {
-        Some((kind, RELEASE)) => Ok(Container { kind, payload }),
+        Some((kind, RELEASE)) => Ok(Container::new(kind, payload)),
         _ => Err(Error::input(format!(
             "tuidao {RELEASE} got the message {kind:?}; install the same release on every machine"
         ))),
@@ -78,14 +78,14 @@ fn open(message: &[u8]) -> Result<Container<'_>> {
 
 fn encode(kind: &str, value: &impl Serialize) -> Result<Vec<u8>> {
     let payload = postcard::to_stdvec(value).map_err(|why| Error::Storage(why.to_string()))?;
-    Ok(Container { kind: &format!("{kind} {RELEASE}"), payload: &payload }.to_bytes())
+    Container::new(&format!("{kind} {RELEASE}"), &payload).to_bytes()
 }
 
 fn decode<T: DeserializeOwned>(expected: &str, message: &[u8]) -> Result<T> {
-    let Container { kind, mut payload } = open(message)?;
+    let Container { kind, mut payload, .. } = open(message)?;
     if kind != expected {
         return Err(Error::input(format!("the message is about {kind}, not {expected}")));
     }
-    let value = storage::decode(&mut payload)?;
-    storage::check_spent(payload).map(|()| value)
+    let value = storage::format1::decode(&mut payload)?;
+    storage::format1::check_spent(payload).map(|()| value)
 }

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from tuidao._estimator import E, Estimator
 from tuidao._job import FEATURES, Floats, Job, Label, storable
+from tuidao._parameters import plain
 from tuidao._tuidao import Model
 
 
@@ -64,11 +65,20 @@ class Classifier(ClassifierMixin, Estimator):
         job = super()._job(X, y, sample_weight, **extra)
         given = job.params.get("class_weight")
         if isinstance(given, dict):
-            # A label that y lacks gets a name that no class has, for Rust to judge.
             known = dict(zip(self._seen, self._labels, strict=True))
-            pairs = [(known.get(label, f"<{label!r}>"), weight) for label, weight in given.items()]
+            pairs = [
+                (known.get(label, self._absent(label)), weight) for label, weight in given.items()
+            ]
             job.params["class_weight"] = pairs
+            if "class_weight" in job.settings:
+                job.settings["class_weight"] = plain(dict(pairs))
         return job
+
+    def _absent(self, label: Any) -> Label:
+        """A name for a label that y lacks. No class has it, so that Rust can judge it."""
+        stored = storable(label)
+        is_taken = str(stored) in map(str, self._labels)
+        return f"<{label!r}>" if stored is None or is_taken else stored
 
     def _adopt(self, model: Model) -> None:
         if hasattr(self, "_seen"):

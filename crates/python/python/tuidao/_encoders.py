@@ -3,9 +3,10 @@
 Rust finds the categories of a column of numbers. Any other column is first coded by its levels.
 """
 
+import warnings
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from tuidao import _categories, _tuidao
 from tuidao._dates import as_seconds
 from tuidao._job import FEATURES, Floats, Job, Label, Table
-from tuidao._parameters import unsupported
+from tuidao._parameters import python_only, unsupported
 from tuidao._preparing import Step
 from tuidao._tuidao import Model
 
@@ -26,12 +27,15 @@ def _is_exact_float(value: Any) -> bool:
 class _Encoder(Step):
     handle_unknown: str
     categories_: list[NDArray[Any]]
+    _treatments: ClassVar[tuple[str, ...]]
 
     def transform(self, X: ArrayLike) -> Floats:
         """The encoded rows."""
         model, table, runner = self._fitted(), self._table(X), self._runner()
-        if self.handle_unknown == "error":
-            _tuidao.check_known(model, table, runner)
+        if self.handle_unknown == "warn" and (why := _tuidao.first_unknown(model, table, runner)):
+            warnings.warn(f"{why}, so it counts as infrequent", UserWarning, stacklevel=3)
+        # As in scikit-learn, `handle_unknown` may be set after the fit.
+        model = _tuidao.with_handle_unknown(model, self._treatment()) or model
         return model.outputs(table, runner)
 
     def inverse_transform(self, X: ArrayLike) -> NDArray[Any]:
@@ -40,7 +44,7 @@ class _Encoder(Step):
         if not self._levels:
             return restored
         return np.column_stack(
-            [self._decoded(j, own).astype(object) for j, own in enumerate(restored.T)]
+            [self._decoded(j, codes).astype(object) for j, codes in enumerate(restored.T)]
         )
 
     def _given(self, column: int) -> list[Any]:
@@ -82,22 +86,26 @@ class _Encoder(Step):
         check_is_fitted(self)
         return Table(self._coded(self._cells(X, reset=False)))
 
-    def _job_for(self, job: Job, *unknowns: str) -> Job:
-        if self.handle_unknown not in unknowns:
+    def _treatment(self) -> str:
+        """`handle_unknown` for Rust, which gives no warnings."""
+        if self.handle_unknown not in self._treatments:
             raise ValueError(
-                f"handle_unknown must be one of {unknowns}, but is {self.handle_unknown!r}"
+                f"handle_unknown must be one of {self._treatments}, but is {self.handle_unknown!r}"
             )
-        job.params["columns"] = list(range(job.x.values.shape[1]))
-        return job
+        return "infrequent_if_exist" if self.handle_unknown == "warn" else self.handle_unknown
+
+    def _settings(self) -> dict[str, Any]:
+        columns = list(range(self.n_features_in_))
+        return super()._settings() | {"handle_unknown": self._treatment(), "columns": columns}
 
     def _adopt(self, model: Model) -> None:
-        if not hasattr(self, "_levels"):
-            # A file holds no settings, and in Rust an unknown category is no error.
-            self.handle_unknown = self._lenient
+        if model.settings is None:
+            self.handle_unknown = "auto"
         super()._adopt(model)
         found = _tuidao.encoded_values(model)
         self._plain = [values is None for values in found]
-        self.categories_ = [self._decoded(j, np.array(own or [])) for j, own in enumerate(found)]
+        categories = [self._decoded(j, np.array(values or [])) for j, values in enumerate(found)]
+        vars(self)["categories_"] = categories
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -114,8 +122,9 @@ class OneHotEncoder(_Encoder):
     drop
         None, "first" or "if_binary": which category of a feature gets no column.
     handle_unknown
-        "error"; or "ignore" or "infrequent_if_exist", under which an unknown category counts as
-        missing if the fit saw gaps, else as infrequent if there are such, and else gives zeros.
+        What an unknown category gives: "error"; "ignore", all zeros; "infrequent_if_exist", the
+        column of the infrequent ones or else zeros; "warn", the same with a warning; or "auto",
+        Rust's default, under which it counts as missing if the fit saw gaps.
     min_frequency, max_categories
         Rarer categories, and those past this many columns, share one last column.
 
@@ -133,7 +142,8 @@ class OneHotEncoder(_Encoder):
     max_categories: int | None = None
 
     _kinds = ("one-hot-encoder",)
-    _lenient = "infrequent_if_exist"
+    _rust_only = ("columns",)
+    _treatments = ("error", "ignore", "infrequent_if_exist", "warn", "auto")
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The name of each encoded column, as `feature_category`."""
@@ -148,7 +158,7 @@ class OneHotEncoder(_Encoder):
         return np.array([name(*source) for source in _tuidao.one_hot_sources(self._model)], object)
 
     def _solve(self, job: Job) -> Model:
-        return _tuidao.fit_one_hot(self._job_for(job, "error", "ignore", self._lenient))
+        return _tuidao.fit_one_hot(job)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -161,6 +171,7 @@ class OrdinalEncoder(_Encoder):
         "auto" for sorted order, or for each column its categories from rank 0 up.
     handle_unknown, unknown_value
         "error", or "use_encoded_value" with the number or NaN that an unknown category becomes.
+        Under "auto", Rust's default, a missing value stays missing though the fit saw none.
     encoded_missing_value
         What a missing value becomes.
 
@@ -170,7 +181,7 @@ class OrdinalEncoder(_Encoder):
         The categories of each column in order of rank, with NaN last.
     """
 
-    categories: Any = "auto"
+    categories: Any = python_only("auto")
     handle_unknown: str = "error"
     unknown_value: float | None = None
     encoded_missing_value: float = np.nan
@@ -178,7 +189,8 @@ class OrdinalEncoder(_Encoder):
     max_categories: None = unsupported(None)
 
     _kinds = ("ordinal-encoder",)
-    _lenient = "use_encoded_value"
+    _rust_only = ("columns", "orders")
+    _treatments = ("error", "use_encoded_value", "auto")
 
     def _given(self, column: int) -> list[Any]:
         if isinstance(self.categories, str) and self.categories == "auto":
@@ -187,14 +199,31 @@ class OrdinalEncoder(_Encoder):
             raise ValueError('categories must be "auto", or a list for each column')
         return [v for v in self.categories[column] if not _categories.is_missing(v)]
 
-    def _solve(self, job: Job) -> Model:
-        job = self._job_for(job, "error", self._lenient)
-        if (self.handle_unknown == "error") != (self.unknown_value is None):
+    def _settings(self) -> dict[str, Any]:
+        settings, has_value = super()._settings(), self.unknown_value is not None
+        if self.handle_unknown != "auto" and has_value == (self.handle_unknown == "error"):
             raise ValueError('unknown_value goes with handle_unknown="use_encoded_value"')
 
         def text(j: int, value: Any) -> str:
             return str(_categories.level(value) if j in self._levels else float(value))
 
-        orders = [[text(j, value) for value in self._given(j)] for j in job.params["columns"]]
-        job.params["orders"] = orders if any(orders) else []
+        orders = [(j, [text(j, v) for v in self._given(j)]) for j in range(self.n_features_in_)]
+        return settings | {"orders": orders if any(order for _, order in orders) else []}
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        parameters = super()._parameters_from(settings, model)
+        if parameters["encoded_missing_value"] is None:
+            parameters["encoded_missing_value"] = np.nan
+        if settings["handle_unknown"] == "use_encoded_value" and settings["unknown_value"] is None:
+            parameters["unknown_value"] = np.nan
+        if settings["orders"]:
+            levels = model.levels or [[]] * len(model.categorical)
+            parameters["categories"] = [
+                [levels[j][int(v)] if levels[j] else v for v in values or [] if not np.isnan(v)]
+                for j, values in enumerate(_tuidao.encoded_values(model))
+            ]
+        return parameters
+
+    def _solve(self, job: Job) -> Model:
         return _tuidao.fit_ordinal(job)

@@ -1,5 +1,6 @@
 """What all estimators share: checking input, calling Rust, and taking over the result."""
 
+import ast
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -21,6 +22,26 @@ from tuidao._tuidao import Model
 
 E = TypeVar("E", bound="Estimator")
 
+# scikit-learn predicts from these. Here they are copies of what the model in Rust holds, so changing
+# one is refused, where it would otherwise do nothing.
+READ_ONLY = frozenset(
+    {
+        "categories_",
+        "cluster_centers_",
+        "coef_",
+        "components_",
+        "estimators_",
+        "explained_variance_",
+        "intercept_",
+        "mean_",
+        "min_",
+        "noise_variance_",
+        "scale_",
+        "statistics_",
+        "tree_",
+    }
+)
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Estimator(BaseEstimator):
@@ -29,17 +50,31 @@ class Estimator(BaseEstimator):
     A subclass declares its parameters as fields, and implements `_solve` and `_attributes`.
     """
 
-    n_jobs: int | None = None
-    verbose: int = 0
+    n_jobs: int | None = _parameters.python_only(None)
+    verbose: int = _parameters.python_only(0)
 
-    # The kinds of stored model that `tuidao.load` gives to this class, and not to its subclasses.
+    # The kinds of model that `tuidao.load` gives to this class when a file names no estimator.
     _kinds: ClassVar[tuple[str, ...]] = ()
+    # Rust's settings that are no parameters here. `_settings` fills them, or leaves their defaults.
+    _rust_only: ClassVar[tuple[str, ...]] = ()
     # Whether NaN is a missing value, and a frame's categorical columns are categories.
     _takes_gaps_and_categories: ClassVar[bool] = False
 
     def _solve(self, job: Job) -> Model:
         """Fit a model."""
         raise TypeError(f"{type(self).__name__} is an abstract class")
+
+    def _settings(self) -> dict[str, Any]:
+        """Rust's settings, as plain data. It is called once the input has been checked."""
+        settings = {name: getattr(self, name) for name in _parameters.setting_names(self)}
+        if "random_state" in settings:
+            settings["random_state"] = _parameters.seed(settings["random_state"])
+        return {name: _parameters.plain(value) for name, value in settings.items()}
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        """The inverse of `_settings`, for a model that is loaded."""
+        return {name: value for name, value in settings.items() if name not in cls._rust_only}
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         """The fitted attributes. A false `converged_` among them becomes a warning."""
@@ -51,7 +86,22 @@ class Estimator(BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `tuidao.load` and the Rust crates read."""
-        self._fitted().save(path)
+        self._fitted().save(path, self._note())
+
+    def _note(self) -> str:
+        """The parameters of the fit that its settings do not give back, such as `n_jobs`."""
+        if self._model.settings is None:
+            return ""
+        restored = type(self)().get_params(deep=False)
+        restored |= self._parameters_from(self._model.settings[1], self._model)
+        noted = {}
+        for name, value in getattr(self, "_fitted_parameters", {}).items():
+            # The settings have the seed that was drawn, which gives the same model again.
+            is_drawn = name == "random_state" and name in self._model.settings[1]
+            given = _parameters.plain(value)
+            if not is_drawn and _is_literal(given) and repr(given) != repr(restored.get(name)):
+                noted[name] = given
+        return repr(noted) if noted else ""
 
     def _fit(self: E, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> E:
         with self._undone_on_error():
@@ -71,8 +121,15 @@ class Estimator(BaseEstimator):
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
         """Check the input of a fit, and note its columns.
 
-        `extra` joins the parameters, but for `levels`, which stands in for the categories of `X`.
+        `extra` joins the parameters, but for `levels`, which stands in for the categories of `X`,
+        and `row_groups`, which says the rows that a fit must hold out together.
         """
+        if getattr(self, "_has_unknown_settings", False):
+            raise ValueError(
+                f"this {type(self).__name__} was imported, or loaded from a file without settings, "
+                "so it cannot be fitted again; make a new estimator with the parameters you want"
+            )
+        groups = extra.pop("row_groups", None)
         found = _categories.find_levels(X) if self._takes_gaps_and_categories else {}
         self._levels: _categories.Levels = extra.pop("levels", found)
         params = _parameters.checked(self) | extra
@@ -82,20 +139,50 @@ class Estimator(BaseEstimator):
         if self._levels:
             table.categorical = [j in self._levels for j in range(values.shape[1])]
             table.levels = [self._levels.get(j, []) for j in range(values.shape[1])]
-        return Job(
-            table, y, labels, row_weights(sample_weight, len(values)), params, self._runner()
-        )
+        weights, runner = row_weights(sample_weight, len(values)), self._runner()
+        return Job(table, y, labels, weights, params, runner, self._settings(), group_codes(groups))
 
     def _adopt(self, model: Model) -> None:
         """Take over a model that was fitted or loaded."""
         attributes = self._attributes(model)
         self.__dict__.update(attributes, n_features_in_=len(model.categorical))
         self._model = model
+        self._fitted_parameters = self.get_params(deep=False)
+        self._lock_arrays()
         if not hasattr(self, "_levels"):
             self._levels = {j: levels for j, levels in enumerate(model.levels) if levels}
         if model.names is not None:
             self.feature_names_in_ = np.array(model.names, dtype=object)
         warn_unless_converged(attributes.get("converged_", True), type(self).__name__)
+
+    def _lock_arrays(self) -> None:
+        for name, value in vars(self).items():
+            if self._is_read_only(name) and isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def _is_read_only(self, name: str) -> bool:
+        # A class whose attribute can be assigned defines it as a property.
+        return name in READ_ONLY and not isinstance(getattr(type(self), name, None), property)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._is_read_only(name):
+            raise AttributeError(f"{name} cannot be assigned, as predictions would not follow it")
+        super().__setattr__(name, value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._lock_arrays()
+
+    def __sklearn_clone__(self: E) -> E:
+        copy: E = super().__sklearn_clone__()
+        if getattr(self, "_has_unknown_settings", False):
+            copy._has_unknown_settings = True
+        return copy
+
+    def __repr__(self, *args: Any, **kwargs: Any) -> str:
+        if getattr(self, "_has_unknown_settings", False):
+            return f"{type(self).__name__}(<unknown settings>)"
+        return super().__repr__(*args, **kwargs)
 
     def _fitted(self) -> Model:
         check_is_fitted(self)
@@ -168,6 +255,24 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return np.require(
         weights if weights.ndim else np.full(n_rows, weights), requirements=("A", "C")
     )
+
+
+def group_codes(groups: Any) -> NDArray[np.int64] | None:
+    """A number for each row's group."""
+    if groups is None:
+        return None
+    groups = check_array(groups, ensure_2d=False, dtype=None, input_name="groups")
+    if groups.ndim != 1:
+        raise ValueError(f"groups must have one axis, but has the shape {groups.shape}")
+    return np.unique(groups, return_inverse=True)[1].astype(np.int64)
+
+
+def _is_literal(value: Any) -> bool:
+    try:
+        ast.literal_eval(repr(value))
+    except (ValueError, SyntaxError):
+        return False
+    return True
 
 
 def warn_unless_converged(converged: bool, name: str) -> None:

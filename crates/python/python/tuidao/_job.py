@@ -1,7 +1,7 @@
 """What crosses into Rust. The native module reads these fields by name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,11 @@ class Runner:
 
 @dataclass
 class Job(_Aligned):
-    """One fit. For a classifier, `y` holds each row's index in `labels`."""
+    """One fit. For a classifier, `y` holds each row's index in `labels`.
+
+    `settings` is the serde form of the estimator's settings in Rust. `params` has every parameter
+    as it was given, and whatever else the fit needs.
+    """
 
     x: Table
     y: NDArray[Any] | None
@@ -66,3 +70,5 @@ class Job(_Aligned):
     weights: Floats | None
     params: dict[str, Any]
     runner: Runner
+    settings: dict[str, Any] = field(default_factory=dict)
+    groups: NDArray[np.int64] | None = None

@@ -1,5 +1,7 @@
 """Opening a saved model of any kind."""
 
+import ast
+import dataclasses
 from collections.abc import Iterator
 from os import PathLike
 from typing import Any
@@ -13,12 +15,14 @@ from tuidao._tuidao import Model, load_steps
 def load(path: str | PathLike[str]) -> Any:
     """Read a model that Python or Rust saved, as a fitted estimator or a `Pipeline` of them.
 
-    A file holds what was learned, not the settings: the estimator's parameters are the defaults.
-    A damaged file is a `ValueError`. Unlike unpickling, loading runs no code from the file.
+    The estimator has the class and the parameters that it was saved with. A file of format 1 holds
+    none, so its estimator predicts but cannot be fitted again. A damaged file is a `ValueError`.
+    Unlike unpickling, loading runs no code from the file.
     """
-    steps = [estimator_for(model) for model in load_steps(path)]
-    if len(steps) == 1:
-        return steps[0]
+    models, note = load_steps(path)
+    if len(models) == 1:
+        return estimator_for(models[0], _noted_parameters(note))
+    steps = [estimator_for(model) for model in models]
     for step in steps[1:]:
         # Steps hand each other plain arrays, in which categories are already codes.
         vars(step).pop("feature_names_in_", None)
@@ -26,15 +30,30 @@ def load(path: str | PathLike[str]) -> Any:
     return make_pipeline(*steps)
 
 
-def estimator_for(model: Model) -> Any:
-    """A fitted estimator around `model`."""
-    owner = next(cls for cls in _family(Estimator) if model.kind in vars(cls).get("_kinds", ()))
-    estimator = owner()
+def estimator_for(model: Model, noted: dict[str, Any] | None = None) -> Any:
+    """A fitted estimator around `model`. `noted` has parameters that its settings lack."""
+    classes = [cls for cls in _subclasses(Estimator) if cls.__module__.startswith("tuidao._")]
+    name, settings = model.settings or (None, {})
+    saved = next((cls for cls in classes if cls.__name__ == name), None)
+    cls = saved or next(cls for cls in classes if model.kind in vars(cls).get("_kinds", ()))
+    names = {field.name for field in dataclasses.fields(cls)}
+    parameters = cls._parameters_from(settings, model) if saved else {}
+    estimator = cls(**{k: v for k, v in (parameters | (noted or {})).items() if k in names})
+    # A later release may have saved an estimator or a setting that this one does not know.
+    if saved is None or not names.issuperset(parameters):
+        estimator._has_unknown_settings = True
     estimator._adopt(model)
     return estimator
 
 
-def _family(cls: type[Estimator]) -> Iterator[type[Estimator]]:
+def _noted_parameters(note: str) -> dict[str, Any]:
+    try:
+        return dict(ast.literal_eval(note or "{}"))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise ValueError("cannot load the model: its note of parameters is damaged") from None
+
+
+def _subclasses(cls: type[Estimator]) -> Iterator[type[Estimator]]:
     for child in cls.__subclasses__():
         yield child
-        yield from _family(child)
+        yield from _subclasses(child)

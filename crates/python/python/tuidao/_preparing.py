@@ -1,5 +1,6 @@
 """The min-max scaler and the imputer."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_array
 from tuidao import _tuidao
 from tuidao._estimator import E, Estimator
 from tuidao._job import FEATURES, Floats, Job, Table
-from tuidao._parameters import method, unsupported
+from tuidao._parameters import method, python_only
 from tuidao._tuidao import Model
 
 
@@ -60,6 +61,10 @@ class MinMaxScaler(Step):
         """Scaled rows back in their own units."""
         return self._restore(X)
 
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        return settings | {"feature_range": tuple(settings["feature_range"])}
+
     def _solve(self, job: Job) -> Model:
         return _tuidao.fit_min_max(job)
 
@@ -69,7 +74,7 @@ class MinMaxScaler(Step):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SimpleImputer(Step):
-    """Fills each NaN with a typical value of its column. A column with no value is filled with 0.
+    """Fills each NaN with a typical value of its column.
 
     Parameters
     ----------
@@ -79,33 +84,45 @@ class SimpleImputer(Step):
         The constant; 0 by default.
     add_indicator
         Whether to append a column of 0 and 1 for each column that had gaps in the fit.
+    keep_empty_features
+        Whether a column with no value in the fit is kept, and filled with 0 or the constant.
 
     Attributes
     ----------
     statistics_
-        What fills each column.
+        What fills each column; NaN for one that is left out.
     """
 
-    missing_values: float = np.nan
+    missing_values: float = python_only(np.nan)
     strategy: str = "mean"
     fill_value: float | None = None
     add_indicator: bool = False
-    keep_empty_features: bool = unsupported(True)
+    keep_empty_features: bool = False
     copy: bool = method(True)
 
     _kinds = ("simple-imputer",)
+    # For a pickle that lacks the attribute.
+    _dropped = range(0)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The names of the input, then those of the indicators."""
         names = list(super().get_feature_names_out(input_features))
-        return np.array(names + [f"missingindicator_{names[j]}" for j in self._indicated], object)
+        indicators = [f"missingindicator_{names[j]}" for j in self._indicated]
+        return np.append(np.delete(np.array(names, object), self._dropped), indicators)
 
     def _solve(self, job: Job) -> Model:
         if not (isinstance(self.missing_values, float) and np.isnan(self.missing_values)):
             raise ValueError("missing_values must be NaN; replace other marks with it first")
         if job.x.categorical:
             raise ValueError("SimpleImputer fills numbers; OneHotEncoder takes missing categories")
-        return _tuidao.fit_imputer(job)
+        model = _tuidao.fit_imputer(job)
+        if dropped := _tuidao.imputer_attributes(model)["_dropped"]:
+            empty = [job.x.names[j] if job.x.names else j for j in dropped]
+            message = f"the columns {empty} have no value and are left out; see keep_empty_features"
+            warnings.warn(message, UserWarning, stacklevel=4)
+        return model
 
     def _attributes(self, model: Model) -> dict[str, Any]:
-        return _tuidao.imputer_attributes(model)
+        attributes = _tuidao.imputer_attributes(model)
+        attributes["statistics_"][attributes["_dropped"]] = np.nan
+        return attributes

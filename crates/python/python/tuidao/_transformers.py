@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array
@@ -69,6 +68,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, _Transformer):
     random_state: Any = method(None)
 
     _kinds = ("pca",)
+    _rust_only = ("variance_share",)
 
     def reconstruction_errors(self, X: ArrayLike) -> Floats:
         """Each row's squared distance from its projection on the components."""
@@ -86,10 +86,18 @@ class PCA(ClassNamePrefixFeaturesOutMixin, _Transformer):
         """The mean of `score_samples`."""
         return self._apply(_tuidao.pca_log_likelihoods, X)[1]
 
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        if isinstance(settings["n_components"], float):
+            settings["variance_share"] = settings.pop("n_components")
+        return settings
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        wanted = settings["variance_share"] or settings["n_components"]
+        return super()._parameters_from(settings, model) | {"n_components": wanted}
+
     def _solve(self, job: Job) -> Model:
-        job.params["variance_share"] = None
-        if isinstance(self.n_components, float | np.floating):
-            job.params.update(n_components=None, variance_share=self.n_components)
         return _tuidao.fit_pca(job)
 
     def _attributes(self, model: Model) -> dict[str, Any]:

@@ -137,10 +137,9 @@ impl Stored for TableModel {
     }
 
     fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let Container { kind, mut payload } = Container::parse(bytes)?;
-        if kind == Self::kind() {
-            let model = storage::decode(&mut payload)?;
-            return storage::check_spent(payload).map(|()| model);
+        let container = Container::parse(bytes)?;
+        if container.kind == Self::kind() {
+            return Self::from_container(container);
         }
         let steps = Steps(AnyModel::steps_from_bytes(bytes)?);
         Self::new(Layout::from_schema(steps.0[0].schema()), steps, Origin::default())

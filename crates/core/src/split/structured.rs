@@ -5,17 +5,14 @@
 
 use std::cmp::Reverse;
 
-use tuidao_core::split::Split;
-use tuidao_core::{check, setters};
-
-use crate::{Error, Result};
+use super::Split;
+use crate::{Error, Result, check, setters};
 
 /// The rows in rising order of `keys`, and where each run of equal keys starts; then their end.
-fn runs<K: PartialOrd>(name: &str, keys: &[K]) -> Result<(Vec<usize>, Vec<usize>)> {
+pub(super) fn runs<K: PartialOrd>(name: &str, keys: &[K]) -> Result<(Vec<usize>, Vec<usize>)> {
     if let Some(row) = keys.iter().position(|key| key.partial_cmp(key).is_none()) {
-        return Err(Error::input(format!(
-            "{name} has NaN at row {row}; fill it in or drop the row"
-        )));
+        let error = Error::input(format!("{name} has NaN")).at_row(row);
+        return Err(error.with_remedy("fill it in or drop the row"));
     }
     let mut order: Vec<usize> = (0..keys.len()).collect();
     order.sort_by(|&a, &b| keys[a].partial_cmp(&keys[b]).unwrap_or(std::cmp::Ordering::Equal));
@@ -27,11 +24,11 @@ fn runs<K: PartialOrd>(name: &str, keys: &[K]) -> Result<(Vec<usize>, Vec<usize>
 /// Folds that never part the rows of one group.
 ///
 /// ```
-/// use tuidao_workflow::GroupKFold;
+/// use tuidao_core::split::GroupKFold;
 ///
 /// let patients = ["ann", "bo", "ann", "cy"];
 /// assert_eq!(GroupKFold::new(2).split(&patients)?[0].test, [0, 2]);
-/// # Ok::<(), tuidao_workflow::Error>(())
+/// # Ok::<(), tuidao_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct GroupKFold {
@@ -72,11 +69,11 @@ impl GroupKFold {
 /// Folds that fit on the past and score on what follows it.
 ///
 /// ```
-/// use tuidao_workflow::TimeSeriesSplit;
+/// use tuidao_core::split::TimeSeriesSplit;
 ///
 /// let folds = TimeSeriesSplit::new(2).split(6)?;
 /// assert_eq!((&folds[1].train[..], &folds[1].test[..]), (&[0, 1, 2, 3][..], &[4, 5][..]));
-/// # Ok::<(), tuidao_workflow::Error>(())
+/// # Ok::<(), tuidao_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct TimeSeriesSplit {

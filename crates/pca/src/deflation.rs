@@ -1,4 +1,5 @@
-//! The components of a matrix B with few rows, accurate at every scale.
+//! The method of snapshots with deflation: the components of a matrix B with few rows, accurate at
+//! every scale.
 //!
 //! If BBᵀu = λu, then v = Bᵀu / √λ is a unit eigenvector of BᵀB with the same λ. But BBᵀ is rounded
 //! at ε times its largest eigenvalue, so only the top level of the spectrum can be trusted. So take
@@ -7,13 +8,12 @@
 
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
 use tuidao_core::linalg::{self, gram, product};
-use tuidao_core::{Monitor, blocks};
+use tuidao_core::{Monitor, blocks, memory};
 
 use crate::Result;
 use crate::eigen::Eigen;
-use crate::krylov::{RESIDUAL, extend_basis, leading_of_matrix};
-use crate::settings::Wanted;
-use crate::solve::Axes;
+use crate::krylov::{RESIDUAL, leading_of_matrix};
+use crate::spectrum::{Axes, Wanted};
 
 /// A level takes the eigenvalues down to this share of its largest.
 const LEVEL: f64 = 1e-5;
@@ -21,11 +21,11 @@ const LEVEL: f64 = 1e-5;
 const NOISE: f64 = 1e-14;
 
 /// `rows` is Bᵀ: each of its columns is a row of B. `lengths` are those of B's columns,
-/// which hold `wear` times the usual rounding error.
+/// which hold `rounding_error_factor` times the usual rounding error.
 pub(crate) fn axes(
     mut rows: Mat<f64>,
     lengths: &[f64],
-    wear: f64,
+    rounding_error_factor: f64,
     wanted: Wanted,
     monitor: &Monitor,
 ) -> Result<Axes> {
@@ -67,49 +67,20 @@ pub(crate) fn axes(
         let is_noise = rows
             .row_iter()
             .zip(lengths)
-            .all(|(column, length)| column.norm_l2() <= wear * NOISE * length);
+            .all(|(column, length)| column.norm_l2() <= rounding_error_factor * NOISE * length);
         left = if is_noise { 0.0 } else { rows.squared_norm_l2() };
     }
     // A direction whose variance is within the rounding of the columns that it combines has none.
     for (k, squares) in squares.iter_mut().enumerate() {
         let terms: f64 =
             vectors.col_as_slice(k).iter().zip(lengths).map(|(v, length)| v.abs() * length).sum();
-        *squares *= f64::from(squares.sqrt() > wear * NOISE * terms);
+        *squares *= f64::from(squares.sqrt() > rounding_error_factor * NOISE * terms);
     }
     Ok(Axes::completed(squares, vectors, left, total, wanted))
 }
 
-impl Axes {
-    /// Sorts the axes, and adds directions of no variance or drops the last ones to suit `wanted`.
-    pub(crate) fn completed(
-        squares: Vec<f64>,
-        vectors: Mat<f64>,
-        left: f64,
-        total: f64,
-        wanted: Wanted,
-    ) -> Self {
-        let (p, mut order) = (vectors.nrows(), Vec::from_iter(0..squares.len()));
-        order.sort_by(|&a, &b| squares[b].total_cmp(&squares[a]));
-        let mut squares = tuidao_core::split::select(&squares, &order);
-        let count = wanted.of(&squares, total);
-        let mut vectors = Mat::from_fn(p, count.min(squares.len()), |j, k| vectors[(j, order[k])]);
-        let left = left + squares.iter().skip(count).sum::<f64>();
-        squares.resize(count, 0.0);
-        // The features that the axes so far cover least make the best new directions.
-        while vectors.ncols() < count {
-            let (mut features, covered) =
-                (Vec::from_iter(0..p), Vec::from_iter(vectors.row_iter().map(|row| row.norm_l2())));
-            features.sort_by(|&a, &b| covered[a].total_cmp(&covered[b]));
-            let block =
-                Mat::from_fn(p, count - vectors.ncols(), |j, k| f64::from(j == features[k]));
-            extend_basis(&mut vectors, block);
-        }
-        Self { squares, vectors, left }
-    }
-}
-
 fn parallel_product(a: MatRef<f64>, b: MatRef<f64>, monitor: &Monitor) -> Result<Mat<f64>> {
-    let (width, mut out) = (b.ncols(), vec![0.0; a.nrows() * b.ncols()]);
+    let (width, mut out) = (b.ncols(), memory::zeros(a.nrows() * b.ncols())?);
     blocks::fill(&mut out, width, 512, |rows, out| {
         let out = MatMut::from_row_major_slice_mut(out, rows.len(), width);
         linalg::multiply(out, Accum::Replace, a.subrows(rows.start, rows.len()), b);

@@ -1,45 +1,13 @@
-//! Splitting rows into training and test sets.
-//!
-//! ```
-//! use tuidao_core::split::{self, KFold, TrainTest};
-//!
-//! let y = ["a", "a", "a", "a", "b", "b", "b", "b"];
-//! let held_out = TrainTest::new(0.25).split_stratified(&y)?;
-//! assert_eq!(split::select(&y, &held_out.test), ["a", "b"]);
-//! assert_eq!(KFold::new(4).split(8)?[1].test, [2, 3]);
-//! # Ok::<(), tuidao_core::Error>(())
-//! ```
+//! Splits of rows that are independent of each other.
 
 use rand::seq::SliceRandom;
 
+use super::Split;
 use crate::{Error, Result, check, random, setters};
-
-/// Row numbers to fit on and to score on, each in rising order.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Split {
-    /// The rows to fit on.
-    pub train: Vec<usize>,
-    /// The rows to score on.
-    pub test: Vec<usize>,
-}
-
-impl Split {
-    fn holding_out(n_rows: usize, test: impl IntoIterator<Item = usize>) -> Self {
-        let mut held_out = vec![false; n_rows];
-        test.into_iter().for_each(|row| held_out[row] = true);
-        let (test, train) = (0..n_rows).partition(|&row| held_out[row]);
-        Self { train, test }
-    }
-}
-
-/// The values at `rows`. For a table, see [`Matrix::select_rows`](crate::matrix::Matrix::select_rows).
-pub fn select<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&row| values[row].clone()).collect()
-}
 
 /// One split, with a share of the rows held out. Splitting fails unless both sides get rows.
 ///
-/// The [module](self) has an example.
+/// The [module](super) has an example.
 #[derive(Clone, Debug)]
 pub struct TrainTest {
     test_size: f64,
@@ -90,12 +58,12 @@ impl TrainTest {
 /// `n_splits` splits, in which each row is held out once. Splitting fails unless they are from 2 to
 /// the number of rows.
 ///
-/// The [module](self) has an example.
+/// The [module](super) has an example.
 #[derive(Clone, Debug)]
 pub struct KFold {
-    n_splits: usize,
-    shuffle: bool,
-    seed: u64,
+    pub(super) n_splits: usize,
+    pub(super) shuffle: bool,
+    pub(super) seed: u64,
 }
 
 impl KFold {
@@ -139,7 +107,7 @@ impl KFold {
 }
 
 /// Row numbers grouped by label, and shuffled within each label if there is a seed.
-fn by_label<L: Ord>(y: &[L], seed: Option<u64>) -> Vec<usize> {
+pub(super) fn by_label<L: Ord>(y: &[L], seed: Option<u64>) -> Vec<usize> {
     let mut order: Vec<usize> = (0..y.len()).collect();
     if let Some(seed) = seed {
         order.shuffle(&mut random::stream(seed, &[]));

@@ -1,0 +1,89 @@
+//! Holding later input against the columns of a fit.
+
+use super::{Float, Matrix, Schema};
+use crate::{Error, Result, blocks};
+
+impl Schema {
+    /// Requires `x` to have [these columns](Self::check_columns), and each category to hold codes.
+    pub fn check_matches(&self, x: &Matrix) -> Result<()> {
+        self.check_columns(x)?;
+        self.check_codes(x)
+    }
+
+    /// Requires `x` to have these columns. Names, kinds and levels count where both sides state them.
+    pub fn check_columns(&self, x: &Matrix) -> Result<()> {
+        self.check_width(x.ncols())?;
+        let refuse = |column, problem: String, remedy: &str| {
+            let error = Error::input(problem).at_column(column).with_remedy(remedy);
+            Err(error.with_column_names(x.names().or(self.names())))
+        };
+        if let Some((column, _, expected)) = first_difference(x.names(), self.names()) {
+            let problem = format!("the model was fitted with {expected:?}, but x has another name");
+            return refuse(column, problem, "give the same columns in the same order");
+        }
+        if let Some((column, found, expected)) = first_difference(x.kinds(), Some(self.kinds())) {
+            let problem =
+                format!("the model was fitted with a {expected:?}, but x has a {found:?}");
+            return refuse(column, problem, "give the column as it was in the fit");
+        }
+        if let Some((column, ..)) = first_difference(x.levels(), self.levels()) {
+            let problem = "x codes its categories otherwise than the model".into();
+            return refuse(column, problem, "use the model's levels");
+        }
+        Ok(())
+    }
+
+    /// Requires each category of `x`, which is as wide as this schema, to hold codes or NaN.
+    pub fn check_codes(&self, x: &Matrix) -> Result<()> {
+        if !self.has_categories() {
+            return Ok(());
+        }
+        let columns: Vec<usize> = self.category_columns().collect();
+        let check_block = |mut rows: std::ops::Range<usize>| {
+            rows.try_for_each(|row| {
+                columns.iter().try_for_each(|&j| self.check_code(x.get(row, j), row, j))
+            })
+        };
+        blocks::summarise(
+            x.nrows(),
+            blocks::rows_for(1 << 16, columns.len()),
+            check_block,
+            |(), ()| (),
+        )
+    }
+
+    /// The same for one row. It allocates nothing, unless it fails.
+    pub fn check_row_codes<T: Float>(&self, row: &[T]) -> Result<()> {
+        if !self.has_categories() {
+            return Ok(());
+        }
+        self.category_columns().try_for_each(|j| self.check_code(row[j].into(), 0, j))
+    }
+
+    #[inline]
+    fn check_code(&self, value: f64, row: usize, column: usize) -> Result<()> {
+        // The check of values names NaN and infinity, where the model refuses them.
+        if f64::from(value as u32) == value || !value.is_finite() {
+            return Ok(());
+        }
+        Err(self.bad_code(value, row, column))
+    }
+
+    #[cold]
+    fn bad_code(&self, value: f64, row: usize, column: usize) -> Error {
+        Error::input(format!("x has {value}, which is no category code,"))
+            .at_row(row)
+            .at_column(column)
+            .with_column_names(self.names())
+            .with_remedy("use 0, 1, 2 and so on, and NaN for a missing or unseen category")
+    }
+}
+
+fn first_difference<'a, T: PartialEq>(
+    found: Option<&'a [T]>,
+    expected: Option<&'a [T]>,
+) -> Option<(usize, &'a T, &'a T)> {
+    let (found, expected) = (found?, expected?);
+    let column = found.iter().zip(expected).position(|(a, b)| a != b)?;
+    Some((column, &found[column], &expected[column]))
+}

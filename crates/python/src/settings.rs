@@ -1,0 +1,60 @@
+//! Python's parameters as Rust's settings, and back. Both are the settings' one serde form.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use pythonize::{depythonize, pythonize};
+use serde_value::Value;
+use tuidao::settings::{SavedSettings, Settings};
+use tuidao::{pca, workflow};
+
+use crate::run::to_python;
+
+/// An estimator's name, and a dict of its settings.
+pub type Named<'py> = (String, Bound<'py, PyAny>);
+
+/// The settings that `parameters` give. The error names the parameter that cannot be taken.
+pub fn from_python<S: Settings>(parameters: &Bound<PyDict>) -> PyResult<S> {
+    // Read directly, any object would pass for a boolean. A `Value` keeps the type that it was given.
+    let read = |dict: &Bound<PyDict>| -> Result<S, String> {
+        let value: Value = depythonize(dict).map_err(|why| why.to_string())?;
+        value.deserialize_into().map_err(|why| why.to_string())
+    };
+    read(parameters).or_else(|why| {
+        for (name, value) in parameters {
+            let alone = PyDict::new(parameters.py());
+            alone.set_item(&name, &value)?;
+            if let Err(why) = read(&alone) {
+                return Err(PyValueError::new_err(format!("{name} cannot be {value:?}: {why}")));
+            }
+        }
+        Err(PyValueError::new_err(why))
+    })
+}
+
+/// The saved settings, if they are known.
+pub fn to_dict<'py>(py: Python<'py>, saved: &SavedSettings) -> PyResult<Option<Named<'py>>> {
+    let Some(estimator) = saved.estimator() else { return Ok(None) };
+    Ok(Some((estimator.into(), pythonize(py, &saved.values::<Value>().map_err(to_python)?)?)))
+}
+
+/// Each estimator's name, with its default settings in Rust. A test holds the Python classes to them.
+#[pyfunction]
+fn default_settings(py: Python<'_>) -> PyResult<Vec<Option<Named<'_>>>> {
+    fn of<S: Settings>() -> SavedSettings {
+        SavedSettings::of(&S::default())
+    }
+    let all = [
+        of::<pca::Pca>(),
+        of::<workflow::StandardScaler>(),
+        of::<workflow::MinMaxScaler>(),
+        of::<workflow::SimpleImputer>(),
+        of::<workflow::OneHotEncoder>(),
+        of::<workflow::OrdinalEncoder>(),
+    ];
+    all.iter().map(|saved| to_dict(py, saved)).collect()
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(default_settings, module)?)
+}
