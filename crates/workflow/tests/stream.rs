@@ -275,15 +275,15 @@ fn a_damaged_summary_is_refused() {
     let Sample { x, y, .. } = Sample::new(Task::Regression, 20, 0);
     let sound = serde_json::to_value(summary(&x, &y, &[1.0; 20], &cuts(20))).unwrap();
     for (place, value) in [
-        ("/factor", serde_json::json!([1.0])),
-        ("/factor/0", 1e300.into()),
-        ("/columns/seen", serde_json::Value::Null),
-        ("/columns/seen/n_rows", 0.into()),
-        ("/columns/seen/faint", serde_json::json!([5])),
-        ("/columns/seen/shape/n_targets", u64::MAX.into()),
-        ("/columns/seen/moments/squares/1", (-1.0).into()),
-        ("/columns/seen/moments/mean/weight", 0.0.into()),
-        ("/columns/seen/moments/mean/origin", serde_json::json!([])),
+        ("/r_factor", serde_json::json!([1.0])),
+        ("/r_factor/0", 1e300.into()),
+        ("/columns/stats", serde_json::Value::Null),
+        ("/columns/stats/n_rows", 0.into()),
+        ("/columns/stats/underflowed_columns", serde_json::json!([5])),
+        ("/columns/stats/columns/n_targets", u64::MAX.into()),
+        ("/columns/stats/moments/squares/1", (-1.0).into()),
+        ("/columns/stats/moments/mean/weight", 0.0.into()),
+        ("/columns/stats/moments/mean/origin", serde_json::json!([])),
     ] {
         let mut damaged = sound.clone();
         *damaged.pointer_mut(place).unwrap() = value;

@@ -10,9 +10,11 @@ use crate::storage::{ensure, ensure_finite};
 /// the spread, whatever the offset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mean {
-    pub(super) weight: f64,
-    pub(super) origin: Vec<f64>,
-    pub(super) offset: Vec<f64>,
+    pub(crate) weight: f64,
+    #[serde(with = "crate::storage::array")]
+    pub(crate) origin: Vec<f64>,
+    #[serde(with = "crate::storage::array")]
+    pub(crate) offset: Vec<f64>,
 }
 
 impl Mean {
@@ -50,8 +52,13 @@ impl Mean {
         ensure_finite("means", &self.offset, width)
     }
 
-    /// Takes in more rows. Returns the row √(W_a W_b / (W_a + W_b)) δ of Chan's identity.
+    /// Replaced by `merge`.
     pub fn absorb(&mut self, other: &Self) -> Vec<f64> {
+        self.merge(other)
+    }
+
+    /// Adds the rows of `other`. Returns the row √(W_a W_b / (W_a + W_b)) δ of Chan's identity.
+    pub fn merge(&mut self, other: &Self) -> Vec<f64> {
         let mut between = vec![0.0; self.origin.len()];
         if self.weight == 0.0 {
             self.clone_from(other);

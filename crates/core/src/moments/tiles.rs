@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Mean;
+use super::mean::Mean;
 use crate::matrix::{Float, Matrix};
 use crate::model::argmax;
 use crate::simd::{read_ahead, vectorized};
@@ -11,8 +11,8 @@ use crate::{Error, Result, Weights};
 /// Below this, a sum of squares has lost digits to underflow.
 pub(crate) const SMALLEST_SQUARES: f64 = 1e-280;
 
-/// The rows that a group of features takes in one go, with its means in registers.
-const RUN: usize = 8;
+/// The rows that are summed for one group of features while its sums stay in registers.
+const ROWS_PER_RUN: usize = 8;
 
 /// Weighted rows of features, with any targets as further columns on the right.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +36,7 @@ impl<'a> Table<'a> {
         self.x.ncols() + self.targets.len()
     }
 
-    /// Shows `visit` row-major tiles T whose products TᵀT add up to Σw(x − mean)(x − mean)ᵀ over
+    /// Calls `visit` with row-major tiles T whose products TᵀT add up to Σw(x − mean)(x − mean)ᵀ over
     /// `rows`, and returns the mean. A tile has at most `tile_len + 1` rows.
     pub fn centred_tiles<T: Float>(
         &self,
@@ -63,7 +63,7 @@ impl<'a> Table<'a> {
             tile.resize((rows.len() + 1) * width, T::default());
             let (centred, last) = tile.split_at_mut(rows.len() * width);
             let values = self.x.rows(rows.clone(), &mut scratch);
-            let own = vectorized(
+            let tile_mean = vectorized(
                 #[inline(always)]
                 || {
                     if self.x.ncols() >= 8 {
@@ -73,7 +73,7 @@ impl<'a> Table<'a> {
                     }
                 },
             );
-            last.iter_mut().zip(mean.absorb(&own)).for_each(|(out, v)| *out = T::from_f64(v));
+            last.iter_mut().zip(mean.merge(&tile_mean)).for_each(|(out, v)| *out = T::from_f64(v));
             visit(&tile)?;
         }
         Ok(mean)
@@ -90,40 +90,46 @@ impl<'a> Table<'a> {
         out: &mut [T],
     ) -> Mean {
         let (p, width, weights) = (self.x.ncols(), self.width(), self.weights.as_slice());
-        // The origin is a row that counts, so a constant column centres to exactly 0.
+        // The origin is a row of positive weight, so a constant column centres to exactly 0.
         let heaviest = rows.start + weights.map_or(0, |weights| argmax(&weights[rows.clone()]));
         let features = values[(heaviest - rows.start) * p..][..p].iter().map(|&value| value.into());
         let origin: Vec<f64> = features.chain(self.targets.iter().map(|y| y[heaviest])).collect();
         let group = |start: usize| {
             let start = start.min(p - N);
-            Group { start, origin: std::array::from_fn(|k| origin[start + k]), offset: [0.0; N] }
+            FeatureGroup {
+                start,
+                origin: std::array::from_fn(|k| origin[start + k]),
+                offset: [0.0; N],
+            }
         };
-        let mut groups: Vec<Group<N>> = (0..p).step_by(N).map(group).collect();
+        let mut groups: Vec<FeatureGroup<N>> = (0..p).step_by(N).map(group).collect();
 
-        let mut own = weights.map_or_else(|| vec![1.0; rows.len()], |all| all[rows.clone()].into());
-        for (run, weights) in values.chunks(RUN * p).zip(own.chunks(RUN)) {
-            let mut coming = run.chunks(run.len().div_ceil(groups.len()));
+        let mut row_weights =
+            weights.map_or_else(|| vec![1.0; rows.len()], |all| all[rows.clone()].into());
+        for (run, weights) in values.chunks(ROWS_PER_RUN * p).zip(row_weights.chunks(ROWS_PER_RUN))
+        {
+            let mut upcoming = run.chunks(run.len().div_ceil(groups.len()));
             for group in &mut groups {
-                read_ahead(coming.next().unwrap_or_default());
+                read_ahead(upcoming.next().unwrap_or_default());
                 *group = group.with_rows(run, weights, p);
             }
         }
-        let weight: f64 = own.iter().sum();
+        let weight: f64 = row_weights.iter().sum();
         let (mut offset, divisor) = (vec![0.0; width], if weight > 0.0 { weight } else { 1.0 });
         for group in &mut groups {
             group.offset = group.offset.map(|sum| sum / divisor);
             offset[group.start..][..N].copy_from_slice(&group.offset);
         }
         for (j, y) in (p..).zip(self.targets) {
-            let terms = y[rows.clone()].iter().zip(&own).map(|(y, w)| w * (y - origin[j]));
+            let terms = y[rows.clone()].iter().zip(&row_weights).map(|(y, w)| w * (y - origin[j]));
             offset[j] = terms.sum::<f64>() / divisor;
         }
 
         if weights.is_some() {
-            own.iter_mut().for_each(|w| *w = w.sqrt());
+            row_weights.iter_mut().for_each(|w| *w = w.sqrt());
         }
-        let runs = values.chunks(RUN * p).zip(own.chunks(RUN));
-        for ((run, roots), out) in runs.zip(out.chunks_mut(RUN * width)) {
+        let runs = values.chunks(ROWS_PER_RUN * p).zip(row_weights.chunks(ROWS_PER_RUN));
+        for ((run, roots), out) in runs.zip(out.chunks_mut(ROWS_PER_RUN * width)) {
             for &group in &groups {
                 for (i, root) in roots.iter().enumerate() {
                     let (from_origin, mut centred) = (group.of(run, i * p), [T::default(); N]);
@@ -135,54 +141,62 @@ impl<'a> Table<'a> {
             }
         }
         for (j, y) in (p..).zip(self.targets) {
-            for ((out, y), root) in out.chunks_exact_mut(width).zip(&y[rows.clone()]).zip(&own) {
+            for ((out, y), root) in
+                out.chunks_exact_mut(width).zip(&y[rows.clone()]).zip(&row_weights)
+            {
                 out[j] = T::from_f64(root * ((y - origin[j]) - offset[j]));
             }
         }
         Mean { weight, origin, offset }
     }
 
-    /// Judges the input by its columns' centred sums of `squares`, with no further pass if it is sound.
+    /// Fails if the columns' centred sums of `squares` show NaN, overflow or underflow. Sound input
+    /// with no constant column is not read again.
     pub(crate) fn check_squares(&self, squares: &[f64]) -> Result<()> {
-        let faint = self.faint_columns(squares)?;
-        faint.first().map_or(Ok(()), |&j| Err(underflow(j, self.x.ncols())))
+        let underflowed = self.underflowed_columns(squares)?;
+        underflowed.first().map_or(Ok(()), |&j| Err(underflow(j, self.x.ncols())))
     }
 
     /// The columns that vary, though their `squares` have underflowed. Fails if those are not finite.
-    pub(crate) fn faint_columns(&self, squares: &[f64]) -> Result<Vec<usize>> {
+    pub(crate) fn underflowed_columns(&self, squares: &[f64]) -> Result<Vec<usize>> {
         if !squares.iter().sum::<f64>().is_finite() {
             return Err(self.x.blame_non_finite());
         }
         let p = self.x.ncols();
         let value = |i, j| if j < p { self.x.get(i, j) } else { self.targets[j - p][i] };
-        let mut flat: Vec<usize> =
+        let mut seemingly_constant: Vec<usize> =
             (0..squares.len()).filter(|&j| squares[j] < SMALLEST_SQUARES).collect();
         let mut rows = (0..self.x.nrows()).filter(|&i| self.weights.get(i) > 0.0);
-        let mut faint = Vec::new();
-        if let Some(first) = rows.next().filter(|_| !flat.is_empty()) {
+        let mut underflowed = Vec::new();
+        if let Some(first) = rows.next().filter(|_| !seemingly_constant.is_empty()) {
             for i in rows {
-                faint.extend(flat.extract_if(.., |j| value(i, *j) != value(first, *j)));
+                underflowed.extend(
+                    seemingly_constant.extract_if(.., |j| value(i, *j) != value(first, *j)),
+                );
             }
         }
-        Ok(faint)
+        Ok(underflowed)
     }
 }
 
 /// The error for a column that varies too little. Those from `n_features` on are targets.
 pub(crate) fn underflow(column: usize, n_features: usize) -> Error {
-    let which = if column < n_features { format!("column {column} of x") } else { "y".into() };
-    Error::input(format!("{which} varies by so little that its squares underflow; rescale it"))
+    let error = match column < n_features {
+        true => Error::input("x varies by so little that its squares underflow").at_column(column),
+        false => Error::input("y varies by so little that its squares underflow"),
+    };
+    error.with_remedy("rescale it")
 }
 
 /// `N` adjacent features, with the two parts of their means.
 #[derive(Clone, Copy)]
-struct Group<const N: usize> {
+struct FeatureGroup<const N: usize> {
     start: usize,
     origin: [f64; N],
     offset: [f64; N],
 }
 
-impl<const N: usize> Group<N> {
+impl<const N: usize> FeatureGroup<N> {
     /// Adds w (x − origin) to the offsets, for `rows` of `p` values.
     #[inline(always)]
     fn with_rows<S: Float>(mut self, rows: &[S], weights: &[f64], p: usize) -> Self {

@@ -1,4 +1,4 @@
-//! Some rows, with their targets or labels and their weights.
+//! A batch: some rows with their targets or labels and their weights, its checks and its checksum.
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
@@ -25,13 +25,13 @@ use crate::{Error, Result, Weights, blocks, check, random};
 #[derive(Clone, Debug)]
 pub struct Batch<X, Y = ()> {
     x: X,
-    beside: Beside,
+    row_data: RowData,
     y: PhantomData<Y>,
 }
 
-/// What a batch holds beside its features.
+/// What a batch holds for each row, apart from its features.
 #[derive(Clone, Debug, Default)]
-struct Beside {
+struct RowData {
     targets: Vec<Vec<f64>>,
     labels: Vec<AnyLabel>,
     classes: Option<Vec<u32>>,
@@ -41,12 +41,12 @@ struct Beside {
 impl<X: AsMatrix> Batch<X> {
     /// The rows of `x`, each of weight 1.
     pub fn new(x: X) -> Self {
-        Self { x, beside: Beside::default(), y: PhantomData }
+        Self { x, row_data: RowData::default(), y: PhantomData }
     }
 
     /// Gives each row a number to predict.
     pub fn target<T: Float>(mut self, y: &[T]) -> Batch<X, f64> {
-        self.beside.targets = vec![T::widen(y).into_owned()];
+        self.row_data.targets = vec![T::widen(y).into_owned()];
         self.retyped()
     }
 
@@ -54,25 +54,25 @@ impl<X: AsMatrix> Batch<X> {
     pub fn targets(mut self, y: impl AsMatrix) -> Result<Batch<X, Vec<f64>>> {
         let y = y.as_matrix()?;
         let column = |j| (0..y.nrows()).map(|i| y.get(i, j)).collect();
-        self.beside.targets = (0..y.ncols()).map(column).collect();
+        self.row_data.targets = (0..y.ncols()).map(column).collect();
         Ok(self.retyped())
     }
 
     /// Gives each row a class label. A batch need not hold every class.
     pub fn labels<L: Label>(mut self, y: &[L]) -> Batch<X, L::Class> {
-        let (mut known, labels) = (BTreeMap::new(), &mut self.beside.labels);
+        let (mut known, labels) = (BTreeMap::new(), &mut self.row_data.labels);
         let index = |label| {
             *known.entry(label).or_insert_with_key(|label: &&L| {
                 labels.push(label.to_class().to_any());
                 labels.len() as u32 - 1
             })
         };
-        self.beside.classes = Some(y.iter().map(index).collect());
+        self.row_data.classes = Some(y.iter().map(index).collect());
         self.retyped()
     }
 
     fn retyped<Y>(self) -> Batch<X, Y> {
-        Batch { x: self.x, beside: self.beside, y: PhantomData }
+        Batch { x: self.x, row_data: self.row_data, y: PhantomData }
     }
 }
 
@@ -80,18 +80,18 @@ impl<X: AsMatrix, Y> Batch<X, Y> {
     /// Weighs the rows: 2 counts a row twice and 0 leaves it out. All of a batch's may be 0.
     #[must_use]
     pub fn weights(mut self, weights: impl Into<Vec<f64>>) -> Self {
-        self.beside.weights = Some(weights.into());
+        self.row_data.weights = Some(weights.into());
         self
     }
 
-    pub(super) fn view(&self) -> Result<View<'_>> {
-        View::new(self.x.as_matrix()?, &self.beside)
+    pub(super) fn view(&self) -> Result<BatchView<'_>> {
+        BatchView::new(self.x.as_matrix()?, &self.row_data)
     }
 }
 
 /// For implementors: a batch that has some row of positive weight.
 #[derive(Clone, Copy, Debug)]
-pub struct Part<'a> {
+pub struct CheckedBatch<'a> {
     /// How many batches come before it.
     pub index: usize,
     /// The rows. No column is a category, but the values of the features are not yet checked.
@@ -103,40 +103,47 @@ pub struct Part<'a> {
 }
 
 /// A batch whose lengths agree.
-pub(super) struct View<'a> {
+pub(super) struct BatchView<'a> {
     x: Matrix<'a>,
-    beside: &'a Beside,
+    row_data: &'a RowData,
 }
 
-impl<'a> View<'a> {
-    fn new(x: Matrix<'a>, beside: &'a Beside) -> Result<Self> {
+impl<'a> BatchView<'a> {
+    fn new(x: Matrix<'a>, row_data: &'a RowData) -> Result<Self> {
         let lengths =
-            beside.targets.iter().map(Vec::len).chain(beside.classes.as_ref().map(Vec::len));
+            row_data.targets.iter().map(Vec::len).chain(row_data.classes.as_ref().map(Vec::len));
         lengths.into_iter().try_for_each(|len| check::one_per_row("y", len, x.nrows()))?;
-        if let Some(weights) = &beside.weights {
+        if let Some(weights) = &row_data.weights {
             check::one_per_row("sample_weight", weights.len(), x.nrows())?;
         }
-        Ok(Self { x, beside })
+        Ok(Self { x, row_data })
     }
 
-    /// The numbers of features and of targets, unless there are no rows to show them.
-    pub fn widths(&self) -> Option<(usize, usize)> {
-        (self.x.nrows() > 0).then_some((self.x.ncols(), self.beside.targets.len()))
+    /// The numbers of features and of targets, unless there are no rows.
+    pub fn widths(&self) -> Option<Widths> {
+        let widths = Widths { n_features: self.x.ncols(), n_targets: self.row_data.targets.len() };
+        (self.x.nrows() > 0).then_some(widths)
     }
 
-    /// The columns, likewise.
-    pub fn shape(&self) -> Result<Option<Shape>> {
-        let shape = |(_, n_targets)| Ok(Shape { schema: self.x.schema()?, n_targets });
-        self.widths().map(shape).transpose()
+    /// The distinct labels.
+    pub fn labels(&self) -> &[AnyLabel] {
+        &self.row_data.labels
     }
 
-    /// What `summarise` makes of the batch, or `None` if no row of it counts.
-    pub fn summarised<S>(
+    /// The columns, unless there are no rows.
+    pub fn columns(&self) -> Result<Option<BatchSchema>> {
+        let columns =
+            |Widths { n_targets, .. }| Ok(BatchSchema { schema: self.x.schema()?, n_targets });
+        self.widths().map(columns).transpose()
+    }
+
+    /// What `summarise` makes of the batch, or `None` if all its weights are 0.
+    pub fn summarise_checked<S>(
         &self,
         index: usize,
-        summarise: impl FnOnce(&Part) -> Result<S>,
+        summarise: impl FnOnce(&CheckedBatch) -> Result<S>,
     ) -> Result<Option<S>> {
-        let (x, Beside { targets, labels, classes, weights }) = (&self.x, self.beside);
+        let (x, RowData { targets, labels, classes, weights }) = (&self.x, self.row_data);
         if x.nrows() == 0 {
             return Ok(None);
         }
@@ -149,15 +156,20 @@ impl<'a> View<'a> {
         let targets: Vec<&[f64]> = targets.iter().map(Vec::as_slice).collect();
         let weights = Weights::new(weights.as_deref(), x.nrows())?;
         let table = Table { x, targets: &targets, weights: &weights };
-        summarise(&Part { index, table, labels, classes: classes.as_deref().unwrap_or_default() })
-            .map(Some)
+        summarise(&CheckedBatch {
+            index,
+            table,
+            labels,
+            classes: classes.as_deref().unwrap_or_default(),
+        })
+        .map(Some)
     }
 
     /// A checksum of all that the batch holds, whichever way its values lie in memory.
     ///
     /// It is a sum over the rows, so their order counts only if `is_ordered`.
-    pub fn mark(&self, is_ordered: bool) -> Result<u32> {
-        let (x, Beside { targets, labels, classes, weights }) = (&self.x, self.beside);
+    pub fn checksum(&self, is_ordered: bool) -> Result<u32> {
+        let (x, RowData { targets, labels, classes, weights }) = (&self.x, self.row_data);
         let of_text = |text: String| u64::from(crc32fast::hash(text.as_bytes()));
         let labels: Vec<u64> = labels.iter().map(|label| of_text(label.to_string())).collect();
         let keys: Vec<u64> = (0..x.ncols()).map(|j| random::hash(0, &[j as u64]) | 1).collect();
@@ -169,18 +181,19 @@ impl<'a> View<'a> {
                 || {
                     let mut sum = 0u64;
                     for (i, row) in rows.zip(values) {
-                        let mut mark = if is_ordered { i as u64 } else { 0 };
+                        let mut row_hash = if is_ordered { i as u64 } else { 0 };
                         for (value, key) in row.iter().zip(&keys) {
-                            // A product carries upwards only, so the high bits are folded down.
+                            // In a product, a high bit affects no lower one. So the high half is
+                            // first folded into the low half.
                             let bits = value.to_bits() ^ (value.to_bits() >> 32);
-                            mark = mark.wrapping_add(bits.wrapping_mul(*key));
+                            row_hash = row_hash.wrapping_add(bits.wrapping_mul(*key));
                         }
                         for column in targets.iter().chain(weights) {
-                            mark = random::hash(mark, &[]) ^ column[i].to_bits();
+                            row_hash = random::hash(row_hash, &[]) ^ column[i].to_bits();
                         }
                         let label =
                             classes.as_ref().map_or(0, |classes| labels[classes[i] as usize]);
-                        sum = sum.wrapping_add(random::hash(mark, &[label]));
+                        sum = sum.wrapping_add(random::hash(row_hash, &[label]));
                     }
                     sum
                 },
@@ -197,43 +210,66 @@ impl<'a> View<'a> {
 
 /// The columns that all batches must share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Shape {
+pub(super) struct BatchSchema {
     pub schema: Schema,
     pub n_targets: usize,
 }
 
-impl Shape {
-    pub fn widths(&self) -> (usize, usize) {
-        (self.schema.n_columns(), self.n_targets)
+impl BatchSchema {
+    pub fn widths(&self) -> Widths {
+        Widths { n_features: self.schema.n_columns(), n_targets: self.n_targets }
     }
 
     /// Requires `later` rows to have these columns.
     pub(crate) fn check_same(&self, later: &Self) -> Result<()> {
-        check_widths(self.widths(), later.widths())?;
+        self.widths().check_same(later.widths())?;
         if self == later {
             return Ok(());
         }
-        let name = |shape: &Self, j: usize| match shape.schema.names() {
+        let name = |columns: &Self, j: usize| match columns.schema.names() {
             Some(names) => format!("{:?}", names[j]),
             None => "unnamed".into(),
         };
         let renamed = (0..self.schema.n_columns()).find(|&j| name(self, j) != name(later, j));
-        let difference = match renamed {
-            Some(j) => format!("column {j} of x is {}, but was {}", name(later, j), name(self, j)),
-            None => "the columns of x are of other kinds than they were".into(),
+        let error = match renamed {
+            Some(j) => {
+                let (now, before) = (name(later, j), name(self, j));
+                Error::input(format!("x has {now} where it had {before} before")).at_column(j)
+            }
+            None => Error::input("the columns of x are of other kinds than they were before"),
         };
-        Err(Error::input(format!("{difference} before; give the same columns in the same order")))
+        Err(error.with_remedy("give the same columns in the same order"))
     }
 }
 
-/// Requires the same numbers of features and of targets.
-pub(super) fn check_widths(before: (usize, usize), found: (usize, usize)) -> Result<()> {
-    for (name, before, found) in [("x", before.0, found.0), ("y", before.1, found.1)] {
-        if found != before {
-            return Err(Error::input(format!(
-                "{name} has {found} columns, but had {before} before; give the same columns throughout"
-            )));
+/// The numbers of features and of targets.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Widths {
+    pub n_features: usize,
+    pub n_targets: usize,
+}
+
+impl Widths {
+    /// Requires `later` rows to have these widths.
+    pub fn check_same(self, later: Self) -> Result<()> {
+        let pairs =
+            [("x", self.n_features, later.n_features), ("y", self.n_targets, later.n_targets)];
+        match pairs.into_iter().find(|(_, before, found)| before != found) {
+            None => Ok(()),
+            Some((name, before, found)) => {
+                Err(Error::input(format!("{name} has {found} columns, but had {before} before"))
+                    .with_remedy("give the same columns throughout"))
+            }
         }
     }
-    Ok(())
+}
+
+/// Says in which batch or partition bad input lies.
+pub(super) fn in_batch(noun: &str, index: usize) -> impl FnOnce(Error) -> Error {
+    move |error| error.within(format!("{noun} {index}"))
+}
+
+pub(super) fn no_rows() -> Error {
+    Error::input("there are no rows, or every sample weight is zero")
+        .with_remedy("a fit needs some row of positive weight")
 }

@@ -1,10 +1,10 @@
-//! A pass as messages, for rows that lie in other processes. The caller carries the bytes.
+//! Distributed fitting: a pass as messages to other processes. The caller carries the bytes.
 //!
-//! The fit runs against a [`source`], which hands out each question. Every partition of the rows
-//! gives its [`answer`], and runs of answers [`merge`] into one, in any tree that keeps their order.
+//! The fit runs against a [`source`], which hands out each request. Every partition of the rows
+//! gives its response by [`answer`], and responses [`merge`] into one, in any tree that keeps their order.
 //!
 //! ```
-//! use tuidao_core::stream::{Batch, Source, SummariseColumns, remote};
+//! use tuidao_core::stream::{Batch, BatchSource, SummariseColumns, remote};
 //! use tuidao_core::Monitor;
 //!
 //! let (partitions, monitor) = ([Batch::new([[1.0], [2.0]]), Batch::new([[3.0], [6.0]])], Monitor::default());
@@ -13,79 +13,47 @@
 //!     let answers = partitions.iter().enumerate().map(answer).collect::<Result<Vec<_>, _>>()?;
 //!     remote::merge::<SummariseColumns>(&answers)
 //! });
-//! assert_eq!(source.ask(SummariseColumns, &monitor)?.means(), [3.0]);
+//! assert_eq!(source.aggregate(SummariseColumns, &monitor)?.means(), [3.0]);
 //! # Ok::<(), tuidao_core::Error>(())
 //! ```
 //!
-//! A message has a checksum and names its release, which catches damage and a mixed installation.
-//! Beyond that its sender is trusted, as one part of a program trusts another.
+//! Requests and responses are in the checked envelope of [`message`](super::message).
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use super::source::{Passes, Question, Reply};
-use super::{Batch, Request, Source};
+use super::batch::Batch;
+pub use super::message::kind;
+use super::message::{decode, encode};
+use super::request::Request;
+use super::source::{BatchSource, CheckedPasses, RequestMessage, Response};
 use crate::matrix::AsMatrix;
-use crate::storage::{self, Container};
-use crate::{Error, Monitor, Result};
+use crate::{Monitor, Result};
 
 const NOUN: &str = "partition";
-const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
-/// A source whose `exchange` takes a question to all partitions and returns their merged answers.
-pub fn source<R: Request>(exchange: impl Fn(Vec<u8>) -> Result<Vec<u8>>) -> impl Source<R> {
-    Passes::new(NOUN, move |question: &Question<R>, _: &Monitor| {
-        decode::<Reply<R::Summary>>(R::KIND, &exchange(encode(R::KIND, question)?)?)
+/// A source whose `exchange` takes a request to all partitions and returns their merged responses.
+pub fn source<R: Request>(exchange: impl Fn(Vec<u8>) -> Result<Vec<u8>>) -> impl BatchSource<R> {
+    CheckedPasses::new(NOUN, move |request: &RequestMessage<R>, _: &Monitor| {
+        decode::<Response<R::Summary>>(R::KIND, &exchange(encode(R::KIND, request)?)?)
     })
 }
 
-/// The answer of partition number `index`. Fails, naming the row, on bad input.
+/// The response of partition number `index`. Fails, naming the row, on bad input.
 ///
 /// A partition that was lost and made again, as by a shuffle, may have its rows in another order.
 pub fn answer<R: Request, X: AsMatrix, Y>(
-    question: &[u8],
+    request: &[u8],
     index: usize,
     rows: &Batch<X, Y>,
     monitor: &Monitor,
 ) -> Result<Vec<u8>> {
-    let question: Question<R> = decode(R::KIND, question)?;
-    encode(R::KIND, &question.answer(index, &rows.view()?, false, monitor)?)
+    let request: RequestMessage<R> = decode(R::KIND, request)?;
+    encode(R::KIND, &request.respond(index, &rows.view()?, false, monitor)?)
 }
 
-/// One answer for consecutive ones. Fails if their partitions differ in their columns.
-pub fn merge<R: Request>(answers: &[impl AsRef<[u8]>]) -> Result<Vec<u8>> {
-    let mut all = Reply::<R::Summary>::empty();
-    for answer in answers {
-        all.absorb(decode(R::KIND, answer.as_ref())?, NOUN)?;
+/// One response for consecutive ones. Fails if their partitions differ in their columns.
+pub fn merge<R: Request>(responses: &[impl AsRef<[u8]>]) -> Result<Vec<u8>> {
+    let mut all = Response::<R::Summary>::empty();
+    for response in responses {
+        all.merge(decode(R::KIND, response.as_ref())?, NOUN)?;
     }
     encode(R::KIND, &all)
-}
-
-/// The [`Request::KIND`] of a question or an answer. Fails if it is damaged or from another release.
-pub fn kind(message: &[u8]) -> Result<&str> {
-    open(message).map(|container| container.kind)
-}
-
-fn open(message: &[u8]) -> Result<Container<'_>> {
-    let Container { kind, payload, .. } = Container::parse(message)?;
-    match kind.split_once(' ') {
-        Some((kind, RELEASE)) => Ok(Container::new(kind, payload)),
-        _ => Err(Error::input(format!(
-            "tuidao {RELEASE} got the message {kind:?}; install the same release on every machine"
-        ))),
-    }
-}
-
-fn encode(kind: &str, value: &impl Serialize) -> Result<Vec<u8>> {
-    let payload = postcard::to_stdvec(value).map_err(|why| Error::Storage(why.to_string()))?;
-    Container::new(&format!("{kind} {RELEASE}"), &payload).to_bytes()
-}
-
-fn decode<T: DeserializeOwned>(expected: &str, message: &[u8]) -> Result<T> {
-    let Container { kind, mut payload, .. } = open(message)?;
-    if kind != expected {
-        return Err(Error::input(format!("the message is about {kind}, not {expected}")));
-    }
-    let value = storage::format1::decode(&mut payload)?;
-    storage::format1::check_spent(payload).map(|()| value)
 }

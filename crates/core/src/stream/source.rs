@@ -1,155 +1,192 @@
-//! One pass: a question goes to every batch, and their replies merge in the batches' order.
+//! One pass: a request goes to every batch, and their responses merge in the batches' order.
 //!
-//! A solver takes the rows for fixed. If they changed between passes, it would descend a surface
-//! that moves, and could call any point converged. So each reply carries a checksum of its batch.
+//! A solver assumes that the rows are the same in every pass. If they changed, so would its objective,
+//! and it could call any point converged. So each response carries a checksum of its batch.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Shape, View, check_widths};
-use super::{Batch, Merge, Request, no_rows, placed};
+use super::batch::Widths;
+use super::batch::{Batch, BatchSchema, BatchView, in_batch, no_rows};
+use super::request::{Merge, Request};
+use crate::label::AnyLabel;
 use crate::matrix::{AsMatrix, Schema};
 use crate::{Error, Monitor, Result};
 
 /// Batches merge in runs of this many, so that a million of them round like a few thousand.
-const RUN: usize = 1024;
+const BATCHES_PER_RUN: usize = 1024;
 
-/// Rows that can only be asked for summaries.
-pub trait Source<R: Request> {
-    /// The merged answer of all rows, in one pass. Fails if no row has a positive weight.
-    fn ask(&self, request: R, monitor: &Monitor) -> Result<R::Summary>;
+/// Rows that are not in memory, of which a solver can only have summaries.
+pub trait BatchSource<R: Request> {
+    /// Summarises every batch and merges the summaries, in one pass.
+    ///
+    /// Fails if no row has a positive weight.
+    fn aggregate(&self, request: R, monitor: &Monitor) -> Result<R::Summary>;
 
     /// The columns, which are known after the first pass.
     fn schema(&self) -> Result<Schema>;
+
+    /// The distinct labels of all rows, whatever their weights, in order. They are known after the
+    /// first pass.
+    fn labels(&self) -> Vec<AnyLabel>;
+
+    /// Replaced by `aggregate`.
+    fn ask(&self, request: R, monitor: &Monitor) -> Result<R::Summary> {
+        self.aggregate(request, monitor)
+    }
 }
 
-/// A batch's number and checksum.
-type Mark = (usize, u32);
+#[derive(PartialEq, Serialize, Deserialize)]
+struct BatchChecksum {
+    batch: usize,
+    checksum: u32,
+}
 
-/// What goes out.
+/// What goes to each batch.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Question<R> {
-    /// The numbers of features and targets for which the request was made; none in the first pass.
-    widths: Option<(usize, usize)>,
+pub(super) struct RequestMessage<R> {
+    /// The widths for which the request was made; none in the first pass.
+    widths: Option<Widths>,
     request: R,
 }
 
 /// What comes back from a run of batches.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Reply<S> {
+pub(super) struct Response<S> {
     /// In the first pass: the first batch that has rows, and its columns.
-    shape: Option<(usize, Shape)>,
-    marks: Vec<Mark>,
+    columns: Option<(usize, BatchSchema)>,
+    /// In the first pass: the distinct labels.
+    labels: BTreeSet<AnyLabel>,
+    checksums: Vec<BatchChecksum>,
     summary: Option<S>,
 }
 
-impl<R: Request> Question<R> {
-    /// See [`View::mark`] for `is_ordered`.
-    pub fn answer(
+impl<R: Request> RequestMessage<R> {
+    /// See [`BatchView::checksum`] for `is_ordered`.
+    pub fn respond(
         &self,
         index: usize,
-        batch: &View,
+        batch: &BatchView,
         is_ordered: bool,
         monitor: &Monitor,
-    ) -> Result<Reply<R::Summary>> {
+    ) -> Result<Response<R::Summary>> {
         if let Some((before, found)) = self.widths.zip(batch.widths()) {
-            check_widths(before, found)?;
+            before.check_same(found)?;
         }
-        let summary = batch.summarised(index, |part| self.request.summarise(part, monitor))?;
-        let shape = if self.widths.is_none() { batch.shape()? } else { None };
-        Ok(Reply {
-            shape: shape.map(|shape| (index, shape)),
-            marks: vec![(index, batch.mark(is_ordered)?)],
+        let summary =
+            batch.summarise_checked(index, |batch| self.request.summarise(batch, monitor))?;
+        let (columns, labels) = match self.widths {
+            None => (batch.columns()?, batch.labels().iter().cloned().collect()),
+            Some(_) => (None, BTreeSet::new()),
+        };
+        Ok(Response {
+            columns: columns.map(|columns| (index, columns)),
+            labels,
+            checksums: vec![BatchChecksum { batch: index, checksum: batch.checksum(is_ordered)? }],
             summary,
         })
     }
 }
 
-impl<S: Merge> Reply<S> {
+impl<S: Merge> Response<S> {
     pub fn empty() -> Self {
-        Self { shape: None, marks: Vec::new(), summary: None }
+        Self { columns: None, labels: BTreeSet::new(), checksums: Vec::new(), summary: None }
     }
 
-    pub fn absorb(&mut self, later: Self, noun: &str) -> Result<()> {
-        if let (Some((_, own)), Some((index, other))) = (&self.shape, &later.shape) {
-            own.check_same(other).map_err(placed(noun, *index))?;
+    pub fn merge(&mut self, later: Self, noun: &str) -> Result<()> {
+        if let (Some((_, earlier)), Some((index, other))) = (&self.columns, &later.columns) {
+            earlier.check_same(other).map_err(in_batch(noun, *index))?;
         }
-        self.shape = self.shape.take().or(later.shape);
-        self.marks.extend(later.marks);
-        self.summary.absorb(later.summary)
+        self.columns = self.columns.take().or(later.columns);
+        self.labels.extend(later.labels);
+        self.checksums.extend(later.checksums);
+        self.summary.merge(later.summary)
     }
 }
 
-/// A source that holds each `pass` against the first.
-pub(super) struct Passes<F> {
-    /// What a batch is called.
+/// What the first pass found.
+struct FirstPass {
+    columns: BatchSchema,
+    labels: BTreeSet<AnyLabel>,
+    checksums: Vec<BatchChecksum>,
+}
+
+/// A source that requires each `pass` to see the rows of the first.
+pub(super) struct CheckedPasses<F> {
+    /// What an error calls a batch.
     noun: &'static str,
     pass: F,
-    first: OnceCell<(Shape, Vec<Mark>)>,
+    first: OnceCell<FirstPass>,
 }
 
-impl<F> Passes<F> {
+impl<F> CheckedPasses<F> {
     pub fn new(noun: &'static str, pass: F) -> Self {
         Self { noun, pass, first: OnceCell::new() }
     }
 
-    fn check_unchanged(&self, before: &[Mark], marks: &[Mark]) -> Result<()> {
-        let same = before.iter().zip(marks).take_while(|(before, now)| before == now).count();
-        let (index, problem) = match (before.get(same), marks.get(same)) {
-            (Some((index, _)), Some(_)) => (index, "has other rows than when it was first read"),
-            (Some((index, _)), None) => (index, "is missing when read again"),
-            (None, Some((index, _))) => (index, "is new when read again"),
+    fn check_unchanged(&self, before: &[BatchChecksum], checksums: &[BatchChecksum]) -> Result<()> {
+        let same = before.iter().zip(checksums).take_while(|(before, now)| before == now).count();
+        let (index, problem) = match (before.get(same), checksums.get(same)) {
+            (Some(old), Some(_)) => (old.batch, "has other rows than when it was first read"),
+            (Some(old), None) => (old.batch, "is missing when read again"),
+            (None, Some(new)) => (new.batch, "is new when read again"),
             (None, None) => return Ok(()),
         };
         let noun = self.noun;
-        Err(Error::input(format!(
-            "{noun} {index} {problem}; this fit makes several passes, so give the same rows in the same order each time"
-        )))
+        Err(Error::input(format!("{noun} {index} {problem}")).with_remedy(
+            "this fit makes several passes, so give the same rows in the same order each time",
+        ))
     }
 }
 
-impl<R, F> Source<R> for Passes<F>
+impl<R, F> BatchSource<R> for CheckedPasses<F>
 where
     R: Request,
-    F: Fn(&Question<R>, &Monitor) -> Result<Reply<R::Summary>>,
+    F: Fn(&RequestMessage<R>, &Monitor) -> Result<Response<R::Summary>>,
 {
-    fn ask(&self, request: R, monitor: &Monitor) -> Result<R::Summary> {
-        let widths = self.first.get().map(|(shape, _)| shape.widths());
-        let Reply { shape, marks, summary } = (self.pass)(&Question { widths, request }, monitor)?;
-        if let Some((_, before)) = self.first.get() {
-            self.check_unchanged(before, &marks)?;
-        } else if let Some((_, shape)) = shape {
-            self.first.get_or_init(|| (shape, marks));
+    fn aggregate(&self, request: R, monitor: &Monitor) -> Result<R::Summary> {
+        let widths = self.first.get().map(|first| first.columns.widths());
+        let Response { columns, labels, checksums, summary } =
+            (self.pass)(&RequestMessage { widths, request }, monitor)?;
+        if let Some(first) = self.first.get() {
+            self.check_unchanged(&first.checksums, &checksums)?;
+        } else if let Some((_, columns)) = columns {
+            self.first.get_or_init(|| FirstPass { columns, labels, checksums });
         }
         summary.ok_or_else(no_rows)
     }
 
     fn schema(&self) -> Result<Schema> {
-        self.first.get().map(|(shape, _)| shape.schema.clone()).ok_or_else(no_rows)
+        self.first.get().map(|first| first.columns.schema.clone()).ok_or_else(no_rows)
+    }
+
+    fn labels(&self) -> Vec<AnyLabel> {
+        self.first.get().into_iter().flat_map(|first| first.labels.iter().cloned()).collect()
     }
 }
 
-pub(super) fn of_batches<
+pub(super) fn from_batches<
     R: Request,
     X: AsMatrix,
     Y,
     I: IntoIterator<Item = Result<Batch<X, Y>>>,
 >(
     read: impl Fn() -> I,
-) -> impl Source<R> {
+) -> impl BatchSource<R> {
     const NOUN: &str = "batch";
-    Passes::new(NOUN, move |question: &Question<R>, monitor: &Monitor| {
-        let (mut all, mut run) = (Reply::empty(), Reply::empty());
+    CheckedPasses::new(NOUN, move |message: &RequestMessage<R>, monitor: &Monitor| {
+        let (mut all, mut run) = (Response::empty(), Response::empty());
         for (index, batch) in read().into_iter().enumerate() {
             monitor.poll()?;
-            let reply =
-                batch.and_then(|batch| question.answer(index, &batch.view()?, true, monitor));
-            run.absorb(reply.map_err(placed(NOUN, index))?, NOUN)?;
-            if run.marks.len() == RUN {
-                all.absorb(std::mem::replace(&mut run, Reply::empty()), NOUN)?;
+            let response =
+                batch.and_then(|batch| message.respond(index, &batch.view()?, true, monitor));
+            run.merge(response.map_err(in_batch(NOUN, index))?, NOUN)?;
+            if run.checksums.len() == BATCHES_PER_RUN {
+                all.merge(std::mem::replace(&mut run, Response::empty()), NOUN)?;
             }
         }
-        all.absorb(run, NOUN).map(|()| all)
+        all.merge(run, NOUN).map(|()| all)
     })
 }

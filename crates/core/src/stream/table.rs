@@ -1,4 +1,4 @@
-//! All that a squared loss needs to know of rows that have gone by.
+//! Incremental QR factorisation: the sufficient statistics of a squared loss, from a stream.
 //!
 //! Least squares, the lasso and PCA see the rows only through their means and their centred
 //! products S. A fit in memory forms S, and goes back for a QR factorisation if S has lost too much.
@@ -6,17 +6,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, ColumnSummary, Merge, Part, Request, placed};
+use super::batch::{Batch, CheckedBatch, in_batch};
+use super::columns::ColumnSummary;
+use super::format1;
+use super::request::{Merge, Request};
 use crate::linalg::faer::{Mat, MatRef};
-use crate::linalg::{Scatter, Triangle, absorb_rows, as_rows, gram, pack_lower, unpack_lower};
-use crate::matrix::{AsMatrix, Schema};
+use crate::linalg::{Scatter, Triangle, absorb_rows, as_rows, pack_lower, unpack_lower};
+use crate::matrix::AsMatrix;
 use crate::moments::{Mean, Moments, SMALLEST_SQUARES, Table};
 use crate::simd::dot;
-use crate::storage::{Stored, Valid, Validate, ensure, ensure_finite};
-use crate::{Error, Monitor, Result, blocks};
+use crate::storage::{self, Stored, Valid, Validate, ensure, ensure_finite};
+use crate::{Error, Monitor, Result, blocks, memory};
 
 /// The most features and targets. R then takes 400 MB, and a merge 10¹² operations.
 const MAX_WIDTH: usize = 10_000;
+
+/// Rows are added to R in blocks of this many, between which a fit can be cancelled.
+const ROWS_PER_UPDATE: usize = 128;
 
 /// The means of a table's columns, and the R of its QR factorisation: 4p² bytes for p columns,
 /// however many rows. It fits least squares, ridge, the lasso, the elastic net, PCA and the scaler.
@@ -36,36 +42,31 @@ const MAX_WIDTH: usize = 10_000;
 /// # Ok::<(), tuidao_core::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Valid<Factored>", into = "Factored")]
-pub struct TableSummary(Factored);
+#[serde(from = "Valid<TableRecord>")]
+pub struct TableSummary(TableRecord);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Factored {
+struct TableRecord {
     columns: ColumnSummary,
     /// R from the diagonal on, row after row.
-    factor: Vec<f64>,
+    #[serde(with = "storage::array")]
+    r_factor: Vec<f64>,
     /// The longest chain of updates and merges, each of which has rounded R.
-    depth: u64,
+    merge_depth: u64,
 }
 
-impl Validate for Factored {
+impl Validate for TableRecord {
     fn validate(&self) -> Result<(), String> {
         let width = self.columns.sums().map_or(0, |moments| moments.squares.len());
         ensure(width <= MAX_WIDTH, "it has too many columns")?;
-        ensure_finite("entries of R", &self.factor, width * (width + 1) / 2)?;
-        ensure(dot(&self.factor, &self.factor).is_finite(), "its products are not finite")
+        ensure_finite("entries of R", &self.r_factor, width * (width + 1) / 2)?;
+        ensure(dot(&self.r_factor, &self.r_factor).is_finite(), "its products are not finite")
     }
 }
 
-impl From<Valid<Factored>> for TableSummary {
-    fn from(valid: Valid<Factored>) -> Self {
+impl From<Valid<TableRecord>> for TableSummary {
+    fn from(valid: Valid<TableRecord>) -> Self {
         Self(valid.into_inner())
-    }
-}
-
-impl From<TableSummary> for Factored {
-    fn from(summary: TableSummary) -> Self {
-        summary.0
     }
 }
 
@@ -81,14 +82,14 @@ impl TableSummary {
         summary.add(table, monitor).map(|()| summary)
     }
 
-    /// Takes in the rows of `batch`, with its targets.
+    /// Adds the rows of `batch`, with its targets.
     ///
     /// Fails as [`ColumnSummary::update`] does, and on more than 10,000 columns.
     pub fn update<X: AsMatrix, Y>(&mut self, batch: &Batch<X, Y>) -> Result<()> {
         let index = self.0.columns.count_batch();
-        let summarise = |part: &Part| self.add(&part.table, &Monitor::default());
-        let outcome = batch.view().and_then(|batch| batch.summarised(index, summarise));
-        outcome.map(drop).map_err(placed("batch", index))
+        let summarise = |batch: &CheckedBatch| self.add(&batch.table, &Monitor::default());
+        let outcome = batch.view().and_then(|batch| batch.summarise_checked(index, summarise));
+        outcome.map(drop).map_err(in_batch("batch", index))
     }
 
     fn add(&mut self, table: &Table, monitor: &Monitor) -> Result<()> {
@@ -99,7 +100,7 @@ impl TableSummary {
             )));
         }
         if n <= 2 * width {
-            // So few rows cost less to take in as they are than their own R would.
+            // With so few rows, adding them directly costs less than first factorising them.
             let (columns, mut rows) = (ColumnSummary::of(table, monitor)?, Vec::new());
             table.centred_tiles(0..n, n, |tile: &[f64]| {
                 rows.extend_from_slice(tile);
@@ -112,43 +113,47 @@ impl TableSummary {
         let has_underflowed = squares.iter().any(|&s| s > 0.0 && s < SMALLEST_SQUARES);
         let columns =
             ColumnSummary::with_moments(table, Moments { mean: scatter.mean.clone(), squares })?;
-        let quick = Triangle::of_scatter(&scatter, table.x.ncols()).filter(|_| !has_underflowed);
-        let triangle = quick.map_or_else(|| Triangle::of(table, monitor), Ok)?;
+        let from_gram =
+            Triangle::of_scatter(&scatter, table.x.ncols()).filter(|_| !has_underflowed);
+        let triangle = from_gram.map_or_else(|| Triangle::of(table, monitor), Ok)?;
         self.join(&columns, triangle.factor.as_ref(), monitor)
     }
 
-    /// Takes in the rows that `other` has seen. Fails, and changes nothing, if its columns differ.
+    /// Adds the rows that `other` has seen. Fails, and changes nothing, if its columns differ.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        let Factored { columns, depth, .. } = &other.0;
+        let TableRecord { columns, merge_depth, .. } = &other.0;
         if columns.n_rows() == 0 {
             return self.0.columns.merge(columns);
         }
-        let deepest = self.0.depth.max(*depth).saturating_add(1);
+        let deepest = self.0.merge_depth.max(*merge_depth).saturating_add(1);
         self.join(columns, other.factor().as_ref(), &Monitor::default())?;
-        self.0.depth = deepest;
+        self.0.merge_depth = deepest;
         Ok(())
     }
 
-    /// Takes in `other` rows, whose centred products are those of `rows`.
+    /// Adds `other` rows, whose centred products are those of `rows`.
     fn join(&mut self, other: &ColumnSummary, rows: MatRef<f64>, monitor: &Monitor) -> Result<()> {
         let (mut columns, width) = (self.0.columns.clone(), rows.ncols());
         columns.merge(other)?;
+        // The new R, the old one as it is unpacked, and the packed result.
+        memory::ensure(3 * width * width * size_of::<f64>())?;
         let mut r = Mat::zeros(width, width);
-        if let Some((own, other)) = self.0.columns.sums().zip(other.sums()) {
+        if let Some((earlier, other)) = self.0.columns.sums().zip(other.sums()) {
             r = self.factor();
-            absorb_rows(&mut r, as_rows(&own.mean.clone().absorb(&other.mean), width));
+            absorb_rows(&mut r, as_rows(&earlier.mean.clone().merge(&other.mean), width));
         }
         let is_triangle = || (0..width).all(|j| rows.col(j).iter().skip(j + 1).all(|&v| v == 0.0));
-        if self.0.factor.is_empty() && rows.nrows() == width && is_triangle() {
+        if self.0.r_factor.is_empty() && rows.nrows() == width && is_triangle() {
             r.copy_from(rows);
         } else {
-            for range in blocks::ranges(0..rows.nrows(), 128) {
+            for range in blocks::ranges(0..rows.nrows(), ROWS_PER_UPDATE) {
                 absorb_rows(&mut r, rows.subrows(range.start, range.len()));
                 monitor.poll()?;
             }
         }
-        let (factor, depth) = (pack_lower(r.transpose()), self.0.depth.saturating_add(1));
-        *self = Valid::fitted(Factored { columns, factor, depth })?.into();
+        let (r_factor, merge_depth) =
+            (pack_lower(r.transpose()), self.0.merge_depth.saturating_add(1));
+        *self = Valid::fitted(TableRecord { columns, r_factor, merge_depth })?.into();
         Ok(())
     }
 
@@ -161,16 +166,20 @@ impl TableSummary {
     pub fn features(&self) -> Result<Self> {
         let columns = self.0.columns.features()?;
         let p = columns.sums().map_or(0, |moments| moments.squares.len());
-        let factor = pack_lower(self.factor().submatrix(0, 0, p, p).transpose());
-        Ok(Self(Factored { columns, factor, ..self.0 }))
+        let r_factor = pack_lower(self.factor().submatrix(0, 0, p, p).transpose());
+        Ok(Self(TableRecord { columns, r_factor, ..self.0 }))
     }
 
-    fn factor(&self) -> Mat<f64> {
+    pub(super) fn merge_depth(&self) -> u64 {
+        self.0.merge_depth
+    }
+
+    pub(super) fn factor(&self) -> Mat<f64> {
         let width = self.0.columns.sums().map_or(0, |moments| moments.squares.len());
-        unpack_lower(&self.0.factor, width).transpose().to_owned()
+        unpack_lower(&self.0.r_factor, width).transpose().to_owned()
     }
 
-    fn mean(&self) -> Result<Mean> {
+    pub(super) fn mean(&self) -> Result<Mean> {
         self.0.columns.moments().map(|moments| moments.mean.clone())
     }
 }
@@ -182,14 +191,21 @@ impl AsRef<ColumnSummary> for TableSummary {
 }
 
 impl Merge for TableSummary {
-    fn absorb(&mut self, later: Self) -> Result<()> {
-        self.merge(&later)
+    fn merge(&mut self, later: Self) -> Result<()> {
+        Self::merge(self, &later)
     }
 }
 
 impl Stored for TableSummary {
     fn kind() -> String {
         "table-summary".into()
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let format1::TableSummary { columns, r_factor, merge_depth } =
+            storage::format1::decode(payload)?;
+        let columns = ColumnSummary::migrate(columns)?;
+        Valid::loaded(TableRecord { columns, r_factor, merge_depth }).map(Self::from)
     }
 }
 
@@ -201,80 +217,7 @@ impl Request for SummariseTable {
     const KIND: &'static str = "table";
     type Summary = TableSummary;
 
-    fn summarise(&self, part: &Part, monitor: &Monitor) -> Result<TableSummary> {
-        TableSummary::of(&part.table, monitor)
-    }
-}
-
-/// For implementors: where a solver gets centred products from.
-#[derive(Clone, Copy, Debug)]
-pub enum Data<'a> {
-    /// Rows in memory, which each product reads again.
-    Rows(&'a Table<'a>),
-    /// Rows that have gone by.
-    Summary(&'a TableSummary),
-}
-
-impl Data<'_> {
-    /// The features. Fails if one is a category, or if there are no rows.
-    pub fn schema(self) -> Result<Schema> {
-        match self {
-            Self::Rows(table) => table.x.check_numbers().and_then(|()| table.x.schema()),
-            Self::Summary(summary) => summary.columns().schema().cloned(),
-        }
-    }
-
-    /// The number of targets.
-    pub fn n_targets(self) -> usize {
-        match self {
-            Self::Rows(table) => table.targets.len(),
-            Self::Summary(summary) => summary.columns().n_targets(),
-        }
-    }
-
-    /// The number of rows of positive weight.
-    pub fn n_rows(self) -> usize {
-        match self {
-            Self::Rows(table) => table.weights.n_positive(),
-            Self::Summary(summary) => summary.columns().n_rows(),
-        }
-    }
-
-    /// Σw.
-    pub fn total_weight(self) -> f64 {
-        match self {
-            Self::Rows(table) => table.weights.total(),
-            Self::Summary(summary) => summary.columns().total_weight(),
-        }
-    }
-
-    /// How many times the usual rounding error R may hold.
-    ///
-    /// Rows in memory merge up a tree. A chain of N updates errs like a random walk of N steps, and
-    /// what that leaves of a collinear column must not pass for a direction of its own.
-    pub fn wear(self) -> f64 {
-        match self {
-            Self::Rows(_) => 1.0,
-            Self::Summary(summary) => ((summary.0.depth as f64).sqrt() / 16.0).max(1.0),
-        }
-    }
-
-    /// S, but for the products of one target with another. Fails as [`Scatter::of`] does.
-    pub fn scatter(self, monitor: &Monitor) -> Result<Scatter> {
-        match self {
-            Self::Rows(table) => Scatter::of(table, monitor),
-            Self::Summary(summary) => Ok(Scatter {
-                mean: summary.mean()?,
-                matrix: gram(summary.factor().as_ref(), monitor)?,
-            }),
-        }
-    }
-
-    /// R, for data whose [`scatter`](Self::scatter) was found.
-    pub fn factor(self, monitor: &Monitor) -> Result<Mat<f64>> {
-        match self {
-            Self::Rows(table) => Triangle::of(table, monitor).map(|triangle| triangle.factor),
-            Self::Summary(summary) => Ok(summary.factor()),
-        }
+    fn summarise(&self, batch: &CheckedBatch, monitor: &Monitor) -> Result<TableSummary> {
+        TableSummary::of(&batch.table, monitor)
     }
 }
