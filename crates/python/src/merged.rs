@@ -1,6 +1,6 @@
-//! Fits from summaries that workers make and merge.
+//! Distributed fits by map and reduce: workers summarise their partitions, and merge the summaries.
 //!
-//! The solver runs in the client's process. Each of its questions goes, as bytes, to a Python
+//! The solver runs in the client's process. Each of its requests goes, as bytes, to a Python
 //! function that has every partition [`answer`] and [`merge_answers`], and returns the result.
 
 use pyo3::exceptions::PyValueError;
@@ -47,12 +47,12 @@ impl<'a, 'py> Cluster<'a, 'py> {
         settings: impl FnOnce(Monitor) -> S + Send,
     ) -> PyResult<Model> {
         let exchange = &self.exchange;
-        let serve = |py: Python, question: Vec<u8>| {
-            let answer = exchange.call1(py, (PyBytes::new(py, &question),))?;
+        let serve = |py: Python, request: Vec<u8>| {
+            let answer = exchange.call1(py, (PyBytes::new(py, &request),))?;
             Ok(answer.extract::<PyBackedBytes>(py)?.to_vec())
         };
         self.job.runner.run_serving(self.job.py(), serve, |monitor, caller| {
-            let source = remote::source(|question| caller.call(question).ok_or(Error::Cancelled));
+            let source = remote::source(|request| caller.call(request).ok_or(Error::Cancelled));
             settings(monitor).fit_source(&source).map(Model::new)
         })
     }
@@ -83,40 +83,46 @@ macro_rules! by_kind {
     };
 }
 
-/// The answer of Python's `Partition` to `question`.
+/// The response of Python's `Partition` to `request`.
 #[pyfunction]
-fn answer<'py>(partition: Bound<'py, PyAny>, question: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    let answer = by_kind!(question, answer_as(&partition, question))?;
+fn answer<'py>(partition: Bound<'py, PyAny>, request: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    let answer = by_kind!(request, respond_as(&partition, request))?;
     Ok(PyBytes::new(partition.py(), &answer))
 }
 
-fn answer_as<R: Request>(partition: &Bound<PyAny>, question: &[u8]) -> PyResult<Vec<u8>> {
+fn respond_as<R: Request>(partition: &Bound<PyAny>, request: &[u8]) -> PyResult<Vec<u8>> {
     let (job, number): (Job, usize) =
         (partition.extract()?, partition.getattr("number")?.extract()?);
-    let asked = (question, number);
+    let call = (request, number);
     if partition.getattr("y")?.is_none() {
-        job.run((), |on| reply::<R, _, _>(asked, &on, Batch::new(&on.x)))
+        job.run((), |input| respond::<R, _, _>(call, &input, Batch::new(&input.x)))
     } else if R::KIND == LogisticRequest::KIND {
-        job.with_labels(|on| reply::<R, _, _>(asked, &on, Batch::new(&on.x).labels(on.y)))
+        job.with_labels(|input| {
+            respond::<R, _, _>(call, &input, Batch::new(&input.x).labels(input.y))
+        })
     } else if let Some(y) = job.several_targets() {
-        job.run(y.as_array(), |on| reply::<R, _, _>(asked, &on, Batch::new(&on.x).targets(on.y)?))
+        job.run(y.as_array(), |input| {
+            respond::<R, _, _>(call, &input, Batch::new(&input.x).targets(input.y)?)
+        })
     } else {
-        job.with_target(|on| reply::<R, _, _>(asked, &on, Batch::new(&on.x).target(on.y)))
+        job.with_target(|input| {
+            respond::<R, _, _>(call, &input, Batch::new(&input.x).target(input.y))
+        })
     }
 }
 
-fn reply<R: Request, T, Y>(
-    (question, number): (&[u8], usize),
-    on: &Input<T>,
+fn respond<R: Request, T, Y>(
+    (request, number): (&[u8], usize),
+    input: &Input<T>,
     mut batch: Batch<&View, Y>,
 ) -> Result<Vec<u8>> {
-    if let Some(weights) = on.weights {
+    if let Some(weights) = input.weights {
         batch = batch.weights(weights);
     }
-    remote::answer::<R, _, _>(question, number, &batch, &on.monitor)
+    remote::answer::<R, _, _>(request, number, &batch, &input.monitor)
 }
 
-/// One answer for those of two runs of partitions.
+/// One response for those of two runs of partitions.
 #[pyfunction]
 fn merge_answers<'py>(
     py: Python<'py>,

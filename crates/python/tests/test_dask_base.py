@@ -9,11 +9,13 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import tuidao
 import tuidao.dask
 from conftest import eventually, is_idle
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import r2_score
 from tuidao.dask._partitions import Partitions
 
 X = np.random.default_rng(0).normal(size=(60, 3))
@@ -52,8 +54,8 @@ def test_columns_of_a_shuffled_frame_stay_together(client):
 
 
 def test_summaries_merge_in_order_on_the_threads_of_the_worker(client):
-    with read(da.from_array(X, (3, 3)), Y).held() as data:
-        found = data.summarise(lambda p, k: [(k * p.number, p.runner.n_jobs)], operator.add, 2)
+    with read(da.from_array(X, (3, 3)), Y).persisted() as data:
+        found = data.aggregate(lambda p, k: [(k * p.number, p.runner.n_jobs)], operator.add, 2)
     assert found == [(2 * number, 1) for number in range(20)]
     eventually(lambda: is_idle(client))
 
@@ -72,7 +74,6 @@ def test_an_error_names_the_partition_and_keeps_its_cause(client):
         (None, None, "needs y"),
         (np.where(np.arange(60) == 58, np.nan, W), None, "in partition 4: .*NaN"),
         (X[:, 0], None, "continuous"),
-        (W, 0, "every sample weight is zero"),
     ],
 )
 def test_bad_labels_are_refused(client, y, weights, message):
@@ -80,9 +81,39 @@ def test_bad_labels_are_refused(client, y, weights, message):
         read(da.from_array(X, UNEVEN), y, weights, tuidao.RandomForestClassifier())
 
 
-def test_a_label_of_no_weight_is_no_class(client):
-    data = read(da.from_array(X, UNEVEN), W.astype(int), W, tuidao.RandomForestClassifier())
-    assert data.job.labels == [1, 2, 3]
+@pytest.mark.parametrize(
+    "name", ["LogisticRegression", "RandomForestClassifier", "BoostingClassifier"]
+)
+def test_a_class_of_no_weight_stays_a_class(client, name):
+    # The first partition holds all of class 0, and weighs nothing.
+    y = np.where(np.arange(60) < 7, 0, 1 + (X[:, 0] > 0))
+    options = {} if name == "LogisticRegression" else {"n_estimators": 3, "random_state": 0}
+    found, expected = (getattr(library, name)(**options) for library in (tuidao.dask, tuidao))
+    found.fit(da.from_array(X, UNEVEN), y, sample_weight=y > 0)
+    expected.fit(X, y, sample_weight=y > 0)
+    assert list(found.classes_) == [0, 1, 2]
+    assert_allclose(found.predict_proba(X), expected.predict_proba(X), atol=1e-6)
+    with pytest.raises(ValueError, match="zero"):
+        found.fit(da.from_array(X, UNEVEN), y, sample_weight=0)
+
+
+def test_an_arrow_dictionary_is_a_category(client):
+    words = pa.array(np.array(list("abcd"))[W.astype(int)]).dictionary_encode()
+    frame = pd.DataFrame({"word": pd.arrays.ArrowExtensionArray(words)})
+    found, expected = (
+        lib.RandomForestRegressor(2, random_state=0) for lib in (tuidao.dask, tuidao)
+    )
+    found.fit(dd.from_pandas(frame, npartitions=2), W)
+    assert_array_equal(found.predict(frame), expected.fit(frame, W).predict(frame))
+
+
+@pytest.mark.parametrize("y", [X[:, :2] + 1e9, np.c_[Y, np.full(60, 0.1)]])
+def test_several_targets_score_as_in_memory(client, y):
+    model = tuidao.dask.Ridge(30.0).fit(X, y)
+    expected = r2_score(y - y[0], model.predict(X) - y[0], sample_weight=W)
+    assert model.score(da.from_array(X, UNEVEN), y, W) == pytest.approx(expected, abs=1e-7)
+    with pytest.raises(ValueError, match="zero"):
+        model.score(da.from_array(X, UNEVEN), y, 0)
 
 
 def test_outputs_are_lazy_and_scores_match(client):

@@ -15,6 +15,7 @@ import tuidao.dask
 from conftest import eventually, is_idle, outputs
 from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from tuidao.dask._cluster import task
 from tuidao.dask._partitions import Partitions
 
@@ -104,13 +105,13 @@ def test_kmeans_seeds_itself_from_a_bounded_sample(client, monkeypatch):
     grid = 10.0 * np.indices((4, 4)).reshape(2, -1).T
     rows = np.repeat(grid, 6000, axis=0) + RNG.normal(size=(96_000, 2))
     rows[-1] = 1e4
-    sizes, summarise = [], Partitions.summarise
+    sizes, aggregate = [], Partitions.aggregate
 
     def measured(*args):
-        sizes.append(len(answer := summarise(*args)))
+        sizes.append(len(answer := aggregate(*args)))
         return answer
 
-    monkeypatch.setattr(Partitions, "summarise", measured)
+    monkeypatch.setattr(Partitions, "aggregate", measured)
     found, expected = both("KMeans", n_clusters=17, random_state=0)
     found.fit(spread(rows, 32_000))
     assert found.inertia_ == pytest.approx(expected.fit(rows).inertia_, rel=1e-6)
@@ -133,6 +134,29 @@ def test_a_frame_gives_an_ordinary_model(client, tmp_path):
     assert isinstance(scores, dd.DataFrame)
     pd.testing.assert_frame_equal(scores.compute(), expected.fit_transform(frame[columns]))
     assert found.score(lazy[columns]) == pytest.approx(expected.score(frame[columns]))
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "y"),
+    [
+        ("StandardScaler", {"with_mean": False}, None),
+        ("PCA", {"n_components": 2, "whiten": True}, None),
+        ("LinearRegression", {"fit_intercept": False}, Y),
+        ("Ridge", {"alpha": 100.0, "n_jobs": 1}, Y),
+        ("Lasso", {"alpha": 0.1}, Y),
+        ("ElasticNet", {"alpha": 0.1, "l1_ratio": 0.3}, Y),
+        ("LogisticRegression", {"C": 0.1}, Y > 0),
+        ("KMeans", {"n_clusters": 3, "random_state": 5}, None),
+        ("ExtraTreesRegressor", {"n_estimators": 3, "max_depth": 2, "random_state": 5}, Y),
+        ("BoostingRegressor", {"n_estimators": 2, "max_depth": 2, "random_state": 5}, Y),
+    ],
+)
+def test_a_saved_model_loads_with_its_parameters(client, tmp_path, name, params, y):
+    found, expected = both(name, **params)
+    found.fit(spread(PLAIN), y).save(tmp_path / "model")
+    loaded = tuidao.load(tmp_path / "model")
+    assert type(loaded) is type(expected) and repr(loaded) == repr(expected)
+    assert_same(clone(loaded).fit(PLAIN, y), found, 1e-7)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +188,7 @@ def test_a_partition_may_arrive_at_any_address(client, monkeypatch):
         return arrived
 
     def tasks(data, *args, plain=Partitions.tasks):
-        return plain(replace(data, lazy=[task("move", moved, own) for own in data.lazy]), *args)
+        return plain(replace(data, lazy=[task("move", moved, part) for part in data.lazy]), *args)
 
     monkeypatch.setattr(Partitions, "tasks", tasks)
     found, expected = both("Ridge")
@@ -210,14 +234,14 @@ def test_a_partition_may_be_made_again_in_another_order_but_not_with_other_rows(
 
 
 def test_ctrl_c_stops_a_fit_and_frees_the_workers(client, monkeypatch):
-    summarise = Partitions.summarise
+    aggregate = Partitions.aggregate
 
     def interrupted(*args):
         _thread.interrupt_main()
-        return summarise(*args)
+        return aggregate(*args)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    monkeypatch.setattr(Partitions, "summarise", interrupted)
+    monkeypatch.setattr(Partitions, "aggregate", interrupted)
     with pytest.raises(KeyboardInterrupt):
         tuidao.dask.KMeans(**START).fit(spread(PLAIN))
     eventually(lambda: is_idle(client))

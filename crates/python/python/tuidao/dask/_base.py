@@ -4,18 +4,21 @@ import copy
 import functools
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import dask.array as da
 import dask.dataframe as dd
 from dask.delayed import Delayed
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from tuidao._estimator import Estimator
+from tuidao._estimator import E, Estimator
 from tuidao._tuidao import Model
-from tuidao.dask._blocks import is_lazy, pieces, stand_in
+from tuidao.dask._blocks import Data, is_lazy, row_partitions, stand_in
 from tuidao.dask._cluster import in_partition, shared, task, task_runner
 from tuidao.dask._partitions import Partitions
+
+D = TypeVar("D", bound="Distributed")
 
 # The methods that give a result for each row.
 _BY_ROW = (
@@ -60,34 +63,43 @@ class Distributed(Estimator):
         vars(local).update({k: v for k, v in vars(self).items() if not is_lazy(v)})
         return local
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Any:
+    def _fit(self: D, X: Data, y: Data | None, sample_weight: Data | None, **extra: Any) -> D:
         if not is_lazy(X):
             return super()._fit(X, y, sample_weight, **extra)
         with self._undone_on_error():
             self._adopt(self._solve_partitions(Partitions.of(self, X, y, sample_weight, **extra)))
         return self
 
-    def _shipped(self) -> Delayed:
+    def _broadcast(self) -> Delayed:
         """The fitted estimator as it is now, in one node of a graph. See `on_worker`."""
         check_is_fitted(self)
         return task("model", pickle.loads, shared(pickle.dumps(self.to_local())))
 
 
-def on_worker(shipped: Any) -> Any:
-    """A shipped estimator, set to use the threads of this task."""
-    estimator = copy.copy(shipped)
-    estimator.n_jobs = task_runner(shipped.n_jobs).n_jobs
+def on_worker(broadcast: E) -> E:
+    """A copy of a broadcast estimator, set to use the threads of this task."""
+    estimator = copy.copy(broadcast)
+    estimator.n_jobs = task_runner(broadcast.n_jobs).n_jobs
     return estimator
+
+
+class _Call(NamedTuple):
+    """A method's name, and its arguments after the rows."""
+
+    name: str
+    args: tuple[object, ...]
+    options: dict[str, object]
 
 
 def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
-    def either(self: Distributed, X: Any, *args: Any, **options: Any) -> Any:
+    def lazy_or_local(self: Distributed, X: Data, *args: object, **options: object) -> Any:
         if not is_lazy(X):
             return method(self, X, *args, **options)
         # A row of zeros shows wrong columns or options at once, and gives the form of the result.
         empty = method(self, stand_in(X, 1), *args, **options)[:0]
-        model, call, (parts, lengths) = self._shipped(), shared((name, args, options)), pieces(X)
+        model, call = self._broadcast(), shared(_Call(name, args, options))
+        parts, lengths = row_partitions(X)
         results = [
             task(name, _outputs, model, call, number, part, empty)
             for number, part in enumerate(parts)
@@ -100,12 +112,11 @@ def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         ]
         return da.concatenate(arrays, allow_unknown_chunksizes=True)
 
-    return either
+    return lazy_or_local
 
 
-def _outputs(model: Any, call: Any, number: int, X: Any, empty: Any) -> Any:
-    name, args, options = call
+def _outputs(model: Estimator, call: _Call, number: int, X: Any, empty: ArrayLike) -> ArrayLike:
     if len(X) == 0:
         return empty
     with in_partition(number):
-        return getattr(on_worker(model), name)(X, *args, **options)
+        return getattr(on_worker(model), call.name)(X, *call.args, **call.options)

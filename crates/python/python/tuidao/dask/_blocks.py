@@ -3,20 +3,27 @@
 import bisect
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
+from numpy.typing import ArrayLike
 
+from tuidao._job import Floats
 from tuidao.dask._cluster import compute, shared, task
+
+Collection: TypeAlias = da.Array | dd.DataFrame | dd.Series
+# What an estimator is given: rows on the cluster, or in memory.
+Data: TypeAlias = Collection | ArrayLike
 
 
 @dataclass
-class Block:
+class LazyPartition:
     """A partition of X that has rows, with its targets and weights. All three are lazy."""
 
     number: int
@@ -27,12 +34,12 @@ class Block:
     weights: Delayed | None
 
 
-def is_lazy(value: Any) -> bool:
+def is_lazy(value: object) -> TypeGuard[Collection]:
     """Whether `value` is a Dask array, data frame or series."""
-    return isinstance(value, da.Array | dd.DataFrame | dd.Series)
+    return isinstance(value, Collection)
 
 
-def pieces(collection: Any) -> tuple[list[Delayed], list[Any]]:
+def row_partitions(collection: Collection) -> tuple[list[Delayed], list[float]]:
     """The partitions as whole rows, and the length of each, which is NaN if it is not known.
 
     The graph is not optimised. That would give columns of one frame each a copy of its steps, and
@@ -46,7 +53,7 @@ def pieces(collection: Any) -> tuple[list[Delayed], list[Any]]:
     return parts, list(collection.chunks[0])
 
 
-def stand_in(X: Any, n_rows: int) -> Any:
+def stand_in(X: Collection, n_rows: int) -> Floats | pd.DataFrame:
     """Rows of zeros with the columns of `X`, on which an estimator can run its checks."""
     if X.ndim != 2:
         raise ValueError(f"X must have rows and columns, but has {X.ndim} axes")
@@ -57,17 +64,17 @@ def stand_in(X: Any, n_rows: int) -> Any:
     return np.zeros((n_rows, X.shape[1]))
 
 
-def aligned(X: Any, y: Any, sample_weight: Any) -> list[Block]:
+def aligned(X: Collection, y: Data | None, sample_weight: Data | None) -> list[LazyPartition]:
     """The partitions of `X` that have rows. `y` and the weights may be cut otherwise, or in memory.
 
     Rows are matched by position. Lengths that Dask does not know cost one pass over the data.
     """
-    given = {"X": X, "y": y, "sample_weight": sample_weight}
+    given: dict[str, Any] = {"X": X, "y": y, "sample_weight": sample_weight}
     for name, value in given.items():
         if is_lazy(value) and value.ndim not in (1, 2):
             raise ValueError(f"{name} must have one or two axes, but has {value.ndim}")
-    cut = {name: pieces(value) for name, value in given.items() if is_lazy(value)}
-    pairs = [pair for own in cut.values() for pair in zip(*own, strict=True)]
+    cut = {name: row_partitions(value) for name, value in given.items() if is_lazy(value)}
+    pairs = [pair for both in cut.values() for pair in zip(*both, strict=True)]
     unknown = [task("length", len, part) for part, length in pairs if math.isnan(length)]
     measured = iter(compute(unknown))
     starts = {
@@ -80,7 +87,7 @@ def aligned(X: Any, y: Any, sample_weight: Any) -> list[Block]:
     spans = [(at, *span) for at, span in enumerate(itertools.pairwise(starts["X"]))]
     spans = [(number, first, end) for number, first, end in spans if first < end]
 
-    def column(name: str) -> list[Any]:
+    def column(name: str) -> Sequence[Delayed | None]:
         value = given[name]
         if value is None:
             return [None] * len(spans)
@@ -96,7 +103,7 @@ def aligned(X: Any, y: Any, sample_weight: Any) -> list[Block]:
         return [shared(_rows(value, first, end)) for _, first, end in spans]
 
     return [
-        Block(number, first, end - first, cut["X"][0][number], targets, weights)
+        LazyPartition(number, first, end - first, cut["X"][0][number], targets, weights)
         for (number, first, end), targets, weights in zip(
             spans, column("y"), column("sample_weight"), strict=True
         )
@@ -115,9 +122,10 @@ def _span(parts: list[Delayed], starts: list[int], first: int, end: int) -> Dela
     return task("join", _join, cuts)
 
 
-def _rows(values: Any, first: int, end: int) -> Any:
-    return getattr(values, "iloc", values)[first:end]
+def _rows(values: ArrayLike, first: int, end: int) -> ArrayLike:
+    indexer: Any = getattr(values, "iloc", values)
+    return indexer[first:end]
 
 
-def _join(parts: list[Any]) -> Any:
+def _join(parts: list[ArrayLike]) -> ArrayLike:
     return pd.concat(parts) if hasattr(parts[0], "iloc") else np.concatenate(parts)

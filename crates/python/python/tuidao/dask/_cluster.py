@@ -4,13 +4,15 @@ import functools
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 import distributed
 from dask.delayed import Delayed, delayed
 
 from tuidao._job import Runner
+
+T = TypeVar("T")
 
 # How many summaries one task merges.
 _FAN_IN = 8
@@ -26,13 +28,13 @@ def client() -> distributed.Client:
         ) from None
 
 
-def task(step: str, function: Callable[..., Any], *args: Any) -> Delayed:
+def task(step: str, function: Callable[..., Any], *args: object) -> Delayed:
     """A lazy call, which Dask's dashboard shows as "tuidao-`step`"."""
     key = f"tuidao-{step}-{uuid.uuid4().hex}"
     return delayed(function, name=f"tuidao-{step}")(*args, dask_key_name=key)
 
 
-def shared(value: Any) -> Delayed:
+def shared(value: object) -> Delayed:
     """`value` as one node of a graph, so that it goes to each worker once, and not to each task."""
     return delayed(value, name=f"tuidao-shared-{uuid.uuid4().hex}", traverse=False)
 
@@ -42,7 +44,7 @@ def compute(tasks: Sequence[Delayed]) -> list[Any]:
     return list(dask.base.compute(*tasks, scheduler=client()))
 
 
-def merged(tasks: Sequence[Delayed], merge: Callable[[Any, Any], Any]) -> Delayed:
+def tree_reduce(tasks: Sequence[Delayed], merge: Callable[[T, T], T]) -> Delayed:
     """`merge(earlier, later)` over all `tasks`, in a tree that depends on their number alone.
 
     `merge` must not change its arguments, as Dask may use them again.

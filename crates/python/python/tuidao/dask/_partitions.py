@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
+import dask.dataframe as dd
 import distributed
 import numpy as np
 from dask.delayed import Delayed
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_array, column_or_1d
@@ -16,15 +17,25 @@ from sklearn.utils.validation import check_array, column_or_1d
 from tuidao import _categories
 from tuidao._dates import as_seconds
 from tuidao._estimator import Estimator, row_weights
-from tuidao._job import FEATURES, Job, Runner
-from tuidao.dask._blocks import Block, aligned, stand_in
-from tuidao.dask._cluster import client, compute, in_partition, merged, shared, task, task_runner
+from tuidao._job import FEATURES, Floats, Job, Runner
+from tuidao.dask._blocks import Collection, Data, LazyPartition, aligned, stand_in
+from tuidao.dask._cluster import (
+    client,
+    compute,
+    in_partition,
+    shared,
+    task,
+    task_runner,
+    tree_reduce,
+)
+
+T = TypeVar("T")
 
 # As in Rust. More is nearly always an identifier or a quantity.
 _MAX_CLASSES = 10_000
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Partition(Job):
     """A `Job` of one partition's rows, which are one or more. Their weights may all be 0."""
 
@@ -34,7 +45,7 @@ class Partition(Job):
 
     def __sizeof__(self) -> int:
         # From this Dask judges what to spill, and what is too large to move.
-        return sum(own.nbytes for own in (self.x.values, self.y, self.weights) if own is not None)
+        return sum(a.nbytes for a in (self.x.values, self.y, self.weights) if a is not None)
 
 
 @dataclass
@@ -42,16 +53,23 @@ class Partitions:
     """The rows of a fit. Each pass makes them anew, so they need not fit in memory.
 
     `job` has the parameters, columns and labels of the fit, and the runner for this process; its
-    rows are stand-ins. A function that is mapped gets a `Partition`, which it must not change.
+    rows are dummies. A function that is mapped gets a `Partition`, which it must not change.
     """
 
     job: Job
-    blocks: list[Block]
+    blocks: list[LazyPartition]
     # The rows of each block, as a `Partition` that lacks the parameters and the runner.
     lazy: list[Delayed]
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, sample_weight: Any, **extra: Any) -> "Partitions":
+    def of(
+        cls,
+        estimator: Estimator,
+        X: Collection,
+        y: Data | None,
+        sample_weight: Data | None,
+        **extra: Any,
+    ) -> "Partitions":
         """Check the parameters and the input, and note the columns and classes in `estimator`."""
         client()
         stand_in(X, 1)
@@ -72,15 +90,17 @@ class Partitions:
 
     @classmethod
     def read(
-        cls, estimator: Estimator, job: Job, blocks: list[Block], where: str = ""
+        cls, estimator: Estimator, job: Job, blocks: list[LazyPartition], where: str = ""
     ) -> "Partitions":
         """`blocks`, read with the columns and classes that `estimator` noted when it made `job`.
 
         An error starts with `where`.
         """
         levels = estimator._levels if estimator._takes_gaps_and_categories else None
-        form = replace(job, x=replace(job.x, values=job.x.values[:0]), params={}, runner=Runner())
-        reader = shared(_Reader(form, levels, getattr(estimator, "_seen", None), where))
+        template = replace(
+            job, x=replace(job.x, values=job.x.values[:0]), params={}, runner=Runner()
+        )
+        reader = shared(_Reader(template, levels, getattr(estimator, "_seen", None), where))
         lazy = [
             task("read", _Reader.read, reader, b.number, b.first_row, b.x, b.y, b.weights)
             for b in blocks
@@ -92,23 +112,21 @@ class Partitions:
         """The rows in all, whatever their weights."""
         return sum(block.n_rows for block in self.blocks)
 
-    def tasks(self, function: Callable[..., Any], *args: Any) -> list[Delayed]:
+    def tasks(self, function: Callable[..., object], *args: object) -> list[Delayed]:
         """A lazy `function(partition, *args)` for each partition, with `job.params` as they are."""
-        call = shared((function, args, dict(self.job.params), self.job.runner.n_jobs))
-        return [task("map", _call, call, partition) for partition in self.lazy]
+        call = shared(_Mapped(function, args, dict(self.job.params), self.job.runner.n_jobs))
+        return [task("map", _Mapped.run, call, partition) for partition in self.lazy]
 
-    def map(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+    def map(self, function: Callable[..., T], *args: object) -> list[T]:
         """`function(partition, *args)` for each partition, in their order."""
         return compute(self.tasks(function, *args))
 
-    def summarise(
-        self, function: Callable[..., Any], merge: Callable[[Any, Any], Any], *args: Any
-    ) -> Any:
+    def aggregate(self, function: Callable[..., T], merge: Callable[[T, T], T], *args: object) -> T:
         """The results of `map`, merged on the workers in a fixed order."""
-        return compute([merged(self.tasks(function, *args), merge)])[0]
+        return compute([tree_reduce(self.tasks(function, *args), merge)])[0]
 
     @contextmanager
-    def held(self) -> Iterator["Partitions"]:
+    def persisted(self) -> Iterator["Partitions"]:
         """The same rows, kept on the workers for many passes. Dask spills what does not fit."""
         lazy = client().persist(self.lazy)
         try:
@@ -117,60 +135,69 @@ class Partitions:
             client().cancel(distributed.futures_of(lazy))
 
 
-def _call(call: Any, partition: Partition) -> Any:
-    function, args, params, n_jobs = call
-    with in_partition(partition.number):
-        return function(replace(partition, params=dict(params), runner=task_runner(n_jobs)), *args)
+@dataclass
+class _Mapped:
+    """A function of a partition, with its further arguments and the parameters of the fit."""
+
+    function: Callable[..., object]
+    args: tuple[object, ...]
+    params: dict[str, Any]
+    n_jobs: int | None
+
+    def run(self, partition: Partition) -> object:
+        with in_partition(partition.number):
+            job = replace(partition, params=dict(self.params), runner=task_runner(self.n_jobs))
+            return self.function(job, *self.args)
 
 
 @dataclass
 class _Reader:
     """Turns a partition's values into those that Rust takes."""
 
-    form: Job
+    template: Job
     levels: _categories.Levels | None
     classes: NDArray[Any] | None
     where: str
 
-    def read(self, number: int, first_row: int, X: Any, y: Any, weights: Any) -> Partition:
+    def read(
+        self, number: int, first_row: int, X: ArrayLike, y: Any, weights: ArrayLike | None
+    ) -> Partition:
         with in_partition(number, self.where):
             X = as_seconds(X)
             coded = X if self.levels is None else _categories.encode(X, self.levels)
             values = check_array(coded, input_name="X", **FEATURES)
-            if values.shape[1] != self.form.x.values.shape[1]:
+            if values.shape[1] != self.template.x.values.shape[1]:
                 raise ValueError(
                     f"X has {values.shape[1]} columns, but {self.form.x.values.shape[1]} are needed"
                 )
             weights = row_weights(weights, len(values))
             if self.classes is not None:
                 y = _class_indices(_labels(y), weights, self.classes)
-            elif self.form.y is not None:
+            elif self.template.y is not None:
                 y = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
-                y = np.require(y.reshape(len(y), *self.form.y.shape[1:]), requirements="A")
-            x = replace(self.form.x, values=values)
-            return Partition(x, y, self.form.labels, weights, {}, Runner(), number, first_row)
+                y = np.require(y.reshape(len(y), *self.template.y.shape[1:]), requirements="A")
+            x = replace(self.template.x, values=values)
+            labels, settings = self.template.labels, self.template.settings
+            return Partition(
+                x, y, labels, weights, {}, Runner(), settings, number=number, first_row=first_row
+            )
 
 
-def classes(blocks: list[Block]) -> NDArray[Any]:
-    """The sorted labels of the rows that have weight."""
-    found = [task("classes", _own_classes, b.number, b.y, b.weights) for b in blocks]
-    labels = compute([merged(found, _union)])[0]
-    if len(labels) == 0:
-        raise ValueError("every sample weight is zero; give some row a weight above 0")
-    return labels
+def classes(blocks: list[LazyPartition]) -> NDArray[Any]:
+    """The sorted labels of all rows, whatever their weights."""
+    found = [task("classes", _partition_classes, block.number, block.y) for block in blocks]
+    return compute([tree_reduce(found, _union)])[0]
 
 
-def _labels(y: Any) -> NDArray[Any]:
+def _labels(y: ArrayLike) -> NDArray[Any]:
     labels = column_or_1d(y)
     assert_all_finite(labels, input_name="y")
     return labels
 
 
-def _own_classes(number: int, y: Any, weights: Any) -> NDArray[Any]:
+def _partition_classes(number: int, y: ArrayLike) -> NDArray[Any]:
     with in_partition(number):
-        labels = _labels(y)
-        weights = row_weights(weights, len(labels))
-        return _union(labels if weights is None else labels[weights != 0])
+        return _union(_labels(y))
 
 
 def _union(*labels: NDArray[Any]) -> NDArray[Any]:
@@ -183,18 +210,20 @@ def _union(*labels: NDArray[Any]) -> NDArray[Any]:
     return distinct
 
 
-def _class_indices(y: NDArray[Any], weights: Any, known: NDArray[Any]) -> NDArray[np.uint32]:
-    """Each label's place in `known`. A row of weight 0 may have any label."""
+def _class_indices(
+    y: NDArray[Any], weights: Floats | None, known: NDArray[Any]
+) -> NDArray[np.uint32]:
+    """Each label's place in `known`. A validation row of weight 0 may have any label."""
     indices = np.searchsorted(known, y).clip(max=len(known) - 1)
-    strange = (known[indices] != y) & (True if weights is None else weights != 0)
-    if strange.any():
-        raise ValueError(f"y has the label {y[strange].tolist()[0]!r}, which is not a known class")
+    unknown = (known[indices] != y) & (True if weights is None else weights != 0)
+    if unknown.any():
+        raise ValueError(f"y has the label {y[unknown].tolist()[0]!r}, which is not a known class")
     return indices.astype(np.uint32)
 
 
-def _levels(X: Any, blocks: list[Block]) -> _categories.Levels:
+def _levels(X: Collection, blocks: list[LazyPartition]) -> _categories.Levels:
     """The values that occur in each category column, in any partition."""
-    if not any(dtype == "category" for dtype in getattr(X, "dtypes", ())):
+    if not (isinstance(X, dd.DataFrame) and _categories.find_levels(X._meta)):
         return {}
     found = [task("levels", _categories.find_levels, block.x) for block in blocks]
-    return compute([merged(found, _categories.merge_levels)])[0]
+    return compute([tree_reduce(found, _categories.merge_levels)])[0]

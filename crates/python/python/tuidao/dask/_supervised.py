@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array
 from tuidao._estimator import row_weights
 from tuidao.dask._base import Distributed, on_worker
 from tuidao.dask._blocks import aligned, is_lazy
-from tuidao.dask._cluster import compute, in_partition, merged, task
+from tuidao.dask._cluster import compute, in_partition, task, tree_reduce
 
 
 class _Sums(NamedTuple):
@@ -32,12 +32,12 @@ class Supervised(Distributed):
         """The accuracy of a classifier, or the R² of a regressor."""
         if not is_lazy(X):
             return self.to_local().score(X, y, sample_weight)
-        model = self._shipped()
+        model = self._broadcast()
         own = [
             task("score", _sums, model, b.number, b.x, b.y, b.weights)
             for b in aligned(X, y, sample_weight)
         ]
-        weight, error, _, spread = compute([merged(own, _merge)])[0]
+        weight, error, _, spread = compute([tree_reduce(own, _merge)])[0]
         if weight == 0:
             raise ValueError("every sample weight is zero; give some row a weight above 0")
         if is_classifier(self):
