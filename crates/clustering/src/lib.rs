@@ -16,11 +16,13 @@
 
 mod dbscan;
 mod distance;
+mod format1;
 mod gemm_distance;
 mod kmeans;
 mod lanes;
 mod points;
 mod scores;
+mod varint_array;
 
 pub use dbscan::{Dbscan, DbscanModel, KDistances, Metric};
 pub use kmeans::{Elbow, Init, KMeans, KMeansModel, KMeansRequest, MiniBatchKMeans};

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Matrix, Missing};
+use tuidao_core::matrix::{Float, Matrix, Missing};
 use tuidao_core::simd::max_abs;
-use tuidao_core::{Result, Weights};
+use tuidao_core::{Result, Weights, memory};
 
 use crate::distance::scale_to_one;
 
@@ -63,15 +63,25 @@ impl Scaling {
     }
 }
 
+/// All values of `x`, row after row: borrowed if they lie so, and else in `copy`.
+fn row_major<'a, T: Float>(x: &'a Matrix, copy: &'a mut Vec<T>) -> Result<&'a [T]> {
+    // If two rows can be borrowed, all can.
+    x.rows(0..x.nrows().min(2), copy);
+    if !copy.is_empty() {
+        *copy = memory::with_capacity(x.nrows() * x.ncols())?;
+    }
+    Ok(x.rows(0..x.nrows(), copy))
+}
+
 impl<'a> Points<'a> {
     /// The rows of `x`, as they are. Fails unless all are finite numbers.
     pub fn new(x: &'a Matrix, weights: &'a Weights, copy: &'a mut RowMajorCopy) -> Result<Self> {
         x.check_numbers()?;
         x.check_values(Missing::Refused)?;
         let values = if x.is_f32() {
-            Values::F32(x.rows(0..x.nrows(), &mut copy.0).into())
+            Values::F32(row_major(x, &mut copy.0)?.into())
         } else {
-            Values::F64(x.rows(0..x.nrows(), &mut copy.1).into())
+            Values::F64(row_major(x, &mut copy.1)?.into())
         };
         Ok(Self::of(values, x.ncols(), weights.as_slice().map(Cow::from)))
     }
@@ -86,7 +96,7 @@ impl<'a> Points<'a> {
     }
 
     /// The same rows, in units where weighted squared distances do not underflow.
-    pub fn rescaled_if_tiny(self) -> Self {
+    pub fn rescaled_if_tiny(self) -> Result<Self> {
         let max_weight = self.weights.as_deref().map_or(1.0, max_abs);
         let (mut spread, mut largest) = (1.0, 1.0);
         if let Values::F64(values) = &self.values {
@@ -106,17 +116,17 @@ impl<'a> Points<'a> {
     }
 
     /// Multiplies rows that are not yet scaled by `scaling`.
-    pub fn with_scaling(mut self, scaling: Scaling) -> Self {
+    pub fn with_scaling(mut self, scaling: Scaling) -> Result<Self> {
         if scaling.weight_scale != 1.0 {
-            self.weights =
-                Some((0..self.len).map(|i| self.weight(i) * scaling.weight_scale).collect());
+            let weights = (0..self.len).map(|i| self.weight(i) * scaling.weight_scale);
+            self.weights = Some(memory::collect(weights)?.into());
         }
         if scaling.scale != 1.0 {
-            let values = self.gather(&Vec::from_iter(0..self.len));
+            let scaled = |at| self.value(at / self.width, at % self.width) * scaling.scale;
             self.values =
-                Values::F64(values.into_iter().map(|value| value * scaling.scale).collect());
+                Values::F64(memory::collect((0..self.len * self.width).map(scaled))?.into());
         }
-        Self { scaling, ..self }
+        Ok(Self { scaling, ..self })
     }
 
     /// Row `i`, widened into `buffer` if need be.
@@ -152,25 +162,26 @@ impl<'a> Points<'a> {
     }
 
     /// The given rows, one after another.
-    pub fn gather(&self, indices: &[usize]) -> Vec<f64> {
+    pub fn gather(&self, indices: &[usize]) -> Result<Vec<f64>> {
         let (mut values, buffer) =
-            (Vec::with_capacity(indices.len() * self.width), &mut Vec::new());
+            (memory::with_capacity(indices.len() * self.width)?, &mut Vec::new());
         indices.iter().for_each(|&i| values.extend_from_slice(self.get(i, buffer)));
-        values
+        Ok(values)
     }
 
     /// The given rows as a table of their own, with new weights.
-    pub fn select(&self, indices: &[usize], weights: Option<Vec<f64>>) -> Points<'static> {
-        fn pick<T: Copy>(values: &[T], width: usize, indices: &[usize]) -> Cow<'static, [T]> {
-            let rows: Vec<_> = indices.iter().map(|i| &values[i * width..][..width]).collect();
-            rows.concat().into()
+    pub fn select(&self, indices: &[usize], weights: Option<Vec<f64>>) -> Result<Points<'static>> {
+        fn pick<T: Copy>(values: &[T], width: usize, indices: &[usize]) -> Result<Vec<T>> {
+            let mut picked = memory::with_capacity(indices.len() * width)?;
+            indices.iter().for_each(|i| picked.extend_from_slice(&values[i * width..][..width]));
+            Ok(picked)
         }
         let values = match &self.values {
-            Values::F32(values) => Values::F32(pick(values, self.width, indices)),
-            Values::F64(values) => Values::F64(pick(values, self.width, indices)),
+            Values::F32(values) => Values::F32(pick(values, self.width, indices)?.into()),
+            Values::F64(values) => Values::F64(pick(values, self.width, indices)?.into()),
         };
         let scaling = Scaling { weight_scale: 1.0, ..self.scaling };
-        Points { scaling, ..Points::of(values, self.width, weights.map(Cow::from)) }
+        Ok(Points { scaling, ..Points::of(values, self.width, weights.map(Cow::from)) })
     }
 
     /// Runs `work` inside the thread pool, unless the rows are few. Entering the pool from outside

@@ -5,7 +5,7 @@
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
-use tuidao_core::{Weights, blocks, check};
+use tuidao_core::{Weights, blocks, check, memory};
 
 use crate::dbscan::ReducedDistance;
 use crate::distance::{distance, squared};
@@ -99,29 +99,29 @@ impl<'a> Clustering<'a> {
         copy: &'a mut RowMajorCopy,
     ) -> Result<Self> {
         check::one_per_row("labels", labels.len(), x.nrows())?;
+        // The order, the members of each cluster and a copy of them, and two arrays of labels.
+        memory::ensure(labels.len() * 4 * size_of::<usize>())?;
         let mut order: Vec<usize> = (0..labels.len()).collect();
         order.sort_by_key(|&i| labels[i]);
         let members: Vec<_> =
             order.chunk_by(|&a, &b| labels[a] == labels[b]).map(Vec::from).collect();
         let (k, n) = (members.len(), labels.len());
         if k < 2 || k == n {
-            return Err(Error::input(format!(
-                "labels has {k} distinct values for {n} rows; a score needs at least two clusters, \
-                 and more rows than clusters"
-            )));
+            return Err(Error::input(format!("labels has {k} distinct values for {n} rows"))
+                .with_remedy("a score needs at least two clusters, and more rows than clusters"));
         }
         let mut labels = vec![0; n];
         for (cluster, members) in (0..).zip(&members) {
             members.iter().for_each(|&i| labels[i] = cluster);
         }
-        Ok(Self { rows: Points::new(x, weights, copy)?.rescaled_if_tiny(), labels, members })
+        Ok(Self { rows: Points::new(x, weights, copy)?.rescaled_if_tiny()?, labels, members })
     }
 
     fn silhouettes(&self, monitor: &Monitor) -> Result<Vec<f64>> {
         let rows = &self.rows;
         // A copy in cluster order is read straight through by every tile.
-        let sorted = rows.gather(&self.members.concat());
-        let mut scores = vec![0.0; rows.len];
+        let sorted = rows.gather(&self.members.concat())?;
+        let mut scores = memory::zeros(rows.len)?;
         blocks::fill(&mut scores, 1, LANES, |block, scores| {
             let row = |lane: usize| (block.start + lane).min(block.end - 1);
             let column = |j| Lanes(std::array::from_fn(|lane| rows.value(row(lane), j)));
@@ -180,7 +180,9 @@ impl<'a> Clustering<'a> {
             separation => (spreads[i] + spreads[j]) / separation,
         };
         let worst = |i| (0..k).filter(|&j| j != i).map(|j| ratio(i, j)).fold(0.0, f64::max);
-        Ok((0..k).map(worst).sum::<f64>() / k as f64)
+        let total =
+            (0..k).map(|i| Monitor::poll_thread().map(|()| worst(i))).sum::<Result<f64>>()?;
+        Ok(total / k as f64)
     }
 }
 

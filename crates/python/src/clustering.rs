@@ -1,59 +1,35 @@
-//! The parameters and fitted attributes of K-Means and DBSCAN, and the aids to choosing them.
+//! The fits and fitted attributes of K-Means and DBSCAN, and the aids to choosing them.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
-use tuidao::clustering::{
-    self, Dbscan, DbscanModel, Init, KMeans, KMeansModel, Metric, MiniBatchKMeans,
-};
-use tuidao::prelude::{AsMatrix, Clusterer};
+use tuidao::clustering::{self, Dbscan, DbscanModel, KMeans, KMeansModel, MiniBatchKMeans};
+use tuidao::prelude::{AsMatrix, Clusterer, Model as _};
+use tuidao_core::memory;
 
-use crate::job::{Job, configure};
+use crate::job::Job;
 use crate::merged::learn_anywhere;
 use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View, rows_to_array, to_array};
 
-fn init(job: &Job) -> PyResult<Init> {
-    match job.get::<PyReadonlyArray2<f64>>("init") {
-        Ok(centres) => Ok(centres.as_array().as_matrix().map_err(to_python)?.to_dmatrix().into()),
-        Err(_) => {
-            job.choice("init", &[("k-means++", Init::KMeansPlusPlus), ("random", Init::Random)])
-        }
-    }
-}
-
-fn kmeans(job: &Job) -> PyResult<KMeans> {
-    Ok(configure!(job, KMeans::new().init(init(job)?);
-        n_clusters: usize, n_init: usize, n_local_trials: Option<usize>, search: bool,
-        max_iter: Option<usize>, tol: Option<f64>, seed: u64,
-    ))
-}
-
-fn mini_batch(job: &Job) -> PyResult<MiniBatchKMeans> {
-    Ok(configure!(job, MiniBatchKMeans::new().init(init(job)?);
-        n_clusters: usize, n_init: usize, search: bool, batch_size: usize, init_size: Option<usize>,
-        max_iter: Option<usize>, tol: f64, max_no_improvement: Option<usize>,
-        reassignment_ratio: f64, seed: u64,
-    ))
-}
-
 #[pyfunction]
 fn fit_kmeans(job: Job) -> PyResult<Model> {
-    let settings = kmeans(&job)?;
+    let settings = job.settings::<KMeans>()?;
     learn_anywhere(&job, |monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn fit_mini_batch(job: Job) -> PyResult<Model> {
-    let settings = mini_batch(&job)?;
+    let settings = job.settings::<MiniBatchKMeans>()?;
     job.learn(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn update_mini_batch(job: Job, model: Option<&Model>) -> PyResult<Model> {
-    let (settings, model) = (mini_batch(&job)?, model.map(Model::typed).transpose()?);
-    job.run((), |on| {
-        settings.monitor(on.monitor).partial_fit(model, on.x, on.weights).map(Model::new)
+    let (settings, model) =
+        (job.settings::<MiniBatchKMeans>()?, model.map(Model::typed).transpose()?);
+    job.run((), |input| {
+        settings.monitor(input.monitor).partial_fit(model, input.x, input.weights).map(Model::new)
     })
 }
 
@@ -100,14 +76,15 @@ fn kmeans_score(
 
 #[pyfunction]
 fn kmeans_seed_rows(job: Job) -> PyResult<Vec<usize>> {
-    let settings = kmeans(&job)?;
-    job.run((), |on| settings.monitor(on.monitor).seed_rows(on.x, on.weights))
+    let settings = job.settings::<KMeans>()?;
+    job.run((), |input| settings.monitor(input.monitor).seed_rows(input.x, input.weights))
 }
 
 #[pyfunction]
 fn kmeans_elbow(job: Job<'_>) -> Dict<'_> {
-    let (py, settings, ks) = (job.py(), kmeans(&job)?, job.get::<Vec<usize>>("each n_clusters")?);
-    let elbow = job.run((), |on| settings.monitor(on.monitor).elbow(on.x, ks, on.weights))?;
+    let (py, settings, ks) = (job.py(), job.settings::<KMeans>()?, job.get::<Vec<usize>>("ks")?);
+    let elbow =
+        job.run((), |input| settings.monitor(input.monitor).elbow(input.x, ks, input.weights))?;
     dict!(py;
         "n_clusters" => elbow.n_clusters,
         "inertias" => elbow.inertias.into_pyarray(py),
@@ -115,26 +92,19 @@ fn kmeans_elbow(job: Job<'_>) -> Dict<'_> {
     )
 }
 
-fn dbscan(job: &Job) -> PyResult<Dbscan> {
-    let metrics = [
-        ("euclidean", Metric::Euclidean),
-        ("manhattan", Metric::Manhattan),
-        ("cosine", Metric::Cosine),
-        ("haversine", Metric::Haversine),
-    ];
-    let settings = Dbscan::new().metric(job.choice("metric", &metrics)?);
-    Ok(configure!(job, settings; eps: f64, min_samples: usize))
-}
-
 #[pyfunction]
 fn fit_dbscan(job: Job) -> PyResult<Model> {
-    let settings = dbscan(&job)?;
+    let settings = job.settings::<Dbscan>()?;
     job.learn(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn dbscan_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let dbscan: &DbscanModel = model.typed()?;
+    // Each attribute is copied once on its way to NumPy, and `components_` perhaps twice.
+    let cells =
+        2 * dbscan.core_sample_indices().len() * (dbscan.n_features() + 1) + dbscan.labels().len();
+    memory::ensure(cells * size_of::<f64>()).map_err(to_python)?;
     let core_rows = dbscan.core_sample_indices().iter().map(|&row| row as isize);
     dict!(py;
         "labels_" => dbscan.labels().to_pyarray(py),
@@ -146,8 +116,8 @@ fn dbscan_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
 
 #[pyfunction]
 fn dbscan_k_distances(job: Job<'_>) -> Dict<'_> {
-    let (py, settings) = (job.py(), dbscan(&job)?);
-    let curve = job.run((), |on| settings.monitor(on.monitor).k_distances(on.x))?;
+    let (py, settings) = (job.py(), job.settings::<Dbscan>()?);
+    let curve = job.run((), |input| settings.monitor(input.monitor).k_distances(input.x))?;
     dict!(py; "distances" => curve.distances.into_pyarray(py), "suggested_eps" => curve.suggested_eps)
 }
 
@@ -163,8 +133,8 @@ fn clustering_score<'py>(
     let (x, labels) = (x.view(), labels.as_slice()?);
     let values = runner.run(py, |monitor| match name {
         "silhouette" => Ok(vec![clustering::silhouette(x, labels, &monitor)?]),
-        "calinski-harabasz" => Ok(vec![clustering::calinski_harabasz(x, labels)?]),
-        "davies-bouldin" => Ok(vec![clustering::davies_bouldin(x, labels)?]),
+        "calinski-harabasz" => Ok(vec![clustering::calinski_harabasz_finite(x, labels)?]),
+        "davies-bouldin" => Ok(vec![clustering::davies_bouldin_finite(x, labels)?]),
         _ => clustering::silhouette_samples(x, labels, &monitor),
     });
     Ok(values?.into_pyarray(py))

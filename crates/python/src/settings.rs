@@ -6,7 +6,7 @@ use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
 use serde_value::Value;
 use tuidao::settings::{SavedSettings, Settings};
-use tuidao::{pca, workflow};
+use tuidao::{clustering, pca, workflow};
 
 use crate::run::to_python;
 
@@ -45,6 +45,9 @@ fn default_settings(py: Python<'_>) -> PyResult<Vec<Option<Named<'_>>>> {
         SavedSettings::of(&S::default())
     }
     let all = [
+        of::<clustering::KMeans>(),
+        of::<clustering::MiniBatchKMeans>(),
+        of::<clustering::Dbscan>(),
         of::<pca::Pca>(),
         of::<workflow::StandardScaler>(),
         of::<workflow::MinMaxScaler>(),

@@ -5,6 +5,7 @@ import pytest
 import tuidao
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster, metrics
+from sklearn.base import clone
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
@@ -105,6 +106,76 @@ def test_k_distances():
 def test_scores(name):
     labels = np.array(["b", "a", "c", "alone"])[np.r_[3, Y[1:]]]
     assert_allclose(getattr(tuidao, name)(X, labels), getattr(metrics, name)(X, labels), 1e-7)
+
+
+@pytest.mark.parametrize("name", ["calinski_harabasz_score", "davies_bouldin_score"])
+@pytest.mark.parametrize("values", [[0, 0, 5, 5, 9, 9], [-1, 1, -2, 2, 9, 11], [3] * 6])
+def test_scores_that_divide_by_zero(name, values):
+    x, labels = np.c_[values].astype(float), [0, 0, 1, 1, 2, 2]
+    assert_allclose(getattr(tuidao, name)(x, labels), getattr(metrics, name)(x, labels))
+
+
+def test_the_silhouette_of_a_sample():
+    options = {"metric": "euclidean", "sample_size": 40, "random_state": 3}
+    ours, theirs = (library.silhouette_score(X, Y, **options) for library in (tuidao, metrics))
+    assert_allclose(ours, theirs)
+    with pytest.raises(ValueError, match="metric='cosine'"):
+        tuidao.silhouette_score(X, Y, metric="cosine")
+
+
+def test_dbscan_with_weights_of_zero():
+    x, _ = make_moons(600, noise=0.1, random_state=0)
+    weights = np.arange(600.0) % 3
+    ours, theirs = (lib.DBSCAN(0.07).fit(x, sample_weight=weights) for lib in (tuidao, cluster))
+    assert_array_equal(ours.labels_, theirs.labels_)
+    assert_array_equal(ours.core_sample_indices_, theirs.core_sample_indices_)
+
+    kept = weights > 0
+    left_out = tuidao.DBSCAN(0.07, core_needs_weight=True).fit_predict(x, sample_weight=weights)
+    expected = cluster.DBSCAN(0.07).fit_predict(x[kept], sample_weight=weights[kept])
+    assert_array_equal(left_out[kept], expected)
+    with pytest.raises(ValueError, match="less than min_samples"):
+        tuidao.DBSCAN().fit(x, sample_weight=weights / weights.sum())
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_short_budget_gives_lloyd_from_the_seeds():
+    seeds, _ = tuidao.kmeans_plusplus(X, 12, random_state=0)
+    ours = tuidao.KMeans(12, max_iter=1, random_state=0).fit(X)
+    theirs = cluster.KMeans(12, init=seeds, max_iter=1).fit(X)
+    assert_allclose(ours.cluster_centers_, theirs.cluster_centers_)
+
+
+def test_centres_cannot_be_changed_without_effect():
+    model = tuidao.KMeans(3).fit(X)
+    with pytest.raises(AttributeError, match="cluster_centers_"):
+        model.cluster_centers_ = X[:3]
+    with pytest.raises(ValueError, match="read-only"):
+        model.cluster_centers_[0] = 0
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        tuidao.KMeans(4, init="random", search=False, algorithm="elkan", random_state=1),
+        tuidao.KMeans(3, init=X[:3].tolist(), tol=0.1, random_state=0),
+        tuidao.MiniBatchKMeans(5, batch_size=32, n_init=2, random_state=2),
+        tuidao.DBSCAN(60.0, metric="minkowski", p=1),
+        tuidao.DBSCAN(60.0, metric="cityblock", min_samples=9),
+    ],
+)
+def test_a_loaded_estimator_has_its_class_and_parameters(estimator, tmp_path):
+    estimator.fit(X).save(tmp_path / "model")
+    loaded = tuidao.load(tmp_path / "model")
+    assert type(loaded) is type(estimator) and loaded.get_params() == estimator.get_params()
+    assert_array_equal(clone(loaded).fit(X).labels_, estimator.labels_)
+
+
+def test_partial_fit_goes_on_after_loading(tmp_path):
+    model = tuidao.MiniBatchKMeans(4, random_state=0).partial_fit(X[::2])
+    model.save(tmp_path / "model")
+    loaded = tuidao.load(tmp_path / "model").partial_fit(X[1::2])
+    assert_array_equal(loaded.cluster_centers_, model.partial_fit(X[1::2]).cluster_centers_)
 
 
 @pytest.mark.parametrize(

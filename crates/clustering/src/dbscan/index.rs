@@ -1,6 +1,6 @@
 //! The k-d tree of a table's rows, which an angular metric first maps to the unit sphere.
 
-use tuidao_core::{Monitor, Result, blocks};
+use tuidao_core::{Monitor, Result, blocks, memory};
 
 use super::kd_tree::KdTree;
 use super::metric::Metric;
@@ -17,13 +17,14 @@ pub fn build_index(rows: &Points, metric: Metric, eps: f64, monitor: &Monitor) -
     if !metric.is_angular() {
         return KdTree::new(rows, monitor);
     }
+    metric.check_width(rows.width)?;
     let width = metric.dimensions(rows.width);
-    let mut points = vec![0.0; rows.len * width];
+    let mut points = memory::zeros(rows.len * width)?;
     blocks::fill(&mut points, width, blocks::rows_for(1 << 14, width), |block, points| {
         let buffer = &mut Vec::new();
         for (i, point) in block.zip(points.chunks_exact_mut(width)) {
             let row = rows.get(i, buffer);
-            metric.check(row, i)?;
+            metric.check(row).map_err(|error| error.at_row(i))?;
             metric.embed(row, spacing_of_zeros(eps) * (i + 1) as f64, point);
         }
         monitor.poll()

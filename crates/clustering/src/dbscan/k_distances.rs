@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
-use tuidao_core::{Weights, check};
+use tuidao_core::{Weights, check, memory};
 
 use super::index::build_index;
 use super::kd_tree::{KdTree, Node};
@@ -51,7 +51,8 @@ impl Dbscan {
         check::require("min_samples", k, (1..=x.nrows()).contains(&k), &rule)?;
         let copy = &mut RowMajorCopy::default();
         let rows = Points::new(x, weights, copy)?;
-        let tree = build_index(&rows, self.metric, 0.0, &self.monitor)?;
+        let tree = build_index(&rows, self.metric, 0.0, &self.monitor)
+            .map_err(|error| error.with_column_names(x.names()))?;
         let reduced = self.metric.reduced(typical_extent(&tree));
         let is_zero = |&i: &usize| (0..rows.width).all(|j| rows.value(i, j) == 0.0);
         let n_zeros =
@@ -75,6 +76,8 @@ impl Dbscan {
             };
             set_lanes(tree.occupied(leaf)).map(of_point).collect::<Result<Vec<f64>>>()
         };
+        // The distances of each leaf, and then all in one list.
+        memory::ensure(2 * rows.len * size_of::<f64>())?;
         let leaves = (0..tree.leaves.len()).into_par_iter().map(of_leaf);
         let mut distances = leaves.collect::<Result<Vec<_>>>()?.concat();
         distances.par_sort_unstable_by(f64::total_cmp);

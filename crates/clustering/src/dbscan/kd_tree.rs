@@ -5,7 +5,7 @@
 //! duplicates, and every leaf but the last is full. A point's *position* is 32 · leaf + lane.
 
 use rayon::prelude::*;
-use tuidao_core::{Error, Monitor, Result};
+use tuidao_core::{Error, Monitor, Result, memory, ordered};
 
 use super::metric::BoundingBox;
 use crate::lanes::{LANES, Lanes, first_lanes};
@@ -69,8 +69,13 @@ impl KdTree {
     pub fn new(points: &Points, monitor: &Monitor) -> Result<Self> {
         let (len, width, n_leaves) = (points.len, points.width, points.len.div_ceil(LANES));
         if len > MAX_POINTS {
-            return Err(Error::input(format!("x has {len} rows; DBSCAN takes up to {MAX_POINTS}")));
+            return Err(Error::input(format!("x has {len} rows"))
+                .with_remedy(format!("DBSCAN takes up to {MAX_POINTS}")));
         }
+        // For each leaf: its tile, the boxes of two nodes, and the entry and row of each point.
+        let leaf_bytes = width * (size_of::<Lanes<f64>>() + 2 * size_of::<[f64; 2]>())
+            + LANES * (size_of::<u64>() + size_of::<u32>());
+        memory::ensure(n_leaves * leaf_bytes)?;
         let root = Node { id: 0, first_leaf: 0, n_leaves };
         let mut entries: Vec<u64> = (0..len as u64).collect();
         partition(points, root, &mut entries, monitor)?;
@@ -161,9 +166,8 @@ fn partition(points: &Points, node: Node, entries: &mut [u64], monitor: &Monitor
     let row = |entry: u64| entry as u32 as usize;
     let (j, pivot) = widest_column(points, &|at| row(entries[at]), entries.len());
     for entry in entries.iter_mut() {
-        // These bits sort as the numbers do. The half that is dropped only makes a split less neat.
-        let bits = (points.value(row(*entry), j) - pivot).to_bits();
-        let key = if bits >> 63 == 0 { bits | 1 << 63 } else { !bits };
+        // Dropping the low half of the key only makes the split less exact, and no box wrong.
+        let key = ordered::unsigned_key_f64(points.value(row(*entry), j) - pivot);
         *entry = key >> 32 << 32 | row(*entry) as u64;
     }
     entries.select_nth_unstable(left.n_leaves * LANES);

@@ -14,24 +14,38 @@ use serde::{Deserialize, Serialize};
 
 use crate::distance::scale_to_one;
 use crate::lanes::{LANES, Lanes};
-use crate::{Error, Result};
+use crate::{Error, Result, format1};
 
 /// A reduced distance above 4, the largest between two points of the unit sphere.
 pub const WHOLE_SPHERE: f64 = 5.0;
 
 /// How the distance between two rows is measured.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Metric {
     /// √Σ(aⱼ − bⱼ)².
     #[default]
+    #[serde(alias = "l2")]
     Euclidean,
     /// Σ|aⱼ − bⱼ|.
+    #[serde(alias = "l1", alias = "cityblock")]
     Manhattan,
     /// 1 − aᵀb/(‖a‖‖b‖). A row of zeros is at distance 1 from every other row.
     Cosine,
     /// The angle between two places on a sphere, each a latitude and a longitude in radians.
     Haversine,
+}
+
+impl From<format1::Metric> for Metric {
+    fn from(old: format1::Metric) -> Self {
+        match old {
+            format1::Metric::Euclidean => Self::Euclidean,
+            format1::Metric::Manhattan => Self::Manhattan,
+            format1::Metric::Cosine => Self::Cosine,
+            format1::Metric::Haversine => Self::Haversine,
+        }
+    }
 }
 
 impl Metric {
@@ -45,20 +59,25 @@ impl Metric {
         if self == Self::Haversine { 3 } else { width }
     }
 
-    /// Requires that the metric is defined for `row`, which is number `index`.
-    pub(super) fn check(self, row: &[f64], index: usize) -> Result<()> {
+    /// Requires that the metric is defined for rows of `width` values.
+    pub(super) fn check_width(self, width: usize) -> Result<()> {
+        if self != Self::Haversine || width == 2 {
+            return Ok(());
+        }
+        Err(Error::input(format!("x has {width} columns"))
+            .with_remedy("the haversine distance takes latitude and longitude"))
+    }
+
+    /// Requires that the metric is defined for the values in `row`.
+    pub(super) fn check(self, row: &[f64]) -> Result<()> {
         match (self, row) {
             // A pole in `f32` is rounded to just beyond π/2.
-            (Self::Haversine, [latitude, _]) if latitude.abs() > FRAC_PI_2 + 1e-6 => {
-                Err(Error::input(format!(
-                    "x has the latitude {latitude} at row {index}, column 0, which is beyond ±π/2; \
-                     give latitude and then longitude, in radians"
-                )))
-            }
-            (Self::Haversine, _) if row.len() != 2 => Err(Error::input(format!(
-                "x has {} columns, but the haversine distance takes latitude and longitude",
-                row.len()
-            ))),
+            (Self::Haversine, [latitude, _]) if latitude.abs() > FRAC_PI_2 + 1e-6 => Err(
+                Error::input(format!("x has the latitude {latitude}")).at_column(0).with_remedy(
+                    "give latitude and then longitude, in radians, with the latitude within ±π/2",
+                ),
+            ),
+
             _ => Ok(()),
         }
     }

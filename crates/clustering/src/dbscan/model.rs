@@ -3,17 +3,22 @@
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
+use tuidao_core::blocks;
 use tuidao_core::matrix::{Missing, Schema};
-use tuidao_core::model::{Evaluate, fill_by_rows, with_scratch};
+use tuidao_core::model::{Evaluate, with_scratch};
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite, refusal};
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::storage::{self, Valid, Validate, ensure, ensure_finite};
 
 use super::border::{CoreLabels, NOISE};
 use super::index::{build_index, spacing_of_zeros};
 use super::kd_tree::KdTree;
 use super::metric::Metric;
-use crate::Result;
 use crate::points::{Points, Values};
+use crate::{Error, Result, format1, varint_array};
+
+/// The rows that one task predicts. Each may be compared with every core point, so they are few.
+const ROWS_PER_BLOCK: usize = 64;
 
 /// The clusters of a DBSCAN fit.
 ///
@@ -28,14 +33,19 @@ pub struct DbscanModel {
     index: Option<(KdTree, CoreLabels)>,
 }
 
+/// What a file holds. The tree is built again as it is loaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct DbscanRecord {
+    pub settings: SavedSettings,
     pub schema: Schema,
     pub eps: f64,
     pub metric: Metric,
+    #[serde(with = "varint_array")]
     pub labels: Vec<i32>,
+    #[serde(rename = "core_sample_indices", with = "varint_array")]
     pub core_rows: Vec<usize>,
     /// Core point after core point.
+    #[serde(with = "storage::array")]
     pub components: Vec<f64>,
 }
 
@@ -127,16 +137,23 @@ impl Evaluate for DbscanModel {
                 )
             })
         });
-        // A single row has no other way to be refused than an output that is not finite.
-        out[0] = if metric.check(row, 0).is_ok() { f64::from(label as i32) } else { f64::NAN };
+        out[0] = f64::from(label as i32);
+    }
+
+    fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
+        self.metric().check(row).map(|()| self.evaluate_row(row, out))
     }
 
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        fill_by_rows(x, Missing::Refused, out, |rows, out| self.evaluate_rows(rows, out))?;
-        match out.iter().position(|label| label.is_nan()) {
-            Some(row) => self.metric().check(x.rows(row..row + 1, &mut Vec::new()), row),
-            None => Ok(()),
-        }
+        blocks::fill(out, 1, ROWS_PER_BLOCK, |block, out| {
+            let scratch = &mut Vec::new();
+            let values = x.rows::<f64>(block.clone(), scratch);
+            Missing::Refused.check(values, x.ncols(), block.start)?;
+            let mut rows = block.zip(values.chunks_exact(x.ncols())).zip(out.chunks_exact_mut(1));
+            rows.try_for_each(|((i, row), out)| {
+                self.try_evaluate_row(row, out).map_err(|error| error.at_row(i))
+            })
+        })
     }
 }
 
@@ -150,12 +167,32 @@ impl Stored for DbscanModel {
     fn kind() -> String {
         "dbscan".into()
     }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.record.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::Dbscan = storage::format1::decode(payload)?;
+        let record = DbscanRecord {
+            settings: SavedSettings::UNKNOWN,
+            schema: old.schema.migrate()?,
+            eps: old.eps,
+            metric: old.metric.into(),
+            labels: old.labels,
+            core_rows: old.core_rows,
+            components: old.components,
+        };
+        Self::indexed(Valid::loaded(record)?).map_err(|error| match error {
+            Error::Input(why) => Error::Storage(why.to_string()),
+            other => other,
+        })
+    }
 }
 
 impl<'de> Deserialize<'de> for DbscanModel {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::indexed(Valid::deserialize(deserializer)?)
-            .map_err(|why| de::Error::custom(refusal(why.to_string())))
+        Self::indexed(Valid::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
 

@@ -5,6 +5,7 @@
 //! here, so [`gemm_distance`](crate::expanded) distances settle the pairs that are not close to ε.
 
 use rayon::prelude::*;
+use tuidao_core::memory;
 use tuidao_core::simd::vectorized;
 
 use super::kd_tree::{KdTree, Node};
@@ -57,7 +58,9 @@ impl Estimates {
 
 impl<'a> Neighbours<'a> {
     pub fn new(tree: &'a KdTree, reduced: ReducedDistance, radius: f64) -> Self {
-        let estimate = matches!(reduced, ReducedDistance::Squares) && tree.width >= ESTIMATE_FROM;
+        let estimate = matches!(reduced, ReducedDistance::Squares) && tree.width >= ESTIMATE_FROM
+// The estimates only save time, so the fit goes on without them if they do not fit in memory.
+&& memory::ensure(tree.leaves.len() * (tree.width + 1) * size_of::<Lanes<f32>>()).is_ok();
         Self { tree, reduced, radius, estimates: estimate.then(|| Estimates::new(tree, radius)) }
     }
 

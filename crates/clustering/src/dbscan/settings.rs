@@ -1,7 +1,9 @@
 //! The settings of DBSCAN, and the fit that runs its stages.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::prelude::*;
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::settings::{SavedSettings, Settings};
+use tuidao_core::{Remedy, Weights, check, memory, setters};
 
 use super::border::{CoreLabels, NOISE};
 use super::index::build_index;
@@ -13,6 +15,9 @@ use crate::lanes::{LANES, set_lanes};
 use crate::points::{Points, RowMajorCopy};
 use crate::{Error, Result};
 
+/// What the stages hold for each point, at most: a weight, a set, three labels and a core row.
+const STAGE_BYTES_PER_POINT: usize = 32;
+
 /// DBSCAN, with scikit-learn's labels, in memory linear in the rows.
 ///
 /// ```
@@ -23,12 +28,14 @@ use crate::{Error, Result};
 /// assert_eq!(within_50_km.min_samples(2).fit(&places)?.labels(), [0, 0, -1]);
 /// # Ok::<(), tuidao_clustering::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Dbscan {
     eps: f64,
     pub(super) min_samples: usize,
     pub(super) metric: Metric,
     core_needs_weight: bool,
+    #[serde(skip)]
     pub(super) monitor: Monitor,
 }
 
@@ -42,6 +49,10 @@ impl Default for Dbscan {
             monitor: Monitor::default(),
         }
     }
+}
+
+impl Settings for Dbscan {
+    const ESTIMATOR: &str = "DBSCAN";
 }
 
 impl Dbscan {
@@ -72,15 +83,16 @@ impl Dbscan {
             return Ok(());
         }
         Err(Error::input(format!(
-            "the sample weights sum to {total}, less than min_samples = {min_samples}, so every row would be noise"
-        )))
+            "the sample weights sum to {total}, less than min_samples = {min_samples}, so every row would be noise")).with_remedy(Remedy::new("weights count rows, so scale them to a mean of 1, or lower {}").setting_name("min_samples")))
     }
 
     fn solve(&self, x: &Matrix, rows: &Points) -> Result<DbscanModel> {
         let (monitor, reduced) = (&self.monitor, self.metric.reduced(self.eps));
         let finished = |stage| monitor.report("stages", stage, Some(4));
-        let tree = build_index(rows, self.metric, self.eps, monitor)?;
+        let tree = build_index(rows, self.metric, self.eps, monitor)
+            .map_err(|error| error.with_column_names(x.names()))?;
         let neighbours = Neighbours::new(&tree, reduced, self.metric.radius(reduced, self.eps));
+        memory::ensure(rows.len * STAGE_BYTES_PER_POINT)?;
         finished(1)?;
         let types = density::classify(
             &neighbours,
@@ -117,11 +129,12 @@ impl Dbscan {
         drop(neighbours);
         finished(4)?;
         let record = DbscanRecord {
+            settings: SavedSettings::of(self),
             schema: x.schema()?,
             eps: self.eps,
             metric: self.metric,
             labels: labels.into_iter().map(|label| label as i32).collect(),
-            components: rows.gather(&core_rows),
+            components: rows.gather(&core_rows)?,
             core_rows,
         };
         DbscanModel::new(record, tree, core_labels)

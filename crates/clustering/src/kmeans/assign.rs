@@ -223,7 +223,7 @@ mod tests {
             Assigner::new(&rows, centres).nearest(&indices, |_, nearest| found.push(nearest));
             prop_assert_eq!(found.len(), indices.len());
             for (&i, found) in indices.iter().zip(found) {
-                let plain = distance::nearest(&rows.gather(&[i]), centres, 0..k);
+                let plain = distance::nearest(&rows.gather(&[i])?, centres, 0..k);
                 prop_assert_eq!(found.centre, plain.centre);
                 prop_assert!(found.upper >= plain.upper && found.lower <= plain.lower);
             }

@@ -68,7 +68,7 @@ fn breathe_in(lloyd: &Lloyd, depth: usize, rng: &mut Generator) -> Result<Vec<f6
         let shares: Vec<f64> =
             members.iter().map(|&i| lloyd.backend.rows.weight(i) * squares[i]).collect();
         if let Some(member) = draw(&shares, rng) {
-            let towards = lloyd.backend.rows.gather(&[members[member]]);
+            let towards = lloyd.backend.rows.gather(&[members[member]])?;
             centres.extend(
                 lloyd.centre(cluster).iter().zip(towards).map(|(c, x)| c + (x - c) * SPLIT_OFFSET),
             );

@@ -36,7 +36,7 @@ pub fn size_for(k: usize) -> usize {
 pub fn sample(rough: &Lloyd, size: usize, rng: &mut Generator) -> Result<Points<'static>> {
     let (kept, weights) =
         Sensitivities::new(&rough.sums, size)?.draw(&rough.backend, &rough.centres, rng)?;
-    Ok(rough.backend.rows.select(&kept, Some(weights)))
+    rough.backend.rows.select(&kept, Some(weights))
 }
 
 /// The totals over all rows that pᵢ depends on.

@@ -72,7 +72,7 @@ impl KMeans {
         n_clusters.dedup();
 
         let (copy, mut inertias) = (&mut RowMajorCopy::default(), Vec::new());
-        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny();
+        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny()?;
         let mut n_distinct = None;
         for &k in &n_clusters {
             let sums = rows.in_pool(|| with(k).solve(&rows).map(|fit| fit.sums))?;

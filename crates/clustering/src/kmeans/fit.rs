@@ -4,10 +4,12 @@ use tuidao_core::Weights;
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
 use tuidao_core::random::{self, Generator};
+use tuidao_core::settings::SavedSettings;
 
+use super::init::Init;
 use super::lloyd::{Lloyd, StoppingRule};
 use super::model::{KMeansModel, KMeansRecord};
-use super::settings::{Init, KMeans};
+use super::settings::KMeans;
 use super::sums::ClusterSums;
 use super::{breathing, coreset, hartigan, sampling, seeding};
 use crate::Result;
@@ -30,14 +32,14 @@ impl KMeans {
         self.require_random_init("to choose rows")?;
         self.check(x.ncols(), weights.n_positive())?;
         let copy = &mut RowMajorCopy::default();
-        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny();
+        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny()?;
         rows.in_pool(|| self.draw_seeds(&rows, &mut random::stream(self.seed, &[0])))
     }
 
     pub(super) fn draw_seeds(&self, rows: &Points, rng: &mut Generator) -> Result<Vec<usize>> {
         let k = self.n_clusters;
         if self.init == Init::Random {
-            return Ok(sampling::random_rows(rows, k, rng));
+            return sampling::random_rows(rows, k, rng);
         }
         let trials = self.n_local_trials.unwrap_or(2 + (k as f64).ln() as usize);
         seeding::kmeans_plusplus(rows, k, trials, rng, &self.monitor)
@@ -69,7 +71,7 @@ impl KMeans {
         fit: impl Fn(u64) -> Result<Lloyd<'a, B>>,
     ) -> Result<Lloyd<'a, B>> {
         let mut best = fit(0)?;
-        for start in 1..self.n_init {
+        for start in 1..self.n_starts() {
             let other = fit(start as u64)?;
             if other.sums.inertia()? < best.sums.inertia()? * (1.0 - RESTART_MIN_GAIN) {
                 best = other;
@@ -85,7 +87,7 @@ impl KMeans {
         start: u64,
     ) -> Result<Lloyd<'a>> {
         let rng = &mut random::stream(self.seed, &[start]);
-        let seeds = rows.gather(&self.draw_seeds(rows, rng)?);
+        let seeds = rows.gather(&self.draw_seeds(rows, rng)?)?;
         if !self.search || self.n_clusters == 1 {
             return Lloyd::new(rows, seeds, &self.monitor)?.run(stop);
         }
@@ -113,8 +115,9 @@ impl FitUnsupervised for KMeans {
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<KMeansModel> {
         self.check(x.ncols(), weights.n_positive())?;
         let copy = &mut RowMajorCopy::default();
-        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny();
-        KMeansRecord::new(x.schema()?, rows.in_pool(|| self.solve(&rows))?)?.into_model()
+        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny()?;
+        KMeansRecord::new(x.schema()?, rows.in_pool(|| self.solve(&rows))?)?
+            .into_model(SavedSettings::of(self))
     }
 }
 

@@ -7,7 +7,7 @@
 
 use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
-use tuidao_core::{Monitor, Result, blocks};
+use tuidao_core::{Monitor, Result, blocks, memory};
 
 use super::assign::{Assigner, block_len};
 use super::backend::{DistantRow, KMeansBackend, keep_farthest};
@@ -18,6 +18,10 @@ use crate::points::Points;
 
 /// Steps are multiplied by this, so that their rounding cannot make a bound too tight.
 const ROUND_UP: f64 = 1.0 + 1e-9;
+
+/// An iteration holds about this many arrays of the size of the centres: the old and new centres,
+/// their `f32` tiles, and the sums of a few blocks. It also lists the rows that move, twice.
+const CENTRE_COPIES: usize = 8;
 
 pub struct InMemory<'a> {
     pub rows: &'a Points<'a>,
@@ -43,7 +47,8 @@ struct Block<'b> {
 impl<'a> InMemory<'a> {
     /// Assigns every row to the nearest of `centres`.
     pub fn new(rows: &'a Points<'a>, centres: &[f64], monitor: &'a Monitor) -> Result<Self> {
-        let (labels, drift_limit) = (vec![0; rows.len], vec![0.0; rows.len]);
+        let (labels, drift_limit) = (memory::zeros(rows.len)?, memory::zeros(rows.len)?);
+        memory::ensure(rows.len * 2 * size_of::<Move>() + CENTRE_COPIES * size_of_val(centres))?;
         let drift = vec![0.0; centres.len() / rows.width];
         let (bounds, path_length) = (None, drift.clone());
         let mut backend = Self { rows, labels, monitor, drift, drift_limit, bounds, path_length };
@@ -102,12 +107,12 @@ impl<'a> InMemory<'a> {
     /// Brings the sums up to date with `moves`.
     fn apply(&self, centres: &[f64], moves: &[Move], sums: &mut ClusterSums) -> Result<()> {
         ClusterSums::of_moves(self.rows, centres, moves, self.monitor)
-            .map(|change| sums.merge(&change))
+            .map(|change| sums.add_sums(&change))
     }
 
     /// ‖x − c‖² from each row to its own centre, or 0 for a row of weight 0.
     pub fn squares(&self, centres: &[f64]) -> Result<Vec<f64>> {
-        let mut squares = vec![0.0; self.rows.len];
+        let mut squares = memory::zeros(self.rows.len)?;
         let (width, len) = (self.rows.width, blocks::rows_for(1 << 15, self.rows.width));
         blocks::fill(&mut squares, 1, len, |block, out| {
             let buffer = &mut Vec::new();
@@ -143,7 +148,9 @@ impl KMeansBackend for InMemory<'_> {
             *path_length = (*path_length + step * ROUND_UP).next_up();
         }
         let n_bounds = if elkan::is_worthwhile(self.rows, steps.len()) { steps.len() } else { 0 };
-        self.bounds.get_or_insert_with(|| vec![0.0; self.rows.len * n_bounds]);
+        // The bounds only save time, so the fit goes on without them if they do not fit in memory.
+        self.bounds
+            .get_or_insert_with(|| memory::zeros(self.rows.len * n_bounds).unwrap_or_default());
         let moves = self.assign(centres, true)?;
         let labels_unchanged = moves.iter().all(|moved| self.rows.weight(moved.row) == 0.0);
         self.apply(centres, &moves, sums).map(|()| labels_unchanged)

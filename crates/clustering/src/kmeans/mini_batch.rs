@@ -8,16 +8,19 @@
 //!
 //! The steps shrink as 1/N, so the centres settle though each batch is only a sample.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
-use tuidao_core::random;
+use tuidao_core::random::{self, DEFAULT_SEED};
+use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::{Weights, check, setters};
 
 use super::fit::absolute_tolerance;
+use super::init::{Init, NInit};
 use super::lloyd::{Lloyd, StoppingRule};
 use super::model::{KMeansModel, KMeansRecord};
 use super::sampling::{Sampler, random_rows};
-use super::settings::{Init, KMeans};
+use super::settings::KMeans;
 use super::sums::ClusterSums;
 use crate::Result;
 use crate::distance::squared;
@@ -35,28 +38,44 @@ use crate::points::{Points, RowMajorCopy};
 /// assert_eq!(model.cluster_centers().max(), 11.0);
 /// # Ok::<(), tuidao_clustering::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct MiniBatchKMeans {
-    /// The fit of a first sample, from which the batches go on.
-    start: KMeans,
+    n_clusters: usize,
+    init: Init,
+    n_init: NInit,
+    search: bool,
     batch_size: usize,
     init_size: Option<usize>,
     max_iter: Option<usize>,
     tol: f64,
     max_no_improvement: Option<usize>,
     reassignment_ratio: f64,
+    #[serde(rename = "random_state", alias = "seed")]
+    seed: u64,
+    #[serde(skip)]
+    monitor: Monitor,
+}
+
+impl Settings for MiniBatchKMeans {
+    const ESTIMATOR: &str = "MiniBatchKMeans";
 }
 
 impl Default for MiniBatchKMeans {
     fn default() -> Self {
         Self {
-            start: KMeans::new(),
+            n_clusters: 8,
+            init: Init::default(),
+            n_init: NInit::Count(1),
+            search: true,
             batch_size: 1024,
             init_size: None,
             max_iter: Some(100),
             tol: 0.0,
             max_no_improvement: Some(10),
             reassignment_ratio: 0.0,
+            seed: DEFAULT_SEED,
+            monitor: Monitor::default(),
         }
     }
 }
@@ -79,6 +98,9 @@ struct Step {
 /// The rows for each cluster after which light centres are reassigned again, as in scikit-learn.
 const ROWS_BETWEEN_REASSIGNMENTS: usize = 10;
 
+/// What `n_init = "auto"` means for random rows, as in scikit-learn.
+const AUTO_RANDOM_STARTS: usize = 3;
+
 impl MiniBatchKMeans {
     /// The default settings.
     pub fn new() -> Self {
@@ -86,7 +108,6 @@ impl MiniBatchKMeans {
     }
 
     setters! {
-        in start;
         /// k. Default: 8.
         n_clusters: usize,
         /// How [`KMeans`] is seeded on the first sample, or a matrix of centres to take in place of
@@ -100,9 +121,6 @@ impl MiniBatchKMeans {
         seed: u64,
         /// A callback that hears of progress and can cancel the fit.
         monitor: Monitor,
-    }
-
-    setters! {
         /// The rows in each batch that `fit` draws. Default: 1,024.
         batch_size: usize,
         /// The rows in the first sample, at least k. Default: three batches, or 10k if that is more.
@@ -140,17 +158,17 @@ impl MiniBatchKMeans {
         x: &Matrix,
         weights: &Weights,
     ) -> Result<KMeansModel> {
-        let k = self.start.n_clusters;
+        let k = self.n_clusters;
         if let Some(model) = model {
             model.schema().check_matches(x)?;
             let rule = format!("{}, as in the model so far", model.n_clusters());
             check::require("n_clusters", k, k == model.n_clusters(), &rule)?;
         }
-        let seeds_here = model.is_none() && !matches!(self.start.init, Init::Centers(_));
+        let seeds_here = model.is_none() && !matches!(self.init, Init::Centers(_));
         self.check(x.ncols(), if seeds_here { weights.n_positive() } else { k })?;
         let copy = &mut RowMajorCopy::default();
         let rows = Points::new(x, weights, copy)?;
-        let rows = if seeds_here { rows.rescaled_if_tiny() } else { rows };
+        let rows = if seeds_here { rows.rescaled_if_tiny()? } else { rows };
         let mut running = match model.map(|model| &model.0) {
             Some(old) => RunningMeans {
                 centres: old.centres.clone(),
@@ -159,7 +177,7 @@ impl MiniBatchKMeans {
             },
             None => RunningMeans {
                 totals: vec![0.0; k],
-                ..self.initialise(&rows, &Sampler::new(&rows))?
+                ..self.initialise(&rows, &Sampler::new(&rows)?)?
             },
         };
         self.step(&mut running, &rows)?;
@@ -169,15 +187,26 @@ impl MiniBatchKMeans {
             n_iter: running.n_steps,
             n_steps: running.n_steps,
             converged: true,
-            ..KMeansRecord::new(schema, Lloyd::new(&rows, running.centres, &self.start.monitor)?)?
+            ..KMeansRecord::new(schema, Lloyd::new(&rows, running.centres, &self.monitor)?)?
         }
-        .into_model()
+        .into_model(SavedSettings::of(self))
+    }
+
+    /// The settings that fit the first sample.
+    fn initial_kmeans(&self) -> KMeans {
+        KMeans::new()
+            .n_clusters(self.n_clusters)
+            .init(self.init.clone())
+            .n_init(self.n_init.count(&self.init, AUTO_RANDOM_STARTS))
+            .search(self.search)
+            .seed(self.seed)
+            .monitor(self.monitor.silent())
     }
 
     fn check(&self, width: usize, n_rows: usize) -> Result<()> {
-        self.start.check(width, n_rows)?;
+        self.initial_kmeans().check(width, n_rows)?;
         check::at_least("batch_size", self.batch_size, 1)?;
-        check::at_least("init_size", self.init_size.unwrap_or(usize::MAX), self.start.n_clusters)?;
+        check::at_least("init_size", self.init_size.unwrap_or(usize::MAX), self.n_clusters)?;
         check::at_least("max_iter", self.max_iter.unwrap_or(1), 1)?;
         let ends = self.max_iter.is_some() || self.max_no_improvement.is_some();
         check::require("max_iter", "None", ends, "given if max_no_improvement is not")?;
@@ -187,22 +216,21 @@ impl MiniBatchKMeans {
 
     /// The given centres, or those of a full fit of the first sample. Totals count drawn rows.
     fn initialise(&self, rows: &Points, sampler: &Sampler) -> Result<RunningMeans> {
-        let k = self.start.n_clusters;
-        if let Some(centres) = self.start.given_centres(rows.scaling) {
+        let (k, kmeans) = (self.n_clusters, self.initial_kmeans());
+        if let Some(centres) = kmeans.given_centres(rows.scaling) {
             return Ok(RunningMeans { centres, totals: vec![0.0; k], n_steps: 0 });
         }
         let size = self.init_size.unwrap_or(self.batch_size.saturating_mul(3).max(10 * k));
-        let rng = &mut random::stream(self.start.seed, &[0, 0]);
-        let sample = (size < sampler.len()).then(|| sampler.draw(size, rng));
-        let start = self.start.clone().monitor(self.start.monitor.silent());
-        let fit = start.solve(sample.as_ref().unwrap_or(rows))?;
+        let rng = &mut random::stream(self.seed, &[0, 0]);
+        let sample = (size < sampler.len()).then(|| sampler.draw(size, rng)).transpose()?;
+        let fit = kmeans.solve(sample.as_ref().unwrap_or(rows))?;
         let totals = fit.sums.clusters.iter().map(|cluster| cluster.count as f64).collect();
         Ok(RunningMeans { centres: fit.centres, totals, n_steps: 0 })
     }
 
     /// Updates the centres with one batch.
     fn step(&self, running: &mut RunningMeans, batch: &Points) -> Result<Step> {
-        let mut assigned = Lloyd::new(batch, running.centres.clone(), &self.start.monitor)?;
+        let mut assigned = Lloyd::new(batch, running.centres.clone(), &self.monitor)?;
         let (inertia, had_empty_cluster) =
             (assigned.sums.inertia()?, running.totals.contains(&0.0));
         assigned.sums.recentre(&mut running.centres, |cluster| running.totals[cluster]);
@@ -215,34 +243,35 @@ impl MiniBatchKMeans {
         // As in scikit-learn: at once if a centre has had no row, and else after enough new rows.
         let interval = (ROWS_BETWEEN_REASSIGNMENTS * assigned.k()).div_ceil(batch.len);
         if had_empty_cluster || running.n_steps.is_multiple_of(interval) {
-            self.reassign(running, batch);
+            self.reassign(running, batch)?;
         }
         Ok(Step { inertia, shift: squared(&assigned.centres, &running.centres) })
     }
 
     /// Moves the lightest centres to rows of the batch, but no more of them than half its rows.
-    fn reassign(&self, running: &mut RunningMeans, batch: &Points) {
+    fn reassign(&self, running: &mut RunningMeans, batch: &Points) -> Result<()> {
         let totals = &mut running.totals;
         let threshold = self.reassignment_ratio * tuidao_core::simd::max_abs(totals);
         let mut light: Vec<usize> = (0..totals.len()).filter(|&c| totals[c] < threshold).collect();
         light.sort_by(|&a, &b| totals[a].total_cmp(&totals[b]));
         light.truncate(batch.positive_rows().count() / 2);
         if light.is_empty() {
-            return;
+            return Ok(());
         }
-        let rng = &mut random::stream(self.start.seed, &[running.n_steps as u64, 1]);
+        let rng = &mut random::stream(self.seed, &[running.n_steps as u64, 1]);
         let reset_weight =
             totals.iter().copied().filter(|&total| total >= threshold).fold(f64::MAX, f64::min);
-        for (&cluster, row) in light.iter().zip(random_rows(batch, light.len(), rng)) {
+        for (&cluster, row) in light.iter().zip(random_rows(batch, light.len(), rng)?) {
             running.centres[cluster * batch.width..][..batch.width]
-                .copy_from_slice(&batch.gather(&[row]));
+                .copy_from_slice(&batch.gather(&[row])?);
             totals[cluster] = reset_weight;
         }
+        Ok(())
     }
 
     /// Draws batches until a stopping rule holds, then labels all rows.
     fn solve(&self, x: &Matrix, rows: &Points) -> Result<KMeansRecord> {
-        let (sampler, monitor) = (Sampler::new(rows), &self.start.monitor);
+        let (sampler, monitor) = (Sampler::new(rows)?, &self.monitor);
         let (n, size) = (sampler.len(), self.batch_size.min(sampler.len()));
         let budget = self.max_iter.map(|passes| passes.saturating_mul(n) / size);
         let tolerance = absolute_tolerance(self.tol, || ClusterSums::of_all(rows, monitor))?;
@@ -252,8 +281,8 @@ impl MiniBatchKMeans {
 
         let (mut running, mut converged) = (self.initialise(rows, &sampler)?, false);
         while !converged && budget.is_none_or(|budget| running.n_steps < budget) {
-            let rng = &mut random::stream(self.start.seed, &[running.n_steps as u64, 2]);
-            let Step { inertia, shift } = self.step(&mut running, &sampler.draw(size, rng))?;
+            let rng = &mut random::stream(self.seed, &[running.n_steps as u64, 2]);
+            let Step { inertia, shift } = self.step(&mut running, &sampler.draw(size, rng)?)?;
             monitor.report("batches", running.n_steps, budget)?;
             // The first inertia is that of the start, which may be far off.
             if running.n_steps > 1 {
@@ -282,7 +311,7 @@ impl FitUnsupervised for MiniBatchKMeans {
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<KMeansModel> {
         self.check(x.ncols(), weights.n_positive())?;
         let copy = &mut RowMajorCopy::default();
-        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny();
-        rows.in_pool(|| self.solve(x, &rows))?.into_model()
+        let rows = Points::new(x, weights, copy)?.rescaled_if_tiny()?;
+        rows.in_pool(|| self.solve(x, &rows))?.into_model(SavedSettings::of(self))
     }
 }

@@ -16,6 +16,7 @@ mod elkan;
 mod fit;
 mod hartigan;
 mod in_memory;
+mod init;
 mod lloyd;
 mod mini_batch;
 mod model;
@@ -29,8 +30,9 @@ mod sums;
 mod tile;
 
 pub use elbow::Elbow;
+pub use init::Init;
 pub use mini_batch::MiniBatchKMeans;
 pub use model::KMeansModel;
 pub use request::KMeansRequest;
-pub use settings::{Init, KMeans};
+pub use settings::KMeans;
 pub(crate) use sums::ClusterSums;

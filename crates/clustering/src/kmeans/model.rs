@@ -4,27 +4,33 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
 use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
 use tuidao_core::simd::vectorized;
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
-use tuidao_core::{Weights, blocks};
+use tuidao_core::storage::{self, Valid, Validate, ensure, ensure_finite};
+use tuidao_core::{Weights, blocks, memory};
 
 use super::assign::{Assigner, block_len};
 use super::lloyd::Lloyd;
-use crate::Result;
 use crate::distance::{distance, nearest};
 use crate::points::{Points, RowMajorCopy, Scaling, Values};
+use crate::{Result, format1, varint_array};
 
 /// The centres of a K-Means or mini-batch K-Means fit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct KMeansModel(pub(super) Valid<KMeansRecord>);
 
+/// What a file holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct KMeansRecord {
+    pub settings: SavedSettings,
     pub schema: Schema,
     /// Centre after centre.
+    #[serde(rename = "cluster_centers", with = "storage::array")]
     pub centres: Vec<f64>,
+    #[serde(rename = "cluster_weights", with = "storage::array")]
     pub weights: Vec<f64>,
+    #[serde(with = "varint_array")]
     pub labels: Vec<i32>,
     pub inertia: f64,
     pub n_iter: usize,
@@ -44,6 +50,7 @@ impl KMeansRecord {
     pub fn unlabelled<B>(schema: Schema, lloyd: &Lloyd<B>, scaling: Scaling) -> Result<Self> {
         let Scaling { scale, weight_scale } = scaling;
         Ok(Self {
+            settings: SavedSettings::UNKNOWN,
             schema,
             centres: lloyd.centres.iter().map(|value| value / scale).collect(),
             weights: lloyd.sums.clusters.iter().map(|c| c.weight / weight_scale).collect(),
@@ -55,8 +62,8 @@ impl KMeansRecord {
         })
     }
 
-    pub fn into_model(self) -> Result<KMeansModel> {
-        Valid::fitted(self).map(KMeansModel)
+    pub fn into_model(self, settings: SavedSettings) -> Result<KMeansModel> {
+        Valid::fitted(Self { settings, ..self }).map(KMeansModel)
     }
 }
 
@@ -121,7 +128,7 @@ impl KMeansModel {
     pub fn distances(&self, x: &Matrix) -> Result<Vec<f64>> {
         self.schema().check_matches(x)?;
         let (k, width) = (self.n_clusters(), self.n_features());
-        let mut out = vec![0.0; x.nrows() * k];
+        let mut out = memory::zeros(x.nrows().saturating_mul(k))?;
         fill_by_rows(x, Missing::Refused, &mut out, |rows, out| {
             vectorized(
                 #[inline(always)]
@@ -133,7 +140,8 @@ impl KMeansModel {
                     }
                 },
             );
-        })?;
+        })
+        .map_err(|error| error.with_column_names(self.schema().names()))?;
         check_outputs(&out, k).map(|()| out)
     }
 
@@ -148,7 +156,8 @@ impl KMeansModel {
     fn inertia_checked(&self, x: &Matrix, weights: &Weights) -> Result<f64> {
         self.schema().check_matches(x)?;
         let copy = &mut RowMajorCopy::default();
-        let rows = Points::new(x, weights, copy)?;
+        let rows = Points::new(x, weights, copy)
+            .map_err(|error| error.with_column_names(self.schema().names()))?;
         Lloyd::new(&rows, self.0.centres.clone(), &Monitor::default())?.sums.inertia()
     }
 }
@@ -204,5 +213,25 @@ impl Clusterer for KMeansModel {
 impl Stored for KMeansModel {
     fn kind() -> String {
         "k-means".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::KMeans = storage::format1::decode(payload)?;
+        let record = KMeansRecord {
+            settings: SavedSettings::UNKNOWN,
+            schema: old.schema.migrate()?,
+            centres: old.centres,
+            weights: old.weights,
+            labels: old.labels,
+            inertia: old.inertia,
+            n_iter: old.n_iter,
+            n_steps: old.n_steps,
+            converged: old.converged,
+        };
+        Valid::loaded(record).map(Self)
     }
 }

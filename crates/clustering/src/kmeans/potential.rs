@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use tuidao_core::matrix::Float;
 use tuidao_core::random::Generator;
 use tuidao_core::simd::{max_abs, prefetch, vectorized};
-use tuidao_core::{Monitor, Result};
+use tuidao_core::{Monitor, Result, memory};
 
 use super::sampling::draw;
 use crate::distance::scale_to_one;
@@ -46,7 +46,9 @@ impl<T: Float> Potential<T> {
     pub fn new(rows: &Points, first: usize, monitor: &Monitor) -> Result<Self> {
         // In `f64` the rows are exact as they are, and subtracting an origin would round them.
         let origin =
-            if size_of::<T>() == 8 { vec![0.0; rows.width] } else { rows.gather(&[first]) };
+            if size_of::<T>() == 8 { vec![0.0; rows.width] } else { rows.gather(&[first])? };
+        // Each row has its values, its Dᵢ and perhaps a weight.
+        memory::ensure(rows.len.next_multiple_of(LANES) * (rows.width + 2) * size_of::<T>())?;
         let scale = rows.weights.as_deref().map(|weights| scale_to_one(max_abs(weights)));
         let block =
             |index| monitor.poll().map(|()| Block::new(rows, index * BLOCK, &origin, scale));

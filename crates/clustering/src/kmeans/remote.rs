@@ -7,17 +7,19 @@
 
 use rand::RngExt;
 use tuidao_core::random::{self, Generator};
+use tuidao_core::settings::SavedSettings;
 use tuidao_core::simd::max_abs;
-use tuidao_core::stream::{FitBatches, Source};
+use tuidao_core::stream::{BatchSource, FitBatches};
 use tuidao_core::{Error, Monitor, Result};
 
 use super::backend::{DistantRow, KMeansBackend};
 use super::breathing;
 use super::coreset::{self, Sensitivities};
+use super::init::Init;
 use super::lloyd::{Lloyd, StoppingRule};
 use super::model::{KMeansModel, KMeansRecord};
 use super::request::{Assignment, DataStats, KMeansRequest, KMeansResponse, Query, RowId};
-use super::settings::{Init, KMeans};
+use super::settings::KMeans;
 use super::sums::{ClusterSums, Move};
 use crate::points::{Points, Scaling, Values};
 
@@ -29,7 +31,7 @@ const MAX_SEEDINGS: usize = 8;
 /// The source of the rows, and what the first pass found of them.
 #[derive(Clone, Copy)]
 struct RemoteRows<'a> {
-    source: &'a dyn Source<KMeansRequest>,
+    source: &'a dyn BatchSource<KMeansRequest>,
     monitor: &'a Monitor,
     scaling: Scaling,
     width: usize,
@@ -44,7 +46,7 @@ struct Remote<'a> {
 
 impl<'a> RemoteRows<'a> {
     fn aggregate(&self, query: Query) -> Result<KMeansResponse> {
-        self.source.ask(KMeansRequest { scaling: self.scaling, query }, self.monitor)
+        self.source.aggregate(KMeansRequest { scaling: self.scaling, query }, self.monitor)
     }
 
     fn sample(&self, query: Query) -> Result<Points<'static>> {
@@ -137,10 +139,10 @@ impl FitBatches for KMeans {
     type Model = KMeansModel;
     type Request = KMeansRequest;
 
-    fn fit_source(&self, source: &dyn Source<KMeansRequest>) -> Result<KMeansModel> {
+    fn fit_source(&self, source: &dyn BatchSource<KMeansRequest>) -> Result<KMeansModel> {
         self.check_without_data()?;
         let first = KMeansRequest { scaling: Scaling::IDENTITY, query: Query::DataStats };
-        let stats = source.ask(first, &self.monitor)?.stats.ok_or_else(wrong_response)?;
+        let stats = source.aggregate(first, &self.monitor)?.stats.ok_or_else(wrong_response)?;
         let (schema, DataStats { n_rows, low, high, max_weight, .. }) = (source.schema()?, &stats);
         self.check(low.len(), *n_rows)?;
         let spread = high.iter().zip(low).map(|(high, low)| high - low).fold(0.0, f64::max);
@@ -156,7 +158,7 @@ impl FitBatches for KMeans {
                 &rows.in_pool(|| self.solve(&rows))?,
                 scaling,
             )?
-            .into_model();
+            .into_model(SavedSettings::of(self));
         }
         let stop = self.stopping_rule(|| {
             let mut all = remote.lloyd(low.iter().map(|low| low * scaling.scale).collect())?;
@@ -166,7 +168,7 @@ impl FitBatches for KMeans {
             Some(centres) => remote.lloyd(centres)?.run(stop),
             None => self.best_of_starts(|start| self.solve_remote(remote, &stats, stop, start)),
         };
-        KMeansRecord::unlabelled(schema, &fit?, scaling)?.into_model()
+        KMeansRecord::unlabelled(schema, &fit?, scaling)?.into_model(SavedSettings::of(self))
     }
 }
 
@@ -181,7 +183,7 @@ impl KMeans {
         let (rng, k) = (&mut random::stream(self.seed, &[start]), self.n_clusters);
         let (silent, size) = (self.monitor.silent(), coreset::size_for(k));
         let draw = |rows: &Points, rng: &mut Generator| {
-            rows.in_pool(|| self.draw_seeds(rows, rng)).map(|seeds| rows.gather(&seeds))
+            rows.in_pool(|| self.draw_seeds(rows, rng)).and_then(|seeds| rows.gather(&seeds))
         };
         // Half goes by weight and half evenly, so that a few heavy rows leave enough others.
         let (half, total) = (size as f64 / 2.0, stats.total_weight * remote.scaling.weight_scale);

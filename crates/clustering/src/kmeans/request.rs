@@ -5,7 +5,7 @@
 //! shows in a checksum of them all.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::stream::{Merge, Part, Request};
+use tuidao_core::stream::{CheckedBatch, Merge, Request};
 use tuidao_core::{Monitor, Result, random};
 
 use super::backend::{DistantRow, KMeansBackend, keep_farthest};
@@ -21,7 +21,7 @@ pub struct RowId {
     row: usize,
 }
 
-/// What K-Means asks of a [`Source`](tuidao_core::stream::Source).
+/// What K-Means asks of a [`BatchSource`](tuidao_core::stream::BatchSource).
 #[derive(Debug, Serialize, Deserialize)]
 pub struct KMeansRequest {
     pub(super) scaling: Scaling,
@@ -84,9 +84,10 @@ impl Request for KMeansRequest {
     const KIND: &'static str = "k-means";
     type Summary = KMeansResponse;
 
-    fn summarise(&self, part: &Part, monitor: &Monitor) -> Result<KMeansResponse> {
-        let (copy, index) = (&mut RowMajorCopy::default(), part.index);
-        let rows = Points::new(part.table.x, part.table.weights, copy)?.with_scaling(self.scaling);
+    fn summarise(&self, batch: &CheckedBatch, monitor: &Monitor) -> Result<KMeansResponse> {
+        let (copy, index) = (&mut RowMajorCopy::default(), batch.index);
+        let rows =
+            Points::new(batch.table.x, batch.table.weights, copy)?.with_scaling(self.scaling)?;
         rows.in_pool(|| self.query.respond(&rows, index, monitor))
     }
 }
@@ -95,16 +96,18 @@ impl Query {
     fn respond(&self, rows: &Points, index: usize, monitor: &Monitor) -> Result<KMeansResponse> {
         let mut response = KMeansResponse::default();
         let rng = |seed: &u64| random::stream(*seed, &[index as u64]);
-        let sampled = |(kept, sample_weights): (Vec<usize>, Vec<f64>)| KMeansResponse {
-            sample_values: rows.gather(&kept),
-            sample_weights,
-            ..Default::default()
+        let sampled = |(kept, sample_weights): (Vec<usize>, Vec<f64>)| {
+            rows.gather(&kept).map(|sample_values| KMeansResponse {
+                sample_values,
+                sample_weights,
+                ..Default::default()
+            })
         };
         match self {
             Self::DataStats => response.stats = Some(DataStats::of(rows)),
             Self::Sample { per_row, per_weight, seed } => {
                 let probability = |i| per_row + per_weight * rows.weight(i);
-                response = sampled(coreset::poisson_sample(rows, probability, &mut rng(seed)));
+                response = sampled(coreset::poisson_sample(rows, probability, &mut rng(seed)))?;
             }
             Self::Sums(assignment, about) => {
                 let labels = assignment.of(rows, index, monitor)?.labels;
@@ -127,7 +130,7 @@ impl Query {
             Self::Coreset { assignment, sensitivities, seed } => {
                 let backend = assignment.of(rows, index, monitor)?;
                 response =
-                    sampled(sensitivities.draw(&backend, &assignment.centres, &mut rng(seed))?);
+                    sampled(sensitivities.draw(&backend, &assignment.centres, &mut rng(seed))?)?;
             }
         }
         Ok(response)
@@ -173,27 +176,27 @@ impl DataStats {
 }
 
 impl Merge for DataStats {
-    fn absorb(&mut self, later: Self) -> Result<()> {
+    fn merge(&mut self, later: Self) -> Result<()> {
         self.widen(later.n_rows, later.total_weight, later.max_weight, &later.low, &later.high);
         Ok(())
     }
 }
 
 impl Merge for ClusterSums {
-    fn absorb(&mut self, later: Self) -> Result<()> {
-        self.merge(&later);
+    fn merge(&mut self, later: Self) -> Result<()> {
+        self.add_sums(&later);
         Ok(())
     }
 }
 
 impl Merge for KMeansResponse {
-    fn absorb(&mut self, later: Self) -> Result<()> {
+    fn merge(&mut self, later: Self) -> Result<()> {
         self.checksum = self.checksum.wrapping_add(later.checksum);
         self.distant.extend(later.distant);
         keep_farthest(&mut self.distant, self.max_distant);
         self.sample_values.extend(later.sample_values);
         self.sample_weights.extend(later.sample_weights);
-        self.stats.absorb(later.stats)?;
-        self.sums.absorb(later.sums)
+        self.stats.merge(later.stats)?;
+        self.sums.merge(later.sums)
     }
 }

@@ -1,29 +1,17 @@
 //! The settings of K-Means, and their checks.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::prelude::*;
 use tuidao_core::random::DEFAULT_SEED;
+use tuidao_core::settings::Settings;
 use tuidao_core::{check, setters};
 
+use super::init::{Init, NInit};
 use crate::points::Scaling;
 use crate::{Error, Result};
 
-/// Where the centres start.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Init {
-    /// At rows that are far apart, by greedy k-means++.
-    #[default]
-    KMeansPlusPlus,
-    /// At rows drawn in proportion to their weights.
-    Random,
-    /// At the rows of this matrix. No search follows.
-    Centers(DMatrix<f64>),
-}
-
-impl From<DMatrix<f64>> for Init {
-    fn from(centers: DMatrix<f64>) -> Self {
-        Self::Centers(centers)
-    }
-}
+/// What `n_init = "auto"` means for random rows, as in scikit-learn.
+const AUTO_RANDOM_STARTS: usize = 10;
 
 /// K-Means, which by default searches past the local optimum of Lloyd's iterations.
 ///
@@ -38,16 +26,19 @@ impl From<DMatrix<f64>> for Init {
 /// assert_eq!(model.cluster_centers().as_slice(), [1.0, 12.0]);
 /// # Ok::<(), tuidao_clustering::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct KMeans {
     pub(super) n_clusters: usize,
     pub(super) init: Init,
-    pub(super) n_init: usize,
+    pub(super) n_init: NInit,
     pub(super) n_local_trials: Option<usize>,
     pub(super) search: bool,
     pub(super) max_iter: Option<usize>,
     pub(super) tol: Option<f64>,
+    #[serde(rename = "random_state", alias = "seed")]
     pub(super) seed: u64,
+    #[serde(skip)]
     pub(super) monitor: Monitor,
 }
 
@@ -56,7 +47,7 @@ impl Default for KMeans {
         Self {
             n_clusters: 8,
             init: Init::default(),
-            n_init: 1,
+            n_init: NInit::Count(1),
             n_local_trials: None,
             search: true,
             max_iter: None,
@@ -65,6 +56,10 @@ impl Default for KMeans {
             monitor: Monitor::default(),
         }
     }
+}
+
+impl Settings for KMeans {
+    const ESTIMATOR: &str = "KMeans";
 }
 
 impl KMeans {
@@ -98,6 +93,10 @@ impl KMeans {
         monitor: Monitor,
     }
 
+    pub(super) fn n_starts(&self) -> usize {
+        self.n_init.count(&self.init, AUTO_RANDOM_STARTS)
+    }
+
     pub(super) fn require_random_init(&self, purpose: &str) -> Result<()> {
         match self.init {
             Init::Centers(_) => {
@@ -110,7 +109,7 @@ impl KMeans {
     pub(super) fn check_without_data(&self) -> Result<()> {
         let (k, trials) = (self.n_clusters, self.n_local_trials.unwrap_or(1));
         check::at_least("n_clusters", k, 1)?;
-        check::at_least("n_init", self.n_init, 1)?;
+        check::at_least("n_init", self.n_starts(), 1)?;
         check::require("n_local_trials", trials, (1..=1000).contains(&trials), "from 1 to 1000")?;
         check::at_least("max_iter", self.max_iter.unwrap_or(1), 1)?;
         check::non_negative("tol", self.tol.unwrap_or(0.0))

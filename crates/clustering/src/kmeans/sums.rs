@@ -10,7 +10,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Float;
 use tuidao_core::simd::{add_scaled, prefetch, vectorized};
-use tuidao_core::{Error, Monitor, Result, blocks};
+use tuidao_core::{Error, Monitor, Result, blocks, memory};
 
 use crate::distance::sum_of_eight;
 use crate::points::{Points, Values};
@@ -95,14 +95,14 @@ impl ClusterSums {
     ) -> Result<(Vec<f64>, Self)> {
         let mut members = vec![0; k];
         rows.positive_rows().for_each(|i| members[labels[i] as usize] = i);
-        let mut means = rows.gather(&members);
+        let mut means = rows.gather(&members)?;
         Self::of_labels(rows, &means, labels, monitor)?.recentre(&mut means, |_| 0.0);
         Self::of_labels(rows, &means, labels, monitor).map(|sums| (means, sums))
     }
 
     /// The sums of all rows as one cluster, about their mean.
     pub fn of_all(rows: &Points, monitor: &Monitor) -> Result<Self> {
-        Self::about_means(rows, 1, &vec![0; rows.len], monitor).map(|(_, sums)| sums)
+        Self::about_means(rows, 1, &memory::zeros(rows.len)?, monitor).map(|(_, sums)| sums)
     }
 
     /// What `moves` add to the sums.
@@ -133,7 +133,7 @@ impl ClusterSums {
         };
         let block_len = blocks::rows_for(1 << 17, rows.width).min(4096).max(8 * k);
         blocks::summarise(count, block_len, block, |mut sums, other| {
-            sums.merge(&other);
+            sums.add_sums(&other);
             sums
         })
     }
@@ -201,7 +201,7 @@ impl ClusterSums {
     }
 
     /// Adds the sums of other rows about the same centres.
-    pub fn merge(&mut self, other: &Self) {
+    pub fn add_sums(&mut self, other: &Self) {
         self.clusters.iter_mut().zip(&other.clusters).for_each(|(totals, other)| totals.add(other));
         add_scaled(&mut self.offsets, 1.0, &other.offsets);
     }

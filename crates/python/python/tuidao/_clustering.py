@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClusterMixin
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from tuidao import _tuidao
 from tuidao._estimator import E, Estimator
@@ -31,16 +32,38 @@ class Clusterer(ClusterMixin, Estimator):
         return self._apply(Model.outputs, X)[:, 0].astype(np.int32)
 
 
-def silhouette_samples(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | None = None) -> Floats:
+def silhouette_samples(
+    X: ArrayLike, labels: ArrayLike, *, metric: str = "euclidean", n_jobs: int | None = None
+) -> Floats:
     """For each row, (b − a)/max(a, b), with Euclidean distances and in linear memory.
 
     a is its mean distance to the rest of its cluster, and b that to the nearest other cluster.
     """
+    _require_euclidean(metric)
     return _score("silhouettes", X, labels, n_jobs)
 
 
-def silhouette_score(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | None = None) -> float:
-    """The mean of `silhouette_samples`: near 1 for tight clusters that are far apart."""
+def silhouette_score(
+    X: ArrayLike,
+    labels: ArrayLike,
+    *,
+    metric: str = "euclidean",
+    sample_size: int | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> float:
+    """The mean of `silhouette_samples`: near 1 for tight clusters that are far apart.
+
+    With `sample_size`, it is that of the rows that scikit-learn would draw under `random_state`.
+    """
+    _require_euclidean(metric)
+    if sample_size is not None:
+        if not (isinstance(sample_size, int | np.integer) and sample_size > 0):
+            raise ValueError(f"sample_size must be a positive integer, but is {sample_size!r}")
+        check_consistent_length(X, labels)
+        values = check_array(X, dtype=FEATURES["dtype"])
+        rows = check_random_state(random_state).permutation(len(values))[:sample_size]
+        X, labels = values[rows], column_or_1d(labels)[rows]
     return _score("silhouette", X, labels, n_jobs).item()
 
 
@@ -52,6 +75,11 @@ def calinski_harabasz_score(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | No
 def davies_bouldin_score(X: ArrayLike, labels: ArrayLike, *, n_jobs: int | None = None) -> float:
     """How much each cluster overlaps the one most like it, on average. Lower is better."""
     return _score("davies-bouldin", X, labels, n_jobs).item()
+
+
+def _require_euclidean(metric: object) -> None:
+    if metric not in ("euclidean", "l2"):
+        raise ValueError(f"metric={metric!r} is not supported by tuidao's silhouettes")
 
 
 def _score(name: str, X: ArrayLike, labels: ArrayLike, n_jobs: int | None) -> Floats:

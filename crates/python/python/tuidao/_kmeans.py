@@ -3,13 +3,12 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array
 
 from tuidao import _parameters, _tuidao
 from tuidao._clustering import Clusterer
@@ -28,16 +27,13 @@ class Elbow(NamedTuple):
 
 
 @dataclass(repr=False, eq=False)
-class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+class _BaseKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     n_clusters: int = 8
     _: KW_ONLY
     init: Any = "k-means++"
     n_init: int | str = "auto"
     search: bool = True
     random_state: Any = None
-
-    # What `n_init="auto"` means for random seeding.
-    _random_starts: ClassVar[int]
 
     def transform(self, X: ArrayLike) -> Floats:
         """The distance from each row to each centre."""
@@ -49,24 +45,17 @@ class _Centres(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         weights = row_weights(sample_weight, len(table.values))
         return _tuidao.kmeans_score(self._fitted(), table, self._runner(), weights)
 
-    def _seeded(self, job: Job) -> Job:
-        """Put the seeding parameters as Rust takes them."""
-        init, n_init = self.init, self.n_init
-        if isinstance(n_init, str) and n_init == "auto":
-            n_init = self._random_starts if isinstance(init, str) and init == "random" else 1
-        if callable(init):
+    def _settings(self) -> dict[str, Any]:
+        if callable(self.init):
             raise ValueError("init cannot be a function; call it, and give the centres it returns")
-        if not isinstance(init, str):
-            init = np.require(check_array(init, dtype=np.float64, input_name="init"), None, "A")
-        job.params.update(init=init, n_init=n_init, seed=_parameters.seed(self.random_state))
-        return job
+        return super()._settings()
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         return _tuidao.kmeans_attributes(model)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class KMeans(_Centres):
+class KMeans(_BaseKMeans):
     """K-Means, which by default searches past the local optimum of Lloyd's iterations.
 
     Parameters
@@ -82,7 +71,8 @@ class KMeans(_Centres):
     search
         Whether to search for a better optimum. False runs plain Lloyd.
     max_iter
-        A budget for the iterations on all rows.
+        A budget for the iterations on all rows. If it is below 25 and plain Lloyd spends it, no
+        search follows.
     tol
         As in scikit-learn. None stops when a step gains under 1e-8 of the inertia.
 
@@ -101,7 +91,6 @@ class KMeans(_Centres):
     algorithm: str = method("lloyd", "elkan")
 
     _kinds = ("k-means",)
-    _random_starts = 10
 
     def elbow(
         self,
@@ -110,12 +99,11 @@ class KMeans(_Centres):
         sample_weight: ArrayLike | None = None,
     ) -> Elbow:
         """Fit each of `n_clusters` with these settings, and find the knee. `self` is unchanged."""
-        job = self._seeded(replace(self)._job(X, None, sample_weight))
-        job.params["each n_clusters"] = list(n_clusters)
+        job = replace(self)._job(X, None, sample_weight, ks=list(n_clusters))
         return Elbow(**_tuidao.kmeans_elbow(job))
 
     def _solve(self, job: Job) -> Model:
-        model = _tuidao.fit_kmeans(self._seeded(job))
+        model = _tuidao.fit_kmeans(job)
         found = np.count_nonzero(self._attributes(model)["cluster_weights_"])
         if found < self.n_clusters:
             message = f"only {found} of {self.n_clusters} clusters have rows; X may have duplicates"
@@ -124,7 +112,7 @@ class KMeans(_Centres):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class MiniBatchKMeans(_Centres):
+class MiniBatchKMeans(_BaseKMeans):
     """K-Means from small batches: drawn by `fit`, or handed over by `partial_fit`.
 
     Parameters
@@ -154,8 +142,6 @@ class MiniBatchKMeans(_Centres):
     reassignment_ratio: float = 0.0
     compute_labels: bool = method(True)
 
-    _random_starts = 3
-
     def partial_fit(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> "MiniBatchKMeans":
@@ -167,12 +153,13 @@ class MiniBatchKMeans(_Centres):
             else:
                 table = self._table(X)
                 weights = row_weights(sample_weight, len(table.values))
-                job = Job(table, None, [], weights, _parameters.checked(self), self._runner())
-            self._adopt(_tuidao.update_mini_batch(self._seeded(job), model))
+                params = _parameters.checked(self)
+                job = Job(table, None, [], weights, params, self._runner(), self._settings())
+            self._adopt(_tuidao.update_mini_batch(job, model))
         return self
 
     def _solve(self, job: Job) -> Model:
-        return _tuidao.fit_mini_batch(self._seeded(job))
+        return _tuidao.fit_mini_batch(job)
 
 
 def kmeans_plusplus(
@@ -188,6 +175,6 @@ def kmeans_plusplus(
     settings = KMeans(
         n_clusters, n_local_trials=n_local_trials, random_state=random_state, n_jobs=n_jobs
     )
-    job = settings._seeded(settings._job(X, None, sample_weight))
+    job = settings._job(X, None, sample_weight)
     rows = np.array(_tuidao.kmeans_seed_rows(job), dtype=np.intp)
     return job.x.values[rows], rows
