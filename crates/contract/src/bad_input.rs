@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use tuidao_core::Error;
 use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
 
@@ -96,6 +97,15 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
             model.outputs(named(["a", "b", "c", "d"])).unwrap(),
             model.outputs(&sample.x).unwrap()
         );
+        let infinite = with_value(&sample.x, f64::INFINITY);
+        let infinite_named =
+            infinite.as_matrix().unwrap().with_names(["a", "b", "c", "d"]).unwrap();
+        for error in
+            [model.outputs(&infinite).err(), self.try_fit(infinite_named, &sample.y, None).err()]
+        {
+            let Some(Error::Input(bad)) = error else { panic!("infinity gave {error:?}") };
+            assert_eq!((bad.row, bad.column_name.as_deref()), (Some(41), Some("d")), "{bad}");
+        }
         assert_error(model.outputs(named(["a", "c", "b", "d"])), &["column 1", "\"c\"", "\"b\""]);
     }
 }

@@ -53,6 +53,27 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         }
     }
 
+    /// A penalty may mean more beside small weights, but no scale of them may fail the fit.
+    pub(crate) fn check_weight_scales(&self, sample: &Sample) {
+        for scale in [1e-8, 1.0 / sample.y.len() as f64, 1e8] {
+            let weights = (0..sample.y.len()).map(|i| scale * [0.5, 1.0, 1.5][i % 3]).collect();
+            self.fitted(&Sample { weights: Some(weights), ..sample.clone() });
+        }
+    }
+
+    /// A class whose rows all weigh 0 keeps its output, which is 0.
+    pub(crate) fn check_weightless_classes(&self, sample: &Sample) {
+        let Task::Classification(n_classes) = self.task else { return };
+        let weights = Some(sample.y.iter().map(|&class| f64::from(class != 0.0)).collect());
+        let model = self.fitted(&Sample { weights, ..sample.clone() });
+        assert_eq!(model.n_outputs(), n_classes);
+        let outputs = model.outputs(&sample.x).unwrap();
+        assert!(
+            outputs.chunks(n_classes).all(|row| row[0] < 1e-12),
+            "a class of weight 0 is predicted"
+        );
+    }
+
     pub(crate) fn check_units(&self, sample: &Sample, model: &M) {
         let expected = model.outputs(&sample.x).unwrap();
         let outputs = |changed: Sample| self.fitted(&changed).outputs(&changed.x).unwrap();

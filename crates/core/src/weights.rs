@@ -46,7 +46,7 @@ impl<'a> Weights<'a> {
     fn checked(values: Cow<'a, [f64]>) -> Result<Self> {
         check::finite("sample_weight", &values)?;
         if let Some(row) = values.iter().position(|&weight| weight < 0.0) {
-            let error = Error::input(format!("sample_weight is negative ({})", values[row]));
+            let error = Error::input("sample_weight is negative");
             return Err(error.at_row(row).with_remedy("use 0 to leave a row out"));
         }
         let total: f64 = values.iter().sum();

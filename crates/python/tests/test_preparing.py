@@ -100,3 +100,51 @@ def test_search_and_permutation_importance_equal_the_peers(folds):
         falls = permutation_importance(search, X, y, n_repeats=2, random_state=0).importances_mean
         found.append([*search.cv_results_["mean_test_score"], *falls])
     assert_allclose(*found, rtol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:.*unknown categor")
+@pytest.mark.parametrize("treatment", ["ignore", "infrequent_if_exist", "warn"])
+@pytest.mark.parametrize("min_frequency", [None, 2])
+def test_an_unknown_category_beside_gaps_is_not_a_gap(treatment, min_frequency):
+    options = {"handle_unknown": treatment, "min_frequency": min_frequency, "sparse_output": False}
+    ours, peer = (module.OneHotEncoder(**options).fit(SHIRTS) for module in (tuidao, preprocessing))
+    later = LATER.assign(colour=["pink", np.nan])
+    if treatment == "warn":
+        with pytest.warns(UserWarning, match="colour"):
+            ours.transform(later)
+        # scikit-learn describes "warn" as this with a warning.
+        peer.set_params(handle_unknown="infrequent_if_exist")
+    assert_array_equal(ours.transform(later), peer.transform(later))
+
+
+def test_a_gap_that_the_fit_did_not_see_is_an_unknown_category():
+    options = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
+    for library in (tuidao, preprocessing):
+        encoder = library.OrdinalEncoder(**options).fit([[1.0, 1.0], [2.0, np.nan]])
+        assert_array_equal(encoder.transform([[np.nan, np.nan]]), [[-1, np.nan]])
+
+
+def test_a_loaded_encoder_still_refuses_unknown_categories(tmp_path):
+    tuidao.OneHotEncoder().fit(SHIRTS).save(tmp_path / "model")
+    loaded = tuidao.load(tmp_path / "model")
+    with pytest.raises(ValueError, match="size"):
+        loaded.transform(LATER)
+    assert loaded.set_params(handle_unknown="ignore").transform(LATER).sum() == 4
+
+
+@pytest.mark.filterwarnings("ignore:.*(observed value|no value)")
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_column_with_no_value(keep):
+    X = np.column_stack([np.full(150, np.nan), gappy()])
+    options = {"keep_empty_features": keep, "add_indicator": True}
+    ours, peer = tuidao.SimpleImputer(**options), impute.SimpleImputer(**options)
+    assert_allclose(ours.fit_transform(X), peer.fit_transform(X))
+    assert_allclose(ours.statistics_, peer.statistics_)
+    assert_array_equal(ours.get_feature_names_out(), peer.get_feature_names_out())
+
+
+@pytest.mark.parametrize("weight", [1e-8, 1 / 150, 1.01 / 150, 0.5])
+def test_small_weights_do_not_inflate_the_variances_of_pca(weight):
+    X = load_iris().data
+    found = tuidao.PCA().fit(X, sample_weight=np.full(150, weight)).explained_variance_
+    assert_allclose(found, np.linalg.eigvalsh(np.cov(X.T))[::-1])

@@ -3,6 +3,8 @@
 import _thread
 import multiprocessing
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -33,6 +35,50 @@ def test_another_thread_runs_during_a_fit_and_ctrl_c_stops_it():
     with pytest.raises(KeyboardInterrupt):
         endless.fit(X, Y)
     assert not hasattr(endless, "n_features_in_")
+
+
+def test_a_prediction_does_not_wait_for_another_threads_fit():
+    model, predicted = tuidao.Ridge(n_jobs=1).fit(X, Y), []
+
+    def predict_and_stop_the_fit():
+        predicted.append(model.predict(X[:1]))
+        _thread.interrupt_main()
+
+    threading.Timer(0.3, predict_and_stop_the_fit).start()
+    with pytest.raises(KeyboardInterrupt):
+        tuidao.GradientDescentRegressor(learning_rate=1e-12, epochs=10**9, n_jobs=1).fit(X, Y)
+    assert_array_equal(predicted[0], model.predict(X[:1]))
+
+
+UNDER_A_CAP = """
+import resource
+import numpy as np
+import tuidao
+
+def normal(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+with open("/proc/self/statm") as sizes:
+    cap = int(sizes.read().split()[0]) * resource.getpagesize() + 2**30
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for call in CALLS:
+    try:
+        eval(call)
+    except MemoryError:
+        continue
+    raise AssertionError(call)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
+def test_running_out_of_memory_is_an_exception():
+    calls = [
+        "tuidao.PCA(2, n_jobs=1).fit(normal(5, 100_000)).get_covariance()",
+        "tuidao.PCA(n_jobs=1).fit(np.zeros((8000, 8000), 'f4'))",
+        "tuidao.StandardScaler(n_jobs=1).fit_transform(np.zeros((800_000, 100)))",
+        "tuidao.OneHotEncoder(n_jobs=1).fit_transform(np.arange(90_000)[:, None] % 9000)",
+    ]
+    subprocess.run([sys.executable, "-c", f"CALLS = {calls}\n{UNDER_A_CAP}"], check=True)
 
 
 def coefficients():
