@@ -1,83 +1,31 @@
-//! The parameters, fitted attributes and methods of trees and forests.
+//! The fits, fitted attributes and methods of trees and forests.
 
 use numpy::ndarray::Array3;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tuidao::Result;
-use tuidao::label::AnyLabel;
-use tuidao::prelude::{ClassWeight, Fit};
+use tuidao::label::{AnyLabel, Classes};
+use tuidao::prelude::{Classifier, Monitor};
 use tuidao::trees::*;
+use tuidao_core::memory;
 
-use crate::job::{Job, configure};
+use crate::job::Job;
 use crate::model::{Dict, Model, add_functions, dict};
-use crate::run::Runner;
+use crate::run::{Runner, to_python};
 use crate::table::{Table, View, rows_to_array, to_array};
 
 type Indices<'py> = Bound<'py, PyArray1<isize>>;
 
-/// An integer is a count, and a float a share.
-fn count_or_share<T: From<usize> + From<f64>>(job: &Job, name: &str) -> PyResult<T> {
-    job.get::<usize>(name).map(T::from).or_else(|_| job.get::<f64>(name).map(T::from))
-}
-
-fn max_features(job: &Job) -> PyResult<MaxFeatures> {
-    let words = [("sqrt", MaxFeatures::Sqrt), ("log2", MaxFeatures::Log2)];
-    match job.get::<Option<String>>("max_features") {
-        Ok(None) => Ok(MaxFeatures::All),
-        Ok(Some(_)) => job.choice("max_features", &words),
-        Err(_) => count_or_share(job, "max_features"),
-    }
-}
-
-fn criterion(job: &Job) -> PyResult<Criterion> {
-    use Criterion::{Entropy, Gini};
-    job.choice("criterion", &[("gini", Gini), ("entropy", Entropy), ("log_loss", Entropy)])
-}
-
-/// Applies the controls on growth, which trees and forests share.
-macro_rules! growth {
-    ($job:expr, $settings:expr) => {
-        configure!($job, $settings;
-            max_depth: Option<usize>, max_leaf_nodes: Option<usize>, min_weight_fraction_leaf: f64,
-            min_impurity_decrease: f64, ccp_alpha: f64, seed: u64,
-        )
-        .min_samples_split(count_or_share::<Rows>($job, "min_samples_split")?)
-        .min_samples_leaf(count_or_share::<Rows>($job, "min_samples_leaf")?)
-        .max_features(max_features($job)?)
-    };
-}
-
-fn tree<Task: Default>(job: &Job) -> PyResult<DecisionTree<Task>> {
-    let splitter =
-        job.choice("splitter", &[("best", Splitter::Best), ("random", Splitter::Random)]);
-    Ok(configure!(job, growth!(job, DecisionTree::new()); ccp_cv: Option<usize>)
-        .splitter(splitter?))
-}
-
-fn forest<Task, const EXTRA: bool>(job: &Job) -> PyResult<Forest<Task, EXTRA>>
-where
-    Forest<Task, EXTRA>: Default,
-{
-    let settings = configure!(job, growth!(job, Forest::new());
-        n_estimators: usize, first_tree: usize, bootstrap: bool, oob_score: bool,
-    );
-    Ok(match job.get::<Option<f64>>("max_samples")? {
-        None => settings,
-        Some(_) => settings.max_samples(count_or_share::<Rows>(job, "max_samples")?),
-    })
-}
-
 #[pyfunction]
 fn fit_tree_classifier(job: Job) -> PyResult<Model> {
-    let settings = tree(&job)?.criterion(criterion(&job)?).class_weight(job.class_weight()?);
+    let settings = job.settings::<DecisionTreeClassifier>()?;
     job.classify(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn fit_tree_regressor(job: Job) -> PyResult<Model> {
-    let settings = tree::<Regression>(&job)?;
+    let settings = job.settings::<DecisionTreeRegressor>()?;
     job.regress(|monitor| settings.monitor(monitor))
 }
 
@@ -86,44 +34,43 @@ fn joined<T: Target>(parts: &[&ForestModel<T>]) -> Result<ForestModel<T>> {
     parts[1..].iter().try_fold(parts[0].clone(), |all, &part| all.join(part.clone()))
 }
 
-/// Fits a forest to the rows that `job.with` gives or, if its `parts` are already grown, joins them.
+/// Fits a forest with `job.fit` or, if its `parts` are already grown, joins them. Their out-of-bag
+/// score then needs the rows that `job.with` gives.
 macro_rules! fit_or_join {
-    ($job:ident.$with:ident, $settings:expr, $parts:expr) => {{
-        let (settings, scored) = ($settings, $job.get("oob_score")?);
+    ($job:ident.$fit:ident, $with:ident, $settings:ty, $parts:ident) => {{
+        let settings = $job.settings::<$settings>()?;
+        if $parts.is_empty() {
+            return $job.$fit(|monitor| settings.monitor(monitor));
+        }
+        let is_scored: bool = $job.get("oob_score")?;
         let parts = $parts.iter().map(|part| part.typed()).collect::<PyResult<Vec<_>>>()?;
-        $job.$with(|on| {
-            let settings = settings.monitor(on.monitor);
-            match (parts.len(), scored) {
-                (0, _) => settings.fit_weighted(on.x, on.y, on.weights),
-                (_, true) => settings.score_out_of_bag(joined(&parts)?, on.x, on.y, on.weights),
-                (_, false) => joined(&parts),
+        $job.$with(|input| {
+            let (settings, mut forest) = (settings.monitor(input.monitor), joined(&parts)?);
+            if is_scored {
+                forest = settings.score_out_of_bag(forest, input.x, input.y, input.weights)?;
             }
-            .map(Model::new)
+            Ok(Model::new(forest))
         })
     }};
 }
 
 #[pyfunction]
 fn fit_forest_classifier(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyResult<Model> {
-    fn fit<const EXTRA: bool>(job: &Job, parts: &[PyRef<Model>]) -> PyResult<Model> {
-        let by_tree = job.get::<String>("class_weight").is_ok_and(|w| w == "balanced_subsample");
-        let weights = if by_tree { ClassWeight::Uniform } else { job.class_weight()? };
-        let settings = forest::<_, EXTRA>(job)?.criterion(criterion(job)?).class_weight(weights);
-        fit_or_join!(job.with_labels, settings.balanced_subsample(by_tree), parts)
+    match extra {
+        true => fit_or_join!(job.classify, with_labels, ExtraTreesClassifier, parts),
+        false => fit_or_join!(job.classify, with_labels, RandomForestClassifier, parts),
     }
-    if extra { fit::<true>(&job, &parts) } else { fit::<false>(&job, &parts) }
 }
 
 #[pyfunction]
 fn fit_forest_regressor(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyResult<Model> {
-    fn fit<const EXTRA: bool>(job: &Job, parts: &[PyRef<Model>]) -> PyResult<Model> {
-        let settings = configure!(job, forest::<Regression, EXTRA>(job)?; quantiles: bool);
-        fit_or_join!(job.with_target, settings, parts)
+    match extra {
+        true => fit_or_join!(job.regress, with_target, ExtraTreesRegressor, parts),
+        false => fit_or_join!(job.regress, with_target, RandomForestRegressor, parts),
     }
-    if extra { fit::<true>(&job, &parts) } else { fit::<false>(&job, &parts) }
 }
 
-/// Evaluates `body` with `name` as the model's own type: a tree, a forest, or either.
+/// Evaluates `body` with `name` as the model's fitted type: a tree, a forest, or either.
 macro_rules! typed {
     (tree, $($rest:tt)+) => { typed!(TreeRegressorModel, TreeClassifierModel<AnyLabel>; $($rest)+) };
     (forest, $($rest:tt)+) => {
@@ -147,8 +94,9 @@ macro_rules! typed {
     };
 }
 
-fn indices(py: Python, values: impl IntoIterator<Item = usize>) -> Indices {
-    PyArray1::from_iter(py, values.into_iter().map(|value| value as isize))
+/// `values` as NumPy's index type, in their fitted buffer.
+fn indices(py: Python, values: Vec<usize>) -> Indices {
+    values.into_iter().map(|value| value as isize).collect::<Vec<_>>().into_pyarray(py)
 }
 
 /// What cross-validation of `ccp_alpha` found, if there was any.
@@ -164,20 +112,26 @@ fn tree_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     )
 }
 
-/// The out-of-bag score and outputs, if there are any; NaN for a row that every tree drew.
+/// The out-of-bag scores and outputs, if there are any; NaN for a row that has none.
 #[pyfunction]
 fn forest_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let Some(out_of_bag) = typed!(forest, model, |forest| forest.out_of_bag()) else {
         return Ok(PyDict::new(py));
     };
-    let (width, score) = (model.0.n_outputs(), out_of_bag.score());
+    let (width, predictions) = (model.0.n_outputs(), out_of_bag.predictions());
+    let mut outputs = memory::with_capacity(predictions.len() * width).map_err(to_python)?;
     let gap = vec![f64::NAN; width];
-    let outputs: Vec<f64> =
-        out_of_bag.predictions().flat_map(|row| row.unwrap_or(&gap)).copied().collect();
-    if width == 1 {
-        return dict!(py; "oob_score_" => score, "oob_prediction_" => outputs.into_pyarray(py));
+    predictions.for_each(|row| outputs.extend_from_slice(row.unwrap_or(&gap)));
+    let attributes: Dict = dict!(py;
+        "oob_score_" => out_of_bag.unweighted_score().unwrap_or(out_of_bag.score()),
+        "oob_weighted_score_" => out_of_bag.score(),
+    );
+    let attributes = attributes?;
+    match width {
+        1 => attributes.set_item("oob_prediction_", outputs.into_pyarray(py))?,
+        _ => attributes.set_item("oob_decision_function_", rows_to_array(py, outputs, width))?,
     }
-    dict!(py; "oob_score_" => score, "oob_decision_function_" => rows_to_array(py, outputs, width))
+    Ok(attributes)
 }
 
 fn carts(model: &Model) -> PyResult<&[Cart]> {
@@ -199,7 +153,7 @@ fn tree_importances<'py>(
     model: &Model,
     runner: Runner,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    Ok(typed!(either, model, |own| runner.run(py, |_| Ok(own.feature_importances())))?
+    Ok(typed!(either, model, |fitted| runner.run(py, |_| Ok(fitted.feature_importances())))?
         .into_pyarray(py))
 }
 
@@ -211,12 +165,12 @@ fn tree_shap_values<'py>(
     runner: Runner,
 ) -> PyResult<Bound<'py, PyArray3<f64>>> {
     let x = x.view();
-    let shap = typed!(either, model, |own| runner.run(py, |_| own.shap_values(x)))?;
+    let shap = typed!(either, model, |fitted| runner.run(py, |_| fitted.shap_values(x)))?;
     let values = Array3::from_shape_vec(shap.shape(), shap.into_vec());
-    Ok(values.expect("the shape is the values' own").into_pyarray(py))
+    Ok(values.expect("the shape is the values' fitted").into_pyarray(py))
 }
 
-/// The leaves, row after row and tree after tree within a row.
+/// The leaves of all rows, tree after tree.
 #[pyfunction]
 fn tree_leaves<'py>(
     py: Python<'py>,
@@ -229,7 +183,7 @@ fn tree_leaves<'py>(
         return Ok(indices(py, typed!(tree, model, |tree| runner.run(py, |_| tree.apply(x)))?));
     }
     let leaves = typed!(forest, model, |forest| runner.run(py, |_| forest.apply(x)))?;
-    Ok(indices(py, leaves.transpose().iter().copied()))
+    Ok(indices(py, leaves.data.into()))
 }
 
 /// The paths as a compressed sparse row matrix: its columns, where each row's start among them,
@@ -242,7 +196,7 @@ fn tree_paths<'py>(
     runner: Runner,
 ) -> PyResult<[Indices<'py>; 3]> {
     let x = x.view();
-    let paths = typed!(either, model, |own| runner.run(py, |_| own.decision_path(x)))?;
+    let paths = typed!(either, model, |fitted| runner.run(py, |_| fitted.decision_path(x)))?;
     fn starts(lens: impl Iterator<Item = usize>) -> Vec<usize> {
         let ends = lens.scan(0, |end, len| {
             *end += len;
@@ -252,7 +206,9 @@ fn tree_paths<'py>(
     }
     let rows = starts(paths.iter().map(Vec::len));
     let trees = starts(carts(model)?.iter().map(|cart| cart.structure().n_nodes()));
-    Ok([paths.concat(), rows, trees].map(|values| indices(py, values)))
+    let mut nodes = memory::with_capacity(rows[paths.len()]).map_err(to_python)?;
+    paths.into_iter().for_each(|path| nodes.extend(path));
+    Ok([nodes, rows, trees].map(|values| indices(py, values)))
 }
 
 #[pyfunction]
@@ -267,10 +223,18 @@ fn forest_quantiles<'py>(
     Ok(to_array(py, model.apply(py, &x, &runner, predict)?))
 }
 
+/// One tree of a forest. As in scikit-learn, a classifier's tree predicts the index of a class.
 #[pyfunction]
 fn forest_tree(model: &Model, index: usize) -> PyResult<Model> {
-    let tree = typed!(forest, model, |forest| forest.estimator(index).map(Model::new));
-    tree.ok_or_else(|| PyIndexError::new_err(format!("the forest has no tree {index}")))
+    let absent = || PyIndexError::new_err(format!("the forest has no tree {index}"));
+    if let Ok(forest) = model.typed::<ForestRegressorModel>() {
+        return forest.estimator(index).map(Model::new).ok_or_else(absent);
+    }
+    let tree =
+        model.typed::<ForestClassifierModel<AnyLabel>>()?.estimator(index).ok_or_else(absent)?;
+    let numbers = (0..tree.classes().len()).map(|class| AnyLabel::Integer(class as i128));
+    let relabelled = Classes::new(numbers.collect()).and_then(|classes| tree.with_classes(classes));
+    relabelled.map(Model::new).map_err(to_python)
 }
 
 #[pyfunction]
@@ -314,17 +278,13 @@ fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
             }
         };
     }
-    let values = Array3::from_shape_vec(
-        (n, 1, tree.width()),
-        (0..n).flat_map(|node| statistics.value(node).into_owned()).collect(),
-    );
     dict!(py;
         "node_count" => n,
         "n_leaves" => tree.n_leaves(),
         "max_depth" => tree.depth(),
         "n_features" => model.0.schema().n_columns(),
         "n_outputs" => 1,
-        "n_classes" => indices(py, [tree.width()]),
+        "n_classes" => indices(py, vec![tree.width()]),
         "max_n_classes" => tree.width(),
         "children_left" => lefts.into_pyarray(py),
         "children_right" => rights.into_pyarray(py),
@@ -335,8 +295,29 @@ fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
         "impurity" => statistics.impurities.into_pyarray(py),
         "n_node_samples" => indices(py, statistics.rows),
         "weighted_n_node_samples" => statistics.weights.into_pyarray(py),
-        "value" => values.expect("each node has its values").into_pyarray(py),
     )
+}
+
+/// scikit-learn's array `value`. It is made apart from the others, as it has nodes × classes numbers.
+#[pyfunction]
+fn tree_values<'py>(
+    py: Python<'py>,
+    model: &Model,
+    runner: Runner,
+) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    let cart = &carts(model)?[0];
+    let (n, width) = (cart.structure().n_nodes(), cart.structure().width());
+    let values = runner.run(py, |_| {
+        let (mut values, statistics) = (memory::with_capacity(n * width)?, cart.statistics());
+        for node in 0..n {
+            Monitor::poll_thread()?;
+            values.extend_from_slice(&statistics.value(node));
+        }
+        Ok(values)
+    })?;
+    Ok(Array3::from_shape_vec((n, 1, width), values)
+        .expect("each node has its values")
+        .into_pyarray(py))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -344,6 +325,6 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
         fit_tree_classifier, fit_tree_regressor, fit_forest_classifier, fit_forest_regressor,
         tree_attributes, forest_attributes, count_trees, tree_importances, tree_shap_values,
         tree_leaves, tree_paths, forest_quantiles, forest_tree, tree_pruning_path, tree_drawing,
-        tree_nodes,
+        tree_nodes, tree_values,
     )
 }

@@ -8,6 +8,7 @@ import pytest
 import tuidao
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets, ensemble, tree
+from sklearn.base import clone
 
 FORESTS = [f + k for f in ("RandomForest", "ExtraTrees") for k in ("Classifier", "Regressor")]
 TREES = ["DecisionTreeClassifier", "DecisionTreeRegressor"]
@@ -71,6 +72,68 @@ def test_nodes_paths_and_pruning_equal_scikit_learn(data, name, settings):
     assert_allclose(found.impurities, wanted.impurities, atol=1e-12)
 
 
+def test_balanced_factors_and_unseen_gaps_follow_scikit_learn(data):
+    X, y, weights = data
+    X, y = np.nan_to_num(X), y > 0.8
+    settings = {"max_depth": 3, "min_samples_leaf": 20, "class_weight": "balanced"}
+    ours, theirs = (
+        m.DecisionTreeClassifier(**settings).fit(X, y, weights * (1 + y)) for m in (tuidao, tree)
+    )
+    X[np.random.default_rng(1).random(X.shape) < 0.3] = np.nan
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-12)
+
+
+def test_ensembles_of_scikit_learn_keep_a_class_of_weight_zero(data):
+    X, y = np.nan_to_num(data[0]), np.where(np.arange(400) < 2, 2, data[1] > 0)
+    member = tuidao.DecisionTreeClassifier(max_depth=2)
+    bag = ensemble.BaggingClassifier(member, 30, oob_score=True, random_state=0).fit(X, y)
+    assert bag.predict_proba(X).shape == (400, 3)
+    ours, theirs = (
+        ensemble.AdaBoostClassifier(m.DecisionTreeClassifier(max_depth=1), n_estimators=5)
+        .fit(X, y, sample_weight=1.0 * (y < 2))
+        .predict_proba(X)
+        for m in (tuidao, tree)
+    )
+    assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_node_arrays_are_read_only(data):
+    nodes = tuidao.DecisionTreeRegressor(max_depth=1).fit(*data).tree_
+    for name in ("threshold", "value"):
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(nodes, name)[0] = 0
+        with pytest.raises(AttributeError, match=name):
+            setattr(nodes, name, None)
+
+
+def test_friedman_mse_is_refused_where_it_was_another_criterion(data):
+    model = tuidao.DecisionTreeRegressor(criterion="friedman_mse", min_impurity_decrease=2.0)
+    with pytest.raises(ValueError, match="friedman_mse"):
+        model.fit(*data)
+
+
+@pytest.mark.parametrize(
+    "name, settings",
+    [
+        (TREES[0], {"criterion": "log_loss", "class_weight": {True: 3.0}, "ccp_cv": 3}),
+        (TREES[1], {"splitter": "random", "min_samples_leaf": 0.05, "max_features": "log2"}),
+        (FORESTS[0], {"class_weight": "balanced_subsample", "max_features": None}),
+        (FORESTS[1], {"max_samples": 1.0, "quantiles": True, "oob_score": True}),
+        (FORESTS[2], {"class_weight": "balanced", "max_features": 1}),
+        (FORESTS[3], {"bootstrap": True, "max_samples": 50}),
+    ],
+)
+def test_a_loaded_model_has_its_class_and_parameters(data, tmp_path, name, settings):
+    X, y, _ = data
+    X[:, 4], y = np.arange(400) % 5, y > 0 if name.endswith("Classifier") else y
+    size = {"n_estimators": 3} if name in FORESTS else {}
+    model = getattr(tuidao, name)(categorical_features=[4], random_state=1, **size, **settings)
+    model.fit(X, y).save(tmp_path / "model")
+    loaded = tuidao.load(tmp_path / "model")
+    assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
+    assert_array_equal(clone(loaded).fit(X, y).shap_values(X[:9]), model.shap_values(X[:9]))
+
+
 def test_drawings_name_features_and_classes():
     iris = datasets.load_iris(as_frame=True)
     model = tuidao.DecisionTreeClassifier().fit(iris.data, iris.target_names[iris.target])
@@ -103,14 +166,18 @@ def test_a_forest_is_made_of_its_estimators(data, name):
     assert_array_equal(paths.toarray(), np.hstack([t.decision_path(X).toarray() for t in trees]))
     assert_array_equal(np.diff(starts), [each.tree_.node_count for each in trees])
     assert len(pickle.dumps(forest)) == size
+    assert clone(trees[0]).fit(X, y).get_depth() == 5
+    if classifier:
+        assert_array_equal(trees[0].predict(X), trees[0].predict_proba(X).argmax(axis=1))
 
 
 def test_out_of_bag_outputs_give_the_score(data):
-    X, y, _ = data
-    forest = tuidao.RandomForestClassifier(3, oob_score=True, random_state=0).fit(X, y > 0)
-    known = ~np.isnan(forest.oob_decision_function_[:, 0])
-    right = forest.oob_decision_function_[known].argmax(axis=1) == (y > 0)[known]
-    assert 0.6 < known.mean() < 0.9 and forest.oob_score_ == pytest.approx(right.mean())
+    X, y, weights = data
+    forest = tuidao.RandomForestClassifier(3, oob_score=True, random_state=0).fit(X, y > 0, weights)
+    assert_allclose(forest.oob_decision_function_.sum(axis=1), 1)
+    right = forest.oob_decision_function_.argmax(axis=1) == (y > 0)
+    assert forest.oob_score_ == pytest.approx(right.mean())
+    assert forest.oob_weighted_score_ == pytest.approx(np.average(right, weights=weights))
     assert not hasattr(forest.set_params(oob_score=False).fit(X, y > 0), "oob_score_")
     forest = tuidao.RandomForestRegressor(oob_score=True, random_state=0).fit(X, y)
     error = np.mean((forest.oob_prediction_ - y) ** 2)

@@ -1,6 +1,5 @@
 //! One fitted CART tree: its structure, and the rows and variance of each leaf.
 
-use serde::{Deserialize, Serialize};
 use tuidao_core::Result;
 use tuidao_core::storage::{ensure, ensure_finite};
 use tuidao_core::tree::{Node, Split, Tree, TreeBuilder};
@@ -9,15 +8,15 @@ use crate::sample::Criterion;
 use crate::statistics::NodeStatistics;
 
 /// One fitted tree, alone or in a forest. Its root is node 0.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Cart {
-    tree: Tree,
+    pub(crate) tree: Tree,
     /// `None` in regression.
-    criterion: Option<Criterion>,
+    pub(crate) criterion: Option<Criterion>,
     /// For each leaf in node order, its rows.
-    rows: Vec<u32>,
+    pub(crate) rows: Vec<u32>,
     /// For each leaf in node order, its variance. Empty for classes.
-    variances: Vec<f64>,
+    pub(crate) variances: Vec<f64>,
 }
 
 impl Cart {

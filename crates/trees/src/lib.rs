@@ -14,10 +14,13 @@
 
 mod bootstrap;
 mod cart;
+mod cart_list;
 mod ensemble;
+mod fit;
 mod grow;
 mod model;
 mod out_of_bag;
+mod problem;
 mod prune;
 mod prune_search;
 mod quantiles;
@@ -39,7 +42,7 @@ pub use sample::Criterion;
 pub use settings::{
     Classification, DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor,
     ExtraTreesClassifier, ExtraTreesRegressor, Forest, MaxFeatures, RandomForestClassifier,
-    RandomForestRegressor, Regression, Rows, Splitter,
+    RandomForestRegressor, Regression, RowCount, Splitter,
 };
 pub use statistics::NodeStatistics;
 pub use tuidao_core::tree::shap::ShapValues;

@@ -1,64 +1,77 @@
-//! A held-out estimate at no cost in data.
-//!
-//! A bootstrap of n rows misses each with chance (1 − 1/n)ⁿ ≈ 37%. So every training row has a
-//! forest of its own, of about a third of the trees, that never saw it.
+//! A forest's out-of-bag predictions: a held-out estimate that costs no data.
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::model::argmax;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{ensure, ensure_finite};
+use tuidao_core::storage::{array, ensure, ensure_finite};
 use tuidao_core::{Error, Result, Weights};
 
-use crate::sample::Goal;
+use crate::ensemble::Sums;
+use crate::sample::Targets;
 
-/// What each training row gets from the trees that did not draw it.
+/// What each training row gets from trees that did not see it.
+///
+/// Those are the forest's trees that did not draw the row. A row that they seldom or never miss, as
+/// it weighs much, is also predicted by further trees that are grown without it for this purpose.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OutOfBag {
-    score: f64,
-    /// For each row, the number of such trees.
-    trees: Vec<u32>,
+    pub(crate) score: f64,
+    /// Format 1 did not keep it.
+    pub(crate) unweighted_score: Option<f64>,
+    /// For each row, the number of trees that predict it.
+    pub(crate) tree_counts: Vec<u32>,
     /// Their mean outputs, row after row; 0 where there are none.
-    outputs: Vec<f64>,
+    #[serde(with = "array")]
+    pub(crate) outputs: Vec<f64>,
 }
 
 impl OutOfBag {
-    /// The accuracy or R², weighted as the fit was, over the rows that have a prediction.
+    /// The accuracy or R², weighted by the fit's row weights.
     pub fn score(&self) -> f64 {
         self.score
     }
 
-    /// Each training row's class probabilities or prediction; `None` if every tree drew the row.
-    pub fn predictions(&self) -> impl ExactSizeIterator<Item = Option<&[f64]>> {
-        let outputs = self.outputs.chunks_exact(self.outputs.len() / self.trees.len());
-        outputs.zip(&self.trees).map(|(outputs, &trees)| (trees > 0).then_some(outputs))
+    /// The accuracy or R² with every row counted once, which is scikit-learn's `oob_score_`.
+    ///
+    /// It is `None` for a forest from a file of format 1.
+    pub fn unweighted_score(&self) -> Option<f64> {
+        self.unweighted_score
     }
 
-    /// `sums` has, for each row, its summed outputs and then the number of trees.
-    pub(crate) fn new(sums: &[f64], goal: Goal, weights: &Weights) -> Result<Self> {
-        let width = goal.width();
-        let (mut trees, mut outputs, mut counted) = (Vec::new(), Vec::new(), Vec::new());
-        for (row, sums) in sums.chunks_exact(width + 1).enumerate() {
-            let count = sums[width];
-            trees.push(count as u32);
-            outputs.extend(sums[..width].iter().map(|sum| sum / count.max(1.0)));
-            counted.push(if count > 0.0 { weights.get(row) } else { 0.0 });
+    /// Each training row's class probabilities or prediction.
+    ///
+    /// It is `None`, and not scored, for a row that no tree can be grown without, such as the earliest
+    /// of rows in time. In a fit with groups or times, so is that of a row of weight 0.
+    pub fn predictions(&self) -> impl ExactSizeIterator<Item = Option<&[f64]>> {
+        let outputs = self.outputs.chunks_exact(self.outputs.len() / self.tree_counts.len());
+        outputs.zip(&self.tree_counts).map(|(outputs, &count)| (count > 0).then_some(outputs))
+    }
+
+    pub(crate) fn new(sums: Sums, targets: Targets, weights: &Weights) -> Result<Self> {
+        let (outputs, tree_counts) = sums.into_means();
+        let is_scored: Vec<f64> = tree_counts.iter().map(|&count| f64::from(count > 0)).collect();
+        let weights: Vec<f64> =
+            (0..).zip(&is_scored).map(|(row, is)| is * weights.get(row)).collect();
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Err(Error::parameter(
+                "oob_score",
+                "needs at least two rows of positive weight",
+            ));
         }
-        if counted.iter().all(|&weight| weight == 0.0) {
-            let problem = "needs rows that some tree did not draw; raise n_estimators";
-            return Err(Error::parameter("oob_score", problem));
-        }
-        let score = match goal {
-            Goal::Numbers(y) => metrics::r2(y, &outputs, Some(&counted))?,
-            Goal::Classes { labels, .. } => {
-                let predicted: Vec<u32> = outputs.chunks(width).map(|p| argmax(p) as u32).collect();
-                metrics::accuracy(labels, &predicted, Some(&counted))?
+        let score = |weights: &[f64]| match targets {
+            Targets::Values(y) => metrics::r2(y, &outputs, Some(weights)),
+            Targets::Classes { labels, count, .. } => {
+                let predicted: Vec<u32> = outputs.chunks(count).map(|p| argmax(p) as u32).collect();
+                metrics::accuracy(labels, &predicted, Some(weights))
             }
         };
-        Ok(Self { score, trees, outputs })
+        let (score, unweighted_score) = (score(&weights)?, Some(score(&is_scored)?));
+        Ok(Self { score, unweighted_score, tree_counts, outputs })
     }
 
     pub(crate) fn validate(&self, width: usize) -> Result<(), String> {
-        ensure(self.score.is_finite() && !self.trees.is_empty(), "it has no out-of-bag score")?;
-        ensure_finite("out-of-bag predictions", &self.outputs, self.trees.len() * width)
+        let are_finite = self.score.is_finite() && self.unweighted_score.is_none_or(f64::is_finite);
+        ensure(are_finite && !self.tree_counts.is_empty(), "it has no out-of-bag score")?;
+        ensure_finite("out-of-bag predictions", &self.outputs, self.tree_counts.len() * width)
     }
 }

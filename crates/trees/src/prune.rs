@@ -1,12 +1,12 @@
-//! Cost-complexity pruning: of all subtrees T, the smallest that minimises R(T) + α · leaves(T).
+//! Minimal cost-complexity pruning: the smallest subtree T that minimises R(T) + α · leaves(T).
 //!
 //! R is the leaves' mean impurity. A branch whose N remaining splits gain G in R is worth keeping
-//! while α < G/N, so as α rises the branches fold up one by one, the weakest first.
+//! while α < G/N, so as α rises the branches collapse one by one, the weakest link first.
 //!
 //! All of these steps are found in one pass from the leaves up. A branch starts with its own split,
-//! G = gain and N = 1. If the latest step below it would come at or after G/N, the branch folds
-//! first and takes that step with it: add the step's G and N, and look at the next. Steps are kept
-//! in heaps, and the smaller is poured into the larger, so the pass takes O(n log² n) at any depth.
+//! G = gain and N = 1. If the latest step below it would come at or after G/N, the branch
+//! collapses first and takes that step with it: add the step's G and N, and look at the next. Steps are kept
+//! in heaps, and the smaller is merged into the larger, so the pass takes O(n log² n).
 
 use std::collections::BinaryHeap;
 
@@ -28,21 +28,28 @@ pub struct PruningPath {
     pub n_leaves: Vec<usize>,
 }
 
-/// α, G and N. Floats that are not negative have the order of their bits.
-type Step = (u64, u64, usize);
+/// The collapse of one branch. Steps are ordered by α.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Step {
+    /// α and G as the bits of floats, which have the floats' order as none is negative.
+    alpha: u64,
+    gain: u64,
+    /// N.
+    splits: usize,
+}
 
 pub(crate) struct Pruner<'a> {
     cart: &'a Cart,
     pub statistics: NodeStatistics,
-    /// For each node, the α from which it is a leaf, unless a node above it has folded.
-    pub folds_at: Vec<f64>,
+    /// For each node, the α from which it is a leaf, unless a node above it has collapsed.
+    pub collapse_alphas: Vec<f64>,
     steps: BinaryHeap<Step>,
 }
 
 impl<'a> Pruner<'a> {
     pub fn new(cart: &'a Cart) -> Self {
         let (tree, statistics) = (cart.structure(), cart.statistics());
-        let mut folds_at = vec![0.0; tree.n_nodes()];
+        let mut collapse_alphas = vec![0.0; tree.n_nodes()];
         let mut heaps = vec![BinaryHeap::<Step>::new(); tree.n_nodes()];
         for (index, node) in tree.nodes().enumerate().rev() {
             let Node::Branch { left, .. } = node else { continue };
@@ -50,17 +57,21 @@ impl<'a> Pruner<'a> {
             let (mut steps, fewer) = if a.len() < b.len() { (b, a) } else { (a, b) };
             fewer.into_iter().for_each(|step| steps.push(step));
             let (mut gain, mut splits) = (statistics.gains[index] / statistics.weights[0], 1);
-            while let Some(&(alpha, more_gain, more_splits)) = steps.peek()
-                && f64::from_bits(alpha) >= gain / splits as f64
+            while let Some(latest) = steps.peek()
+                && f64::from_bits(latest.alpha) >= gain / splits as f64
             {
-                (gain, splits) = (gain + f64::from_bits(more_gain), splits + more_splits);
+                (gain, splits) = (gain + f64::from_bits(latest.gain), splits + latest.splits);
                 steps.pop();
             }
-            folds_at[index] = gain / splits as f64;
-            steps.push((folds_at[index].to_bits(), gain.to_bits(), splits));
+            collapse_alphas[index] = gain / splits as f64;
+            steps.push(Step {
+                alpha: collapse_alphas[index].to_bits(),
+                gain: gain.to_bits(),
+                splits,
+            });
             heaps[index] = steps;
         }
-        Self { cart, statistics, folds_at, steps: heaps.swap_remove(0) }
+        Self { cart, statistics, collapse_alphas, steps: heaps.swap_remove(0) }
     }
 
     pub fn path(self) -> PruningPath {
@@ -75,7 +86,7 @@ impl<'a> Pruner<'a> {
             impurities: vec![impurity],
             n_leaves: vec![n_leaves],
         };
-        for (alpha, gain, splits) in self.steps.into_sorted_vec() {
+        for Step { alpha, gain, splits } in self.steps.into_sorted_vec() {
             (impurity, n_leaves) = (impurity + f64::from_bits(gain), n_leaves - splits);
             path.ccp_alphas.push(f64::from_bits(alpha));
             path.impurities.push(impurity);
@@ -91,7 +102,7 @@ impl<'a> Pruner<'a> {
         while let Some((old, new)) = stack.pop() {
             let cover = statistics.weights[old];
             match tree.node(old) {
-                Node::Branch { split, left } if alpha < self.folds_at[old] => {
+                Node::Branch { split, left } if alpha < self.collapse_alphas[old] => {
                     let child = pruned.branch(new, split, cover);
                     stack.extend([(left + 1, child + 1), (left, child)]);
                 }

@@ -1,7 +1,8 @@
-//! The rows that one tree learns from, and what it learns about them.
+//! The rows that one tree learns from, their targets, and the impurity of classes.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::Weights;
+use tuidao_core::split::{Grouping, KFold, Split};
+use tuidao_core::{Result, Weights, memory};
 
 /// A row of positive weight. A row that a bootstrap draws three times is one sample of weight 3.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,11 +15,13 @@ pub struct Sample {
 
 /// How mixed the classes of a node are, if they have the shares pₖ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Criterion {
     /// Σ pₖ(1 − pₖ).
     #[default]
     Gini,
     /// −Σ pₖ log₂ pₖ.
+    #[serde(alias = "log_loss")]
     Entropy,
 }
 
@@ -35,33 +38,60 @@ impl Criterion {
 
 /// The target of each row.
 #[derive(Clone, Copy)]
-pub enum Goal<'a> {
-    Numbers(&'a [f64]),
+pub enum Targets<'a> {
+    Values(&'a [f64]),
     Classes { labels: &'a [u32], count: usize, criterion: Criterion },
 }
 
-impl Goal<'_> {
+impl Targets<'_> {
     /// The number of values in a leaf.
     pub fn width(self) -> usize {
         if let Self::Classes { count, .. } = self { count } else { 1 }
     }
 
     /// The rows of positive weight, in order.
-    pub fn samples(self, weights: &Weights) -> Vec<Sample> {
+    pub fn samples(self, weights: &Weights) -> Result<Vec<Sample>> {
+        let mut samples = memory::with_capacity(weights.n_positive())?;
         let sample =
             |row: usize, class| Sample { row: row as u32, class, weight: weights.get(row) };
-        let mut samples: Vec<Sample> = match self {
-            Self::Numbers(y) => (0..y.len()).map(|row| sample(row, 0)).collect(),
-            Self::Classes { labels, .. } => {
-                labels.iter().enumerate().map(|(row, &class)| sample(row, class)).collect()
+        let has_weight = |sample: &Sample| sample.weight > 0.0;
+        match self {
+            Self::Values(y) => {
+                samples.extend((0..y.len()).map(|row| sample(row, 0)).filter(has_weight))
             }
-        };
-        samples.retain(|sample| sample.weight > 0.0);
-        samples
+            Self::Classes { labels, .. } => {
+                samples.extend(
+                    (0..).zip(labels).map(|(row, &class)| sample(row, class)).filter(has_weight),
+                );
+            }
+        }
+        Ok(samples)
     }
 }
 
 /// Σw.
 pub fn total_weight(samples: &[Sample]) -> f64 {
     samples.iter().map(|sample| sample.weight).sum()
+}
+
+/// Σw for each of `n_classes` classes.
+pub fn class_weights(samples: &[Sample], n_classes: usize) -> Vec<f64> {
+    let mut totals = vec![0.0; n_classes];
+    samples.iter().for_each(|sample| totals[sample.class as usize] += sample.weight);
+    totals
+}
+
+/// Shuffled folds of `samples`, as positions among them. They are stratified by class, and respect
+/// `grouping`, which is that of all rows.
+pub fn folds(
+    samples: &[Sample],
+    grouping: &Grouping,
+    n_folds: usize,
+    seed: u64,
+) -> Result<Vec<Split>> {
+    // Each fold lists every sample, and a few more such lists are made on the way.
+    memory::ensure(samples.len().saturating_mul((n_folds + 4) * size_of::<usize>()))?;
+    let rows: Vec<usize> = samples.iter().map(|sample| sample.row as usize).collect();
+    let classes: Vec<u32> = samples.iter().map(|sample| sample.class).collect();
+    grouping.select(&rows).k_fold(&KFold::new(n_folds).shuffle(true).seed(seed), &classes)
 }

@@ -24,19 +24,6 @@ fn a_forest_is_the_mean_of_its_trees_and_can_be_fitted_in_parts() -> Result<()> 
 }
 
 #[test]
-fn joined_parts_get_the_out_of_bag_score_of_the_whole() -> Result<()> {
-    let wine = tuidao_datasets::wine();
-    let settings = RandomForestClassifier::new().n_estimators(12).max_samples(0.7);
-    let part =
-        |first, count| settings.clone().first_tree(first).n_estimators(count).fit(&wine.x, &wine.y);
-    let scored = |forest| settings.score_out_of_bag(forest, &wine.x, &wine.y, None);
-    let whole = settings.clone().oob_score(true).fit(&wine.x, &wine.y)?;
-    assert_eq!(scored(part(0, 5)?.join(part(5, 7)?)?)?, whole);
-    assert_error(scored(part(0, 5)?), &["settings"]);
-    Ok(())
-}
-
-#[test]
 fn a_tree_is_the_same_whether_or_not_it_uses_threads() -> Result<()> {
     let sample = Sample::new(Task::Regression, 30_000, 0);
     let forest = RandomForestRegressor::new().max_features(2).max_depth(8);
@@ -47,29 +34,11 @@ fn a_tree_is_the_same_whether_or_not_it_uses_threads() -> Result<()> {
 }
 
 #[test]
-fn out_of_bag_predictions_come_from_the_trees_that_missed_the_row() -> Result<()> {
-    // With distinct targets, a full tree predicts a row's own target just if it drew that row.
-    let (x, y) =
-        (Sample::new(Task::Regression, 90, 0).x, (0..90).map(f64::from).collect::<Vec<_>>());
-    let forest = RandomForestRegressor::new().n_estimators(4).oob_score(true).fit(&x, &y)?;
-    let by_tree =
-        (0..4).map(|t| forest.estimator(t).unwrap().predict(&x)).collect::<Result<Vec<_>>>()?;
-    let (out_of_bag, mut scored) = (forest.out_of_bag().unwrap(), (Vec::new(), Vec::new()));
-    for (row, found) in out_of_bag.predictions().enumerate() {
-        let unseen: Vec<f64> = by_tree.iter().map(|p| p[row]).filter(|&p| p != y[row]).collect();
-        let mean = (!unseen.is_empty()).then(|| unseen.iter().sum::<f64>() / unseen.len() as f64);
-        assert_eq!(found.map(|found| found[0]), mean);
-        scored.extend(mean.map(|mean| (y[row], mean)));
-    }
-    assert!((60..90).contains(&scored.0.len()));
-    assert_close(&[out_of_bag.score()], &[metrics::r2(&scored.0, &scored.1, None)?], 1e-12, "R²");
-    Ok(())
-}
-
-#[test]
 fn quantiles_are_those_of_the_targets_that_share_a_leaf() -> Result<()> {
-    let (sample, levels) =
-        (Sample::new(Task::Regression, 150, 0), [0.0, 0.0517, 0.4821, 0.9133, 1.0]);
+    let (sample, levels) = (
+        Sample::new(Task::Regression, 150, 0),
+        [0.9133, 0.0, 0.0517, 0.2013, 0.2013, 0.3307, 0.4821, 0.5531, 0.6709, 0.7717, 0.8231, 1.0],
+    );
     let weights: Vec<f64> = (0..150).map(|i| f64::from(1 + i % 4)).collect();
     let settings = ExtraTreesRegressor::new().n_estimators(7).ccp_alpha(0.02);
     let forest =
@@ -118,6 +87,38 @@ fn draws_and_class_weights_show_in_the_roots() -> Result<()> {
         roots.iter().for_each(|root| assert_close(&root.weights[..1], &[weight], 1e-12, "weight"));
         let mean = roots.iter().map(|root| root.value(0)[1]).sum::<f64>() / 30.0;
         assert_close(&[mean], &[share], noise, "share");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_share_of_the_rows_counts_a_weight_as_repeated_rows() -> Result<()> {
+    let sample = Sample::new(Task::Regression, 100, 0);
+    let half = RandomForestRegressor::new().n_estimators(1).max_samples(0.5);
+    let fit = |weight| half.fit_weighted(&sample.x, &sample.y, Some(&[weight; 100]));
+    assert_eq!(fit(3.0)?.trees()[0].statistics().weights[0], 150.0);
+    for weight in [0.01, 1e8] {
+        assert_error(fit(weight), &["max_samples", "summed weight"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_class_of_weight_zero_stays_with_probability_zero() -> Result<()> {
+    let (x, y) = ([[0.0], [1.0], [2.0], [3.0], [4.0], [5.0]], ["a", "a", "b", "b", "c", "c"]);
+    for weights in [[1.0, 1.0, 0.0, 0.0, 1.0, 1.0], [0.0, 0.0, 0.0, 0.0, 1.0, 1.0]] {
+        let tree = DecisionTreeClassifier::new().class_weight(ClassWeight::Balanced).ccp_cv(2);
+        let forest = RandomForestClassifier::new()
+            .class_weight(ClassWeight::Balanced)
+            .balanced_subsample(true)
+            .oob_score(true);
+        for shares in [
+            tree.fit_weighted(x, &y, Some(&weights))?.predict_proba(x)?,
+            forest.fit_weighted(x, &y, Some(&weights))?.predict_proba(x)?,
+        ] {
+            assert_eq!((shares.ncols(), shares.column(1).max()), (3, 0.0));
+            assert!(shares[(5, 2)] >= 0.5);
+        }
     }
     Ok(())
 }

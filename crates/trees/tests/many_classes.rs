@@ -48,6 +48,10 @@ fn a_pure_leaf_stores_and_shows_one_class() -> Result<()> {
         assert!(!matches!(node, Node::Leaf(values) if values.entries().len() != 1));
     }
     assert_eq!(model.predict(&x)?, y);
+    // All shares of all leaves would take over a megabyte.
+    let bytes = model.to_bytes()?;
+    assert!(bytes.len() < 60 * model.n_leaves());
+    assert_eq!(TreeClassifierModel::from_bytes(&bytes)?, model);
     assert!(model.to_text(None).contains("class = 299, shares = {299: 1.000}"));
     Ok(())
 }

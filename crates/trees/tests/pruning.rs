@@ -86,3 +86,22 @@ fn cross_validation_prunes_label_noise_away() -> Result<()> {
     assert_close(&[search.losses[search.best]], &[0.1], 0.006, "error rate");
     Ok(())
 }
+
+#[test]
+fn folds_keep_the_copies_of_a_row_together() -> Result<()> {
+    let x = tuidao_contract::Sample::new(tuidao_contract::Task::Regression, 200, 0).x;
+    let rows: Vec<usize> = (0..600).map(|row| row / 3).collect();
+    let x = x.select_rows(&rows);
+    let coin_flips: Vec<u64> =
+        rows.iter().map(|&row| tuidao_core::random::hash(1, &[row as u64]) % 2).collect();
+    let data = TrainingData::new(&x, &coin_flips)?;
+    let least_error = |data: &TrainingData<u64>| {
+        let tree = DecisionTreeClassifier::new().ccp_cv(5).fit_data(data)?;
+        Result::<f64>::Ok(tree.pruning_search().map(|search| search.losses[search.best]).unwrap())
+    };
+    assert!(least_error(&data)? < 0.1);
+    for grouping in [split::Grouping::groups(&rows)?, split::Grouping::times(&rows)?] {
+        assert!((0.38..0.6).contains(&least_error(&data.clone().with_grouping(grouping)?)?));
+    }
+    Ok(())
+}

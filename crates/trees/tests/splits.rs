@@ -43,7 +43,10 @@ impl Case {
     }
 
     fn fit(&self, splitter: Splitter) -> Result<Cart> {
-        fn limited<T: Default>(case: &Case, splitter: Splitter) -> DecisionTree<T> {
+        fn limited<T>(case: &Case, splitter: Splitter) -> DecisionTree<T>
+        where
+            DecisionTree<T>: Default,
+        {
             let tree = DecisionTree::new().splitter(splitter).min_samples_leaf(case.min_rows);
             tree.min_weight_fraction_leaf(case.min_fraction)
         }

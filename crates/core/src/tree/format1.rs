@@ -6,7 +6,7 @@ use super::assemble::Assembler;
 use super::layout;
 use super::leaves::LeafTable;
 use super::split::{Rule, Split};
-use crate::storage::{ensure, refusal};
+use crate::storage::ensure;
 use crate::{Error, Result};
 
 /// One tree.
@@ -83,6 +83,6 @@ impl Serialize for layout::Tree {
 
 impl<'de> Deserialize<'de> for layout::Tree {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Tree::deserialize(deserializer)?.assemble().map_err(|why| de::Error::custom(refusal(why)))
+        Tree::deserialize(deserializer)?.assemble().map_err(de::Error::custom)
     }
 }

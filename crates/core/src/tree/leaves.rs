@@ -115,7 +115,6 @@ impl LeafTable {
     }
 
     /// Appends a leaf from a file, unless its `indices` are out of order or range.
-    #[allow(dead_code)]
     pub fn push_checked(&mut self, indices: &[u32], values: &[f64]) -> Result<(), String> {
         let in_range = indices.last().is_none_or(|&last| (last as usize) < self.width);
         let in_order = indices.is_sorted_by(|a, b| a < b);

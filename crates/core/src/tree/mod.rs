@@ -10,6 +10,8 @@ mod builder;
 pub mod format1;
 mod layout;
 mod leaves;
+#[doc(hidden)]
+pub mod list;
 mod render;
 pub mod shap;
 mod split;

@@ -24,7 +24,7 @@ use super::leaves::LeafValues;
 use super::split::Split;
 use crate::matrix::{Matrix, Missing};
 use crate::simd::vectorized;
-use crate::{Error, Result, blocks};
+use crate::{Monitor, Result, blocks, memory};
 
 /// The rows that walk a tree together, one in each lane of a vector.
 const LANES: usize = 8;
@@ -74,7 +74,8 @@ impl ShapValues {
 
 /// The SHAP values of `offsets` plus the sum of `terms`, which has an output for each offset.
 ///
-/// The caller has checked that `x` has the trees' columns. Fails if it holds infinity.
+/// The caller has checked that `x` has the trees' columns. Fails if it holds infinity, or if the
+/// values do not fit in memory.
 pub fn explain<'a>(
     x: &Matrix,
     offsets: &[f64],
@@ -83,11 +84,7 @@ pub fn explain<'a>(
     x.check_values(Missing::Allowed)?;
     let (n_features, n_outputs) = (x.ncols(), offsets.len());
     let row_len = n_outputs * (n_features + 1);
-    let mut values = Vec::new();
-    values.try_reserve_exact(x.nrows().saturating_mul(row_len)).map_err(|_| {
-        Error::input("the SHAP values of x do not fit in memory; explain fewer rows at a time")
-    })?;
-    values.resize(x.nrows() * row_len, 0.0);
+    let mut values = memory::zeros(x.nrows().saturating_mul(row_len))?;
     let (mut sums, mut places) = (vec![0.0; n_outputs], vec![None; n_features]);
     for term in terms {
         let list = EdgeList::new(term, &mut places);
@@ -96,9 +93,9 @@ pub fn explain<'a>(
         let block_len =
             LANES * blocks::rows_for(STEPS_PER_BLOCK, list.edges.len() * list.points.len());
         blocks::fill(&mut values, row_len, block_len, |rows, out| {
-            let mut workspace = Workspace::new(&list);
+            let mut workspace = Workspace::new(&list)?;
             for (first, out) in rows.step_by(LANES).zip(out.chunks_mut(LANES * row_len)) {
-                workspace.explain(x, first, out, row_len);
+                workspace.explain(x, first, out, row_len)?;
             }
             Ok(())
         })?;
@@ -253,10 +250,10 @@ struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    fn new(list: &'a EdgeList<'a>) -> Self {
+    fn new(list: &'a EdgeList<'a>) -> Result<Self> {
         let (zeros, ones, width) = ([0.0; LANES], [1.0; LANES], list.mean.len());
         let is_sparse = list.term.tree.leaves.dense().is_none();
-        Self {
+        Ok(Self {
             list,
             values: vec![zeros; list.features.len()],
             takes: vec![[false; LANES]; list.edges.len()],
@@ -265,12 +262,12 @@ impl<'a> Workspace<'a> {
                 list.depth + 1
             ],
             below: vec![zeros; if is_sparse { 0 } else { (list.depth + 1) * width }],
-            phi: vec![zeros; list.features.len() * width],
-        }
+            phi: memory::zeros(list.features.len() * width)?,
+        })
     }
 
     /// Adds the tree's values to `out`, which holds up to [`LANES`] rows of `x` from `first`.
-    fn explain(&mut self, x: &Matrix, first: usize, out: &mut [f64], row_len: usize) {
+    fn explain(&mut self, x: &Matrix, first: usize, out: &mut [f64], row_len: usize) -> Result<()> {
         let (list, last) = (self.list, x.nrows() - 1);
         for (values, &feature) in self.values.iter_mut().zip(&list.features) {
             *values = std::array::from_fn(|lane| x.get(last.min(first + lane), feature));
@@ -285,19 +282,25 @@ impl<'a> Workspace<'a> {
                     }
                 }
                 for &(t, weight) in &list.points {
+                    // A small tree's whole block is short, and is polled before it starts.
+                    if list.edges.len() > STEPS_PER_BLOCK {
+                        Monitor::poll_thread()?;
+                    }
                     match self.below.is_empty() {
                         true => self.walk::<true>(t, weight * list.term.scale),
                         false => self.walk::<false>(t, weight * list.term.scale),
                     }
                 }
+                Ok(())
             },
-        );
+        )?;
         for (phi, feature) in self.phi.chunks_exact(list.mean.len()).zip(&list.features) {
             for (phi, output) in phi.iter().zip(list.term.first_output..) {
                 let at = output * (x.ncols() + 1) + feature;
                 out.chunks_exact_mut(row_len).zip(phi).for_each(|(out, phi)| out[at] += phi);
             }
         }
+        Ok(())
     }
 
     /// Adds the integrand at `t`, times `weight`, to φ.

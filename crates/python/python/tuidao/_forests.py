@@ -18,7 +18,10 @@ from tuidao._tuidao import Model
 
 
 class Trees(Sequence[Any]):
-    """A forest's trees. Each is copied into an estimator of its own when it is first read."""
+    """A forest's trees. Each is copied into an estimator of its own when it is first read.
+
+    As in scikit-learn, a classifier's trees predict indices into the forest's `classes_`.
+    """
 
     def __init__(self, model: Model, params: dict[str, Any], learned: dict[str, Any]) -> None:
         self._model, self._params, self._learned = model, params, learned
@@ -32,10 +35,20 @@ class Trees(Sequence[Any]):
         if isinstance(at, range):
             return [self[each] for each in at]
         if at not in self._made:
-            tree = self._made[at] = estimator_for(_tuidao.forest_tree(self._model, at))
-            params = {name: self._params[name] for name in self._params.keys() & tree.get_params()}
-            vars(tree).update(params | self._learned)
+            self._made[at] = self._estimator(at)
         return self._made[at]
+
+    def _estimator(self, at: int) -> Any:
+        tree = estimator_for(_tuidao.forest_tree(self._model, at))
+        # The forest's class weights reached the tree as the weights of its rows.
+        shared = self._params.keys() & tree.get_params().keys() - {"class_weight", "random_state"}
+        tree.set_params(**{name: self._params[name] for name in shared})
+        if tree.random_state is not None:
+            tree.random_state %= 2**32  # the range of NumPy's seeds
+        tree._levels = self._learned.get("_levels", tree._levels)
+        if hasattr(tree, "classes_"):
+            tree.classes_ = tree.classes_.astype(np.float64)
+        return tree
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trees, (self._model, self._params, self._learned)
@@ -56,7 +69,7 @@ class _Forest(TreeBase):
     def apply(self, X: ArrayLike) -> Indices:
         """The leaf that each row reaches, with a column for each tree."""
         leaves = self._apply(_tuidao.tree_leaves, X)
-        return leaves.reshape(-1, _tuidao.count_trees(self._model))
+        return leaves.reshape(_tuidao.count_trees(self._model), -1).T
 
     def decision_path(self, X: ArrayLike) -> tuple[Any, Indices]:
         """A sparse array with a 1 for each node that a row passes, and where each tree starts."""
@@ -68,12 +81,11 @@ class _Forest(TreeBase):
         raise TypeError(f"{cls.__name__} is an abstract class")
 
     def _solve(self, job: Job) -> Model:
-        job.params["first_tree"] = 0
         return self._grow(job)
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         params = self.get_params() | {"splitter": "random" if self._extra else "best"}
-        learned = {name: vars(self)[name] for name in ("classes_", "_levels") if name in vars(self)}
+        learned = {"_levels": self._levels} if hasattr(self, "_levels") else {}
         return {"estimators_": Trees(model, params, learned), **_tuidao.forest_attributes(model)}
 
 
@@ -117,9 +129,11 @@ class RandomForestRegressor(_ForestRegressor):
     bootstrap
         Whether each tree draws its rows, in proportion to their weights.
     max_samples
-        How many it draws: a count, a share of the rows, or `None` for as many as there are.
+        How many it draws: a count, a share of the rows' summed weight, or `None` for as many as
+        there are rows.
     oob_score
-        Whether to predict and score each row by the trees that did not draw it.
+        Whether to predict and score each row by trees that did not see it. A row that weighs so
+        much that nearly every tree draws it is predicted by further trees, grown without it.
     quantiles
         Whether to keep the targets in each leaf, for `predict_quantiles`.
 
@@ -127,7 +141,9 @@ class RandomForestRegressor(_ForestRegressor):
     ----------
     estimators_, feature_importances_
     oob_score_, oob_prediction_
-        With `oob_score`. A row that every tree drew has NaN, and is not scored.
+        With `oob_score`. The score counts every row once.
+    oob_weighted_score_
+        The same score, weighted by `sample_weight`.
     """
 
     _kinds = ("forest-regressor",)
@@ -149,7 +165,9 @@ class RandomForestClassifier(_ForestClassifier):
     ----------
     classes_, n_classes_, estimators_, feature_importances_
     oob_score_, oob_decision_function_
-        With `oob_score`. A row that every tree drew has NaN, and is not scored.
+        With `oob_score`. The score counts every row once.
+    oob_weighted_score_
+        The same score, weighted by `sample_weight`.
     """
 
     _kinds = ("forest-classifier",)

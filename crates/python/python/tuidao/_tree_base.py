@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from tuidao import _tuidao
 from tuidao._estimator import Estimator
 from tuidao._job import Floats, Job, Table
-from tuidao._parameters import seed, unsupported
+from tuidao._parameters import python_only, unsupported
 from tuidao._tuidao import Model
 
 Indices = NDArray[np.intp]
@@ -31,7 +31,7 @@ class TreeBase(Estimator):
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
-    categorical_features: Any = None
+    categorical_features: Any = python_only(None)
     random_state: Any = None
     monotonic_cst: Any = unsupported(None)
 
@@ -58,11 +58,24 @@ class TreeBase(Estimator):
         return csr_array((np.ones_like(nodes), nodes, rows), shape=shape), trees
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
-        job = super()._job(X, y, sample_weight, seed=seed(self.random_state), **extra)
+        job = super()._job(X, y, sample_weight, **extra)
+        if job.params["criterion"] == "friedman_mse" and self.min_impurity_decrease:
+            # Before 1.9, scikit-learn did not divide this criterion's gain by the total weight.
+            raise ValueError(
+                "min_impurity_decrease has had two meanings with criterion='friedman_mse'; "
+                "use criterion='squared_error', which otherwise gives the same tree"
+            )
         chosen = self.categorical_features
         if chosen is not None and not (isinstance(chosen, str) and chosen == "from_dtype"):
             job.x.categorical = _with_categories(job.x, chosen)
         return job
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        # A category without levels was given as codes, which only this parameter marks.
+        levels = model.levels or [[]] * len(model.categorical)
+        coded = [j for j, flag in enumerate(model.categorical) if flag and not levels[j]]
+        return super()._parameters_from(settings, model) | {"categorical_features": coded or None}
 
     def _adopt(self, model: Model) -> None:
         for name in [name for name in vars(self) if name.startswith(_OPTIONAL) and name[-1] == "_"]:

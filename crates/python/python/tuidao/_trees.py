@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Bunch
@@ -10,14 +11,14 @@ from sklearn.utils import Bunch
 from tuidao import _tuidao
 from tuidao._classifier import Classifier
 from tuidao._estimator import Regressor
-from tuidao._job import Job
+from tuidao._job import Job, Runner
 from tuidao._parameters import unsupported
 from tuidao._tree_base import Indices, TreeBase
 from tuidao._tuidao import Model
 
 
 class Nodes:
-    """A tree as scikit-learn's node arrays, which are made when one is first read.
+    """A tree as scikit-learn's node arrays, which are read-only and made when first read.
 
     The root is node 0, and the children of a node are numbered one after the other.
 
@@ -32,12 +33,21 @@ class Nodes:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        vars(self)["_model"] = model
 
     def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and "node_count" not in vars(self):
+        if name == "value":
+            vars(self)[name] = _tuidao.tree_values(self._model, Runner(1, None))
+        elif not name.startswith("_") and "node_count" not in vars(self):
             vars(self).update(_tuidao.tree_nodes(self._model))
-        return object.__getattribute__(self, name)
+        found = object.__getattribute__(self, name)
+        for array in vars(self).values():
+            if isinstance(array, np.ndarray):
+                array.flags.writeable = False
+        return found
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"{name} cannot be assigned, as predictions would not follow it")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Nodes, (self._model,)
@@ -139,7 +149,8 @@ class DecisionTreeClassifier(_DecisionTree, Classifier):
     criterion
         "gini", or "entropy", which is also called "log_loss".
     class_weight
-        `None`, "balanced", or a dict from label to factor.
+        `None`, a dict from label to factor, or "balanced" for factors that even out the classes'
+        numbers of rows. They multiply `sample_weight`.
 
     Attributes
     ----------

@@ -1,66 +1,71 @@
-//! From a grown draft to a fitted tree: ranks become thresholds, and samples become leaf values.
+//! From grown nodes to a fitted tree: ranks become thresholds, and samples become leaf values.
 
 use tuidao_core::Result;
 use tuidao_core::tree::{Rule, Split};
 
-use super::{Branch, Draft, Grower};
+use super::grower::Grower;
+use super::nodes::{Branch, GrowingNode};
 use crate::cart::{Cart, CartBuilder};
 use crate::ranks::MISSING;
-use crate::sample::{Goal, Sample, total_weight};
-use crate::split::Question;
+use crate::sample::{Sample, Targets, total_weight};
+use crate::split::RankRule;
 
 impl Grower<'_> {
     /// Numbers the nodes depth first, so the tree does not show in which order it grew.
-    pub(super) fn finish(&self, drafts: &[Draft], samples: &[Sample]) -> Result<Cart> {
-        let own = |draft: &Draft| &samples[draft.start as usize..draft.end as usize];
-        let mut covers = vec![0.0; drafts.len()];
-        for (index, draft) in drafts.iter().enumerate().rev() {
-            covers[index] = match draft.branch {
+    pub(super) fn finish(&self, nodes: &[GrowingNode], samples: &[Sample]) -> Result<Cart> {
+        let samples_of = |grown: &GrowingNode| &samples[grown.start as usize..grown.end as usize];
+        let mut covers = vec![0.0; nodes.len()];
+        for (index, grown) in nodes.iter().enumerate().rev() {
+            covers[index] = match grown.branch {
                 Some(Branch { left, .. }) => covers[left as usize] + covers[left as usize + 1],
-                None => total_weight(own(draft)),
+                None => total_weight(samples_of(grown)),
             };
         }
-        let criterion = match self.goal {
-            Goal::Numbers(_) => None,
-            Goal::Classes { criterion, .. } => Some(criterion),
+        let criterion = match self.targets {
+            Targets::Values(_) => None,
+            Targets::Classes { criterion, .. } => Some(criterion),
         };
-        let mut cart = CartBuilder::new(self.goal.width(), criterion);
+        let mut cart = CartBuilder::new(self.targets.width(), criterion);
         let (mut values, mut codes) = (Vec::new(), Vec::new());
-        let mut class_weights = vec![0.0; self.goal.width()];
+        let mut class_weights = vec![0.0; self.targets.width()];
         let mut stack = vec![(0, 0)];
         while let Some((index, node)) = stack.pop() {
-            let (draft, cover) = (&drafts[index], covers[index]);
-            if let Some(branch) = &draft.branch {
+            let (grown, cover) = (&nodes[index], covers[index]);
+            if let Some(branch) = &grown.branch {
                 let left = branch.left as usize;
                 // Sums of equal weights may differ in their last bits, and still tie.
                 let left_is_heavier = covers[left] > covers[left + 1] * (1.0 + 1e-12);
-                let child =
-                    cart.branch(node, self.split(branch, left_is_heavier, &mut codes), cover);
+                let left_has_more_rows =
+                    samples_of(&nodes[left]).len() > samples_of(&nodes[left + 1]).len();
+                let split = self.split(branch, left_has_more_rows, left_is_heavier, &mut codes);
+                let child = cart.branch(node, split, cover);
                 stack.extend([(left + 1, child + 1), (left, child)]);
             } else {
-                let variance = self.leaf(own(draft), cover, &mut class_weights, &mut values);
-                cart.leaf(node, &values, cover, draft.end - draft.start, variance);
+                let variance = self.leaf(samples_of(grown), cover, &mut class_weights, &mut values);
+                cart.leaf(node, &values, cover, grown.end - grown.start, variance);
             }
         }
         cart.finish()
     }
 
-    /// Where the node had no missing values, they will go to the heavier side.
+    /// Where the node had no missing values, they will go to the side with more rows, as in
+    /// scikit-learn. At a split of categories they go, with unseen codes, to the heavier side.
     fn split<'c>(
         &self,
         branch: &Branch,
+        left_has_more_rows: bool,
         left_is_heavier: bool,
         codes: &'c mut Vec<u32>,
     ) -> Split<'c> {
         let feature = branch.feature as usize;
         let column = &self.ranks.columns[feature];
-        let (threshold, missing_left) = match branch.question {
-            Question::Between { above: MISSING, .. } => (f64::MAX, Some(false)),
-            Question::Between { below, above, missing_left } => {
+        let (threshold, missing_left) = match branch.rule {
+            RankRule::Between { above: MISSING, .. } => (f64::MAX, Some(false)),
+            RankRule::Between { below, above, missing_left } => {
                 (column.midpoint(below, above), missing_left)
             }
-            Question::At { threshold, missing_left, .. } => (threshold, missing_left),
-            Question::Among(ref sides) => {
+            RankRule::Threshold { threshold, missing_left, .. } => (threshold, missing_left),
+            RankRule::Categories(ref sides) => {
                 let [left, right] = [0, 1].map(|side| sides[side][0] == MISSING);
                 let missing_left = left || (left_is_heavier && !right);
                 let listed = &sides[usize::from(missing_left)];
@@ -70,7 +75,7 @@ impl Grower<'_> {
                 return Split { feature, rule, missing_left };
             }
         };
-        let missing_left = missing_left.unwrap_or(left_is_heavier);
+        let missing_left = missing_left.unwrap_or(left_has_more_rows);
         Split { feature, rule: Rule::Threshold(threshold), missing_left }
     }
 
@@ -85,7 +90,7 @@ impl Grower<'_> {
         values: &mut Vec<(usize, f64)>,
     ) -> f64 {
         values.clear();
-        let Goal::Numbers(y) = self.goal else {
+        let Targets::Values(y) = self.targets else {
             for sample in samples {
                 let class = sample.class as usize;
                 if class_weights[class] == 0.0 && sample.weight > 0.0 {

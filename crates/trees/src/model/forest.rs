@@ -1,105 +1,67 @@
 //! A fitted forest.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::matrix::{Missing, Schema};
-use tuidao_core::model::{Evaluate, to_dmatrix};
+use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure};
-use tuidao_core::{Error, Result, check};
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::storage::{self, Valid, Validate, ensure};
+use tuidao_core::tree::shap::ShapValues;
+use tuidao_core::{Error, Result, memory};
 
-use super::{FittedTree, Quantity, Target, TreeModel, matching};
-use crate::cart::shares;
-use crate::quantiles::{LeafTargets, read_off};
-use crate::{Cart, OutOfBag, ShapValues, ensemble};
+use super::fitted::{FittedForest, FittedTree, matching};
+use super::format1;
+use super::target::{Quantity, Target};
+use super::tree::TreeModel;
+use crate::cart::Cart;
+use crate::ensemble;
+use crate::out_of_bag::OutOfBag;
+use crate::settings::{joined_settings, member_settings};
+
+/// A fitted random forest or extra trees, with labels of type `C`.
+pub type ForestClassifierModel<C> = ForestModel<Classes<C>>;
+
+/// A fitted random forest or extra trees that predict a number.
+pub type ForestRegressorModel = ForestModel<Quantity>;
 
 /// A fitted random forest or extra trees: a
-/// [`ForestClassifierModel`](crate::ForestClassifierModel) or a
-/// [`ForestRegressorModel`](crate::ForestRegressorModel). It predicts the mean of its trees.
+/// [`ForestClassifierModel`] or a
+/// [`ForestRegressorModel`]. It predicts the mean of its trees.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent, bound = "T: Target")]
-pub struct ForestModel<T>(Valid<Parts<T>>);
+pub struct ForestModel<T>(Valid<Record<T>>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Parts<T> {
+struct Record<T> {
+    /// None in regression.
+    #[serde(rename = "classes")]
     target: T,
     fitted: FittedForest,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct FittedForest {
-    pub schema: Schema,
-    pub trees: Vec<Cart>,
-    /// One for each tree if the forest gives quantiles, else none.
-    pub targets: Vec<LeafTargets>,
-    pub out_of_bag: Option<OutOfBag>,
-}
-
-impl<T: Target> Validate for Parts<T> {
+impl<T: Target> Validate for Record<T> {
     fn validate(&self) -> Result<(), String> {
         self.fitted.validate(self.target.width())
     }
 }
 
-impl FittedForest {
-    fn validate(&self, width: usize) -> Result<(), String> {
-        ensure(!self.trees.is_empty(), "it has no trees")?;
-        self.trees.iter().try_for_each(|cart| cart.validate(self.schema.n_columns(), width))?;
-        let all_or_none = [0, self.trees.len()].contains(&self.targets.len());
-        ensure(all_or_none, "only some of its trees keep targets for quantiles")?;
-        self.targets
-            .iter()
-            .zip(&self.trees)
-            .try_for_each(|(targets, cart)| targets.validate(cart))?;
-        self.out_of_bag.iter().try_for_each(|out_of_bag| out_of_bag.validate(width))
-    }
-
-    fn importances(&self) -> Vec<f64> {
-        let p = self.schema.n_columns();
-        let mut sums = vec![0.0; p];
-        for trees in self.trees.chunks(64) {
-            for own in trees.par_iter().map(|cart| cart.importances(p)).collect::<Vec<_>>() {
-                sums.iter_mut().zip(own).for_each(|(sum, share)| *sum += share);
-            }
-        }
-        shares(sums)
-    }
-
-    fn quantiles(&self, x: &Matrix, quantiles: &[f64]) -> Result<DMatrix<f64>> {
-        if self.targets.is_empty() {
-            return Err(Error::parameter(
-                "quantiles",
-                "was off in the fit; turn it on and fit again",
-            ));
-        }
-        check::require("quantiles", "empty", !quantiles.is_empty(), "one or more levels")?;
-        quantiles.iter().try_for_each(|&q| check::unit_interval("quantiles", q))?;
-        let mut out = vec![0.0; x.nrows() * quantiles.len()];
-        ensemble::fill(x, self.trees.len(), &mut out, |range, out| {
-            let (mut distribution, scratch) = (Vec::new(), &mut Vec::new());
-            let rows = ensemble::checked(x, range, scratch)?;
-            for (row, out) in rows.chunks(x.ncols()).zip(out.chunks_mut(quantiles.len())) {
-                distribution.clear();
-                for (cart, targets) in self.trees.iter().zip(&self.targets) {
-                    distribution.extend(targets.of(cart.structure().leaf(row).0));
-                }
-                read_off(&mut distribution, quantiles, out);
-            }
-            Ok(())
-        })?;
-        to_dmatrix(out, quantiles.len())
-    }
-}
-
 impl<T: Target> ForestModel<T> {
-    pub(crate) fn new((target, fitted): (T, FittedForest)) -> Result<Self> {
-        Valid::fitted(Parts { target, fitted }).map(Self)
+    pub(crate) fn new(target: T, fitted: FittedForest) -> Result<Self> {
+        Valid::fitted(Record { target, fitted }).map(Self)
     }
 
-    pub(crate) fn with_out_of_bag(self, out_of_bag: OutOfBag) -> Result<Self> {
-        let Parts { target, fitted } = self.0.into_inner();
-        Self::new((target, FittedForest { out_of_bag: Some(out_of_bag), ..fitted }))
+    pub(crate) fn with_out_of_bag(
+        self,
+        out_of_bag: OutOfBag,
+        settings: SavedSettings,
+    ) -> Result<Self> {
+        let Record { target, fitted } = self.0.into_inner();
+        Self::new(target, FittedForest { settings, out_of_bag: Some(out_of_bag), ..fitted })
+    }
+
+    pub(crate) fn target(&self) -> &T {
+        &self.0.target
     }
 
     /// The trees, with every node's split and statistics.
@@ -109,8 +71,13 @@ impl<T: Target> ForestModel<T> {
 
     /// A copy of one tree, as a model of its own; `None` past the last.
     pub fn estimator(&self, index: usize) -> Option<TreeModel<T>> {
-        let (schema, cart) = (self.schema().clone(), self.trees().get(index)?.clone());
-        TreeModel::new((self.0.target.clone(), FittedTree { schema, cart, search: None })).ok()
+        let (schema, tree) = (self.schema().clone(), self.trees().get(index)?.clone());
+        let settings = member_settings(self.saved_settings(), index);
+        TreeModel::new(
+            self.0.target.clone(),
+            FittedTree { settings, schema, tree, pruning_search: None },
+        )
+        .ok()
     }
 
     /// Each feature's share of the fall in impurity, averaged over the trees.
@@ -135,11 +102,19 @@ impl<T: Target> ForestModel<T> {
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn apply(&self, x: impl AsMatrix) -> Result<DMatrix<usize>> {
         let x = matching(self.schema(), &x)?;
-        Ok(DMatrix::from_row_slice(
-            x.nrows(),
-            self.trees().len(),
-            &ensemble::leaves(self.trees(), &x)?,
-        ))
+        let (n_rows, n_trees) = (x.nrows(), self.trees().len());
+        let mut by_tree = memory::zeros(n_rows.saturating_mul(n_trees))?;
+        let by_row = ensemble::leaves(self.trees(), &x)?;
+        // The transpose goes by blocks of rows, whose leaves stay in the cache.
+        for rows in tuidao_core::blocks::ranges(0..n_rows, 256) {
+            Monitor::poll_thread()?;
+            for tree in 0..n_trees {
+                rows.clone().for_each(|row| {
+                    by_tree[tree * n_rows + row] = by_row[row * n_trees + tree] as usize
+                });
+            }
+        }
+        Ok(DMatrix::from_vec(n_rows, n_trees, by_tree))
     }
 
     /// The nodes that each row passes in all trees. A tree's nodes are numbered after the last tree's.
@@ -150,7 +125,8 @@ impl<T: Target> ForestModel<T> {
     }
 
     /// One forest of the trees of both. It has no out-of-bag score until the settings'
-    /// `score_out_of_bag` gives it one.
+    /// `score_out_of_bag` gives it one. Its settings are known if `other` has the same ones, with a
+    /// `first_tree` that follows this forest's last.
     ///
     /// Fails unless the two have the same columns and classes, and both or neither give quantiles.
     pub fn join(self, other: Self) -> Result<Self> {
@@ -159,7 +135,8 @@ impl<T: Target> ForestModel<T> {
         let alike = joined.target == other.target && joined.fitted.schema == other.fitted.schema;
         ensure(alike, "their columns or classes differ").map_err(refuse)?;
         joined.fitted.trees.extend(other.fitted.trees);
-        joined.fitted.targets.extend(other.fitted.targets);
+        joined.fitted.leaf_targets.extend(other.fitted.leaf_targets);
+        joined.fitted.settings = joined_settings(&joined.fitted.settings, &other.fitted.settings);
         joined.fitted.out_of_bag = None;
         Valid::checked(joined).map(Self).map_err(refuse)
     }
@@ -208,5 +185,15 @@ impl<C: Class> Classifier for ForestModel<Classes<C>> {
 impl<T: Target> Stored for ForestModel<T> {
     fn kind() -> String {
         format!("forest-{}", T::KIND)
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.fitted.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let target = T::from_format_1(payload)?;
+        let fitted = storage::format1::decode::<format1::FittedForest>(payload)?.migrate()?;
+        Valid::loaded(Record { target, fitted }).map(Self)
     }
 }

@@ -5,46 +5,55 @@ use tuidao_core::label::{Class, Classes};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate};
-use tuidao_core::{Result, check};
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::storage::{self, Valid, Validate};
+use tuidao_core::tree::shap::ShapValues;
+use tuidao_core::{Result, check, memory};
 
-use super::{Quantity, Target, matching};
-use crate::{Cart, Criterion, PruningPath, PruningSearch, ShapValues, ensemble};
+use super::fitted::{FittedTree, matching};
+use super::format1;
+use super::target::{Quantity, Target};
+use crate::cart::Cart;
+use crate::ensemble;
+use crate::prune::PruningPath;
+use crate::prune_search::PruningSearch;
+use crate::sample::Criterion;
+use crate::settings::pruned_settings;
 
-/// A fitted tree: a [`TreeClassifierModel`](crate::TreeClassifierModel) or a
-/// [`TreeRegressorModel`](crate::TreeRegressorModel).
+/// A fitted [`DecisionTreeClassifier`](crate::DecisionTreeClassifier) with labels of type `C`.
+pub type TreeClassifierModel<C> = TreeModel<Classes<C>>;
+
+/// A fitted [`DecisionTreeRegressor`](crate::DecisionTreeRegressor).
+pub type TreeRegressorModel = TreeModel<Quantity>;
+
+/// A fitted tree: a [`TreeClassifierModel`] or a
+/// [`TreeRegressorModel`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent, bound = "T: Target")]
-pub struct TreeModel<T>(Valid<Parts<T>>);
+pub struct TreeModel<T>(Valid<Record<T>>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Parts<T> {
+struct Record<T> {
+    /// None in regression.
+    #[serde(rename = "classes")]
     target: T,
     fitted: FittedTree,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct FittedTree {
-    pub schema: Schema,
-    pub cart: Cart,
-    pub search: Option<PruningSearch>,
-}
-
-impl<T: Target> Validate for Parts<T> {
+impl<T: Target> Validate for Record<T> {
     fn validate(&self) -> Result<(), String> {
-        self.fitted.cart.validate(self.fitted.schema.n_columns(), self.target.width())?;
-        self.fitted.search.iter().try_for_each(PruningSearch::validate)
+        self.fitted.validate(self.target.width())
     }
 }
 
 impl<T: Target> TreeModel<T> {
-    pub(crate) fn new((target, fitted): (T, FittedTree)) -> Result<Self> {
-        Valid::fitted(Parts { target, fitted }).map(Self)
+    pub(crate) fn new(target: T, fitted: FittedTree) -> Result<Self> {
+        Valid::fitted(Record { target, fitted }).map(Self)
     }
 
     /// The tree, with every node's split and statistics.
     pub fn tree(&self) -> &Cart {
-        &self.0.fitted.cart
+        &self.0.fitted.tree
     }
 
     /// The number of splits on the longest path.
@@ -73,7 +82,9 @@ impl<T: Target> TreeModel<T> {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn apply(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
-        ensemble::leaves(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
+        let leaves =
+            ensemble::leaves(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)?;
+        memory::collect(leaves.iter().map(|&leaf| leaf as usize))
     }
 
     /// The nodes that each row passes, from the root to its leaf.
@@ -91,13 +102,18 @@ impl<T: Target> TreeModel<T> {
     /// This tree pruned at `ccp_alpha`, with no new fit. Fails if that is negative or not finite.
     pub fn prune(&self, ccp_alpha: f64) -> Result<Self> {
         check::non_negative("ccp_alpha", ccp_alpha)?;
-        let (schema, cart) = (self.schema().clone(), self.tree().clone().pruned(ccp_alpha)?);
-        Self::new((self.0.target.clone(), FittedTree { schema, cart, search: None }))
+        let (schema, tree) = (self.schema().clone(), self.tree().clone().pruned(ccp_alpha)?);
+        let searched_alpha = self.pruning_search().map(PruningSearch::ccp_alpha);
+        let settings = pruned_settings(self.saved_settings(), searched_alpha, ccp_alpha);
+        Self::new(
+            self.0.target.clone(),
+            FittedTree { settings, schema, tree, pruning_search: None },
+        )
     }
 
     /// After a fit with `ccp_cv`, the values of `ccp_alpha` that were tried and the one chosen.
     pub fn pruning_search(&self) -> Option<&PruningSearch> {
-        self.0.fitted.search.as_ref()
+        self.0.fitted.pruning_search.as_ref()
     }
 
     /// The tree as nested rules, down to `max_depth` splits.
@@ -124,6 +140,16 @@ impl<T: Target> TreeModel<T> {
                 format!("{:.3e}", statistics.impurities[node]).parse().unwrap_or(f64::NAN);
             format!("{prediction}\nsamples = {}\n{name} = {impurity:?}", statistics.rows[node])
         }
+    }
+}
+
+impl<C: Class> TreeModel<Classes<C>> {
+    /// This tree with other labels for its classes, in the same order. Fails unless they are as many.
+    pub fn with_classes<D: Class>(self, classes: Classes<D>) -> Result<TreeModel<Classes<D>>> {
+        let Record { target, fitted } = self.0.into_inner();
+        let rule = format!("{} labels", target.len());
+        check::require("classes", classes.len(), classes.len() == target.len(), &rule)?;
+        TreeModel::new(classes, fitted)
     }
 }
 
@@ -160,5 +186,15 @@ impl<C: Class> Classifier for TreeModel<Classes<C>> {
 impl<T: Target> Stored for TreeModel<T> {
     fn kind() -> String {
         format!("tree-{}", T::KIND)
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.fitted.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let target = T::from_format_1(payload)?;
+        let fitted = storage::format1::decode::<format1::FittedTree>(payload)?.migrate()?;
+        Valid::loaded(Record { target, fitted }).map(Self)
     }
 }

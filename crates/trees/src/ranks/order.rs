@@ -1,6 +1,9 @@
 //! The rank of each value of a column among its distinct values.
 
-use super::MISSING;
+use tuidao_core::ordered;
+
+/// The rank of a missing value.
+pub const MISSING: u32 = 0;
 
 /// The rank of each of `cells`, and the value of each rank.
 pub fn rank(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
@@ -9,9 +12,7 @@ pub fn rank(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
 
 /// An integer with the order of `value`. NaN comes first, and −0 is 0.
 fn order_key(value: f64) -> u64 {
-    let bits = (value + 0.0).to_bits();
-    let flip = (bits as i64 >> 63) as u64 | 1 << 63;
-    if value.is_nan() { 0 } else { bits ^ flip }
+    if value.is_nan() { 0 } else { ordered::unsigned_key_f64(value) }
 }
 
 fn by_sorting(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
@@ -28,7 +29,7 @@ fn by_sorting(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
     (ranks, values)
 }
 
-/// Sorts only the distinct values. Gives up if they are many, or if they crowd in the table.
+/// Sorts only the distinct values. Gives up if they are many, or if their hashes often collide.
 fn by_hashing(cells: &[f64]) -> Option<(Vec<u32>, Vec<f64>)> {
     const EMPTY: u64 = u64::MAX;
     let bits = cells.len().ilog2().clamp(3, 15);
@@ -37,6 +38,7 @@ fn by_hashing(cells: &[f64]) -> Option<(Vec<u32>, Vec<f64>)> {
     let mut numbers = vec![0; cells.len()];
     for (number, &cell) in numbers.iter_mut().zip(cells) {
         let key = order_key(cell);
+        // Fibonacci hashing: the factor is 2⁶⁴ over the golden ratio.
         let mixed = (key ^ key >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let mut slot = (mixed >> (64 - bits)) as usize;
         while table[slot].0 != key {

@@ -1,4 +1,4 @@
-//! The best subset of a feature's categories.
+//! The best subset of a feature's categories, by Fisher's ordering of their mean targets.
 //!
 //! There are 2ᶜ subsets of c categories. But for regression and for two classes, the gain is a
 //! convex function of the left side's sums (W_L, S), so it is greatest at a corner of the polygon
@@ -8,24 +8,24 @@
 //! With more classes no such order exists. Each of the heaviest classes is then set against the
 //! rest in turn, and the cuts in its order are scored by the true loss. Missing is one more category.
 
-use super::line::{Span, Term};
-use super::node::{Loss, Node};
-use super::ordered::{Cutter, LeafLimits};
-use super::{Candidate, Question};
+use super::candidate::{RankRule, SplitCandidate};
+use super::key_range::KeyRange;
+use super::terms::{Loss, NodeTerms, Term};
+use super::threshold::{LeafLimits, ThresholdSearch};
 
-/// How many classes lend their order to the categories.
-const ORDERS: usize = 8;
+/// The most classes that are each set against the rest. Each costs one more search.
+const MAX_ORDERINGS: usize = 8;
 
-/// The best split of `node`, whose rows have `keys`, if its gain is above `floor`.
+/// The best split of `node`, whose rows have `keys`, if its gain is above `gain_to_beat`.
 pub fn best_subset(
-    cutter: &mut Cutter,
-    node: &Node,
+    thresholds: &mut ThresholdSearch,
+    node: &NodeTerms,
     keys: &[u32],
-    span: Span,
+    key_range: KeyRange,
     limits: LeafLimits,
-    mut floor: f64,
-) -> Option<Candidate> {
-    let (present, numbers) = number_keys(keys, span);
+    mut gain_to_beat: f64,
+) -> Option<SplitCandidate> {
+    let (present, numbers) = number_keys(keys, key_range);
     let mut best = None;
     for class in leading_classes(node) {
         let mut sums = vec![Term::default(); present.len()];
@@ -41,20 +41,23 @@ pub fn best_subset(
         order.iter().zip(1..).for_each(|(&number, place)| places[number] = place);
 
         let keys: Vec<u32> = numbers.iter().map(|&number| places[number as usize]).collect();
-        let span = Span { low: 1, high: present.len() as u32, has_missing: false };
-        if let Some(cut) = cutter.best(node, &keys, span, limits, floor) {
+        let key_range = KeyRange { low: 1, high: present.len() as u32, has_missing: false };
+        if let Some(cut) = thresholds.best(node, &keys, key_range, limits, gain_to_beat) {
             let goes_left = |number: usize| places[number] <= cut.below;
-            best =
-                Some(Candidate { gain: cut.gain, question: Question::among(&present, goes_left) });
-            floor = cut.gain + node.tolerance;
+            best = Some(SplitCandidate {
+                gain: cut.gain,
+                rule: RankRule::categories(&present, goes_left),
+            });
+            gain_to_beat = cut.gain + node.tolerance;
         }
     }
     best
 }
 
 /// The distinct `keys` in rising order, and the place of each key among them.
-pub fn number_keys(keys: &[u32], span: Span) -> (Vec<u32>, Vec<u32>) {
-    if span.len() > 8 * keys.len() {
+pub fn number_keys(keys: &[u32], key_range: KeyRange) -> (Vec<u32>, Vec<u32>) {
+    // A table over the range costs more than a sort once most of its slots would be empty.
+    if key_range.len() > 8 * keys.len() {
         let mut present = keys.to_vec();
         present.sort_unstable();
         present.dedup();
@@ -62,19 +65,19 @@ pub fn number_keys(keys: &[u32], span: Span) -> (Vec<u32>, Vec<u32>) {
         let numbers = keys.iter().map(number).collect();
         return (present, numbers);
     }
-    let (mut numbers, mut present) = (vec![0; span.len()], Vec::new());
-    keys.iter().for_each(|&key| numbers[span.slot(key)] = 1);
+    let (mut numbers, mut present) = (vec![0; key_range.len()], Vec::new());
+    keys.iter().for_each(|&key| numbers[key_range.slot(key)] = 1);
     for (slot, number) in numbers.iter_mut().enumerate().filter(|(_, seen)| **seen == 1) {
         *number = present.len() as u32;
-        present.push(span.key(slot));
+        present.push(key_range.key(slot));
     }
-    (present, keys.iter().map(|&key| numbers[span.slot(key)]).collect())
+    (present, keys.iter().map(|&key| numbers[key_range.slot(key)]).collect())
 }
 
 /// The classes whose shares order the categories; `None` stands for the mean of the terms.
-fn leading_classes(node: &Node) -> Vec<Option<usize>> {
+fn leading_classes(node: &NodeTerms) -> Vec<Option<usize>> {
     let Loss::Classes(_, count) = node.kind else { return vec![None] };
     let mut heaviest: Vec<usize> = (0..count).collect();
     heaviest.sort_by(|&a, &b| node.classes[b].1.total_cmp(&node.classes[a].1));
-    heaviest.into_iter().take(if count == 2 { 1 } else { ORDERS }).map(Some).collect()
+    heaviest.into_iter().take(if count == 2 { 1 } else { MAX_ORDERINGS }).map(Some).collect()
 }

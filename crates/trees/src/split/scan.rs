@@ -1,4 +1,4 @@
-//! The gain of every cut in a line of terms: the node's loss less the losses of the two sides.
+//! The gain of every cut in sorted terms, by prefix sums: the node's loss less those of its sides.
 //!
 //! **Squares.** Let the left side have weight W_L and S = Σ w(y − ȳ), with ȳ the node's mean. The
 //! right side then has −S. Moving a side's prediction from ȳ to its own mean saves S² over its
@@ -23,8 +23,8 @@ use std::sync::LazyLock;
 
 use tuidao_core::simd::vectorized;
 
-use super::line::{Term, room};
-use super::node::{Loss, Node};
+use super::buffer::grow_to;
+use super::terms::{Loss, NodeTerms, Term};
 use crate::sample::Criterion;
 
 /// The gain of a cut that is not allowed. All others are at least 0.
@@ -32,7 +32,7 @@ pub const FORBIDDEN: f64 = -1.0;
 
 /// Buffers with an entry for each cut; cut i has the first i terms on its left.
 #[derive(Default)]
-pub struct Scan {
+pub struct PrefixScan {
     /// The weight of each side.
     weights: [Vec<f64>; 2],
     /// S, P or the entropy loss of each side.
@@ -41,7 +41,7 @@ pub struct Scan {
     by_class: Vec<Term>,
 }
 
-/// A line, and where it may be cut.
+/// Sorted terms, and where they may be cut.
 pub struct Cuts<'a> {
     pub keys: &'a [u32],
     pub terms: &'a [Term],
@@ -51,14 +51,19 @@ pub struct Cuts<'a> {
     pub min_weight: f64,
 }
 
-impl Scan {
-    /// The first cut that ties with the best, and the best gain, if that is above `floor`.
-    pub fn best(&mut self, node: &Node, cuts: &Cuts, floor: f64) -> Option<(usize, f64)> {
+impl PrefixScan {
+    /// The first cut that ties with the best, and the best gain, if that is above `gain_to_beat`.
+    pub fn best(
+        &mut self,
+        node: &NodeTerms,
+        cuts: &Cuts,
+        gain_to_beat: f64,
+    ) -> Option<(usize, f64)> {
         let (total, loss) = (node.weight, node.loss);
         let top = match node.kind {
             Loss::Squares => {
                 self.sum_squares(&cuts.terms[..cuts.allowed.end - 1]);
-                // A weight below the rounding of the total must not divide the rounding of S.
+                // W_R = W − W_L may round to nearly 0, and S² over it would magnify S's rounding.
                 let least = total * f64::EPSILON;
                 self.score(cuts, [0, 0], move |[left, _], [sum, _]| {
                     let right = if total - left > least { total - left } else { least };
@@ -75,7 +80,7 @@ impl Scan {
                 })
             }
             Loss::Classes(Criterion::Entropy, count) => {
-                let table = &WHOLE_NUMBERS[..];
+                let table = &X_LOG_X_TABLE[..];
                 self.sum_classes(cuts.terms, count, |side, class, weight| {
                     let product = x_log_x(class.weight + weight, table);
                     side.value += product - std::mem::replace(&mut class.value, product);
@@ -86,7 +91,7 @@ impl Scan {
                 })
             }
         };
-        if top == FORBIDDEN || top <= floor {
+        if top == FORBIDDEN || top <= gain_to_beat {
             return None;
         }
         let tying = (top - node.tolerance).max(0.0);
@@ -95,8 +100,8 @@ impl Scan {
     }
 
     fn sum_squares(&mut self, terms: &[Term]) {
-        let weights = &mut room(&mut self.weights[0], terms.len() + 1)[1..];
-        let sums = &mut room(&mut self.sums[0], terms.len() + 1)[1..];
+        let weights = &mut grow_to(&mut self.weights[0], terms.len() + 1)[1..];
+        let sums = &mut grow_to(&mut self.sums[0], terms.len() + 1)[1..];
         let mut left = Term::default();
         for ((weight, sum), term) in weights.iter_mut().zip(sums).zip(terms) {
             left += *term;
@@ -112,9 +117,10 @@ impl Scan {
         step: impl Fn(&mut Term, &mut Term, f64) -> f64,
     ) {
         let n = terms.len();
-        let [left_weights, right_weights] = self.weights.each_mut().map(|side| room(side, n + 1));
-        let [left_sums, right_sums] = self.sums.each_mut().map(|side| room(side, n + 1));
-        let by_class = room(&mut self.by_class, 2 * count);
+        let [left_weights, right_weights] =
+            self.weights.each_mut().map(|side| grow_to(side, n + 1));
+        let [left_sums, right_sums] = self.sums.each_mut().map(|side| grow_to(side, n + 1));
+        let by_class = grow_to(&mut self.by_class, 2 * count);
         by_class.fill(Term::default());
         let (left_classes, right_classes) = by_class.split_at_mut(count);
         let add = |side: &mut Term, classes: &mut [Term], term: Term| {
@@ -142,7 +148,7 @@ impl Scan {
         gain: impl Fn([f64; 2], [f64; 2]) -> ([f64; 2], f64),
     ) -> f64 {
         let (start, n, least) = (cuts.allowed.start, cuts.allowed.len(), cuts.min_weight);
-        let gains = room(&mut self.gains, n);
+        let gains = grow_to(&mut self.gains, n);
         let weights = [&self.weights[sides[0]][start..], &self.weights[sides[1]][start..]];
         let sums = [&self.sums[sides[0]][start..], &self.sums[sides[1]][start..]];
         let keys = &cuts.keys[start - 1..];
@@ -180,7 +186,7 @@ fn write_gains(
 }
 
 /// x log₂ x for x = 0, 1, 2 and so on: most weights are counts.
-static WHOLE_NUMBERS: LazyLock<Vec<f64>> =
+static X_LOG_X_TABLE: LazyLock<Vec<f64>> =
     LazyLock::new(|| (0..1 << 15).map(|x| x_log_x(f64::from(x), &[0.0])).collect());
 
 #[inline(always)]

@@ -35,7 +35,7 @@ class _Forest(Supervised):
         threads = client().nthreads()
         before = [0, *itertools.accumulate(threads.values())]
         ends = itertools.pairwise(int(n_trees) * count // before[-1] for count in before)
-        shares = {worker: range(*own) for worker, own in zip(threads, ends, strict=True)}
+        shares = {worker: range(*pair) for worker, pair in zip(threads, ends, strict=True)}
         # After a moment with no workers at all, Dask never starts a task that was given a place.
         model = self._grow_shares(data, shares, placed=True)
         return model or cast(Model, self._grow_shares(data, shares, placed=False))
@@ -44,16 +44,20 @@ class _Forest(Supervised):
         self, data: Partitions, shares: dict[str, range], placed: bool
     ) -> Model | None:
         """The forest; or `None` if each share is `placed` on its worker, and all those are lost."""
-        cluster, params, show = client(), data.job.params, data.job.runner.show
+        cluster, settings, show = client(), data.job.settings, data.job.runner.show
         run = functools.partial(_run, type(self.to_local())._grow, self.n_jobs)
         rows, parts, whole = cluster.compute(task("gather", _gathered, data.lazy)), {}, []
         try:
             for worker, trees in ((worker, trees) for worker, trees in shares.items() if trees):
-                own = {"first_tree": trees.start, "n_estimators": len(trees), "oob_score": False}
+                part_settings = {
+                    "first_tree": trees.start,
+                    "n_estimators": len(trees),
+                    "oob_score": False,
+                }
                 place = {"workers": worker, "allow_other_workers": True} if placed else {}
-                part = task("trees", run, rows, shared(params | own))
+                part = task("trees", run, rows, shared(settings | part_settings))
                 parts[cluster.compute(part, **place)] = len(trees)
-            joined = task("forest", run, rows, shared(params | {"first_tree": 0}), *parts)
+            joined = task("forest", run, rows, shared(settings), *parts)
             whole.append(cluster.compute(joined))
             shown = 0
             while not whole[0].done():
@@ -77,16 +81,21 @@ def _gathered(partitions: list[Partition]) -> Job:
 
     return replace(
         partitions[0],
-        x=replace(partitions[0].x, values=joined([own.x.values for own in partitions])),
-        y=joined([own.y for own in partitions]),
-        weights=joined([own.weights for own in partitions]),
+        x=replace(partitions[0].x, values=joined([part.x.values for part in partitions])),
+        y=joined([part.y for part in partitions]),
+        weights=joined([part.weights for part in partitions]),
     )
 
 
 def _run(
-    grow: Callable[..., Model], n_jobs: int | None, job: Job, params: dict[str, Any], *parts: Model
+    grow: Callable[..., Model],
+    n_jobs: int | None,
+    job: Job,
+    settings: dict[str, Any],
+    *parts: Model,
 ) -> Model:
-    return grow(replace(job, params=params, runner=task_runner(n_jobs)), parts)
+    params = {"oob_score": settings["oob_score"]}
+    return grow(replace(job, params=params, settings=settings, runner=task_runner(n_jobs)), parts)
 
 
 class RandomForestClassifier(_Forest, tuidao.RandomForestClassifier):

@@ -1,4 +1,4 @@
-//! The Gini gain of every cut, from a table of each class's weight in each slot.
+//! The Gini gain of every cut, from a histogram of each class's weight in each slot.
 //!
 //! `scan` adds one term after another, and each step waits for the last. Here the slots are dealt
 //! in runs to the lanes of a vector, and the runs advance together:
@@ -19,9 +19,10 @@ use std::ops::Range;
 use pulp::{Arch, Simd, WithSimd};
 use tuidao_core::simd::{CACHE_LINE, before_cache_line};
 
-use super::line::{Span, room};
-use super::node::Node;
+use super::buffer::grow_to;
+use super::key_range::KeyRange;
 use super::scan::FORBIDDEN;
+use super::terms::NodeTerms;
 use crate::ranks::MISSING;
 
 /// The classes whose running sums are held in registers at once.
@@ -32,7 +33,7 @@ type Side<S> = [<S as Simd>::f64s; 2];
 type Group<S> = [<S as Simd>::f64s; GROUP];
 
 #[derive(Default)]
-pub struct Tally {
+pub struct ClassHistogram {
     /// Indexed by step, class and lane. All zero between calls.
     bins: Vec<f64>,
     /// Where each row's slot starts in `bins`.
@@ -45,7 +46,7 @@ pub struct Tally {
 #[derive(Clone)]
 pub struct Slots<'a> {
     pub keys: &'a [u32],
-    pub span: Span,
+    pub key_range: KeyRange,
     /// Whether missing values have the first slot, and not the last.
     pub missing_left: bool,
     pub n_classes: usize,
@@ -54,52 +55,63 @@ pub struct Slots<'a> {
     pub min_weight: f64,
 }
 
-impl Tally {
-    /// Whether a table is quicker than a line for `m` rows. It costs by the bin, and not by the row.
-    pub fn pays(m: usize, span: Span, n_classes: usize) -> bool {
+impl ClassHistogram {
+    /// Whether this is quicker than sorting `m` rows. It costs by the bin, and not by the row.
+    pub fn is_faster(m: usize, key_range: KeyRange, n_classes: usize) -> bool {
         // Beyond this the table leaves the cache.
-        const MOST_BINS: usize = 1 << 16;
-        let n_bins = span.len().saturating_mul(n_classes.next_multiple_of(GROUP));
-        let passes = 1 + usize::from(span.has_missing);
-        // Measured in bins: a slot's score costs 4, a pass 256, and a row in a line 25.
-        n_bins <= MOST_BINS && passes * (n_bins + 4 * span.len() + 256) <= m.saturating_mul(25)
+        const MAX_BINS: usize = 1 << 16;
+        let n_bins = key_range.len().saturating_mul(n_classes.next_multiple_of(GROUP));
+        let passes = 1 + usize::from(key_range.has_missing);
+        // Measured costs, in units of one bin's.
+        const SLOT_COST: usize = 4;
+        const PASS_COST: usize = 256;
+        const SORTED_ROW_COST: usize = 25;
+        n_bins <= MAX_BINS
+            && passes * (n_bins + SLOT_COST * key_range.len() + PASS_COST)
+                <= m.saturating_mul(SORTED_ROW_COST)
     }
 
-    /// The first cut that ties with the best, and the best gain, if that is above `floor`.
-    pub fn best(&mut self, node: &Node, slots: Slots, floor: f64) -> Option<(usize, f64)> {
-        Arch::new().dispatch(Best(self, node, slots, floor))
+    /// The first cut that ties with the best, and the best gain, if that is above `gain_to_beat`.
+    pub fn best(
+        &mut self,
+        node: &NodeTerms,
+        slots: Slots,
+        gain_to_beat: f64,
+    ) -> Option<(usize, f64)> {
+        Arch::new().dispatch(BestCut(self, node, slots, gain_to_beat))
     }
 }
 
-struct Best<'a>(&'a mut Tally, &'a Node, Slots<'a>, f64);
+struct BestCut<'a>(&'a mut ClassHistogram, &'a NodeTerms, Slots<'a>, f64);
 
-impl WithSimd for Best<'_> {
+impl WithSimd for BestCut<'_> {
     type Output = Option<(usize, f64)>;
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let (Self(tally, node, slots, floor), lanes) = (self, S::F64_LANES);
-        let (steps, groups) = (slots.span.len().div_ceil(lanes), slots.n_classes.div_ceil(GROUP));
+        let (Self(histogram, node, slots, gain_to_beat), lanes) = (self, S::F64_LANES);
+        let (steps, groups) =
+            (slots.key_range.len().div_ceil(lanes), slots.n_classes.div_ceil(GROUP));
 
-        let places = room(&mut tally.places, slots.keys.len());
+        let places = grow_to(&mut histogram.places, slots.keys.len());
         slots.place::<S>(steps as u32, (groups * GROUP * lanes) as u32, places);
-        let bins = vectors::<S>(&mut tally.bins, steps * groups * GROUP);
+        let bins = vectors::<S>(&mut histogram.bins, steps * groups * GROUP);
         let cells: &mut [f64] = bytemuck::cast_slice_mut(bins);
         for (&place, term) in places.iter().zip(&node.terms) {
             cells[place as usize + term.class() * lanes] += term.weight;
         }
 
         let bins = bins.as_chunks_mut().0;
-        let sides = vectors::<S>(&mut tally.sides, 4 * steps).as_chunks_mut().0;
+        let sides = vectors::<S>(&mut histogram.sides, 4 * steps).as_chunks_mut().0;
         let (left, right) = sides.split_at_mut(steps);
         sum_group::<S, true>(simd, bins, groups, left, right);
         for group in 1..groups {
             sum_group::<S, false>(simd, &mut bins[group..], groups, left, right);
         }
 
-        let gains = vectors::<S>(&mut tally.gains, steps);
+        let gains = vectors::<S>(&mut histogram.gains, steps);
         let top = slots.score(simd, node.loss, left, right, gains);
-        if top == FORBIDDEN || top <= floor {
+        if top == FORBIDDEN || top <= gain_to_beat {
             return None;
         }
         let (gains, tying): (&[f64], _) = (bytemuck::cast_slice(gains), top - node.tolerance);
@@ -112,8 +124,8 @@ impl Slots<'_> {
     /// Writes step · `stride` + lane for the slot of each row, without a division.
     #[inline(always)]
     fn place<S: Simd>(&self, steps: u32, stride: u32, places: &mut [u32]) {
-        let first = self.span.low - u32::from(self.missing_left);
-        let missing = if self.missing_left { 0 } else { self.span.len() as u32 - 1 };
+        let first = self.key_range.low - u32::from(self.missing_left);
+        let missing = if self.missing_left { 0 } else { self.key_range.len() as u32 - 1 };
         for (place, &key) in places.iter_mut().zip(self.keys) {
             let slot = if key == MISSING { missing } else { key - first };
             let mut at = slot * stride;
@@ -222,7 +234,7 @@ fn lanes_of<S: Simd>(vector: &mut S::f64s) -> &mut [f64] {
 /// `len` vectors of a buffer, none of which straddles two cache lines.
 #[inline(always)]
 fn vectors<S: Simd>(buffer: &mut Vec<f64>, len: usize) -> &mut [S::f64s] {
-    let buffer = room(buffer, len * S::F64_LANES + CACHE_LINE / size_of::<f64>());
+    let buffer = grow_to(buffer, len * S::F64_LANES + CACHE_LINE / size_of::<f64>());
     let skipped = before_cache_line(buffer);
     &mut S::as_mut_simd_f64s(&mut buffer[skipped..]).0[..len]
 }
@@ -233,7 +245,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::split::line::Term;
+    use crate::split::terms::Term;
 
     proptest! {
         #![proptest_config(tuidao_contract::seeded(200))]
@@ -248,7 +260,7 @@ mod tests {
             let rng = &mut tuidao_core::random::stream(seed, &[]);
             let mut keys: Vec<u32> = (0..60).map(|_| rng.random_range(0..range)).collect();
             keys[..2].copy_from_slice(&[1, range]);
-            let (span, mut node) = (Span::of(&keys), Node::default());
+            let (key_range, mut node) = (KeyRange::of(&keys), NodeTerms::default());
             node.terms.resize_with(keys.len(), || {
                 Term::of_class(rng.random_range(1..5).into(), rng.random_range(0..n_classes))
             });
@@ -267,13 +279,13 @@ mod tests {
             let expected = allowed.clone().find(|&cut| gain(cut) >= top - 1e-9).unwrap();
 
             (node.loss, node.tolerance) = (whole, 1e-9);
-            let slots = Slots { keys: &keys, span, missing_left, n_classes, allowed, min_weight: 0.0 };
-            let tally = &mut Tally::default();
+            let slots = Slots { keys: &keys, key_range, missing_left, n_classes, allowed, min_weight: 0.0 };
+            let histogram = &mut ClassHistogram::default();
             for found in [
-                tally.best(&node, slots.clone(), -1.0),
-                Best(tally, &node, slots.clone(), -1.0).with_simd(pulp::Scalar),
-                Best(tally, &node, slots.clone(), -1.0).with_simd(pulp::Scalar128b),
-                Best(tally, &node, slots.clone(), -1.0).with_simd(pulp::Scalar512b),
+                histogram.best(&node, slots.clone(), -1.0),
+                BestCut(histogram, &node, slots.clone(), -1.0).with_simd(pulp::Scalar),
+                BestCut(histogram, &node, slots.clone(), -1.0).with_simd(pulp::Scalar128b),
+                BestCut(histogram, &node, slots.clone(), -1.0).with_simd(pulp::Scalar512b),
             ] {
                 let (cut, gain) = found.unwrap();
                 prop_assert_eq!(cut, expected);

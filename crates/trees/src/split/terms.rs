@@ -3,11 +3,37 @@
 //! A node's loss is its weight times its impurity. Each row becomes a [`Term`], and the loss of any
 //! set of rows follows from sums of their terms.
 
-use super::line::Term;
-use crate::sample::{Criterion, Goal, Sample};
+use crate::sample::{Criterion, Sample, Targets};
 
 /// Gains that differ by less than this share of their scale are ties.
-const ROUNDING: f64 = 1e-12;
+const TIE_TOLERANCE: f64 = 1e-12;
+
+/// A row's part in the sums of a loss, or that of several rows with one key.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Term {
+    pub weight: f64,
+    /// w(y − ȳ), or the bits of a class number.
+    pub value: f64,
+}
+
+impl Term {
+    #[inline(always)]
+    pub fn of_class(weight: f64, class: usize) -> Self {
+        Self { weight, value: f64::from_bits(class as u64) }
+    }
+
+    #[inline(always)]
+    pub fn class(self) -> usize {
+        self.value.to_bits() as usize
+    }
+}
+
+impl std::ops::AddAssign for Term {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        *self = Self { weight: self.weight + other.weight, value: self.value + other.value };
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Loss {
@@ -18,17 +44,18 @@ pub enum Loss {
     Classes(Criterion, usize),
 }
 
-/// Weights, losses and gains are in the node's own units, in which squares stay in range.
+/// A node's terms and totals. Weights and targets are rescaled by powers of two where needed, so
+/// that their squares neither overflow nor underflow.
 #[derive(Default)]
-pub struct Node {
+pub struct NodeTerms {
     pub terms: Vec<Term>,
     pub kind: Loss,
     pub weight: f64,
     pub loss: f64,
     pub tolerance: f64,
-    /// The node's weights over the user's.
+    /// The factor from the user's weights to the rescaled ones.
     pub weight_scale: f64,
-    /// The user's losses over the node's.
+    /// The factor from rescaled losses back to the user's.
     pub loss_unit: f64,
     /// For each class, one more than its number in this node; all 0 between calls.
     numbers: Vec<u32>,
@@ -36,15 +63,15 @@ pub struct Node {
     pub classes: Vec<(u32, f64)>,
 }
 
-impl Node {
-    /// Takes on `samples`. Returns false if they all have the same target.
-    pub fn prepare(&mut self, samples: &[Sample], goal: Goal) -> bool {
-        match goal {
-            Goal::Numbers(y) => self.centre(samples, 1.0, |sample| y[sample.row as usize]),
-            Goal::Classes { count: 2, criterion: Criterion::Gini, .. } => {
+impl NodeTerms {
+    /// Computes the terms of `samples`. Returns false if they all have the same target.
+    pub fn prepare(&mut self, samples: &[Sample], targets: Targets) -> bool {
+        match targets {
+            Targets::Values(y) => self.centre(samples, 1.0, |sample| y[sample.row as usize]),
+            Targets::Classes { count: 2, criterion: Criterion::Gini, .. } => {
                 self.centre(samples, 2.0, |sample| f64::from(sample.class))
             }
-            Goal::Classes { count, criterion, .. } => {
+            Targets::Classes { count, criterion, .. } => {
                 self.number_classes(samples, count);
                 match (self.classes.len(), criterion) {
                     (1, _) => false,
@@ -53,7 +80,7 @@ impl Node {
                         self.centre(samples, 2.0, |sample| f64::from(sample.class != first))
                     }
                     _ => {
-                        self.weigh_classes(criterion);
+                        self.sum_class_loss(criterion);
                         true
                     }
                 }
@@ -65,18 +92,19 @@ impl Node {
     fn centre(&mut self, samples: &[Sample], factor: f64, y: impl Fn(&Sample) -> f64) -> bool {
         let origin = y(&samples[0]);
         self.terms.resize(samples.len(), Term::default());
-        let (mut weight, mut sum, mut reach) = (0.0, 0.0, 0);
+        let (mut weight, mut sum, mut largest_offset) = (0.0, 0.0, 0);
         for (term, sample) in self.terms.iter_mut().zip(samples) {
             let offset = y(sample) - origin;
             *term = Term { weight: sample.weight, value: offset };
             weight += sample.weight;
             sum += sample.weight * offset;
-            reach = offset.abs().to_bits().max(reach);
+            largest_offset = offset.abs().to_bits().max(largest_offset);
         }
-        if reach == 0 {
+        if largest_offset == 0 {
             return false;
         }
-        let (weight_scale, y_scale) = (safe_scale(weight), safe_scale(f64::from_bits(reach)));
+        let (weight_scale, y_scale) =
+            (safe_scale(weight), safe_scale(f64::from_bits(largest_offset)));
         let (mean, mut loss) = (sum / weight, 0.0);
         for term in &mut self.terms {
             let (weight, deviation) = (term.weight * weight_scale, (term.value - mean) * y_scale);
@@ -84,7 +112,7 @@ impl Node {
             loss += term.value * deviation;
         }
         (self.kind, self.weight, self.loss) = (Loss::Squares, weight * weight_scale, loss);
-        (self.tolerance, self.weight_scale) = (ROUNDING * loss, weight_scale);
+        (self.tolerance, self.weight_scale) = (TIE_TOLERANCE * loss, weight_scale);
         self.loss_unit = factor / (weight_scale * y_scale * y_scale);
         true
     }
@@ -107,7 +135,7 @@ impl Node {
         classes.iter().for_each(|&(class, _)| numbers[class as usize] = 0);
     }
 
-    fn weigh_classes(&mut self, criterion: Criterion) {
+    fn sum_class_loss(&mut self, criterion: Criterion) {
         let total: f64 = self.classes.iter().map(|(_, weight)| weight).sum();
         let scale = safe_scale(total);
         if scale != 1.0 {
@@ -116,9 +144,10 @@ impl Node {
         let shares = self.classes.iter().map(|(_, weight)| [weight / total]);
         self.weight = total * scale;
         self.loss = self.weight * shares.map(|share| criterion.impurity(share)).sum::<f64>();
-        // An entropy is a difference of sums that exceed the weight, however pure the node.
+        // Entropy subtracts sums of the size of the weight, so its rounding error does not shrink
+        // with the loss.
         let cancelled = if criterion == Criterion::Entropy { self.weight } else { 0.0 };
-        self.tolerance = ROUNDING * self.loss + 64.0 * f64::EPSILON * cancelled;
+        self.tolerance = TIE_TOLERANCE * self.loss + 64.0 * f64::EPSILON * cancelled;
         self.kind = Loss::Classes(criterion, self.classes.len());
         (self.weight_scale, self.loss_unit) = (scale, 1.0 / scale);
     }
@@ -129,6 +158,7 @@ fn safe_scale(size: f64) -> f64 {
     if (1e-12..1e12).contains(&size) {
         return 1.0;
     }
+    // Mirroring the exponent about its bias, 1023, gives the reciprocal.
     let exponent = (size.to_bits() >> 52).clamp(2, 2044);
     f64::from_bits((2046 - exponent) << 52)
 }

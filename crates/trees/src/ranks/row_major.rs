@@ -5,26 +5,29 @@
 //! once, and then serve every feature of the node and of all nodes below it.
 
 use rayon::prelude::*;
+use tuidao_core::memory;
 use tuidao_core::simd::CACHE_LINE;
 
-use super::{Cells, Column};
+use super::column::{Cells, Column};
 use crate::sample::Sample;
 
-/// What a core's own cache holds.
-const CACHE: usize = 1 << 19;
+/// The bytes of a core's second-level cache.
+const CACHE_BYTES: usize = 1 << 19;
 
-pub struct ByRow {
+pub struct RowMajorRanks {
     /// Ends in spare bytes, so that every cell can be read as four.
     bytes: Vec<u8>,
     row_len: usize,
-    /// Where each column starts in a row, and the bits of four bytes that are its own.
+    /// Where each column starts in a row, and the mask of its bits among the four bytes there.
     fields: Vec<(usize, u32)>,
-    /// The largest node that gains: its rows fit the cache, and seldom share a line of a column.
-    pub most_rows: usize,
+    /// The largest node that reads this copy. Its rows fit the cache, and are so far apart that
+    /// they seldom share a cache line of a column.
+    pub max_rows: usize,
 }
 
-impl ByRow {
-    /// Copies `columns` of `n` rows, unless the rows are too short, long or few to repay the memory.
+impl RowMajorRanks {
+    /// Copies `columns` of `n` rows, unless the rows are too short, long or few to repay the memory,
+    /// or there is no memory for it.
     pub fn new(columns: &[Column], n: usize) -> Option<Self> {
         let (mut fields, mut row_len) = (Vec::with_capacity(columns.len()), 0);
         for column in columns {
@@ -36,11 +39,11 @@ impl ByRow {
             fields.push((row_len, u32::MAX >> (32 - 8 * width)));
             row_len += width;
         }
-        let most_rows = (CACHE / (row_len + CACHE_LINE)).min(n / 16);
-        if row_len < CACHE_LINE || most_rows < 64 {
+        let max_rows = (CACHE_BYTES / (row_len + CACHE_LINE)).min(n / 16);
+        if row_len < CACHE_LINE || max_rows < 64 {
             return None;
         }
-        let mut bytes = vec![0; n * row_len + 3];
+        let mut bytes = memory::zeros(n * row_len + 3).ok()?;
         let blocks = bytes[..n * row_len].par_chunks_mut(CACHE_LINE * row_len);
         blocks.enumerate().for_each(|(block, bytes)| {
             for (column, &(offset, _)) in columns.iter().zip(&fields) {
@@ -53,7 +56,7 @@ impl ByRow {
                 }
             }
         });
-        Some(Self { bytes, row_len, fields, most_rows })
+        Some(Self { bytes, row_len, fields, max_rows })
     }
 
     /// Writes the cell of each of `samples` in `feature` to `out`.

@@ -1,0 +1,127 @@
+//! Fitting a random forest or extra trees.
+//!
+//! The mean of T trees, each of variance σ² and any two of correlation ρ, has the variance
+//! ρσ² + (1 − ρ)σ²/T. More trees remove the second term. Drawing rows, features and, in extra trees,
+//! thresholds lowers ρ, and with it the first.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use tuidao_core::label::Label;
+use tuidao_core::matrix::Float;
+use tuidao_core::prelude::*;
+use tuidao_core::{Error, Result, memory};
+
+use super::held_out;
+use super::trainer::{Trainer, row_stream};
+use crate::bootstrap::Bootstrap;
+use crate::model::{
+    FittedForest, ForestClassifierModel, ForestModel, ForestRegressorModel, Quantity, Target,
+};
+use crate::problem::{self, Problem};
+use crate::quantiles::LeafTargets;
+use crate::sample::Targets;
+use crate::settings::{Classification, Forest, Params, Regression};
+
+impl<L: Label, const EXTRA: bool> Fit<L> for Forest<Classification, EXTRA> {
+    type Model = ForestClassifierModel<L::Class>;
+
+    fn fit_data(&self, data: &TrainingData<L>) -> Result<Self::Model> {
+        problem::classify(&self.params, data, |classes, problem| {
+            ForestModel::new(classes, fit(&self.params, problem)?)
+        })
+    }
+}
+
+impl<T: Float, const EXTRA: bool> Fit<T> for Forest<Regression, EXTRA> {
+    type Model = ForestRegressorModel;
+
+    fn fit_data(&self, data: &TrainingData<T>) -> Result<Self::Model> {
+        problem::regress(data, |problem| ForestModel::new(Quantity, fit(&self.params, problem)?))
+    }
+}
+
+impl<const EXTRA: bool> Forest<Classification, EXTRA> {
+    /// Gives a [joined](ForestModel::join) forest the out-of-bag predictions of a fit in one piece.
+    ///
+    /// The settings and the input must be those of that fit. Fails if their shapes show otherwise.
+    pub fn score_out_of_bag<L: Label>(
+        &self,
+        forest: ForestClassifierModel<L::Class>,
+        x: impl AsMatrix,
+        y: &[L],
+        weights: Option<&[f64]>,
+    ) -> Result<ForestClassifierModel<L::Class>> {
+        let data = TrainingData::new(&x, y)?.with_weights(weights)?;
+        problem::classify(&self.params, &data, |classes, problem| {
+            rescore(&self.params, forest, &classes, problem)
+        })
+    }
+}
+
+impl<const EXTRA: bool> Forest<Regression, EXTRA> {
+    /// Gives a [joined](ForestModel::join) forest the out-of-bag predictions of a fit in one piece.
+    ///
+    /// The settings and the input must be those of that fit. Fails if their shapes show otherwise.
+    pub fn score_out_of_bag<T: Float>(
+        &self,
+        forest: ForestRegressorModel,
+        x: impl AsMatrix,
+        y: &[T],
+        weights: Option<&[f64]>,
+    ) -> Result<ForestRegressorModel> {
+        let data = TrainingData::new(&x, y)?.with_weights(weights)?;
+        problem::regress(&data, |problem| rescore(&self.params, forest, &Quantity, problem))
+    }
+}
+
+fn fit(params: &Params, problem: Problem) -> Result<FittedForest> {
+    let Problem { x, targets, weights, .. } = problem;
+    let draws = params.draws(weights)?;
+    let (trainer, all) = (Trainer::new(params, problem)?, targets.samples(weights)?);
+    let bootstrap = params.bootstrap.then(|| Bootstrap::new(&all)).transpose()?;
+    let done = AtomicUsize::new(0);
+
+    let grow = |index: usize| {
+        let mut samples = match &bootstrap {
+            Some(bootstrap) => bootstrap.draw(draws, &mut row_stream(params, index))?,
+            None => memory::collect(all.iter().copied())?,
+        };
+        let cart = trainer.grow_member(&mut samples, params.tree_seed(index))?;
+        let leaf_targets = match targets {
+            Targets::Values(y) if params.quantiles => Some(LeafTargets::new(&cart, &samples, y)?),
+            _ => None,
+        };
+        let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+        params.monitor.report("trees", done, Some(params.n_estimators))?;
+        Ok((cart, leaf_targets))
+    };
+    let indices = (0..params.n_estimators).into_par_iter().with_max_len(1);
+    let (trees, leaf_targets): (Vec<_>, Vec<_>) = indices.map(grow).collect::<Result<_>>()?;
+
+    let out_of_bag =
+        params.oob_score.then(|| held_out::predict(params, &trees, problem, Some(&trainer)));
+    Ok(FittedForest {
+        settings: params.saved(),
+        schema: x.schema()?,
+        out_of_bag: out_of_bag.transpose()?,
+        trees,
+        leaf_targets: leaf_targets.into_iter().flatten().collect(),
+    })
+}
+
+/// `forest` with the out-of-bag predictions for the `problem` on which it was fitted.
+fn rescore<T: Target>(
+    params: &Params,
+    forest: ForestModel<T>,
+    target: &T,
+    problem: Problem,
+) -> Result<ForestModel<T>> {
+    forest.schema().check_matches(problem.x)?;
+    if forest.trees().len() != params.n_estimators || forest.target() != target {
+        return Err(Error::input("the forest was not fitted with these settings and targets"));
+    }
+    let params = Params { oob_score: true, ..params.clone() };
+    let out_of_bag = held_out::predict(&params, forest.trees(), problem, None)?;
+    forest.with_out_of_bag(out_of_bag, params.saved())
+}

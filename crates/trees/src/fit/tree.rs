@@ -1,0 +1,42 @@
+//! Fitting a single tree: grow it, then prune it.
+
+use tuidao_core::Result;
+use tuidao_core::label::Label;
+use tuidao_core::matrix::Float;
+use tuidao_core::prelude::*;
+
+use super::trainer::Trainer;
+use crate::model::{FittedTree, Quantity, TreeClassifierModel, TreeModel, TreeRegressorModel};
+use crate::problem::{self, Problem};
+use crate::prune_search::PruningSearch;
+use crate::settings::{Classification, DecisionTree, Params, Regression};
+
+impl<L: Label> Fit<L> for DecisionTree<Classification> {
+    type Model = TreeClassifierModel<L::Class>;
+
+    fn fit_data(&self, data: &TrainingData<L>) -> Result<Self::Model> {
+        problem::classify(&self.params, data, |classes, problem| {
+            TreeModel::new(classes, fit(&self.params, problem)?)
+        })
+    }
+}
+
+impl<T: Float> Fit<T> for DecisionTree<Regression> {
+    type Model = TreeRegressorModel;
+
+    fn fit_data(&self, data: &TrainingData<T>) -> Result<Self::Model> {
+        problem::regress(data, |problem| TreeModel::new(Quantity, fit(&self.params, problem)?))
+    }
+}
+
+fn fit(params: &Params, problem: Problem) -> Result<FittedTree> {
+    let trainer = Trainer::new(params, problem)?;
+    let grow = |samples: &mut [_]| trainer.grow(samples, params.seed);
+    let whole = grow(&mut problem.targets.samples(problem.weights)?)?;
+    let search = |n_folds| PruningSearch::run(&whole, problem, n_folds, params.seed, grow);
+    let pruning_search = params.ccp_cv.map(search).transpose()?;
+    let tree =
+        whole.pruned(pruning_search.as_ref().map_or(params.ccp_alpha, PruningSearch::ccp_alpha))?;
+    params.monitor.report("trees", 1, Some(1))?;
+    Ok(FittedTree { settings: params.saved(), schema: problem.x.schema()?, tree, pruning_search })
+}

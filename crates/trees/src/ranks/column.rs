@@ -1,0 +1,66 @@
+//! One feature's ranks, in the narrowest integers that hold them.
+
+use tuidao_core::prelude::ColumnKind;
+use tuidao_core::simd::prefetch;
+
+use super::order::{self, MISSING};
+use crate::sample::Sample;
+
+pub struct Column {
+    /// The rank of each row.
+    pub(super) cells: Cells,
+    /// Whether the cells hold each rank less 1, so that 256 values and no missing one fit a byte.
+    pub(super) is_offset: bool,
+    /// The value of each rank.
+    pub values: Vec<f64>,
+    pub kind: ColumnKind,
+}
+
+pub(super) enum Cells {
+    Byte(Vec<u8>),
+    Short(Vec<u16>),
+    Long(Vec<u32>),
+}
+
+impl Column {
+    pub(super) fn new(cells: &[f64], kind: ColumnKind) -> Self {
+        let (ranks, values) = order::rank(cells);
+        let is_offset = values.len() == 0x101 && !ranks.contains(&MISSING);
+        let cells = match values.len() {
+            _ if is_offset => Cells::Byte(ranks.iter().map(|&rank| (rank - 1) as u8).collect()),
+            ..=0x100 => Cells::Byte(ranks.iter().map(|&rank| rank as u8).collect()),
+            0x101..=0x1_0000 => Cells::Short(ranks.iter().map(|&rank| rank as u16).collect()),
+            _ => Cells::Long(ranks),
+        };
+        Self { cells, is_offset, values, kind }
+    }
+
+    pub(super) fn gather(&self, samples: &[Sample], out: &mut [u32]) {
+        fn gather<C: Copy + Into<u32>>(cells: &[C], samples: &[Sample], out: &mut [u32]) {
+            for (out, sample) in out.iter_mut().zip(samples) {
+                *out = cells[sample.row as usize].into();
+            }
+        }
+        match &self.cells {
+            Cells::Byte(cells) => gather(cells, samples, out),
+            Cells::Short(cells) => gather(cells, samples, out),
+            Cells::Long(cells) => gather(cells, samples, out),
+        }
+    }
+
+    pub(super) fn prefetch(&self, samples: &[Sample]) {
+        let rows = samples.iter().map(|sample| sample.row as usize);
+        match &self.cells {
+            Cells::Byte(cells) => rows.for_each(|row| prefetch(cells, row)),
+            Cells::Short(cells) => rows.for_each(|row| prefetch(cells, row)),
+            Cells::Long(cells) => rows.for_each(|row| prefetch(cells, row)),
+        }
+    }
+
+    /// The midpoint of two ranks' values, or the lower one if no float lies between them.
+    pub fn midpoint(&self, below: u32, above: u32) -> f64 {
+        let (low, high) = (self.values[below as usize], self.values[above as usize]);
+        let middle = low / 2.0 + high / 2.0;
+        if (low..high).contains(&middle) { middle } else { low }
+    }
+}
