@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use tuidao_core::prelude::DMatrix;
 use tuidao_core::random::{self, DEFAULT_SEED, Generator};
-use tuidao_core::{Result, check, setters};
+use tuidao_core::{Result, check, memory, setters};
 
 use crate::Dataset;
 
@@ -43,10 +43,11 @@ impl Blobs {
     pub fn generate(&self) -> Result<Dataset<usize>> {
         check::at_least("n_centers", self.n_centers, 1)?;
         check::non_negative("cluster_std", self.cluster_std)?;
+        check_memory(self.n_samples.saturating_add(self.n_centers), self.n_features)?;
         let rng = &mut random::stream(self.seed, &[]);
         let centres =
             DMatrix::from_fn(self.n_centers, self.n_features, |_, _| rng.random_range(-10.0..10.0));
-        Ok(around(&centres, self.n_samples, self.cluster_std, rng))
+        Ok(gaussian_clusters(&centres, self.n_samples, self.cluster_std, rng))
     }
 }
 
@@ -82,6 +83,7 @@ impl Moons {
     /// Fails if a setting is out of range.
     pub fn generate(&self) -> Result<Dataset<usize>> {
         check::non_negative("noise", self.noise)?;
+        check_memory(self.n_samples, 2)?;
         let (n, rng) = (self.n_samples, &mut random::stream(self.seed, &[]));
         let x = DMatrix::from_fn(n, 2, |i, j| {
             let angle = std::f64::consts::PI * (i / 2) as f64 / ((n - 1) / 2).max(1) as f64;
@@ -139,12 +141,13 @@ impl Classification {
         check::non_negative("class_sep", self.class_sep)?;
         let bits = (self.n_classes - 1).ilog2() as usize + 1;
         check_informative(self.n_informative, bits, self.n_features)?;
+        check_memory(self.n_samples.saturating_add(self.n_classes), self.n_features)?;
         // Feature j shows one bit of the class number, so no two classes share a corner.
         let centres = DMatrix::from_fn(self.n_classes, self.n_features, |class, j| {
             let side = if (class >> (j % bits)) & 1 == 1 { 1.0 } else { -1.0 };
             if j < self.n_informative { side * self.class_sep } else { 0.0 }
         });
-        Ok(around(&centres, self.n_samples, 1.0, &mut random::stream(self.seed, &[])))
+        Ok(gaussian_clusters(&centres, self.n_samples, 1.0, &mut random::stream(self.seed, &[])))
     }
 }
 
@@ -204,6 +207,7 @@ impl Regression {
         check_informative(self.n_informative, 0, self.n_features)?;
         check::non_negative("noise", self.noise)?;
         check::require("bias", self.bias, self.bias.is_finite(), "finite")?;
+        check_memory(self.n_samples, self.n_features)?;
         let rng = &mut random::stream(self.seed, &[]);
         let x = DMatrix::from_fn(self.n_samples, self.n_features, |_, _| normal(rng));
         let signal = &x * DMatrix::from_vec(self.n_features, 1, self.coef());
@@ -211,21 +215,30 @@ impl Regression {
     }
 }
 
-fn check_informative(given: usize, least: usize, n_features: usize) -> Result<()> {
-    let rule = format!("from {least} to the {n_features} features");
-    check::require("n_informative", given, (least..=n_features).contains(&given), &rule)
+fn check_informative(given: usize, min: usize, n_features: usize) -> Result<()> {
+    let rule = format!("from {min} to the {n_features} features");
+    check::require("n_informative", given, (min..=n_features).contains(&given), &rule)
+}
+
+/// Requires memory for the features, two more values a row, and the name of each feature.
+fn check_memory(n_rows: usize, n_features: usize) -> Result<()> {
+    // A name takes as much as eight values.
+    let values = n_rows.saturating_add(8).saturating_mul(n_features.saturating_add(2));
+    memory::ensure(values.saturating_mul(size_of::<f64>()))
 }
 
 fn normal(rng: &mut Generator) -> f64 {
     rng.sample(StandardNormal)
 }
 
-fn around(centres: &DMatrix<f64>, n: usize, spread: f64, rng: &mut Generator) -> Dataset<usize> {
+fn gaussian_clusters(
+    centres: &DMatrix<f64>,
+    n: usize,
+    std: f64,
+    rng: &mut Generator,
+) -> Dataset<usize> {
     let y: Vec<usize> = (0..n).map(|i| i % centres.nrows()).collect();
-    dataset(
-        DMatrix::from_fn(n, centres.ncols(), |i, j| centres[(y[i], j)] + spread * normal(rng)),
-        y,
-    )
+    dataset(DMatrix::from_fn(n, centres.ncols(), |i, j| centres[(y[i], j)] + std * normal(rng)), y)
 }
 
 fn dataset<Y>(x: DMatrix<f64>, y: Vec<Y>) -> Dataset<Y> {
@@ -249,6 +262,18 @@ mod tests {
         assert!((class_column(&data, 2, 1).variance().sqrt() - 0.5).abs() < 0.03);
         assert_eq!(data, blobs.generate().unwrap());
         assert_ne!(data, blobs.seed(1).generate().unwrap());
+    }
+
+    #[test]
+    fn more_than_memory_holds_is_an_error() {
+        let rows = usize::MAX / 4;
+        let errors = [
+            Blobs::new(rows, 2, 3).generate().unwrap_err(),
+            Moons::new(rows).generate().unwrap_err(),
+            Classification::new(9, rows, 2).generate().unwrap_err(),
+            Regression::new(rows, 3).generate().unwrap_err(),
+        ];
+        assert!(errors.iter().all(|error| matches!(error, crate::Error::OutOfMemory { .. })));
     }
 
     #[test]

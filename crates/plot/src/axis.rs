@@ -4,20 +4,24 @@
 //! label. Labels are written in full, with no common offset for the reader to add.
 
 use crate::number::{rounded, signed};
-use crate::text::{LINE, Text};
+use crate::text::{LINE_HEIGHT, Text};
 
+/// Ticks must be hundreds of floats apart, or they could not be spaced evenly. So the margin is at
+/// least this share of the values' size.
+const MIN_RELATIVE_MARGIN: f64 = 1e-13;
 /// The share of the data's range that is left free at each end.
 const MARGIN: f64 = 0.04;
 /// Smaller steps would be subnormal floats, which lack digits.
-const LEAST_MARGIN: f64 = 1e-305;
-const MOST_STEPS: f64 = 9.0;
+const MIN_MARGIN: f64 = 1e-305;
+/// The most intervals between ticks.
+const MAX_STEPS: f64 = 9.0;
 
 /// How values are spread along an axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scale {
     Linear,
     /// Linear, with ticks at whole numbers alone.
-    Whole,
+    Integer,
     Log,
 }
 
@@ -50,17 +54,16 @@ impl Axis {
         let size = low.abs().max(high.abs());
         let margin = match scale {
             Scale::Log if low == high => 0.5,
-            Scale::Whole if low == high => (0.1 * size).max(1.0),
+            Scale::Integer if low == high => (0.1 * size).max(1.0),
             _ if low == high && size == 0.0 => 1.0,
             _ if low == high => 0.1 * size,
             _ => MARGIN * high - MARGIN * low,
         };
-        // Ticks must be many floats apart, or they could not be spaced evenly.
         let least = match scale {
-            Scale::Log => (LEAST_MARGIN / 10f64.powf(high)).clamp(1e-13, 0.5),
-            _ => LEAST_MARGIN,
+            Scale::Log => (MIN_MARGIN / 10f64.powf(high)).clamp(MIN_RELATIVE_MARGIN, 0.5),
+            _ => MIN_MARGIN,
         };
-        let margin = margin.max(1e-13 * size).max(least);
+        let margin = margin.max(MIN_RELATIVE_MARGIN * size).max(least);
         Self {
             scale,
             low: (low - margin).max(f64::MIN),
@@ -88,25 +91,25 @@ impl Axis {
 
     /// The pixels from the low end to `value`.
     pub fn offset(&self, value: f64) -> f64 {
-        // Halves, as the whole range may overflow.
+        // The values are halved, as their difference may overflow.
         let from_low = |value: f64| value / 2.0 - self.low / 2.0;
         from_low(self.scale.apply(value)) / from_low(self.high) * self.length
     }
 
     /// Ticks whose labels have room side by side.
-    pub fn ticks_across(&self) -> Vec<Tick> {
+    pub fn horizontal_ticks(&self) -> Vec<Tick> {
         self.ticks(|tick| tick.label.width() + 8.0)
     }
 
     /// Ticks whose labels have room above each other.
-    pub fn ticks_up(&self) -> Vec<Tick> {
-        self.ticks(|_| LINE)
+    pub fn vertical_ticks(&self) -> Vec<Tick> {
+        self.ticks(|_| LINE_HEIGHT)
     }
 
     fn ticks(&self, room: impl Fn(&Tick) -> f64) -> Vec<Tick> {
         let labelled = match self.scale {
             Scale::Log => logarithmic(self.low, self.high),
-            scale => linear(self.low, self.high, scale == Scale::Whole),
+            scale => linear(self.low, self.high, scale == Scale::Integer),
         };
         let tick = |(value, label)| Tick { offset: self.offset(value), label: Text::whole(label) };
         let ticks: Vec<Tick> = labelled.into_iter().map(tick).collect();
@@ -126,10 +129,10 @@ fn decimal(mantissa: i64, exponent: i64) -> f64 {
     format!("{mantissa}e{exponent}").parse().expect("this is the syntax of a float")
 }
 
-/// The multiples from `low` to `high` of a step of 1, 2 or 5 times a power of ten.
+/// "Nice number" ticks: the multiples from `low` to `high` of a step of 1, 2 or 5 times a power of ten.
 fn linear(low: f64, high: f64, whole: bool) -> Vec<(f64, String)> {
     let least =
-        (high / MOST_STEPS - low / MOST_STEPS).max(if whole { 1.0 } else { f64::MIN_POSITIVE });
+        (high / MAX_STEPS - low / MAX_STEPS).max(if whole { 1.0 } else { f64::MIN_POSITIVE });
     let power = least.log10().floor() as i64;
     let mut steps = [1, 2, 5].into_iter().map(|digit| (digit, power));
     let (digit, power) = steps.find(|&(m, e)| decimal(m, e) >= least).unwrap_or((1, power + 1));
@@ -148,8 +151,7 @@ fn linear(low: f64, high: f64, whole: bool) -> Vec<(f64, String)> {
 /// Powers of ten from 10^`low` to 10^`high`; if those are few, 2 and 5 times them too.
 fn logarithmic(low: f64, high: f64) -> Vec<(f64, String)> {
     let strides = [1, 2, 5, 10, 20, 50].into_iter();
-    let stride =
-        strides.into_iter().find(|&s| (high - low) / s as f64 <= MOST_STEPS).unwrap_or(100);
+    let stride = strides.into_iter().find(|&s| (high - low) / s as f64 <= MAX_STEPS).unwrap_or(100);
     let label = |value: f64| match low >= -5.0 && high < 6.0 {
         true => rounded(value, 1),
         false => format!("{value:e}"),

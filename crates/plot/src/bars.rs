@@ -4,13 +4,13 @@ use crate::axis::{Axis, Scale};
 use crate::canvas::{Anchor, Area, Canvas, TICK_GAP, TICK_ROW, overhang};
 use crate::figure::Drawing;
 use crate::number::{count, extent, largest, rounded, shared_digits};
-use crate::style::{FRAME, INK, Style};
+use crate::style::{FRAME, Style, TEXT_COLOUR};
 use crate::text::{Text, fit_names, widest};
 use crate::{Figure, Result, input};
 
-const MOST_BARS: usize = 60;
-const MOST_FEATURES: usize = 30;
-const NAME_ROOM: f64 = 220.0;
+const MAX_BARS: usize = 60;
+const MAX_FEATURES: usize = 30;
+const MAX_NAME_WIDTH: f64 = 220.0;
 const LENGTH: f64 = 340.0;
 /// From one bar to the next, and the thickness of each.
 const PITCH: f64 = 22.0;
@@ -41,9 +41,9 @@ impl Bar<'_> {
 /// ```
 pub fn bars(names: &[impl AsRef<str>], values: &[f64], spreads: Option<&[f64]>) -> Result<Figure> {
     check(names.len(), values, spreads)?;
-    let mut drawing = draw(&select(names, values, spreads, 0..values.len().min(MOST_BARS)));
-    if values.len() > MOST_BARS {
-        drawing.notes.push(format!("These are the first {MOST_BARS} of {}.", count(values.len())));
+    let mut drawing = draw(&select(names, values, spreads, 0..values.len().min(MAX_BARS)));
+    if values.len() > MAX_BARS {
+        drawing.notes.push(format!("These are the first {MAX_BARS} of {}.", count(values.len())));
     }
     Ok(Figure::new("Scores", "Score", "", drawing))
 }
@@ -62,14 +62,14 @@ pub fn importances(
     spreads: Option<&[f64]>,
 ) -> Result<Figure> {
     check(names.len(), values, spreads)?;
-    let mut drawn = largest(values.iter().map(|value| value.abs()), MOST_FEATURES);
+    let mut drawn = largest(values.iter().map(|value| value.abs()), MAX_FEATURES);
     drawn.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
     let mut drawing = draw(&select(names, values, spreads, drawn));
-    if values.len() > MOST_FEATURES {
+    if values.len() > MAX_FEATURES {
         let all = count(values.len());
         drawing
             .notes
-            .push(format!("These are the {MOST_FEATURES} largest in size, of {all} features."));
+            .push(format!("These are the {MAX_FEATURES} largest in size, of {all} features."));
     }
     Ok(Figure::new("Feature importances", "Importance", "", drawing))
 }
@@ -94,9 +94,9 @@ fn select<'a>(
 fn draw(bars: &[Bar]) -> Drawing {
     let range = extent(bars.iter().flat_map(Bar::whisker).chain([0.0]));
     let axis = Axis::new(Scale::Linear, range, LENGTH).ending_at_zero(range);
-    let ticks = axis.ticks_across();
+    let ticks = axis.horizontal_ticks();
     let (before, after) = overhang(&ticks, LENGTH);
-    let names = fit_names(bars.iter().map(|bar| bar.name), NAME_ROOM);
+    let names = fit_names(bars.iter().map(|bar| bar.name), MAX_NAME_WIDTH);
     let digits = 2 + shared_digits(bars.iter().map(|bar| bar.value)).max(1);
     let value = |bar: &Bar| {
         let spread =
@@ -122,7 +122,7 @@ fn draw(bars: &[Bar]) -> Drawing {
             if bar.spread.is_some() {
                 let [low, high] = bar.whisker().map(x);
                 let cap = |x: f64| [(x, y - 3.5), (x, y + 3.5)];
-                canvas.rules([[(low, y), (high, y)], cap(low), cap(high)], INK);
+                canvas.rules([[(low, y), (high, y)], cap(low), cap(high)], TEXT_COLOUR);
             }
             canvas.text((plot.left - TICK_GAP, y), Anchor::End, &names[i]);
             canvas.text((plot.right() + TICK_GAP, y), Anchor::Start, &values[i]);

@@ -6,20 +6,16 @@
 use html_escape::encode_text;
 
 use crate::axis::Tick;
+use crate::number::px;
 use crate::style::{FRAME, GRID, Shape, Style};
-use crate::text::{LINE, SIZE, Text, visible};
+use crate::text::{FONT_SIZE, LINE_HEIGHT, Text, visible};
 
 pub type Point = (f64, f64);
 
 /// From the edge of a plot to its tick labels.
 pub const TICK_GAP: f64 = 7.0;
 /// The room for tick labels below a plot, which keeps them clear of those to its left.
-pub const TICK_ROW: f64 = LINE + 7.0;
-
-/// A length to a tenth of a pixel.
-pub fn px(length: f64) -> f64 {
-    (length * 10.0).round() / 10.0 + 0.0
-}
+pub const TICK_ROW: f64 = LINE_HEIGHT + 7.0;
 
 /// A rectangle.
 #[derive(Clone, Copy, Debug)]
@@ -75,14 +71,14 @@ impl Canvas {
             Anchor::Middle => "",
             Anchor::End => " text-anchor=\"end\"",
         };
-        self.0 += &format!("<text x=\"{}\" y=\"{}\"{anchor}>", px(x), px(y + SIZE / 3.0));
+        self.0 += &format!("<text x=\"{}\" y=\"{}\"{anchor}>", px(x), px(y + FONT_SIZE / 3.0));
         self.0 += &encode_text(&text.shown);
         text.tooltip.iter().for_each(|whole| self.tooltip(whole));
         self.0 += "</text>";
     }
 
     /// A line of text that reads upwards.
-    pub fn text_up(&mut self, (x, y): Point, anchor: Anchor, text: &Text) {
+    pub fn vertical_text(&mut self, (x, y): Point, anchor: Anchor, text: &Text) {
         self.group("transform=\"rotate(-90)\"", |canvas| canvas.text((-y, x), anchor, text));
     }
 
@@ -133,7 +129,7 @@ impl Canvas {
                 .rules(ticks.iter().map(|t| [(x(t), plot.top), (x(t), plot.bottom() + 4.0)]), GRID);
             for tick in ticks {
                 canvas.text(
-                    (x(tick), plot.bottom() + TICK_ROW - LINE / 2.0),
+                    (x(tick), plot.bottom() + TICK_ROW - LINE_HEIGHT / 2.0),
                     Anchor::Middle,
                     &tick.label,
                 );
@@ -160,8 +156,8 @@ impl Canvas {
 
 /// How far the labels of `ticks` reach past the two ends of an axis of `length`.
 pub fn overhang(ticks: &[Tick], length: f64) -> (f64, f64) {
-    let most = |past: &dyn Fn(f64) -> f64| {
+    let max_count = |past: &dyn Fn(f64) -> f64| {
         ticks.iter().map(|tick| tick.label.width() / 2.0 - past(tick.offset)).fold(0.0, f64::max)
     };
-    (most(&|offset| offset), most(&|offset| length - offset))
+    (max_count(&|offset| offset), max_count(&|offset| length - offset))
 }

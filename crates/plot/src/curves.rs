@@ -9,10 +9,10 @@ use crate::{Chart, Figure, Result, input, text};
 /// A loss that spans a larger ratio than this gets a logarithmic axis.
 const WIDE_RATIO: f64 = 1000.0;
 /// More shares than this are a line, as their columns would be too thin.
-const MOST_COLUMNS: usize = 64;
+const MAX_COLUMNS: usize = 64;
 
 /// `len` numbers, from `first` up.
-fn counting(first: usize, len: usize) -> Vec<f64> {
+fn sequence(first: usize, len: usize) -> Vec<f64> {
     (first..first + len).map(|i| i as f64).collect()
 }
 
@@ -33,7 +33,7 @@ pub fn loss_curve(curves: &[(impl AsRef<str>, impl AsRef<[f64]>)]) -> Result<Fig
     for (name, losses) in curves {
         let (name, losses) = (name.as_ref(), losses.as_ref());
         input::columns(&[(&format!("the loss curve {name:?}"), losses)])?;
-        chart = chart.line(name, &counting(0, losses.len()), losses);
+        chart = chart.line(name, &sequence(0, losses.len()), losses);
     }
     chart.figure()
 }
@@ -103,7 +103,7 @@ pub fn lasso_path(
 pub fn roc_curves(curves: &[(impl AsRef<str>, impl AsRef<[(f64, f64)]>)]) -> Result<Figure> {
     input::not_empty("curves", curves.len())?;
     let mut chart = Chart::new("ROC curve", "False positive rate", "True positive rate");
-    chart.square = true;
+    chart.axes.square = true;
     for (name, curve) in curves {
         let (name, curve) = (name.as_ref(), curve.as_ref());
         let (x, y): (Vec<f64>, Vec<f64>) = curve.iter().copied().unzip();
@@ -111,7 +111,7 @@ pub fn roc_curves(curves: &[(impl AsRef<str>, impl AsRef<[(f64, f64)]>)]) -> Res
         input::not_empty(&what, curve.len())?;
         for rates in [&x, &y] {
             input::each(&what, rates, "a rate is from 0 to 1", |rate| (0.0..=1.0).contains(&rate))?;
-            input::rising(&what, rates)?;
+            input::non_decreasing(&what, rates)?;
         }
         let trapezoids =
             curve.windows(2).map(|ends| (ends[1].0 - ends[0].0) * (ends[1].1 + ends[0].1));
@@ -160,7 +160,7 @@ pub fn k_distances(distances: &[f64], eps: Option<f64>) -> Result<Figure> {
     sorted.sort_by(f64::total_cmp);
     let y_label = "Distance to the k-th neighbour";
     let mut chart = Chart::new("k-distance curve", "Rows, from the densest", y_label);
-    chart = chart.line("k-distance", &counting(1, sorted.len()), &sorted);
+    chart = chart.line("k-distance", &sequence(1, sorted.len()), &sorted);
     if let Some(eps) = eps {
         check::non_negative("eps", eps)?;
         chart = chart.horizontal(&format!("ε = {}", rounded(eps, 3 + shared_digits(sorted))), eps);
@@ -182,11 +182,11 @@ pub fn scree(shares: &[f64]) -> Result<Figure> {
     let each: Vec<f64> = shares.iter().map(|share| 100.0 * share).collect();
     let mut sums = each.clone();
     (1..sums.len()).for_each(|i| sums[i] += sums[i - 1]);
-    let marks = match shares.len() <= MOST_COLUMNS {
+    let marks = match shares.len() <= MAX_COLUMNS {
         true => [Mark::Columns, Mark::MarkedLine],
         false => [Mark::Line; 2],
     };
-    let components = counting(1, shares.len());
+    let components = sequence(1, shares.len());
     Chart::new("Scree plot", "Principal component", "Share of the variance (%)")
         .with(Series::new(marks[0], "each component", components.clone(), each))
         .with(Series::new(marks[1], "cumulative", components, sums))

@@ -5,9 +5,10 @@ use std::path::Path;
 use tuidao_core::setters;
 use tuidao_core::storage::write_atomically;
 
-use crate::canvas::{Anchor, Canvas, Point, px};
-use crate::style::INK;
-use crate::text::{LINE, SIZE, Text, wrap};
+use crate::canvas::{Anchor, Canvas, Point};
+use crate::number::px;
+use crate::style::TEXT_COLOUR;
+use crate::text::{FONT_SIZE, LINE_HEIGHT, Text, wrap};
 use crate::{Error, Result};
 
 const OTHER_FORMATS: [&str; 9] = ["eps", "gif", "jpeg", "jpg", "pdf", "png", "tif", "tiff", "webp"];
@@ -15,7 +16,7 @@ const PADDING: f64 = 12.0;
 const TITLE_SIZE: f64 = 16.0;
 const TITLE_LINE: f64 = 24.0;
 /// The room that a title or a label has at least, however small the drawing.
-const LEAST_ROOM: Point = (360.0, 160.0);
+const MIN_LABEL_SPACE: Point = (360.0, 160.0);
 
 /// What lies within the labels of a figure.
 #[derive(Clone, Debug)]
@@ -71,7 +72,8 @@ impl Figure {
         let extension = path.as_ref().extension().unwrap_or_default();
         if OTHER_FORMATS.iter().any(|format| extension.eq_ignore_ascii_case(format)) {
             let path = path.as_ref().display();
-            return Err(Error::input(format!("{path}: a figure is SVG, so end its name in .svg")));
+            return Err(Error::input(format!("{path}: a figure is SVG"))
+                .with_remedy("end its name in .svg"));
         }
         write_atomically(path.as_ref(), self.to_svg().as_bytes())
     }
@@ -79,21 +81,22 @@ impl Figure {
     /// The document, and its width in pixels.
     pub(crate) fn render(&self) -> (String, f64) {
         let drawing = &self.drawing;
-        let across = drawing.width.max(LEAST_ROOM.0);
-        let up = drawing.height.max(if self.y_label.is_empty() { 0.0 } else { LEAST_ROOM.1 });
+        let across = drawing.width.max(MIN_LABEL_SPACE.0);
+        let up = drawing.height.max(if self.y_label.is_empty() { 0.0 } else { MIN_LABEL_SPACE.1 });
         let y_label = wrap(&self.y_label, up, 2);
-        let left =
-            PADDING + y_label.len() as f64 * LINE + if y_label.is_empty() { 0.0 } else { 4.0 };
+        let left = PADDING
+            + y_label.len() as f64 * LINE_HEIGHT
+            + if y_label.is_empty() { 0.0 } else { 4.0 };
         let width = (left + across + PADDING).ceil();
         let inset = ((across - drawing.width) / 2.0, (up - drawing.height) / 2.0);
-        // Along a side of length `room`: as near to `centre` as leaves a line whole.
+        // Centres a text of `length` on `centre`, but moves it so that it stays within `room`.
         let along =
             |centre: f64, length: f64, room: f64| centre.min(room - length / 2.0).max(length / 2.0);
         let x = |length: f64| left + along(inset.0 + drawing.centre.0, length, across);
         let (mut canvas, mut y) = (Canvas::default(), PADDING);
 
         canvas.group(&format!(r#"class="title" font-size="{TITLE_SIZE}""#), |canvas| {
-            let zoom = TITLE_SIZE / SIZE;
+            let zoom = TITLE_SIZE / FONT_SIZE;
             for line in wrap(&self.title, across / zoom, 2) {
                 canvas.text((x(zoom * line.width()), y + TITLE_LINE / 2.0), Anchor::Middle, &line);
                 y += TITLE_LINE;
@@ -103,7 +106,11 @@ impl Figure {
         canvas.group("class=\"y-label\"", |canvas| {
             for (i, line) in y_label.iter().enumerate() {
                 let middle = y + along(inset.1 + drawing.centre.1, line.width(), up);
-                canvas.text_up((PADDING + (i as f64 + 0.5) * LINE, middle), Anchor::Middle, line);
+                canvas.vertical_text(
+                    (PADDING + (i as f64 + 0.5) * LINE_HEIGHT, middle),
+                    Anchor::Middle,
+                    line,
+                );
             }
         });
         let shift = format!(r#"transform="translate({} {})""#, px(left + inset.0), px(y + inset.1));
@@ -112,8 +119,8 @@ impl Figure {
         let mut write = |attributes: &str, lines: Vec<Text>, x: &dyn Fn(f64) -> f64, anchor| {
             canvas.group(attributes, |canvas| {
                 for line in lines {
-                    canvas.text((x(line.width()), y + LINE / 2.0), anchor, &line);
-                    y += LINE;
+                    canvas.text((x(line.width()), y + LINE_HEIGHT / 2.0), anchor, &line);
+                    y += LINE_HEIGHT;
                 }
             });
             y += 4.0;
@@ -125,7 +132,7 @@ impl Figure {
         let height = (y + PADDING / 2.0).ceil();
         let mut svg = Canvas(format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
-             viewBox=\"0 0 {width} {height}\" role=\"img\" fill=\"{INK}\" font-size=\"{SIZE}\" \
+             viewBox=\"0 0 {width} {height}\" role=\"img\" fill=\"{TEXT_COLOUR}\" font-size=\"{FONT_SIZE}\" \
              font-family=\"Helvetica,Arial,sans-serif\" text-anchor=\"middle\" \
              stroke-linejoin=\"round\">"
         ));

@@ -15,9 +15,8 @@ pub fn not_empty(name: &str, len: usize) -> Result<()> {
 /// Requires two arrays, each given by its name and length, to be equally long.
 pub fn same_length((name, len): (&str, usize), (other, expected): (&str, usize)) -> Result<()> {
     if len != expected {
-        return Err(Error::input(format!(
-            "{name} has {len} values, but {other} has {expected}; give one for each"
-        )));
+        return Err(Error::input(format!("{name} has {len} values, but {other} has {expected}"))
+            .with_remedy("give one for each"));
     }
     Ok(())
 }
@@ -36,7 +35,7 @@ pub fn each(name: &str, values: &[f64], rule: &str, holds: impl Fn(f64) -> bool)
     match values.iter().position(|&value| !holds(value)) {
         None => Ok(()),
         Some(row) => {
-            Err(Error::input(format!("{name} has {:?} at row {row}, but {rule}", values[row])))
+            Err(Error::input(format!("{name} has {:?}", values[row])).at_row(row).with_remedy(rule))
         }
     }
 }
@@ -46,18 +45,19 @@ pub fn shares(shares: &[f64]) -> Result<()> {
     each("shares", shares, "a share is from 0 to 1", |share| (0.0..1.000_001).contains(&share))?;
     let sum: f64 = shares.iter().sum();
     if sum > 1.05 {
-        return Err(Error::input(format!(
-            "shares add up to {sum:.2}; give each component's own share of the variance"
-        )));
+        return Err(Error::input(format!("shares add up to {sum:.2}"))
+            .with_remedy("give each component's own share of the variance"));
     }
     Ok(())
 }
 
 /// Requires that no value is below the one before it.
-pub fn rising(name: &str, values: &[f64]) -> Result<()> {
+pub fn non_decreasing(name: &str, values: &[f64]) -> Result<()> {
     match values.windows(2).position(|pair| pair[1] < pair[0]) {
         None => Ok(()),
-        Some(row) => Err(Error::input(format!("{name} falls at row {}; sort it", row + 1))),
+        Some(row) => {
+            Err(Error::input(format!("{name} falls")).at_row(row + 1).with_remedy("sort it"))
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Numbers as text.
 
-/// `value` to `digits` significant digits, or to all those before its point.
+/// `value` to `digits` significant digits, but with all digits before its point.
 pub fn rounded(value: f64, digits: usize) -> String {
     let trimmed = |digits: &str| match digits.contains('.') {
         true => digits.trim_end_matches('0').trim_end_matches('.').to_owned(),
@@ -47,7 +47,7 @@ pub fn percent(share: f64) -> String {
     }
 }
 
-/// A count with its thousands parted.
+/// A count with thousands separators.
 pub fn count(count: usize) -> String {
     match count {
         0..1000 => count.to_string(),
@@ -55,9 +55,14 @@ pub fn count(count: usize) -> String {
     }
 }
 
-/// The places of the `most` largest of `sizes`, from the largest down. Ties keep their order.
-pub fn largest(sizes: impl IntoIterator<Item = f64>, most: usize) -> Vec<usize> {
+/// The indices of the `max_count` largest of `sizes`, from the largest down. Ties keep their order.
+pub fn largest(sizes: impl IntoIterator<Item = f64>, max_count: usize) -> Vec<usize> {
     let mut sizes: Vec<(usize, f64)> = sizes.into_iter().enumerate().collect();
     sizes.sort_by(|a, b| b.1.total_cmp(&a.1));
-    sizes.into_iter().take(most).map(|(place, _)| place).collect()
+    sizes.into_iter().take(max_count).map(|(place, _)| place).collect()
+}
+
+/// A length to a tenth of a pixel. Adding 0 turns −0 into 0.
+pub fn px(length: f64) -> f64 {
+    (length * 10.0).round() / 10.0 + 0.0
 }

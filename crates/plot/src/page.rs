@@ -9,7 +9,7 @@ use crate::text::{visible, width};
 use crate::{Figure, Result};
 
 /// The least share of its size at which a figure is shown on a screen.
-const LEAST_ZOOM: f64 = 0.6;
+const MIN_ZOOM: f64 = 0.6;
 /// A cell of more pixels than this may break anywhere.
 const LONG_CELL: f64 = 130.0;
 
@@ -88,7 +88,7 @@ impl Page {
     /// Adds a figure.
     pub fn figure(&mut self, figure: &Figure) {
         let (svg, width) = figure.render();
-        let least = (LEAST_ZOOM * width).round();
+        let least = (MIN_ZOOM * width).round();
         self.body += &format!("<figure style=\"--least:{least}px\">{svg}</figure>\n");
     }
 

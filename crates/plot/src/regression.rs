@@ -16,7 +16,7 @@ pub fn predicted_against_actual(actual: &[f64], predicted: &[f64]) -> Result<Fig
     input::columns(&[("actual", actual), ("predicted", predicted)])?;
     let range = extent(actual.iter().chain(predicted).copied());
     let mut chart = Chart::new("Predicted against actual", "Actual", "Predicted");
-    chart.square = true;
+    chart.axes.square = true;
     chart.points("rows", actual, predicted).with(Series::diagonal("exact", range)).figure()
 }
 

@@ -5,24 +5,24 @@ use std::collections::BTreeMap;
 use tuidao_core::label::Label;
 use tuidao_core::prelude::*;
 
-use crate::chart::{Arrow, Ink, Mark, Series};
+use crate::chart::{Arrow, Mark, Series, StyleChoice};
 use crate::number::{count, extent, largest, percent};
-use crate::style::{N_STYLES, Style};
+use crate::style::{N_SERIES_STYLES, Style};
 use crate::{Chart, Error, Figure, Result, input, text};
 
-const MOST_ARROWS: usize = 10;
-/// How far towards the edge of the cloud the longest arrow reaches.
+const MAX_ARROWS: usize = 10;
+/// How far towards the edge of the points the longest arrow reaches.
 const REACH: f64 = 0.8;
 
 /// The first two columns of a table. If it has only one, the second is the row's number.
 #[derive(Clone, Debug)]
-struct Plane {
+struct Scatter {
     x: Vec<f64>,
     y: Vec<f64>,
     n_columns: usize,
 }
 
-impl Plane {
+impl Scatter {
     fn new(table: &Matrix) -> Self {
         let column = |j: usize| {
             let value = |i| if j < table.ncols() { table.get(i, j) } else { i as f64 };
@@ -37,31 +37,31 @@ impl Plane {
         input::columns(&[(&x, &self.x), (&y, &self.y)])
     }
 
-    fn series(&self, name: &str, rows: &[usize], ink: Ink) -> Series {
+    fn series(&self, name: &str, rows: &[usize], style: StyleChoice) -> Series {
         let [x, y] = [&self.x, &self.y].map(|all| Vec::from_iter(rows.iter().map(|&i| all[i])));
-        Series { ink, ..Series::new(Mark::Points, name, x, y) }
+        Series { style, ..Series::new(Mark::Points, name, x, y) }
     }
 
     /// Adds a series for each of the largest groups, and a grey one for all the `others`.
     fn add(&self, mut chart: Chart, groups: &[Group], others: &str) -> Chart {
-        let coloured = largest(groups.iter().map(|(_, rows)| rows.len() as f64), N_STYLES);
+        let coloured = largest(groups.iter().map(|(_, rows)| rows.len() as f64), N_SERIES_STYLES);
         let mut grey = Vec::new();
         for (i, (name, rows)) in groups.iter().enumerate() {
             match coloured.contains(&i) {
-                true => chart = chart.with(self.series(name, rows, Ink::NextColour)),
+                true => chart = chart.with(self.series(name, rows, StyleChoice::NextColour)),
                 false => grey.extend(rows),
             }
         }
         if grey.is_empty() {
             return chart;
         }
-        let name = format!("{} more", count(groups.len() - N_STYLES));
-        chart.notes.push(format!("Only the {N_STYLES} largest {others} have colours."));
-        chart.with(self.series(&name, &grey, Ink::Fixed(Style::OTHER)))
+        let name = format!("{} more", count(groups.len() - N_SERIES_STYLES));
+        chart.notes.push(format!("Only the {N_SERIES_STYLES} largest {others} have colours."));
+        chart.with(self.series(&name, &grey, StyleChoice::Fixed(Style::OTHER)))
     }
 }
 
-/// A name, and the rows that bear it.
+/// The name of a cluster or a class, and its rows.
 type Group = (String, Vec<usize>);
 
 fn rows_by_label<L: Ord>(labels: &[L]) -> BTreeMap<&L, Vec<usize>> {
@@ -90,8 +90,8 @@ pub fn clusters(
     centres: Option<&DMatrix<f64>>,
 ) -> Result<Figure> {
     let x = x.as_matrix()?;
-    let plane = Plane::new(&x);
-    plane.check("x")?;
+    let scatter = Scatter::new(&x);
+    scatter.check("x")?;
     tuidao_core::check::one_per_row("labels", labels.len(), x.nrows())?;
     let (mut groups, mut noise) = (Vec::new(), Vec::new());
     for (&label, rows) in rows_by_label(labels) {
@@ -100,18 +100,18 @@ pub fn clusters(
     let schema = x.schema()?;
     let y_label = if x.ncols() == 1 { "Row".into() } else { schema.name(1) };
     let mut chart =
-        plane.add(Chart::new("Clusters", &schema.name(0), &y_label), &groups, "clusters");
+        scatter.add(Chart::new("Clusters", &schema.name(0), &y_label), &groups, "clusters");
     if !noise.is_empty() {
-        chart = chart.with(plane.series("noise", &noise, Ink::Fixed(Style::NOISE)));
+        chart = chart.with(scatter.series("noise", &noise, StyleChoice::Fixed(Style::NOISE)));
     }
     if let Some(centres) = centres {
         input::same_length(("a centre", centres.ncols()), ("a row of x", x.ncols()))?;
-        let centres = Plane::new(&centres.as_matrix()?);
+        let centres = Scatter::new(&centres.as_matrix()?);
         centres.check("centres")?;
         let all = Vec::from_iter(0..centres.x.len());
         chart = chart.with(match x.ncols() {
             1 => Series::new(Mark::Vertical, "centres", centres.x, []),
-            _ => centres.series("centres", &all, Ink::Fixed(Style::CENTRE)),
+            _ => centres.series("centres", &all, StyleChoice::Fixed(Style::CENTRE)),
         });
     }
     if x.ncols() > 2 {
@@ -133,7 +133,7 @@ pub fn clusters(
 /// ```
 #[derive(Clone, Debug)]
 pub struct PcaScores {
-    plane: Plane,
+    scatter: Scatter,
     groups: Option<Vec<Group>>,
     shares: Vec<f64>,
     loadings: Vec<Arrow>,
@@ -145,9 +145,9 @@ impl PcaScores {
     ///
     /// Fails if `scores` is empty, or its first two columns are not finite.
     pub fn new(scores: impl AsMatrix) -> Result<Self> {
-        let plane = Plane::new(&scores.as_matrix()?);
-        plane.check("scores")?;
-        Ok(Self { plane, groups: None, shares: Vec::new(), loadings: Vec::new() })
+        let scatter = Scatter::new(&scores.as_matrix()?);
+        scatter.check("scores")?;
+        Ok(Self { scatter, groups: None, shares: Vec::new(), loadings: Vec::new() })
     }
 
     /// Colours each row by its class.
@@ -171,11 +171,12 @@ impl PcaScores {
     /// not, or its first two rows are not finite.
     pub fn loadings(self, components: impl AsMatrix, names: &[impl AsRef<str>]) -> Result<Self> {
         let components = components.as_matrix()?;
-        let (n_drawn, n_given) = (self.plane.n_columns.min(2), components.nrows());
+        let (n_drawn, n_given) = (self.scatter.n_columns.min(2), components.nrows());
         if n_given < n_drawn {
             return Err(Error::input(format!(
-                "components has {n_given} rows, but {n_drawn} are drawn; give a row for each"
-            )));
+                "components has {n_given} rows, but {n_drawn} are drawn"
+            ))
+            .with_remedy("give a row for each"));
         }
         input::same_length(("names", names.len()), ("a component", components.ncols()))?;
         let [x, y] = [0, 1].map(|i| {
@@ -190,20 +191,21 @@ impl PcaScores {
     /// Draws the figure. Fails if there is not one class for each row, or the shares are not
     /// parts of one whole.
     pub fn figure(&self) -> Result<Figure> {
-        let Self { plane, shares, .. } = self;
+        let Self { scatter, shares, .. } = self;
         input::shares(shares)?;
         let label = |i: usize| match shares.get(i) {
-            _ if i >= plane.n_columns => "Row".into(),
+            _ if i >= scatter.n_columns => "Row".into(),
             Some(&share) => format!("PC{} ({} of the variance)", i + 1, percent(share)),
             None => format!("PC{}", i + 1),
         };
-        let chart = Chart::new("PCA scores", &label(0), &label(1)).same_scale(plane.n_columns > 1);
+        let chart =
+            Chart::new("PCA scores", &label(0), &label(1)).same_scale(scatter.n_columns > 1);
         let mut chart = match &self.groups {
-            None => chart.points("", &plane.x, &plane.y),
+            None => chart.points("", &scatter.x, &scatter.y),
             Some(groups) => {
                 let n_labels = groups.iter().map(|(_, rows)| rows.len()).sum();
-                tuidao_core::check::one_per_row("classes", n_labels, plane.x.len())?;
-                plane.add(chart, groups, "classes")
+                tuidao_core::check::one_per_row("classes", n_labels, scatter.x.len())?;
+                scatter.add(chart, groups, "classes")
             }
         };
         if !self.loadings.is_empty() {
@@ -213,23 +215,23 @@ impl PcaScores {
     }
 
     fn add_arrows(&self, chart: &mut Chart) {
-        if self.plane.n_columns == 1 {
+        if self.scatter.n_columns == 1 {
             return chart.notes.push("Loadings need two components, and are not drawn.".into());
         }
         let size = |(x, y): (f64, f64)| x.abs().max(y.abs());
         let length = |arrow: &Arrow| arrow.tip.0.hypot(arrow.tip.1);
-        let drawn = largest(self.loadings.iter().map(length), MOST_ARROWS);
+        let drawn = largest(self.loadings.iter().map(length), MAX_ARROWS);
         let longest =
             self.loadings.iter().map(|arrow| size(arrow.tip)).fold(f64::MIN_POSITIVE, f64::max);
-        let cloud = size(extent(self.plane.x.iter().chain(&self.plane.y).copied()));
+        let cloud = size(extent(self.scatter.x.iter().chain(&self.scatter.y).copied()));
         let reach = if cloud > 0.0 { REACH * cloud } else { 1.0 };
         for Arrow { name, tip: (x, y) } in drawn.iter().map(|&j| self.loadings[j].clone()) {
             chart.arrows.push(Arrow { name, tip: (x / longest * reach, y / longest * reach) });
         }
         chart.notes.push(match self.loadings.len() {
-            ..=MOST_ARROWS => "Arrows are loadings, stretched by one factor.".into(),
+            ..=MAX_ARROWS => "Arrows are loadings, stretched by one factor.".into(),
             all => format!(
-                "Arrows are the {MOST_ARROWS} largest of {} loadings, stretched by one factor.",
+                "Arrows are the {MAX_ARROWS} largest of {} loadings, stretched by one factor.",
                 count(all)
             ),
         });

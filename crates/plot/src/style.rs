@@ -1,19 +1,19 @@
 //! Colours, dashes and the shapes of points.
 
-use crate::canvas::px;
+use crate::number::px;
 
-pub const INK: &str = "#222";
+pub const TEXT_COLOUR: &str = "#222";
 pub const FRAME: &str = "#777";
 pub const GRID: &str = "#e6e6e6";
 
-/// Okabe and Ito's colours for colour-blind readers, but for black, and yellow, which is faint.
+/// Okabe and Ito's colours for colour-blind readers, without black, and without yellow, which is faint.
 const COLOURS: [&str; 6] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"];
 const DASHES: [&str; 3] = ["none", "7 3", "2 2"];
 const GUIDE_DASHES: [&str; 4] = ["5 4", "1.5 3", "10 3 2 3", "14 4"];
 const SHAPES: [Shape; 4] = [Shape::Circle, Shape::Triangle, Shape::Square, Shape::Diamond];
 
 /// The series that can be told apart.
-pub const N_STYLES: usize = COLOURS.len() * DASHES.len();
+pub const N_SERIES_STYLES: usize = COLOURS.len() * DASHES.len();
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Style {
@@ -30,7 +30,7 @@ impl Style {
     pub const NOISE: Self = Self { colour: "#666", shape: Shape::Cross, ..Self::OTHER };
     pub const CENTRE: Self = Self { colour: "#000", shape: Shape::Plus, ..Self::OTHER };
 
-    /// The style of series `i`. Up to [`N_STYLES`], both its line and its points are unique.
+    /// The style of series `i`. Up to [`N_SERIES_STYLES`], both its line and its points are unique.
     pub fn series(i: usize) -> Self {
         let (colour, round) = (i % COLOURS.len(), i / COLOURS.len());
         Self {

@@ -6,9 +6,9 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthChar;
 
 /// The font size of all text but titles, in pixels.
-pub const SIZE: f64 = 12.0;
+pub const FONT_SIZE: f64 = 12.0;
 /// The distance between lines of that size.
-pub const LINE: f64 = 18.0;
+pub const LINE_HEIGHT: f64 = 18.0;
 
 /// One line to draw.
 #[derive(Clone, Debug)]
@@ -64,7 +64,7 @@ pub fn visible(text: &str) -> String {
     plain
 }
 
-/// What stands for a name, so that an empty one is seen too.
+/// `name`, or a placeholder if it is empty.
 pub fn name(name: &str) -> &str {
     if name.is_empty() { "(empty)" } else { name }
 }
@@ -89,7 +89,7 @@ pub fn width(text: &str) -> f64 {
             _ => 1.1,
         },
     };
-    SIZE * text.chars().map(ems).sum::<f64>()
+    FONT_SIZE * text.chars().map(ems).sum::<f64>()
 }
 
 /// The bytes in as many of `graphemes` as fit in `room`.
@@ -109,11 +109,11 @@ fn tail(text: &str, room: f64) -> &str {
     &text[text.len() - fitting(text.graphemes(true).rev(), room)..]
 }
 
-/// `text` on at most `most` lines of width `room`, broken between words where it can be.
-pub fn wrap(text: &str, room: f64, most: usize) -> Vec<Text> {
+/// `text` on at most `max_count` lines of width `room`, broken between words where it can be.
+pub fn wrap(text: &str, room: f64, max_count: usize) -> Vec<Text> {
     let text = visible(text);
     let (mut lines, mut rest) = (Vec::new(), text.trim());
-    while lines.len() + 1 < most && width(rest) > room {
+    while lines.len() + 1 < max_count && width(rest) > room {
         let line = head(rest, room);
         let gap = line.rfind([' ', '_']).filter(|&gap| gap > line.len() / 2);
         let end = gap.map_or(line.len(), |gap| gap + 1);
@@ -130,7 +130,7 @@ pub fn wrap(text: &str, room: f64, most: usize) -> Vec<Text> {
 /// Each of `names` in `room`, such that names that differ still do.
 ///
 /// A long name keeps its two ends. If another has the same ends, it keeps the place where they
-/// part instead, and if even that is not enough, it is numbered.
+/// first differ instead, and if even that is not enough, it is numbered.
 pub fn fit_names(names: impl IntoIterator<Item: AsRef<str>>, room: f64) -> Vec<Text> {
     let names: Vec<String> = names.into_iter().map(|given| visible(name(given.as_ref()))).collect();
     let distinct = Vec::from_iter(names.iter().map(String::as_str).collect::<BTreeSet<_>>());

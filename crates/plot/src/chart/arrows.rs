@@ -1,15 +1,17 @@
 //! Named arrows from the origin, with labels that keep clear of each other.
 
-use super::draw::Plot;
+use super::axes::Axes;
 use crate::axis::Axis;
 use crate::canvas::{Anchor, Area, Canvas, Point};
 use crate::number::extent;
-use crate::style::{FRAME, INK, Style};
-use crate::text::{LINE, Text, fit_names};
+use crate::style::{FRAME, Style, TEXT_COLOUR};
+use crate::text::{LINE_HEIGHT, Text, fit_names};
 
-const NAME_ROOM: f64 = 170.0;
+const MAX_NAME_WIDTH: f64 = 170.0;
 /// From a tip to its label.
 const GAP: f64 = 5.0;
+/// What covering another label costs, in pixels from the tip: more than any distance in a plot.
+const OVERLAP_COST: f64 = 1e4;
 const SHAFT_STEPS: usize = 30;
 
 #[derive(Clone, Debug)]
@@ -19,7 +21,7 @@ pub(crate) struct Arrow {
 }
 
 fn names(arrows: &[Arrow]) -> Vec<Text> {
-    fit_names(arrows.iter().map(|arrow| &arrow.name), NAME_ROOM)
+    fit_names(arrows.iter().map(|arrow| &arrow.name), MAX_NAME_WIDTH)
 }
 
 /// How far the labels would reach past the two ends of the axis `x`.
@@ -31,14 +33,14 @@ pub fn overhang(arrows: &[Arrow], x: Axis) -> (f64, f64) {
     (-low, high - x.length)
 }
 
-pub fn draw(canvas: &mut Canvas, plot: &Plot, arrows: &[Arrow]) {
+pub fn draw(canvas: &mut Canvas, axes: &Axes, arrows: &[Arrow]) {
     if arrows.is_empty() {
         return;
     }
-    let origin = plot.place((0.0, 0.0));
-    let tips: Vec<Point> = arrows.iter().map(|arrow| plot.place(arrow.tip)).collect();
+    let origin = axes.place((0.0, 0.0));
+    let tips: Vec<Point> = arrows.iter().map(|arrow| axes.place(arrow.tip)).collect();
     canvas.group("class=\"arrows\"", |canvas| {
-        let style = Style { colour: INK, line_width: 1.2, ..Style::OTHER };
+        let style = Style { colour: TEXT_COLOUR, line_width: 1.2, ..Style::OTHER };
         canvas.lines(tips.iter().map(|&tip| [origin, tip]), style);
         canvas.lines(tips.iter().map(|&tip| head(origin, tip)), style);
     });
@@ -48,10 +50,10 @@ pub fn draw(canvas: &mut Canvas, plot: &Plot, arrows: &[Arrow]) {
     let mut taken = Vec::new();
     let mut labels = Vec::new();
     for (&tip, name) in tips.iter().zip(&names) {
-        let (room, anchor) = place(plot.area, origin, tip, name.width(), &taken, &shafts);
+        let (room, anchor) = place(axes.area, origin, tip, name.width(), &taken, &shafts);
         taken.push(room);
         let at = (if anchor == Anchor::Start { room.left } else { room.right() }, room.centre().1);
-        if (at.0 - tip.0).hypot(at.1 - tip.1) > 0.75 * LINE {
+        if (at.0 - tip.0).hypot(at.1 - tip.1) > 0.75 * LINE_HEIGHT {
             canvas.lines([[tip, at]], Style { colour: FRAME, dashes: "2 2", ..Style::OTHER });
         }
         labels.push((at, anchor, name));
@@ -78,7 +80,7 @@ fn shaft(origin: Point, tip: Point) -> impl Iterator<Item = Area> {
 /// The room of `width` that is nearest to `tip` and not `taken`; if possible, on its outer side and
 /// clear of the `shafts`.
 fn place(
-    plot: Area,
+    area: Area,
     origin: Point,
     tip: Point,
     width: f64,
@@ -87,17 +89,19 @@ fn place(
 ) -> (Area, Anchor) {
     let outward = if tip.0 >= origin.0 { Anchor::Start } else { Anchor::End };
     let wanted_top =
-        tip.1 - LINE / 2.0 + 6.0 * (tip.1 - origin.1).atan2((tip.0 - origin.0).abs()).sin();
+        tip.1 - LINE_HEIGHT / 2.0 + 6.0 * (tip.1 - origin.1).atan2((tip.0 - origin.0).abs()).sin();
     let mut candidates = Vec::new();
     for (anchor, wanted_left) in [(Anchor::Start, tip.0 + GAP), (Anchor::End, tip.0 - GAP - width)]
     {
-        let left = wanted_left.clamp(plot.left + 2.0, plot.right() - 2.0 - width);
-        for step in 0..((plot.height - LINE) / 2.0) as usize {
-            let room = Area { left, top: plot.top + 2.0 * step as f64, width, height: LINE };
+        let left = wanted_left.clamp(area.left + 2.0, area.right() - 2.0 - width);
+        for step in 0..((area.height - LINE_HEIGHT) / 2.0) as usize {
+            let room = Area { left, top: area.top + 2.0 * step as f64, width, height: LINE_HEIGHT };
             let distance = (room.top - wanted_top).abs() + (left - wanted_left).abs() / 4.0;
-            let detour = if anchor == outward { 0.0 } else { 2.0 * LINE };
-            let covers = |areas: &[Area]| f64::from(areas.iter().any(|&area| overlap(room, area)));
-            let cost = 1e4 * covers(taken) + LINE * covers(shafts) + distance + detour;
+            let detour = if anchor == outward { 0.0 } else { 2.0 * LINE_HEIGHT };
+            let covers =
+                |areas: &[Area]| f64::from(areas.iter().any(|&other| overlap(room, other)));
+            let cost =
+                OVERLAP_COST * covers(taken) + LINE_HEIGHT * covers(shafts) + distance + detour;
             candidates.push((cost, room, anchor));
         }
     }

@@ -1,15 +1,15 @@
 //! The legend, in rows above the plot, where it hides no data.
 
-use super::{Mark, Styled};
+use super::series::{Mark, Styled};
 use crate::canvas::{Anchor, Area, Canvas};
 use crate::style::Style;
-use crate::text::{LINE, Text, fit_names, widest, width};
+use crate::text::{LINE_HEIGHT, Text, fit_names, widest, width};
 
-/// The room of an entry's sample, and the gap after its name.
-const SAMPLE: f64 = 28.0;
+/// The width of the line or marker before an entry's name, and the gap after its name.
+const HANDLE_WIDTH: f64 = 28.0;
 const GAP: f64 = 8.0;
 /// With more entries than this, names are shortened so that two fit in a row.
-const FEW: usize = 4;
+const FEW_ENTRIES: usize = 4;
 
 struct Entry {
     name: Text,
@@ -25,12 +25,13 @@ pub struct Legend {
 impl Legend {
     pub fn new(styled: &[Styled], room: f64) -> Self {
         let entries = entries(styled, room);
-        let in_one_row: f64 = entries.iter().map(|entry| SAMPLE + entry.name.width() + GAP).sum();
-        let column = SAMPLE + widest(entries.iter().map(|entry| &entry.name)) + GAP;
+        let in_one_row: f64 =
+            entries.iter().map(|entry| HANDLE_WIDTH + entry.name.width() + GAP).sum();
+        let column = HANDLE_WIDTH + widest(entries.iter().map(|entry| &entry.name)) + GAP;
         let (mut x, mut row) = (0.0, 0);
         let place = |entry: Entry| {
-            let own = SAMPLE + entry.name.width() + GAP;
-            let step = if in_one_row <= room { own } else { column };
+            let entry_width = HANDLE_WIDTH + entry.name.width() + GAP;
+            let step = if in_one_row <= room { entry_width } else { column };
             if x > 0.0 && x + step > room + GAP {
                 (x, row) = (0.0, row + 1);
             }
@@ -41,13 +42,13 @@ impl Legend {
     }
 
     pub fn height(&self) -> f64 {
-        self.entries.last().map_or(0.0, |&(.., row)| (row + 1) as f64 * LINE)
+        self.entries.last().map_or(0.0, |&(.., row)| (row + 1) as f64 * LINE_HEIGHT)
     }
 
     pub fn draw(&self, canvas: &mut Canvas, left: f64) {
         canvas.group("class=\"legend\"", |canvas| {
             for &(Entry { ref name, mark, style }, x, row) in &self.entries {
-                let (x, y) = (left + x, (row as f64 + 0.5) * LINE);
+                let (x, y) = (left + x, (row as f64 + 0.5) * LINE_HEIGHT);
                 match mark {
                     Mark::Points => {}
                     Mark::Columns => {
@@ -62,7 +63,7 @@ impl Legend {
                     Mark::MarkedLine => canvas.markers(&[(x + 11.5, y)], 3.0, style),
                     _ => {}
                 }
-                canvas.text((x + SAMPLE, y), Anchor::Start, name);
+                canvas.text((x + HANDLE_WIDTH, y), Anchor::Start, name);
             }
         });
     }
@@ -73,9 +74,9 @@ fn entries(styled: &[Styled], room: f64) -> Vec<Entry> {
     let with_style = styled.iter().filter_map(|&(series, style)| Some((series, style?)));
     let named: Vec<_> = with_style.filter(|(series, _)| !series.name.is_empty()).collect();
     let suffix = named.iter().map(|(series, _)| width(&series.suffix)).fold(0.0, f64::max);
-    let room = if named.len() > FEW && suffix == 0.0 { room / 2.0 } else { room };
+    let room = if named.len() > FEW_ENTRIES && suffix == 0.0 { room / 2.0 } else { room };
     let names =
-        fit_names(named.iter().map(|(series, _)| &series.name), room - SAMPLE - GAP - suffix);
+        fit_names(named.iter().map(|(series, _)| &series.name), room - HANDLE_WIDTH - GAP - suffix);
     let mut entries = Vec::new();
     for ((series, style), name) in named.into_iter().zip(names) {
         entries.push(Entry { name: name.followed_by(&series.suffix), mark: series.mark, style });

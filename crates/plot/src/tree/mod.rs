@@ -12,15 +12,15 @@ use tuidao_core::{check, setters};
 use crate::canvas::{Anchor, Area, Canvas};
 use crate::figure::Drawing;
 use crate::number::count;
-use crate::style::{FRAME, INK, Style};
+use crate::style::{FRAME, Style, TEXT_COLOUR};
 use crate::text::Text;
 use crate::{Error, Figure, Result, input};
-use boxes::Content;
-use layout::{MOST_BOXES, Slot};
+use boxes::{NodeBox, TreeData};
+use layout::{MAX_BOXES, PlacedNode};
 
 /// The room between boxes, across and down.
-const GAP: f64 = 10.0;
-const DROP: f64 = 34.0;
+const SIBLING_GAP: f64 = 10.0;
+const LEVEL_GAP: f64 = 34.0;
 
 /// A decision tree, with each node's split, impurity, samples, and class shares or value.
 ///
@@ -47,35 +47,38 @@ const DROP: f64 = 34.0;
 /// ```
 #[derive(Clone, Debug)]
 pub struct TreeDiagram<'a> {
-    tree: &'a Tree,
-    schema: &'a Schema,
-    classes: Option<Vec<String>>,
-    samples: Option<&'a [usize]>,
-    impurities: Option<(&'a str, &'a [f64])>,
+    data: TreeData<'a>,
     max_depth: Option<usize>,
 }
 
 impl<'a> TreeDiagram<'a> {
     /// The diagram of `tree`, whose features and categories `schema` names.
     pub fn new(tree: &'a Tree, schema: &'a Schema) -> Self {
-        Self { tree, schema, classes: None, samples: None, impurities: None, max_depth: Some(3) }
+        let data = TreeData { tree, schema, classes: None, samples: None, impurities: None };
+        Self { data, max_depth: Some(3) }
     }
 
     /// Names the classes whose shares the leaves hold. Without it, they are numbered.
     #[must_use]
-    pub fn classes(self, classes: &[impl Display]) -> Self {
-        Self { classes: Some(classes.iter().map(ToString::to_string).collect()), ..self }
+    pub fn classes(mut self, classes: &[impl Display]) -> Self {
+        self.data.classes = Some(classes.iter().map(ToString::to_string).collect());
+        self
     }
 
     /// Gives the impurity of each node, and its name, such as `gini` or `variance`.
     #[must_use]
-    pub fn impurities(self, name: &'a str, impurities: &'a [f64]) -> Self {
-        Self { impurities: Some((name, impurities)), ..self }
+    pub fn impurities(mut self, name: &'a str, impurities: &'a [f64]) -> Self {
+        self.data.impurities = Some((name, impurities));
+        self
     }
 
     setters! {
+        in data;
         /// The rows in each node. Without it, the node's cover is shown.
         samples: &'a [usize],
+    }
+
+    setters! {
         /// The most splits on a drawn path: 3 by default, or `None` for no limit. In any case, the
         /// diagram ends at the last level that keeps it within 255 nodes.
         max_depth: impl Into<Option<usize>>,
@@ -87,78 +90,79 @@ impl<'a> TreeDiagram<'a> {
     /// one finite impurity for each node.
     pub fn figure(&self) -> Result<Figure> {
         self.check()?;
-        let slots = layout::lay_out(self.tree, self.max_depth.unwrap_or(MOST_BOXES));
-        let mut drawing = self.draw(&slots, &boxes::contents(self, &slots));
-        if slots.len() > 1 {
+        let placed = layout::lay_out(self.data.tree, self.max_depth.unwrap_or(MAX_BOXES));
+        let mut drawing = self.draw(&placed, &boxes::node_boxes(&self.data, &placed));
+        if placed.len() > 1 {
             drawing.notes.push("Missing values follow the dots.".into());
         }
-        if slots.len() < self.tree.n_nodes() {
+        if placed.len() < self.data.tree.n_nodes() {
             drawing.notes.push(format!(
                 "Dashed nodes split further: {} of {} nodes are drawn, to depth {} of {}.",
-                slots.len(),
-                count(self.tree.n_nodes()),
-                slots[slots.len() - 1].depth,
-                count(self.tree.depth()),
+                placed.len(),
+                count(self.data.tree.n_nodes()),
+                placed[placed.len() - 1].depth,
+                count(self.data.tree.depth()),
             ));
         }
         Ok(Figure::new("Decision tree", "", "", drawing))
     }
 
     fn check(&self) -> Result<()> {
-        let (tree, nodes) = (self.tree, ("the tree's list of nodes", self.tree.n_nodes()));
-        tree.ensure_shape(self.schema.n_columns(), tree.width())
-            .map_err(|why| Error::input(format!("{why}; give the schema of its own model")))?;
-        if let Some(classes) = &self.classes {
+        let (tree, nodes) =
+            (self.data.tree, ("the tree's list of nodes", self.data.tree.n_nodes()));
+        tree.ensure_shape(self.data.schema.n_columns(), tree.width())
+            .map_err(|why| Error::input(why).with_remedy("give the schema of its own model"))?;
+        if let Some(classes) = &self.data.classes {
             input::same_length(("classes", classes.len()), ("a leaf", tree.width()))?;
         }
-        if let Some(samples) = self.samples {
+        if let Some(samples) = self.data.samples {
             input::same_length(("samples", samples.len()), nodes)?;
         }
-        let Some((_, impurities)) = self.impurities else { return Ok(()) };
+        let Some((_, impurities)) = self.data.impurities else { return Ok(()) };
         input::same_length(("impurities", impurities.len()), nodes)?;
         check::finite("impurities", impurities)
     }
 
-    fn draw(&self, slots: &[Slot], contents: &[Content]) -> Drawing {
-        let width = contents.iter().map(Content::width).fold(0.0, f64::max).ceil();
+    fn draw(&self, placed: &[PlacedNode], node_boxes: &[NodeBox]) -> Drawing {
+        let width = node_boxes.iter().map(NodeBox::width).fold(0.0, f64::max).ceil();
         // `tops[depth]` is where a level starts, and the last is where one more would.
         let mut tops = vec![2.0];
-        for (slot, content) in slots.iter().zip(contents) {
-            tops.resize(slot.depth + 2, 0.0);
-            let below = tops[slot.depth] + content.height() + DROP;
-            tops[slot.depth + 1] = below.max(tops[slot.depth + 1]);
+        for (place, node_box) in placed.iter().zip(node_boxes) {
+            tops.resize(place.depth + 2, 0.0);
+            let below = tops[place.depth] + node_box.height() + LEVEL_GAP;
+            tops[place.depth + 1] = below.max(tops[place.depth + 1]);
         }
         let area = |i: usize| Area {
-            left: 1.0 + slots[i].x * (width + GAP),
-            top: tops[slots[i].depth],
+            left: 1.0 + placed[i].x * (width + SIBLING_GAP),
+            top: tops[placed[i].depth],
             width,
-            height: contents[i].height(),
+            height: node_boxes[i].height(),
         };
 
         let mut canvas = Canvas::default();
-        for (i, slot) in slots.iter().enumerate() {
-            let split = match self.tree.node(slot.node) {
+        for (i, place) in placed.iter().enumerate() {
+            let split = match self.data.tree.node(place.node) {
                 Node::Branch { split, .. } => Some(split),
                 Node::Leaf(_) => None,
             };
-            if let (Some(left), Some(split)) = (slot.left, split) {
+            if let (Some(left), Some(split)) = (place.left, split) {
                 draw_edges(&mut canvas, area(i), [area(left), area(left + 1)], split.missing_left);
             }
-            contents[i].draw(&mut canvas, area(i), split.is_some() && slot.left.is_none());
+            node_boxes[i].draw(&mut canvas, area(i), split.is_some() && place.left.is_none());
         }
-        let width = (0..slots.len()).map(|i| area(i).right()).fold(0.0, f64::max) + 1.0;
-        let height = tops[tops.len() - 1] - DROP + 2.0;
+        let width = (0..placed.len()).map(|i| area(i).right()).fold(0.0, f64::max) + 1.0;
+        let height = tops[tops.len() - 1] - LEVEL_GAP + 2.0;
         Drawing { canvas, width, height, centre: (area(0).centre().0, height / 2.0), notes: vec![] }
     }
 }
 
 fn draw_edges(canvas: &mut Canvas, parent: Area, children: [Area; 2], missing_left: bool) {
-    let (x, fork) = (parent.centre().0, children[0].top - DROP + 12.0);
+    let (x, fork) = (parent.centre().0, children[0].top - LEVEL_GAP + 12.0);
     let [left, right] = children.map(|child| child.centre().0);
     let edge = |end: f64| [(x, parent.bottom()), (x, fork), (end, fork), (end, children[0].top)];
     canvas.rules([edge(left), edge(right)], FRAME);
     let dot = (if missing_left { left } else { right }, fork);
-    canvas.markers(&[dot], 2.5, Style { colour: INK, ..Style::OTHER });
+    canvas.markers(&[dot], 2.5, Style { colour: TEXT_COLOUR, ..Style::OTHER });
     canvas.text((left + 5.0, fork + 10.0), Anchor::Start, &Text::whole("yes"));
     canvas.text((right - 5.0, fork + 10.0), Anchor::End, &Text::whole("no"));
 }

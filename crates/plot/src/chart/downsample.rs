@@ -1,49 +1,49 @@
-//! Bounding the points of a chart, without losing its outliers.
+//! Downsampling the points of a chart, without losing its outliers.
 //!
-//! A line keeps, in each column of pixels, its first, last, lowest and highest point, and so covers
-//! the same pixels. A cloud keeps an even sample, which shows its density, and each point that is
-//! the first in its cell of a grid, which shows its extent.
+//! A line is reduced by M4 aggregation: it keeps, in each column of pixels, its first, last, lowest
+//! and highest point, and so covers the same pixels. A scatter keeps an even sample, which shows its
+//! density, and the first point in each cell of a grid, which shows its extent.
 
 use std::collections::HashSet;
 
-use super::{Mark, Series};
+use super::series::{Mark, Series};
 use crate::canvas::Point;
 use crate::number::count;
 use crate::style::Style;
 
-/// The points that all clouds together keep as a sample.
-const SAMPLE: usize = 4000;
-/// A cloud of its own style keeps about this many at least, so that a rare class is seen.
-const LEAST_SAMPLE: usize = 100;
+/// The points that all scatters together keep as a sample.
+const SAMPLE_POINTS: usize = 4000;
+/// A scatter of its own style keeps about this many at least, so that a rare class is seen.
+const MIN_SAMPLE: usize = 100;
 /// The side of a cell, in pixels.
-const CELL: f64 = 6.0;
+const CELL_SIZE: f64 = 6.0;
 /// The points that one line keeps, and all lines together.
-const PER_LINE: usize = 2000;
-const ALL_LINES: usize = 24_000;
+const MAX_LINE_POINTS: usize = 2000;
+const MAX_TOTAL_LINE_POINTS: usize = 24_000;
 
-pub struct Thinner {
-    in_clouds: usize,
+pub struct Downsampler {
+    scatter_points: usize,
     drawn: usize,
     cells: HashSet<(i32, i32)>,
     per_line: usize,
     thinned_a_line: bool,
 }
 
-impl Thinner {
+impl Downsampler {
     pub fn new<'a>(series: impl Iterator<Item = &'a Series>) -> Self {
-        let (clouds, lines): (Vec<_>, Vec<_>) = series.partition(|s| s.mark == Mark::Points);
+        let (scatters, lines): (Vec<_>, Vec<_>) = series.partition(|s| s.mark == Mark::Points);
         Self {
-            in_clouds: clouds.iter().map(|cloud| cloud.x.len()).sum(),
+            scatter_points: scatters.iter().map(|scatter| scatter.x.len()).sum(),
             drawn: 0,
             cells: HashSet::new(),
-            per_line: PER_LINE.min(ALL_LINES / lines.len().max(1)),
+            per_line: MAX_LINE_POINTS.min(MAX_TOTAL_LINE_POINTS / lines.len().max(1)),
             thinned_a_line: false,
         }
     }
 
     /// The radius of a marker, which shrinks as the chart fills.
     pub fn radius(&self) -> f64 {
-        match self.in_clouds {
+        match self.scatter_points {
             0..=500 => 3.0,
             501..=2000 => 2.2,
             _ => 1.5,
@@ -55,16 +55,17 @@ impl Thinner {
         points: impl ExactSizeIterator<Item = Point>,
         style: Style,
     ) -> Vec<Point> {
-        let least = match style {
+        let min_points = match style {
             Style::OTHER => 0,
-            Style::CENTRE => SAMPLE / 4,
-            _ => LEAST_SAMPLE,
+            Style::CENTRE => SAMPLE_POINTS / 4,
+            _ => MIN_SAMPLE,
         };
-        let share = (SAMPLE as f64 / self.in_clouds as f64).max(least as f64 / points.len() as f64);
+        let share = (SAMPLE_POINTS as f64 / self.scatter_points as f64)
+            .max(min_points as f64 / points.len() as f64);
         let keep = |&(row, (x, y)): &(usize, Point)| {
             // Multiples of the golden ratio spread evenly, and follow no period of the rows.
             let is_sampled = (row as f64 * 0.618_033_988_749_895).fract() < share;
-            self.cells.insert(((x / CELL) as i32, (y / CELL) as i32)) || is_sampled
+            self.cells.insert(((x / CELL_SIZE) as i32, (y / CELL_SIZE) as i32)) || is_sampled
         };
         let kept: Vec<Point> = points.enumerate().filter(keep).map(|(_, point)| point).collect();
         self.drawn += kept.len();
@@ -85,8 +86,8 @@ impl Thinner {
 
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.drawn < self.in_clouds {
-            let (drawn, all) = (count(self.drawn), count(self.in_clouds));
+        if self.drawn < self.scatter_points {
+            let (drawn, all) = (count(self.drawn), count(self.scatter_points));
             notes.push(format!(
                 "{drawn} of {all} points are drawn: a sample, and those that lie apart."
             ));
