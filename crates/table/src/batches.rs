@@ -3,15 +3,16 @@
 use std::fmt;
 
 use tuidao_core::matrix::{Matrix, Order, Schema};
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Remedy, Result, memory};
 
-use crate::block::{Block, Job, Lines, Plan};
-use crate::cell::{Marks, show};
-use crate::evidence::{Evidence, Sighting};
-use crate::judge::{Case, Judge, Reading};
-use crate::levels::Lookup;
-use crate::source::{Input, Source};
-use crate::{ColumnType, Layout, Reader};
+use crate::block::{Block, LineNumbers, ParseMode, ParseOptions};
+use crate::block_reader::{BlockReader, Input};
+use crate::cell::MissingValues;
+use crate::inference::{ColumnFormat, ColumnInput, Inference};
+use crate::layout::Layout;
+use crate::levels::LevelLookup;
+use crate::options::{ColumnType, ReadOptions};
+use crate::stats::{ColumnStats, Occurrence};
 
 /// The rows of a file as a series of [`Batch`]es, in bounded memory. It ends after an error.
 ///
@@ -19,21 +20,23 @@ use crate::{ColumnType, Layout, Reader};
 /// a spreadsheet leaves after the last value. A blank line is no row, except between the values of
 /// a single column.
 pub struct Batches<'a> {
-    source: Option<Source<'a>>,
-    reader: Reader,
+    source: Option<BlockReader<'a>>,
+    options: ReadOptions,
     layout: Layout,
-    job: Job,
-    columns: Vec<Progress>,
+    parsing: ParseOptions,
+    columns: Vec<ColumnState>,
     n_rows: usize,
+    /// Whether the file is text with a header.
+    has_header_line: bool,
     /// The lines of the empty rows since the last value.
     trailing: Vec<usize>,
 }
 
 /// What has been seen of one of the layout's columns.
-struct Progress {
+struct ColumnState {
     position: usize,
-    evidence: Evidence,
-    lookup: Lookup,
+    stats: ColumnStats,
+    lookup: LevelLookup,
     unseen: usize,
 }
 
@@ -41,7 +44,7 @@ struct Progress {
 #[derive(Clone, Debug)]
 pub struct Batch {
     columns: Vec<Vec<f64>>,
-    lines: Lines,
+    lines: LineNumbers,
     schema: Schema,
 }
 
@@ -58,11 +61,14 @@ impl Batch {
     }
 
     /// Puts in a row of missing values for each of `empty`: the row that it precedes, and its line.
-    fn with_empty_rows(mut self, mut empty: &[(usize, usize)]) -> Self {
+    fn with_empty_rows(mut self, mut empty: &[(usize, usize)]) -> Result<Self> {
         if empty.is_empty() {
-            return self;
+            return Ok(self);
         }
-        let (mut sources, mut lines) = (Vec::new(), Lines::default());
+        // A value in each column, and room for `sources` and `lines` as they double.
+        let row_bytes = size_of::<f64>() * self.columns.len() + 64;
+        memory::ensure((self.n_rows() + empty.len()).saturating_mul(row_bytes))?;
+        let (mut sources, mut lines) = (Vec::new(), LineNumbers::default());
         for row in 0..self.n_rows() {
             let before;
             (before, empty) = empty.split_at(empty.partition_point(|empty| empty.0 <= row));
@@ -75,7 +81,7 @@ impl Batch {
         for column in &mut self.columns {
             *column = sources.iter().map(|row| row.map_or(f64::NAN, |row| column[row])).collect();
         }
-        Self { lines, ..self }
+        Ok(Self { lines, ..self })
     }
 
     /// The line of the file on which this batch's `row` starts, as in [`Table::line`](crate::Table::line).
@@ -85,35 +91,46 @@ impl Batch {
 }
 
 impl<'a> Batches<'a> {
-    pub(crate) fn open(reader: &Reader, input: Input<'a>, layout: &Layout) -> Result<Self> {
-        let (mut reader, file) = (reader.clone(), layout.0.file.as_ref());
+    pub(crate) fn open(options: &ReadOptions, input: Input<'a>, layout: &Layout) -> Result<Self> {
+        let (mut options, file) = (options.clone(), layout.0.source_file.as_ref());
         if file.is_some_and(|file| !file.has_header) {
-            reader.header.get_or_insert(false);
+            options.header = options.has_header().or(Some(false));
         }
-        let (source, heading) = Source::open(input, &reader, Some(layout))?;
-        let width = heading.names.len();
-        let mut job = Job {
-            plans: vec![Plan::Skip; width],
-            dated: vec![false; width],
-            marks: Marks::new(reader.missing.iter().chain(&layout.0.missing)),
+        let (source, file_columns) = BlockReader::open(input, &options, Some(layout))?;
+        let width = file_columns.names.len();
+        let has_header_line = file_columns.has_header && source.file_format().separator().is_some();
+        let mut parsing = ParseOptions {
+            modes: vec![ParseMode::Skip; width],
+            known_dates: vec![false; width],
+            missing: MissingValues::new(options.missing.iter().chain(&layout.0.missing_values)),
+            earliest_year: options.earliest_year.or(layout.0.earliest_year),
             keeps_empty_rows: true,
             totals: None,
         };
         let mut columns = Vec::new();
-        for (at, position) in layout.positions(&heading)?.into_iter().enumerate() {
-            let reading = &layout.0.fields[at].reading;
-            job.plans[position] = reading.plan();
-            job.dated[position] = reading.column_type() == ColumnType::Date;
-            let lookup = Lookup::new(layout.schema().levels().map_or(&[], |levels| &levels[at]));
-            columns.push(Progress { position, evidence: Evidence::default(), lookup, unseen: 0 });
+        for (at, position) in layout.positions(&file_columns)?.into_iter().enumerate() {
+            let format = &layout.0.columns[at].format;
+            parsing.modes[position] = format.mode();
+            parsing.known_dates[position] = format.column_type() == ColumnType::Date;
+            let lookup = LevelLookup::new(
+                layout.schema().levels().map_or(&[], |levels| &levels[at]),
+                layout.0.loose_level_matching,
+            );
+            columns.push(ColumnState {
+                position,
+                stats: ColumnStats::default(),
+                lookup,
+                unseen: 0,
+            });
         }
         Ok(Self {
             source: Some(source),
-            reader,
+            options,
             layout: layout.clone(),
-            job,
+            parsing,
             columns,
             n_rows: 0,
+            has_header_line,
             trailing: Vec::new(),
         })
     }
@@ -125,81 +142,89 @@ impl<'a> Batches<'a> {
         counts.map(|((name, _), column)| (name.to_owned(), column.unseen)).collect()
     }
 
-    fn next_batch(&mut self, source: &mut Source) -> Result<Option<Batch>> {
-        while let Some(piece) = source.next_piece(&self.job)? {
-            let mut block = piece(&self.job)?;
-            if self.revise(&block, source)? {
-                block = piece(&self.job)?;
+    fn next_batch(&mut self, source: &mut BlockReader) -> Result<Option<Batch>> {
+        while let Some(raw) = source.next_raw_block(&self.parsing)? {
+            let mut block = raw(&self.parsing)?;
+            if self.update_formats(&block, source)? {
+                block = raw(&self.parsing)?;
             }
             self.n_rows += block.lines.len();
-            self.reader.monitor.report("rows", self.n_rows, None)?;
+            self.options.monitor.report("rows", self.n_rows, None)?;
             let mut empty: Vec<_> = std::mem::take(&mut block.bare_rows);
             let after_values =
                 empty.split_off(empty.partition_point(|row| row.0 < block.lines.len()));
             if block.lines.len() > 0 {
+                memory::reserve(&mut empty, self.trailing.len())?;
                 empty.splice(..0, self.trailing.drain(..).map(|line| (0, line)));
             }
+            memory::reserve(&mut self.trailing, after_values.len())?;
             self.trailing.extend(after_values.iter().map(|&(_, line)| line));
             if block.lines.len() > 0 {
-                return Ok(Some(self.batch(block).with_empty_rows(&empty)));
+                return self.batch(block).with_empty_rows(&empty).map(Some);
             }
         }
         Ok(None)
     }
 
-    /// Judges the columns with the evidence of `block` added, and says whether it needs parsing again.
-    fn revise(&mut self, block: &Block, source: &Source) -> Result<bool> {
-        let (fields, origin) = (&self.layout.0.fields, source.origin());
-        let before: Vec<Evidence> =
-            self.columns.iter().map(|column| column.evidence.clone()).collect();
+    /// Infers the formats anew with the statistics of `block` added, and says whether that changes its
+    /// values, so that it must be parsed again.
+    fn update_formats(&mut self, block: &Block, source: &BlockReader) -> Result<bool> {
+        let (fields, file_format) = (&self.layout.0.columns, source.file_format());
+        let before: Vec<ColumnStats> =
+            self.columns.iter().map(|column| column.stats.clone()).collect();
         for column in &mut self.columns {
-            column.evidence.merge(&block.parts[column.position].evidence);
+            column.stats.merge(&block.columns[column.position].stats);
         }
-        let cases = fields.iter().zip(&self.columns).map(|(field, column)| Case {
+        let inputs = fields.iter().zip(&self.columns).map(|(field, column)| ColumnInput {
             name: &field.name,
-            evidence: &column.evidence,
-            forced: Some(field.reading.column_type()),
-            earlier: Some(&field.reading),
+            stats: &column.stats,
+            forced: Some(field.format.column_type()),
+            earlier: Some(&field.format),
         });
-        let earlier = self.layout.0.file.as_ref();
-        let like_earlier =
-            earlier.is_some_and(|file| file.origin.separator() == origin.separator());
-        let judge = Judge { reader: &self.reader, origin: &origin, like_earlier, first_line: 0 };
+        let earlier = self.layout.0.source_file.as_ref();
+        let same_dialect_as_layout =
+            earlier.is_some_and(|file| file.format.separator() == file_format.separator());
+        let is_first = self.has_header_line && self.n_rows == 0 && block.lines.len() > 0;
+        let line_below_header = is_first.then(|| block.lines.get(0));
+        let inference = Inference {
+            options: &self.options,
+            file_format: &file_format,
+            same_dialect_as_layout,
+            line_below_header,
+        };
         let mut again = false;
-        for (at, reading) in judge.readings(&cases.collect::<Vec<_>>()).into_iter().enumerate() {
-            let (reading, column) = (reading?, &self.columns[at]);
-            let plan = std::mem::replace(&mut self.job.plans[column.position], reading.plan());
-            if !reading.agrees_with(plan, &before[at]) {
-                let (what, flag) = match reading {
-                    Reading::Date { .. } => ("date order", "--date-order"),
-                    _ => ("decimal mark", "--decimal"),
+        for (at, format) in inference.formats(&inputs.collect::<Vec<_>>()).into_iter().enumerate() {
+            let (format, column) = (format?, &self.columns[at]);
+            let mode = std::mem::replace(&mut self.parsing.modes[column.position], format.mode());
+            if !format.agrees_with(mode, &before[at]) {
+                let (what, setting) = match format {
+                    ColumnFormat::Date { .. } => ("date order", "date_order"),
+                    _ => ("decimal mark", "decimal"),
                 };
-                return Err(Error::input(format!(
-                    "the rows from {} {} on show another {what} than was taken for column {} \
-                     above them; give {flag}",
-                    origin.place(),
-                    block.lines.get(0),
-                    show(&fields[at].name)
-                )));
+                let problem =
+                    format!("rows with another {what} than was taken for those above start");
+                let error = Error::input(problem).named(&fields[at].name);
+                let error = error.with_remedy(Remedy::new("give {}").setting_name(setting));
+                return Err(file_format.locate(error, block.lines.get(0)));
             }
-            again |= !reading.agrees_with(plan, &column.evidence);
+            again |= !format.agrees_with(mode, &column.stats);
         }
         Ok(again)
     }
 
     fn batch(&mut self, mut block: Block) -> Batch {
-        let values = |column: &mut Progress| {
-            let part = &mut block.parts[column.position];
-            if part.plan == Plan::Text {
-                let mut codes = Vec::with_capacity(part.dictionary.len());
-                for Sighting { cell, count, .. } in part.dictionary.iter() {
-                    let code = column.lookup.code(cell, &self.job.marks);
+        let values = |column: &mut ColumnState| {
+            let chunk = &mut block.columns[column.position];
+            if chunk.mode == ParseMode::Text {
+                let mut codes = Vec::with_capacity(chunk.dictionary.len());
+                for Occurrence { cell, count, .. } in chunk.dictionary.iter() {
+                    let code = column.lookup.code(cell, &self.parsing.missing);
                     column.unseen += if code.is_none() { count } else { 0 };
                     codes.push(code.unwrap_or(f64::NAN));
                 }
-                part.values.iter_mut().for_each(|value| *value = codes[*value as usize]);
+                chunk.values.iter_mut().for_each(|value| *value = codes[*value as usize]);
             }
-            std::mem::take(&mut part.values)
+            std::mem::take(&mut chunk.values)
         };
         let columns = self.columns.iter_mut().map(values).collect();
         Batch { columns, lines: block.lines, schema: self.layout.schema().clone() }

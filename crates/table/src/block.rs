@@ -1,19 +1,21 @@
-//! Some rows of a file, parsed by a plan for each column, with the evidence that they gave.
+//! A block of rows, parsed into a chunk of values and statistics for each column.
 
-use crate::DateOrder;
+use tuidao_core::{Result, memory};
+
 use crate::cell::number::{self, Decimal};
-use crate::cell::{Marks, date, has_no_value, short};
+use crate::cell::{MissingValues, date, has_no_value, swar};
 use crate::dictionary::Dictionary;
-use crate::evidence::{Evidence, Shorts, Sighting};
-use crate::text::Cells;
+use crate::options::DateOrder;
+use crate::spans::CellSpans;
+use crate::stats::{ColumnStats, FastNumberStats, Occurrence};
 
-/// What to make of a column's cells.
+/// How to parse a column's cells.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Plan {
-    /// Nothing.
+pub enum ParseMode {
+    /// Not at all.
     Skip,
-    /// Only evidence.
-    Survey,
+    /// Gather statistics, but store no values.
+    StatsOnly,
     /// Numbers, with this mark where a cell leaves it open.
     Number(Decimal),
     /// Dates, in this order where a cell leaves it open.
@@ -24,11 +26,12 @@ pub enum Plan {
 
 /// How to parse blocks.
 #[derive(Clone)]
-pub struct Job {
-    pub plans: Vec<Plan>,
+pub struct ParseOptions {
+    pub modes: Vec<ParseMode>,
     /// The columns known to hold dates, in which 20240131 is one.
-    pub dated: Vec<bool>,
-    pub marks: Marks,
+    pub known_dates: Vec<bool>,
+    pub missing: MissingValues,
+    pub earliest_year: Option<i16>,
     /// Whether a row of nothing but separators is a row.
     pub keeps_empty_rows: bool,
     /// The line of a row of totals, to pass over.
@@ -36,9 +39,9 @@ pub struct Job {
 }
 
 pub struct Block {
-    pub parts: Vec<Part>,
-    pub lines: Lines,
-    /// The rows of bare separators, which `parts` lack: how many rows come before each, and its line.
+    pub columns: Vec<ColumnChunk>,
+    pub lines: LineNumbers,
+    /// The rows of bare separators, which `columns` lack: how many rows come before each, and its line.
     pub bare_rows: Vec<(usize, usize)>,
     /// The cells of the last row of text.
     pub last_row: Vec<String>,
@@ -47,12 +50,16 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn new(job: &Job, rows: usize) -> Self {
-        let parts = job.plans.iter().zip(&job.dated);
-        let parts = parts.map(|(&plan, &dated)| Part::new(plan, dated, rows)).collect();
+    pub fn new(parsing: &ParseOptions, rows: usize) -> Self {
+        let columns = parsing.modes.iter().zip(&parsing.known_dates);
+        let columns = columns
+            .map(|(&mode, &known_dates)| {
+                ColumnChunk::new(mode, known_dates, parsing.earliest_year, rows)
+            })
+            .collect();
         Self {
-            parts,
-            lines: Lines::default(),
+            columns,
+            lines: LineNumbers::default(),
             bare_rows: Vec::new(),
             last_row: Vec::new(),
             bytes: 0,
@@ -60,20 +67,20 @@ impl Block {
     }
 
     /// Adds the rows on `lines`, whose `cells` follow one another, a column at a time.
-    pub fn extend(&mut self, cells: &Cells, lines: &[usize], marks: &Marks) {
-        let rows = cells.spans.chunks_exact(self.parts.len()).zip(lines);
-        for (column, part) in self.parts.iter_mut().enumerate() {
+    pub fn extend(&mut self, cells: &CellSpans, lines: &[usize], missing: &MissingValues) {
+        let rows = cells.spans.chunks_exact(self.columns.len()).zip(lines);
+        for (column, chunk) in self.columns.iter_mut().enumerate() {
             let spans = rows.clone().map(|(row, &line)| (row[column], line));
-            match part.plan {
-                Plan::Skip => {}
-                Plan::Text => {
+            match chunk.mode {
+                ParseMode::Skip => {}
+                ParseMode::Text => {
                     let cells = spans.map(|(span, line)| (cells.get(span), line));
-                    part.dictionary.extend(cells, &mut part.values);
+                    chunk.dictionary.extend(cells, &mut chunk.values);
                 }
-                Plan::Number(decimal) if !part.dated => {
-                    part.extend_numbers(cells, spans, decimal, marks)
+                ParseMode::Number(decimal) if !chunk.known_dates => {
+                    chunk.extend_numbers(cells, spans, decimal, missing)
                 }
-                _ => spans.for_each(|(span, line)| part.push(cells.get(span), line, marks)),
+                _ => spans.for_each(|(span, line)| chunk.push(cells.get(span), line, missing)),
             }
         }
         lines.iter().for_each(|&line| self.lines.push(line));
@@ -81,128 +88,141 @@ impl Block {
 }
 
 /// One column of some rows.
-pub struct Part {
-    pub plan: Plan,
-    pub dated: bool,
-    /// A number, a date or a position in `dictionary` for each row, if the plan makes any.
+pub struct ColumnChunk {
+    pub mode: ParseMode,
+    pub known_dates: bool,
+    earliest_year: Option<i16>,
+    /// A number, a date or a position in `dictionary` for each row, if the mode stores any.
     pub values: Vec<f64>,
     pub dictionary: Dictionary,
-    pub evidence: Evidence,
+    pub stats: ColumnStats,
 }
 
-impl Part {
-    pub fn new(plan: Plan, dated: bool, rows: usize) -> Self {
+impl ColumnChunk {
+    fn new(mode: ParseMode, known_dates: bool, earliest_year: Option<i16>, rows: usize) -> Self {
         let values =
-            Vec::with_capacity(if matches!(plan, Plan::Skip | Plan::Survey) { 0 } else { rows });
+            Vec::with_capacity(if matches!(mode, ParseMode::Skip | ParseMode::StatsOnly) {
+                0
+            } else {
+                rows
+            });
         Self {
-            plan,
-            dated,
+            mode,
+            known_dates,
+            earliest_year,
             values,
             dictionary: Dictionary::default(),
-            evidence: Evidence::default(),
+            stats: ColumnStats::default(),
         }
     }
 
     #[inline(always)]
-    pub fn push(&mut self, cell: &str, line: usize, marks: &Marks) {
-        let seen = Sighting { cell, line, count: 1 };
-        let value = match self.plan {
-            Plan::Text => f64::from(self.dictionary.add(seen) as u32),
-            _ => self.examine(seen, marks),
+    pub fn push(&mut self, cell: &str, line: usize, missing: &MissingValues) {
+        let seen = Occurrence { cell, line, count: 1 };
+        let value = match self.mode {
+            ParseMode::Text => f64::from(self.dictionary.add(seen) as u32),
+            _ => self.parse_cell(seen, missing),
         };
         self.store(value);
     }
 
-    /// The same as pushing each cell, but short numbers take a faster way.
+    /// The same as pushing each cell, but most numbers take the fast path.
     #[inline(never)]
     fn extend_numbers(
         &mut self,
-        cells: &Cells,
-        spans: impl ExactSizeIterator<Item = ((u32, u32), usize)>,
+        cells: &CellSpans,
+        spans: impl ExactSizeIterator<Item = ((u32, u32), usize)> + Clone,
         decimal: Decimal,
-        marks: &Marks,
+        missing: &MissingValues,
     ) {
         let text = cells.text.as_bytes();
-        let (mut shorts, mut seen) = (Shorts::new(&self.evidence), self.evidence.shapes_seen());
+        let (mut fast_stats, mut seen) =
+            (FastNumberStats::new(&self.stats), self.stats.patterns_seen());
         let (mut values, len) = (std::mem::take(&mut self.values), spans.len());
-        assert!(len <= Shorts::MOST);
+        assert!(len <= FastNumberStats::CAPACITY);
         let done = values.len();
         values.resize(done + len, f64::NAN);
-        for (value, (span, line)) in values[done..].iter_mut().zip(spans) {
+        for (value, (span, line)) in values[done..].iter_mut().zip(spans.clone()) {
             let (start, end) = (span.0 as usize, span.1 as usize);
-            let short = short::parse(text, start, end, decimal);
-            if let Some(short) = short
-                && seen[short.shape]
-                && !marks.may_have(short.value)
+            let fast = swar::parse(text, start, end, decimal);
+            if let Some(fast) = fast
+                && seen[fast.pattern]
+                && !missing.may_have(fast.value)
             {
-                shorts.add(short, &text[start..end]);
-                *value = short.value;
+                fast_stats.add(fast, &text[start..end]);
+                *value = fast.value;
             } else if start < end {
-                *value = self.examine(Sighting { cell: cells.get(span), line, count: 1 }, marks);
-                seen = self.evidence.shapes_seen();
+                *value =
+                    self.parse_cell(Occurrence { cell: cells.get(span), line, count: 1 }, missing);
+                seen = self.stats.patterns_seen();
             }
         }
+        self.stats.add_fast(&fast_stats);
+        // Kept out of the loop above, as real decimal commas prove themselves within a few rows.
+        if self.stats.only_with[1].count > 0 && !self.stats.commas.is_decimal {
+            let numbers = values[done..].iter().zip(spans).filter(|(value, _)| !value.is_nan());
+            numbers.for_each(|(_, (span, _))| self.stats.commas.add(cells.get(span)));
+        }
         self.values = values;
-        self.evidence.add_shorts(&shorts);
     }
 
     #[inline]
     pub fn store(&mut self, value: f64) {
-        if self.plan != Plan::Survey {
+        if self.mode != ParseMode::StatsOnly {
             self.values.push(value);
         }
     }
 
-    /// Adds a cell to the evidence, and returns its value if it has one.
+    /// Adds a cell to the statistics, and returns its value if it has one.
     #[inline(never)]
-    fn examine(&mut self, seen: Sighting, marks: &Marks) -> f64 {
+    fn parse_cell(&mut self, seen: Occurrence, missing: &MissingValues) -> f64 {
         let cell = seen.cell;
-        if cell.is_empty() || marks.has_text(cell) {
+        if cell.is_empty() || missing.has_text(cell) {
             return f64::NAN;
         }
-        if self.dated || matches!(self.plan, Plan::Date(_)) {
-            let date =
-                date::parse(cell).or_else(|| date::parse_compact(cell).filter(|_| self.dated));
+        if self.known_dates || matches!(self.mode, ParseMode::Date(_)) {
+            let date = date::parse(cell, self.earliest_year)
+                .or_else(|| date::parse_compact(cell).filter(|_| self.known_dates));
             if let Some(date) = date {
-                return self.examine_date(date, seen);
+                return self.record_date(date, seen);
             }
         }
         if let Some((number, unit)) = number::parse(cell) {
             let decimal =
-                if let Plan::Number(decimal) = self.plan { decimal } else { Decimal::Point };
+                if let ParseMode::Number(decimal) = self.mode { decimal } else { Decimal::Point };
             let value = number.value(decimal);
-            if marks.has_number(value) {
+            if missing.has_number(value) {
                 return f64::NAN;
             }
-            self.evidence.add_number(number, &unit, seen);
+            self.stats.add_number(number, &unit, seen);
             return value;
         }
-        if let Some(date) = date::parse(cell) {
-            return self.examine_date(date, seen);
+        if let Some(date) = date::parse(cell, self.earliest_year) {
+            return self.record_date(date, seen);
         }
         if !has_no_value(cell) {
-            self.evidence.add_text(seen);
+            self.stats.add_text(seen);
         }
         f64::NAN
     }
 
-    fn examine_date(&mut self, date: date::Date, seen: Sighting) -> f64 {
-        self.evidence.add_date(date, seen);
-        date.value(if let Plan::Date(order) = self.plan { order } else { DateOrder::Dmy })
+    fn record_date(&mut self, date: date::Date, seen: Occurrence) -> f64 {
+        self.stats.add_date(date, seen);
+        date.value(if let ParseMode::Date(order) = self.mode { order } else { DateOrder::Dmy })
     }
 
-    /// Takes the evidence of the cells that were only counted, once for each distinct one.
-    pub fn examine_dictionary(&mut self, marks: &Marks) {
+    /// Gathers the statistics of the cells in the dictionary, parsing each distinct one once.
+    pub fn parse_dictionary(&mut self, missing: &MissingValues) {
         let dictionary = std::mem::take(&mut self.dictionary);
         for seen in dictionary.iter() {
-            self.examine(seen, marks);
+            self.parse_cell(seen, missing);
         }
         self.dictionary = dictionary;
     }
 
-    /// Makes room for about `rows` rows, if the plan stores any.
-    pub fn expect(&mut self, rows: usize) {
-        if !matches!(self.plan, Plan::Skip | Plan::Survey)
+    /// Makes room for about `rows` rows, if the mode stores any.
+    pub fn try_reserve(&mut self, rows: usize) {
+        if !matches!(self.mode, ParseMode::Skip | ParseMode::StatsOnly)
             && self.values.try_reserve_exact(rows).is_ok()
         {
             #[cfg(target_os = "linux")]
@@ -211,17 +231,22 @@ impl Part {
     }
 
     /// Adds the rows that follow.
-    pub fn append(&mut self, next: &Self) {
-        self.evidence.merge(&next.evidence);
-        match self.plan {
-            Plan::Skip | Plan::Survey => {}
-            Plan::Number(_) | Plan::Date(_) => self.values.extend_from_slice(&next.values),
-            Plan::Text => {
+    pub fn append(&mut self, next: &Self) -> Result<()> {
+        self.stats.merge(&next.stats);
+        memory::reserve(&mut self.values, next.values.len())?;
+        self.dictionary.reserve_for(&next.dictionary)?;
+        match self.mode {
+            ParseMode::Skip | ParseMode::StatsOnly => {}
+            ParseMode::Number(_) | ParseMode::Date(_) => {
+                self.values.extend_from_slice(&next.values)
+            }
+            ParseMode::Text => {
                 let codes: Vec<f64> =
                     next.dictionary.iter().map(|seen| self.dictionary.add(seen) as f64).collect();
                 self.values.extend(next.values.iter().map(|&code| codes[code as u32 as usize]));
             }
         }
+        Ok(())
     }
 }
 
@@ -239,18 +264,19 @@ fn prefer_huge_pages<T>(memory: &mut [T]) {
     }
 }
 
-/// The line of each row, kept as the rows at which lines stop following one another.
+/// The line of each row, run-length encoded.
 #[derive(Clone, Debug, Default)]
-pub struct Lines {
-    jumps: Vec<(usize, usize)>,
+pub struct LineNumbers {
+    /// The first row and line of each run of rows on consecutive lines.
+    runs: Vec<(usize, usize)>,
     len: usize,
 }
 
-impl Lines {
+impl LineNumbers {
     /// `len` rows on the lines from `first`.
     #[cfg(feature = "parquet")]
     pub fn run(first: usize, len: usize) -> Self {
-        Self { jumps: vec![(0, first)], len }
+        Self { runs: vec![(0, first)], len }
     }
 
     pub fn len(&self) -> usize {
@@ -258,20 +284,22 @@ impl Lines {
     }
 
     pub fn push(&mut self, line: usize) {
-        if self.jumps.last().is_none_or(|&(row, first)| first + (self.len - row) != line) {
-            self.jumps.push((self.len, line));
+        if self.runs.last().is_none_or(|&(row, first)| first + (self.len - row) != line) {
+            self.runs.push((self.len, line));
         }
         self.len += 1;
     }
 
-    pub fn append(&mut self, next: &Self) {
-        self.jumps.extend(next.jumps.iter().map(|&(row, line)| (self.len + row, line)));
+    pub fn append(&mut self, next: &Self) -> Result<()> {
+        memory::reserve(&mut self.runs, next.runs.len())?;
+        self.runs.extend(next.runs.iter().map(|&(row, line)| (self.len + row, line)));
         self.len += next.len;
+        Ok(())
     }
 
     pub fn get(&self, row: usize) -> usize {
         assert!(row < self.len, "there are {} rows, so no row {row}", self.len);
-        let (first_row, line) = self.jumps[self.jumps.partition_point(|jump| jump.0 <= row) - 1];
+        let (first_row, line) = self.runs[self.runs.partition_point(|run| run.0 <= row) - 1];
         line + (row - first_row)
     }
 }

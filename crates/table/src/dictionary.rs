@@ -1,4 +1,4 @@
-//! The distinct cells of a column, numbered in the order of the file.
+//! Dictionary encoding: the distinct cells of a column, numbered in the order of the file.
 //!
 //! Each block starts a dictionary afresh, so all cells share one string, and a short one is
 //! compared as two integers.
@@ -7,8 +7,9 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use tuidao_core::{Error, Result, memory};
 
-use crate::evidence::Sighting;
+use crate::stats::Occurrence;
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -47,8 +48,22 @@ impl Dictionary {
         self.entries.len()
     }
 
+    /// The size of the distinct cells.
+    pub fn text_bytes(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Makes room for all the cells of `other`.
+    pub fn reserve_for(&mut self, other: &Self) -> Result<()> {
+        memory::reserve(&mut self.entries, other.len())?;
+        let has_room = self.cells.try_reserve(other.cells.len()).is_ok()
+            && self.table.try_reserve(other.len(), |&at| self.entries[at as usize].hash).is_ok();
+        let bytes = self.cells.len() + other.cells.len();
+        if has_room { Ok(()) } else { Err(Error::OutOfMemory { bytes }) }
+    }
+
     /// Counts a cell, and returns its number.
-    pub fn add(&mut self, seen: Sighting) -> usize {
+    pub fn add(&mut self, seen: Occurrence) -> usize {
         let at = self.number(seen.cell, seen.line);
         self.entries[at].count += seen.count;
         at
@@ -66,7 +81,7 @@ impl Dictionary {
         for (number, (cell, line)) in numbers[done..].iter_mut().zip(cells) {
             *number = f64::from(self.number(cell, line) as u32);
         }
-        // Counting apart lets the look-ups overlap.
+        // Counting in a loop of its own lets the processor overlap the look-ups.
         numbers[done..].iter().for_each(|&at| self.entries[at as u32 as usize].count += 1);
     }
 
@@ -109,8 +124,8 @@ impl Dictionary {
         &self.cells[entry.start..][..entry.len]
     }
 
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Sighting<'_>> + Clone {
-        let seen = |entry: &Entry| Sighting {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Occurrence<'_>> + Clone {
+        let seen = |entry: &Entry| Occurrence {
             cell: self.cell(entry),
             line: entry.line,
             count: entry.count,

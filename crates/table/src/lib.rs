@@ -15,46 +15,47 @@
 //!
 //! A [`Reader`] gives a whole [`Table`], or [`Batches`] in the [`Layout`] of an earlier one.
 //!
-//! Inside, `text` and `parquet` yield `block`s of parsed cells, each with the `evidence` that they
-//! give of their columns. `judge` turns evidence into a way to read each column, or into a question
-//! for the user. `load` and `batches` drive these.
+//! Inside, from the bottom up:
+//!
+//! | Files | Job |
+//! |---|---|
+//! | `cell` | Parses one cell as a number or a date |
+//! | `text`, `parquet`, `block_reader` | Turn a file into `block`s: parsed rows, with `stats` on each column's cells |
+//! | `inference`, `levels`, `exclude` | Infer each column's type and format, find its categories, and spot what is not data |
+//! | `load`, `batches` | Drive these, for a whole file or by a `layout` |
 
 mod batches;
 mod block;
+mod block_reader;
 mod cell;
 mod dictionary;
-mod evidence;
-mod judge;
+mod exclude;
+mod file;
+#[doc(hidden)]
+pub mod format1;
+mod inference;
 mod layout;
 mod levels;
+mod limits;
 mod load;
+mod message;
 mod names;
-mod omit;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reader;
-mod source;
+mod spans;
+mod stats;
 mod table;
 mod text;
 
 pub use batches::{Batch, Batches};
 pub use layout::Layout;
+pub use limits::{
+    MAX_CATEGORIES, MAX_CELL_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_KEPT_CATEGORIES, MAX_ROW_BYTES,
+};
 pub use options::{ColumnType, DateOrder, Separator};
 pub use reader::Reader;
 pub use table::{Column, Table};
 pub use tuidao_core::label::AnyLabel;
-pub use tuidao_core::{Error, Monitor, Result};
-
-/// The most columns that a file may have.
-pub const MAX_COLUMNS: usize = 100_000;
-/// The longest cell, in bytes.
-pub const MAX_CELL_BYTES: usize = 1 << 20;
-/// The longest row of text, in bytes.
-pub const MAX_ROW_BYTES: usize = 16 << 20;
-/// The most cells that a [`Table`] holds. [`Batches`] have no such limit.
-pub const MAX_CELLS: u64 = 4_000_000_000;
-/// The most different values of a column of text. One with more is left out, unless it is kept.
-pub const MAX_CATEGORIES: usize = 100_000;
-/// The most different values of a column of text that is [kept](Reader::keep).
-pub const MAX_KEPT_CATEGORIES: usize = 10_000_000;
+pub use tuidao_core::{Error, Monitor, Remedy, Result};

@@ -1,278 +1,369 @@
 //! Reading a whole file into a [`Table`].
 //!
-//! The first block suggests a plan for each column. One pass parses the file by these plans and
-//! gathers the evidence of every cell. Where the whole evidence asks for another plan, the file is
-//! parsed again. So the result never depends on how early a telling cell comes.
+//! The first block suggests how to parse each column. One pass parses the file in that way and
+//! gathers statistics of every cell. If these call for another format, the file is parsed again. So
+//! the result does not depend on where in the file a deciding cell is.
 
 use std::fs::File;
 
 use rayon::prelude::*;
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Remedy, Result, memory};
 
-use crate::block::{Block, Job, Part, Plan};
+use crate::block::{Block, ColumnChunk, ParseMode, ParseOptions};
+use crate::block_reader::{BlockReader, Input};
+use crate::cell::MissingValues;
 use crate::cell::number::Decimal;
-use crate::cell::{Marks, show};
-use crate::judge::{Case, Judge, Reading, why_codes};
+use crate::exclude;
+use crate::file::{FileColumns, FileFormat, Index, read_failed};
+use crate::inference::{ColumnFormat, ColumnInput, Inference, reason_against_numbers};
 use crate::levels::Levels;
+use crate::limits::{MAX_CATEGORIES, MAX_CELLS, MAX_KEPT_CATEGORIES};
+use crate::message::{Note, quoted};
 use crate::names::Names;
-use crate::source::{Heading, Input, Origin, Source, unreadable};
-use crate::{
-    Column, ColumnType, MAX_CATEGORIES, MAX_CELLS, MAX_KEPT_CATEGORIES, Reader, Table, omit,
-};
+use crate::options::{ColumnType, ReadOptions};
+use crate::table::{Column, Table};
+
+/// What a cell takes at most while its block is parsed: its value, and an entry of a dictionary.
+const BLOCK_BYTES_PER_CELL: usize = 64;
+
+/// What becomes of a column of the file.
+enum Outcome {
+    Read(Column),
+    LeftOut(Note),
+    /// It has no name and no values, as trailing separators make it.
+    Ignored,
+}
 
 /// What the user asked for one column.
 #[derive(Clone, Copy, Default)]
-struct Wish {
+struct ColumnRequest {
     dropped: bool,
     kept: bool,
     forced: Option<ColumnType>,
 }
 
 struct Loader<'a> {
-    reader: &'a Reader,
+    options: &'a ReadOptions,
     file: File,
-    heading: Heading,
-    wishes: Vec<Wish>,
-    origin: Origin,
+    file_columns: FileColumns,
+    requests: Vec<ColumnRequest>,
+    file_format: FileFormat,
 }
 
-pub fn load(reader: &Reader, input: Input) -> Result<Table> {
-    let file = input.into_file(reader)?;
-    let (mut source, heading) = open(&file, reader)?;
-    let names = Names::new(heading.names.clone());
-    let wishes = wishes(reader, &heading, &names)?;
-    let skipped = |(wish, unreadable): (&Wish, &Option<_>)| wish.dropped || unreadable.is_some();
-    let plans = wishes.iter().zip(&heading.unreadable).map(skipped);
-    let mut job = Job {
-        plans: plans.map(|skipped| if skipped { Plan::Skip } else { Plan::Survey }).collect(),
-        dated: wishes.iter().map(|wish| wish.forced == Some(ColumnType::Date)).collect(),
-        marks: Marks::new(&reader.missing),
+pub fn load(options: &ReadOptions, input: Input) -> Result<Table> {
+    let file = input.into_file(options)?;
+    let (mut source, file_columns) = open(&file, options)?;
+    let names = Names::new(file_columns.names.clone());
+    let requests = requests(options, &file_columns, &names)?;
+    let skipped = |(request, unreadable): (&ColumnRequest, &Option<_>)| {
+        request.dropped || unreadable.is_some()
+    };
+    let modes = requests.iter().zip(&file_columns.unreadable).map(skipped);
+    let mut parsing = ParseOptions {
+        modes: modes
+            .map(|skipped| if skipped { ParseMode::Skip } else { ParseMode::StatsOnly })
+            .collect(),
+        known_dates: requests
+            .iter()
+            .map(|request| request.forced == Some(ColumnType::Date))
+            .collect(),
+        missing: MissingValues::new(&options.missing),
+        earliest_year: options.earliest_year,
         keeps_empty_rows: false,
         totals: None,
     };
-    let mut loader = Loader { reader, file, heading, wishes, origin: source.origin() };
-    if let Some(piece) = source.next_piece(&job)? {
-        for (at, reading) in loader.readings(&piece(&job)?) {
-            job.plans[at] = reading.map_or(Plan::Number(Decimal::Point), |reading| reading.plan());
+    let mut loader =
+        Loader { options, file, file_columns, requests, file_format: source.file_format() };
+    if let Some(raw) = source.next_raw_block(&parsing)? {
+        for (at, format) in loader.formats(&raw(&parsing)?) {
+            parsing.modes[at] =
+                format.map_or(ParseMode::Number(Decimal::Point), |format| format.mode());
         }
     }
     drop(source);
 
-    let mut whole = loader.pass(&job)?;
-    if whole.lines.len() > 2 && omit::ends_in_totals(&whole.parts, &whole.last_row) {
+    let mut whole = loader.pass(&parsing)?;
+    if whole.lines.len() > 2 && exclude::ends_in_totals(&whole.columns, &whole.last_row) {
         let line = whole.lines.get(whole.lines.len() - 1);
-        loader.heading.notes.push(format!("Line {line} sums up the rows above, and was skipped."));
-        job.totals = Some(line);
+        loader
+            .file_columns
+            .notes
+            .push(format!("Line {line} sums up the rows above, and was skipped."));
+        parsing.totals = Some(line);
         drop(whole);
-        whole = loader.pass(&job)?;
+        whole = loader.pass(&parsing)?;
     }
     if whole.lines.len() == 0 {
         return Err(Error::input("the file has column names, but no rows of data"));
     }
-    let (mut readings, mut again) = (Vec::new(), false);
-    for (at, reading) in loader.readings(&whole) {
-        let reading = reading?;
-        again |= !reading.agrees_with(job.plans[at], &whole.parts[at].evidence);
-        job.plans[at] = reading.plan();
-        readings.push((at, reading));
+    let (mut formats, mut again) = (Vec::new(), false);
+    for (at, format) in loader.formats(&whole) {
+        let format = format?;
+        again |= !format.agrees_with(parsing.modes[at], &whole.columns[at].stats);
+        parsing.modes[at] = format.mode();
+        formats.push((at, format));
     }
     if again {
         drop(whole);
-        whole = loader.pass(&job)?;
+        whole = loader.pass(&parsing)?;
     }
-    Ok(loader.table(whole, readings, names, &job.marks))
+    loader.refuse_second_header(&whole)?;
+    loader.table(whole, formats, names, &parsing.missing)
 }
 
-fn open(file: &File, reader: &Reader) -> Result<(Source<'static>, Heading)> {
-    Source::open(Input::File(file.try_clone().map_err(unreadable)?), reader, None)
+fn open(file: &File, options: &ReadOptions) -> Result<(BlockReader<'static>, FileColumns)> {
+    BlockReader::open(Input::File(file.try_clone().map_err(read_failed)?), options, None)
 }
 
-fn wishes(reader: &Reader, heading: &Heading, names: &Names) -> Result<Vec<Wish>> {
-    let mut wishes = vec![Wish::default(); heading.names.len()];
-    for name in &reader.drop {
-        wishes[names.find(name)?].dropped = true;
+fn requests(
+    options: &ReadOptions,
+    file_columns: &FileColumns,
+    names: &Names,
+) -> Result<Vec<ColumnRequest>> {
+    let mut requests = vec![ColumnRequest::default(); file_columns.names.len()];
+    for name in &options.drop {
+        requests[names.find(name)?].dropped = true;
     }
-    let forced = reader.types.iter().map(|(name, column_type)| (name, Some(*column_type)));
-    for (name, forced) in reader.keep.iter().map(|name| (name, None)).chain(forced) {
+    let forced = options.types.iter().map(|(name, column_type)| (name, Some(*column_type)));
+    for (name, forced) in options.keep.iter().map(|name| (name, None)).chain(forced) {
         let at = names.find(name)?;
-        if let Some(what) = heading.unreadable[at] {
-            return Err(Error::input(format!(
-                "column {} holds {what}, which cannot be read",
-                show(name)
-            )));
+        file_columns.check_readable(at)?;
+        if requests[at].dropped {
+            let remedy = Remedy::new("take it out of {}").setting_name("drop");
+            return Err(
+                Error::input(format!("column {} is needed", quoted(name))).with_remedy(remedy)
+            );
         }
-        if wishes[at].dropped {
-            return Err(Error::input(format!(
-                "column {} is needed, so take it out of --drop",
-                show(name)
-            )));
-        }
-        wishes[at] = Wish { dropped: false, kept: true, forced: forced.or(wishes[at].forced) };
+        requests[at] =
+            ColumnRequest { dropped: false, kept: true, forced: forced.or(requests[at].forced) };
     }
-    Ok(wishes)
+    Ok(requests)
 }
 
 impl Loader<'_> {
-    /// The reading of each column that is not skipped, with its position.
-    fn readings(&self, Block { parts, lines, .. }: &Block) -> Vec<(usize, Result<Reading>)> {
-        let first_line = if lines.len() > 0 { lines.get(0) } else { 0 };
-        let read = (0..parts.len()).filter(|&at| parts[at].plan != Plan::Skip);
-        let case = |at: usize| Case {
-            name: &self.heading.names[at],
-            evidence: &parts[at].evidence,
-            forced: self.wishes[at]
-                .forced
-                .or(self.heading.categorical[at].then_some(ColumnType::Category)),
-            earlier: None,
-        };
-        let cases: Vec<Case> = read.clone().map(case).collect();
-        let judge =
-            Judge { reader: self.reader, origin: &self.origin, like_earlier: false, first_line };
-        read.zip(judge.readings(&cases)).collect()
+    /// The line of the first row, if the file is text with a header.
+    fn line_below_header(&self, block: &Block) -> Option<usize> {
+        let has_header = self.file_columns.has_header && self.file_format != FileFormat::Parquet;
+        (has_header && block.lines.len() > 0).then(|| block.lines.get(0))
     }
 
-    /// Parses every row. A column of text that passes the limit on categories is only surveyed.
-    fn pass(&mut self, job: &Job) -> Result<Block> {
-        let (mut source, heading) = open(&self.file, self.reader)?;
-        if heading.names != self.heading.names {
+    fn refuse_second_header(&self, whole: &Block) -> Result<()> {
+        if self.options.header_rows.is_none()
+            && let Some(line) = self.line_below_header(whole)
+            && let Some((at, cell)) = exclude::second_header_cell(&whole.columns, whole.lines.len())
+        {
+            let problem = format!("a row unlike all others has {}", quoted(cell));
+            let remedy = Remedy::new("give {} if it is a second header row, or {} if it is data");
+            return Err(Error::input(problem)
+                .at_line(line as u64)
+                .named(&self.file_columns.names[at])
+                .with_remedy(remedy.setting("header_rows", 2).setting("header_rows", 1)));
+        }
+        Ok(())
+    }
+
+    /// The format of each column that is not skipped, with its position.
+    fn formats(&self, block: &Block) -> Vec<(usize, Result<ColumnFormat>)> {
+        let (columns, line_below_header) = (&block.columns, self.line_below_header(block));
+        let read = (0..columns.len()).filter(|&at| columns[at].mode != ParseMode::Skip);
+        let input = |at: usize| ColumnInput {
+            name: &self.file_columns.names[at],
+            stats: &columns[at].stats,
+            forced: self.requests[at]
+                .forced
+                .or(self.file_columns.categorical[at].then_some(ColumnType::Category)),
+            earlier: None,
+        };
+        let inputs: Vec<ColumnInput> = read.clone().map(input).collect();
+        let inference = Inference {
+            options: self.options,
+            file_format: &self.file_format,
+            same_dialect_as_layout: false,
+            line_below_header,
+        };
+        read.zip(inference.formats(&inputs)).collect()
+    }
+
+    /// Parses every row. A column of text that passes the limit on categories stops storing values.
+    fn pass(&mut self, parsing: &ParseOptions) -> Result<Block> {
+        let (mut source, file_columns) = open(&self.file, self.options)?;
+        if file_columns.names != self.file_columns.names {
             return Err(Error::input("the file changed while it was being read"));
         }
-        let (mut job, mut whole) = (job.clone(), Block::new(job, 0));
-        let width = job.plans.iter().filter(|&&plan| plan != Plan::Skip).count();
-        if source.n_rows().is_some_and(|rows| rows.saturating_mul(width as u64) > MAX_CELLS) {
+        let (mut parsing, mut whole) = (parsing.clone(), Block::new(parsing, 0));
+        let width = parsing.modes.iter().filter(|&&mode| mode != ParseMode::Skip).count();
+        let stated_cells = source.n_rows().unwrap_or(0).saturating_mul(width as u64);
+        if stated_cells > MAX_CELLS {
             return Err(too_many_cells());
         }
+        let value_bytes = |cells: usize| cells.saturating_mul(size_of::<f64>());
+        memory::ensure(value_bytes(stated_cells.try_into().unwrap_or(usize::MAX)))?;
         loop {
-            let blocks = source.next_blocks(&job)?;
+            let blocks = source.next_blocks(&parsing)?;
             if blocks.is_empty() {
-                self.origin = source.origin();
-                whole.parts.par_iter_mut().for_each(|part| part.examine_dictionary(&job.marks));
+                self.file_format = source.file_format();
+                whole
+                    .columns
+                    .par_iter_mut()
+                    .for_each(|chunk| chunk.parse_dictionary(&parsing.missing));
                 return Ok(whole);
             }
+            // Parsing allocates in many small pieces, which cannot fail gently. So the table may
+            // grow only while there is room for as many blocks again.
+            let block_bytes =
+                |block: &Block| block.lines.len() * width * BLOCK_BYTES_PER_CELL + block.bytes;
+            let headroom: usize = blocks.iter().map(block_bytes).sum();
             if whole.lines.len() == 0 && blocks.len() > 1 {
-                let size = self.file.metadata().map_err(unreadable)?.len() as f64;
-                let rows = 1.05 * size / blocks[0].bytes as f64 * blocks[0].lines.len() as f64;
-                whole.parts.iter_mut().for_each(|part| part.expect(rows as usize));
+                // Estimate the rows from the first block, with 5% to spare.
+                let size = self.file.metadata().map_err(read_failed)?.len() as f64;
+                let rows =
+                    (1.05 * size / blocks[0].bytes as f64 * blocks[0].lines.len() as f64) as usize;
+                if memory::ensure(value_bytes(rows.saturating_mul(width)).saturating_add(headroom))
+                    .is_ok()
+                {
+                    whole.columns.iter_mut().for_each(|chunk| chunk.try_reserve(rows));
+                }
             }
-            whole.parts.par_iter_mut().enumerate().for_each(|(at, part)| {
-                blocks.iter().for_each(|block| part.append(&block.parts[at]));
-            });
+            whole.columns.par_iter_mut().enumerate().try_for_each(|(at, chunk)| {
+                blocks.iter().try_for_each(|block| chunk.append(&block.columns[at]))
+            })?;
             for block in blocks.into_iter().filter(|block| block.lines.len() > 0) {
-                whole.lines.append(&block.lines);
+                whole.lines.append(&block.lines)?;
                 whole.last_row = block.last_row;
             }
-            for (at, part) in whole.parts.iter_mut().enumerate() {
-                if part.dictionary.len() > MAX_KEPT_CATEGORIES {
-                    return Err(Error::input(format!(
-                        "column {} has more categories than the limit of {MAX_KEPT_CATEGORIES}",
-                        show(&self.heading.names[at])
-                    )));
+            memory::ensure(headroom)?;
+            for (at, chunk) in whole.columns.iter_mut().enumerate() {
+                if chunk.dictionary.len() > MAX_KEPT_CATEGORIES {
+                    let problem = format!(
+                        "there are more categories than the limit of {MAX_KEPT_CATEGORIES}"
+                    );
+                    return Err(Error::input(problem).named(&self.file_columns.names[at]));
                 }
-                if part.dictionary.len() > MAX_CATEGORIES && !self.wishes[at].kept {
-                    part.examine_dictionary(&job.marks);
-                    (part.values, part.dictionary) = Default::default();
-                    (part.plan, job.plans[at]) = (Plan::Survey, Plan::Survey);
+                if chunk.dictionary.len() > MAX_CATEGORIES && !self.requests[at].kept {
+                    chunk.parse_dictionary(&parsing.missing);
+                    (chunk.values, chunk.dictionary) = Default::default();
+                    (chunk.mode, parsing.modes[at]) = (ParseMode::StatsOnly, ParseMode::StatsOnly);
                 }
             }
             if whole.lines.len() as u64 * width as u64 > MAX_CELLS {
                 return Err(too_many_cells());
             }
-            self.reader.monitor.report("rows", whole.lines.len(), None)?;
+            self.options.monitor.report("rows", whole.lines.len(), None)?;
         }
     }
 
     fn table(
         self,
         whole: Block,
-        readings: Vec<(usize, Reading)>,
+        formats: Vec<(usize, ColumnFormat)>,
         names: Names,
-        marks: &Marks,
-    ) -> Table {
-        let mut by_position = vec![None; whole.parts.len()];
-        readings.into_iter().for_each(|(at, reading)| by_position[at] = Some(reading));
-        let outcomes: Vec<_> = (whole.parts.into_par_iter().zip(by_position).enumerate())
-            .map(|(at, (part, reading))| self.column(at, part, reading, marks))
-            .collect();
-        let (mut columns, mut left_out) = (Vec::new(), Vec::new());
-        for (outcome, name) in outcomes.into_iter().zip(&self.heading.names) {
+        missing: &MissingValues,
+    ) -> Result<Table> {
+        let mut by_position = vec![None; whole.columns.len()];
+        formats.into_iter().for_each(|(at, format)| by_position[at] = Some(format));
+        let outcomes: Result<Vec<Outcome>> =
+            (whole.columns.into_par_iter().zip(by_position).enumerate())
+                .map(|(at, (chunk, format))| self.column(at, chunk, format, missing))
+                .collect();
+        let (mut columns, mut left_out, mut left_out_remedies) = (vec![], vec![], vec![]);
+        for (outcome, name) in outcomes?.into_iter().zip(&self.file_columns.names) {
             match outcome {
-                Ok(column) => columns.push(column),
-                Err(reason) => left_out.extend(reason.map(|reason| (name.clone(), reason))),
+                Outcome::Read(column) => columns.push(column),
+                Outcome::LeftOut(Note { text, remedy }) => {
+                    left_out.push((name.clone(), text));
+                    left_out_remedies.push(remedy);
+                }
+                Outcome::Ignored => {}
             }
         }
-        Table {
+        Ok(Table {
             columns,
             left_out,
+            left_out_remedies,
             names,
             lines: whole.lines,
-            origin: self.origin,
-            has_header: self.heading.has_header,
-            width: self.heading.names.len(),
-            missing: self.reader.missing.clone(),
-            notes: self.heading.notes,
-        }
+            file_format: self.file_format,
+            has_header: self.file_columns.has_header,
+            width: self.file_columns.names.len(),
+            missing: self.options.missing.clone(),
+            earliest_year: self.options.earliest_year,
+            notes: self.file_columns.notes,
+        })
     }
 
-    /// The finished column, or why it is left out. Trailing separators need no mention.
+    /// Why a column that has values is no feature, if it is none.
+    fn reason_to_leave_out(&self, at: usize, chunk: &ColumnChunk) -> Result<Option<String>> {
+        let FileColumns { names, unnamed, index, .. } = &self.file_columns;
+        Ok(match chunk.mode {
+            _ if index[at] == Some(Index::Nameless) => {
+                Some("identifier: the index of a data frame".to_owned())
+            }
+            ParseMode::Number(_) => {
+                let (unnamed, is_index) = (unnamed[at] && at == 0, index[at].is_some());
+                exclude::number_reason(&names[at], unnamed, is_index, &chunk.values)?
+                    .map(String::from)
+            }
+            ParseMode::Text => exclude::text_reason(&chunk.dictionary),
+            ParseMode::StatsOnly => {
+                Some(format!("identifier or free text: over {MAX_CATEGORIES} different values"))
+            }
+            ParseMode::Date(_) | ParseMode::Skip => None,
+        })
+    }
+
+    /// `format` is `None` for a column that was skipped.
     fn column(
         &self,
         at: usize,
-        mut part: Part,
-        reading: Option<Reading>,
-        marks: &Marks,
-    ) -> Result<Column, Option<String>> {
-        let (name, wish, unnamed) =
-            (&self.heading.names[at], self.wishes[at], self.heading.unnamed[at]);
-        let Some(reading) = reading else {
-            let unreadable = self.heading.unreadable[at].filter(|_| !wish.dropped);
-            return Err(Some(
-                unreadable.map_or("dropped".into(), |what| format!("it holds {what}")),
-            ));
+        mut chunk: ColumnChunk,
+        format: Option<ColumnFormat>,
+        missing: &MissingValues,
+    ) -> Result<Outcome> {
+        let (name, request) = (&self.file_columns.names[at], self.requests[at]);
+        let Some(format) = format else {
+            let unreadable = self.file_columns.unreadable[at].filter(|_| !request.dropped);
+            let reason = unreadable.map_or("dropped".into(), |what| format!("it holds {what}"));
+            return Ok(Outcome::LeftOut(Note::new(reason)));
         };
-        let codes = why_codes(&part.evidence)
-            .filter(|_| wish.forced.is_none() && !self.heading.categorical[at]);
-        let codes = codes.map(|why| format!("{why} (else give --numbers {})", show(name)));
-        if !wish.kept {
-            if part.evidence.present() == 0 {
-                return Err((!unnamed).then(|| "empty".to_owned()));
+        let declared = self.file_columns.categorical[at];
+        let not_numbers = reason_against_numbers(&chunk.stats)
+            .filter(|_| format == ColumnFormat::Category && request.forced.is_none() && !declared)
+            .map(|why| Note::new(why).overruled_by("numbers", name));
+        if !request.kept {
+            if chunk.stats.present() == 0 {
+                let unnamed = self.file_columns.unnamed[at];
+                return Ok(if unnamed {
+                    Outcome::Ignored
+                } else {
+                    Outcome::LeftOut(Note::new("empty"))
+                });
             }
-            let reason = match part.plan {
-                _ if self.heading.index[at] && reading.column_type() == ColumnType::Number => {
-                    Some("identifier: the index of a pandas frame".to_owned())
-                }
-                Plan::Number(_) => omit::number_reason(name, unnamed && at == 0, &part.values),
-                Plan::Text => omit::text_reason(&part.dictionary),
-                Plan::Survey => {
-                    Some(format!("identifier or free text: over {MAX_CATEGORIES} different values"))
-                }
-                Plan::Date(_) | Plan::Skip => None,
-            };
-            if let Some(reason) = reason {
-                return Err(Some(
-                    codes.map_or(reason.clone(), |codes| format!("{reason}; {codes}")),
-                ));
+            if let Some(reason) = self.reason_to_leave_out(at, &chunk)? {
+                return Ok(Outcome::LeftOut(match not_numbers {
+                    Some(note) => Note { text: format!("{reason}; {}", note.text), ..note },
+                    None => Note::new(reason),
+                }));
             }
         }
-        let mut n_missing = part.values.len() - part.evidence.present();
-        let (mut levels, mut remarks) = (Vec::new(), Vec::from_iter(codes));
-        if reading == Reading::Category {
-            let found = Levels::new(&part.dictionary, marks);
-            part.values.iter_mut().for_each(|value| *value = found.codes[*value as u32 as usize]);
-            let cells = part.dictionary.iter().zip(&found.codes);
-            n_missing = cells.filter(|cell| cell.1.is_nan()).map(|cell| cell.0.count).sum();
+        let mut n_missing = chunk.values.len() - chunk.stats.present();
+        let (mut levels, mut notes) = (Vec::new(), Vec::from_iter(not_numbers));
+        if format == ColumnFormat::Category {
+            let found = Levels::new(&chunk.dictionary, missing, declared)?;
+            chunk.values.iter_mut().for_each(|value| *value = found.codes[*value as u32 as usize]);
+            let cells = chunk.dictionary.iter().zip(&found.codes);
+            n_missing = cells.filter(|(_, code)| code.is_nan()).map(|(seen, _)| seen.count).sum();
             levels = found.labels;
-            remarks.extend(found.remarks);
+            notes.extend(found.notes);
         }
-        part.values.shrink_to_fit();
+        chunk.values.shrink_to_fit();
 
-        let (name, values) = (name.clone(), part.values);
-        Ok(Column { name, position: at, reading, values, levels, n_missing, remarks })
+        let (name, values) = (name.clone(), chunk.values);
+        Ok(Outcome::Read(Column { name, position: at, format, values, levels, n_missing, notes }))
     }
 }
 
 fn too_many_cells() -> Error {
-    Error::input(format!(
-        "the table has more cells than the limit of {MAX_CELLS}; leave out columns with --drop, or \
-         read it in batches"
-    ))
+    let remedy = Remedy::new("leave out columns with {}, or read it in batches");
+    Error::input(format!("the table has more cells than the limit of {MAX_CELLS}"))
+        .with_remedy(remedy.setting_name("drop"))
 }

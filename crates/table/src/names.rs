@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use tuidao_core::{Error, Result};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::cell::show;
+use crate::message::quoted;
 
 /// `name` with composed accents, and single spaces for its runs of white space.
 pub fn tidy(name: &str) -> String {
     name.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
 }
 
-/// What spellings share that differ only in letter case, width, spaces and the coding of accents.
+/// `name` in a normal form that ignores letter case, width, spaces and the coding of accents.
 pub fn fold(name: &str) -> String {
     tidy(&name.nfkc().collect::<String>()).to_lowercase()
 }
@@ -44,20 +44,23 @@ impl Names {
             (Some(&at), _) | (None, &[at]) => Ok(at),
             (None, []) => Err(self.unknown(name)),
             (None, _) => Err(Error::input(format!(
-                "{} could be the column {}; spell it exactly",
-                show(name),
+                "{} could be the column {}",
+                quoted(name),
                 self.list(alike.iter().copied(), " or ")
-            ))),
+            ))
+            .with_remedy("spell it exactly")),
         }
     }
 
     fn unknown(&self, name: &str) -> Error {
         const LISTED: usize = 12;
-        let short = |name: &str| fold(name).chars().take(100).collect::<String>();
-        let wanted = short(name);
-        let likeness = self.names.iter().map(|name| strsim::jaro_winkler(&short(name), &wanted));
+        /// The Jaro-Winkler similarity above which a name is offered as a correction.
+        const NEAR: f64 = 0.8;
+        let start = |name: &str| fold(name).chars().take(100).collect::<String>();
+        let wanted = start(name);
+        let likeness = self.names.iter().map(|name| strsim::jaro_winkler(&start(name), &wanted));
         let mut near: Vec<(usize, f64)> =
-            likeness.enumerate().filter(|near| near.1 > 0.8).collect();
+            likeness.enumerate().filter(|near| near.1 > NEAR).collect();
         near.sort_by(|a, b| b.1.total_cmp(&a.1));
         let count = self.names.len();
         let hint = if !near.is_empty() {
@@ -67,10 +70,10 @@ impl Names {
         } else {
             format!("the columns are {}", self.list(0..count, ", "))
         };
-        Error::input(format!("there is no column {}; {hint}", show(name)))
+        Error::input(format!("there is no column {}", quoted(name))).with_remedy(hint)
     }
 
     fn list(&self, positions: impl Iterator<Item = usize>, between: &str) -> String {
-        positions.map(|at| show(&self.names[at])).collect::<Vec<_>>().join(between)
+        positions.map(|at| quoted(&self.names[at])).collect::<Vec<_>>().join(between)
     }
 }

@@ -1,12 +1,80 @@
-//! The small types in which a reader is told what a file cannot say.
+//! A reader's settings as plain data, and the small types of their values.
 
 use std::fmt;
 use std::str::FromStr;
 
+use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Monitor, Result, check};
 
-use crate::cell::show;
+use crate::message::quoted;
+
+/// The most rows of a header. They must all lie in the sample that is read first.
+const MAX_HEADER_ROWS: usize = 8;
+
+/// The settings of a [`Reader`](crate::Reader), whose methods describe them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ReadOptions {
+    pub header: Option<bool>,
+    pub header_rows: Option<usize>,
+    pub separator: Option<Separator>,
+    pub decimal: Option<char>,
+    pub encoding: Option<String>,
+    pub skip_rows: Option<usize>,
+    pub fill_short_rows: bool,
+    pub date_order: Option<DateOrder>,
+    pub earliest_year: Option<i16>,
+    pub missing: Vec<String>,
+    pub types: Vec<(String, ColumnType)>,
+    pub drop: Vec<String>,
+    pub keep: Vec<String>,
+    pub monitor: Monitor,
+}
+
+impl ReadOptions {
+    pub fn check(&self) -> Result<()> {
+        if let Some(mark) = self.decimal.filter(|mark| !matches!(mark, '.' | ',')) {
+            return Err(Error::parameter("decimal", format!("must be '.' or ',', not {mark:?}")));
+        }
+        if let Some(rows) = self.header_rows {
+            let rule = format!("from 1 to {MAX_HEADER_ROWS}");
+            check::require("header_rows", rows, (1..=MAX_HEADER_ROWS).contains(&rows), &rule)?;
+            check::require(
+                "header_rows",
+                rows,
+                self.header != Some(false),
+                "unset with no header",
+            )?;
+        }
+        if let Some(year) = self.earliest_year {
+            check::require("earliest_year", year, is_earliest_year(year), "from 1000 to 9900")?;
+        }
+        self.named_encoding().map(|_| ())
+    }
+
+    /// Whether the user has said that there is a header, or that there is none.
+    pub fn has_header(&self) -> Option<bool> {
+        self.header.or(self.header_rows.map(|_| true))
+    }
+
+    pub fn named_encoding(&self) -> Result<Option<&'static Encoding>> {
+        let find = |label: &String| {
+            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+                let examples = "utf-8, utf-16le, gbk, shift_jis or windows-1252";
+                Error::parameter(
+                    "encoding",
+                    format!("must be a label such as {examples}, not {}", quoted(label)),
+                )
+            })
+        };
+        self.encoding.as_ref().map(find).transpose()
+    }
+}
+
+/// Whether the 100 years from `year` all have four digits.
+pub(crate) fn is_earliest_year(year: i16) -> bool {
+    (1000..=9900).contains(&year)
+}
 
 /// What the values of a column stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +124,7 @@ impl FromStr for Separator {
                 "separator",
                 format!(
                     "must be \"tab\", \"space\" or one character other than a quote, not {}",
-                    show(text)
+                    quoted(text)
                 ),
             )),
         }
@@ -98,7 +166,7 @@ impl FromStr for DateOrder {
         let found =
             Self::ALL.into_iter().find(|order| order.to_string().eq_ignore_ascii_case(text));
         found.ok_or_else(|| {
-            Error::parameter("date_order", format!("must be dmy, mdy or ymd, not {}", show(text)))
+            Error::parameter("date_order", format!("must be dmy, mdy or ymd, not {}", quoted(text)))
         })
     }
 }

@@ -1,19 +1,20 @@
 //! A table in memory, and its account of how it was read.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
 use tuidao_core::label::AnyLabel;
 use tuidao_core::matrix::{ColumnKind, Matrix, Order, Schema};
-use tuidao_core::{Error, Result};
+use tuidao_core::storage::Valid;
+use tuidao_core::{Error, Remedy, Result, Spelling};
 use unicode_width::UnicodeWidthStr;
 
-use crate::block::Lines;
+use crate::block::LineNumbers;
 use crate::cell::number::Decimal;
-use crate::cell::show;
-use crate::judge::Reading;
-use crate::layout::{Field, File};
+use crate::file::FileFormat;
+use crate::inference::ColumnFormat;
+use crate::layout::{LayoutColumn, LayoutRecord, SourceFile};
+use crate::message::{Note, quoted};
 use crate::names::Names;
-use crate::source::Origin;
 use crate::{ColumnType, Layout, Separator};
 
 /// The named, typed columns of a file. It displays as an account of how they were read.
@@ -21,13 +22,16 @@ use crate::{ColumnType, Layout, Separator};
 pub struct Table {
     pub(crate) columns: Vec<Column>,
     pub(crate) left_out: Vec<(String, String)>,
+    /// For each of `left_out`, the setting that would have it read otherwise.
+    pub(crate) left_out_remedies: Vec<Option<Remedy>>,
     /// The names of all the file's columns.
     pub(crate) names: Names,
-    pub(crate) lines: Lines,
-    pub(crate) origin: Origin,
+    pub(crate) lines: LineNumbers,
+    pub(crate) file_format: FileFormat,
     pub(crate) has_header: bool,
     pub(crate) width: usize,
     pub(crate) missing: Vec<String>,
+    pub(crate) earliest_year: Option<i16>,
     pub(crate) notes: Vec<String>,
 }
 
@@ -37,11 +41,11 @@ pub struct Column {
     pub(crate) name: String,
     /// Its place among the file's columns.
     pub(crate) position: usize,
-    pub(crate) reading: Reading,
+    pub(crate) format: ColumnFormat,
     pub(crate) values: Vec<f64>,
     pub(crate) levels: Vec<AnyLabel>,
     pub(crate) n_missing: usize,
-    pub(crate) remarks: Vec<String>,
+    pub(crate) notes: Vec<Note>,
 }
 
 impl Column {
@@ -52,7 +56,7 @@ impl Column {
 
     /// What the values stand for.
     pub fn column_type(&self) -> ColumnType {
-        self.reading.column_type()
+        self.format.column_type()
     }
 
     /// A number, a date in seconds since 1970 UTC, or a category's code for each row. NaN is missing.
@@ -99,9 +103,12 @@ impl Table {
         let position = self.names.find(name)?;
         let found = self.columns.binary_search_by_key(&position, |column| column.position);
         found.map(|at| &self.columns[at]).map_err(|_| {
-            let reason = self.left_out.iter().find(|out| out.0 == self.names.get(position));
-            let reason = reason.map_or("empty", |out| &out.1);
-            Error::input(format!("column {} was left out ({reason})", show(name)))
+            let at = self.left_out.iter().position(|out| out.0 == self.names.get(position));
+            let reason = at.map_or("empty", |at| &self.left_out[at].1);
+            let error = Error::input(format!("column {} was left out ({reason})", quoted(name)));
+            at.and_then(|at| self.left_out_remedies[at].clone())
+                .into_iter()
+                .fold(error, Error::with_remedy)
         })
     }
 
@@ -135,19 +142,29 @@ impl Table {
     /// [`matrix`](Self::matrix) does.
     pub fn layout(&self, names: &[impl AsRef<str>]) -> Result<Layout> {
         let columns = self.select(names)?;
-        let field = |column: &&Column| Field {
+        let field = |column: &&Column| LayoutColumn {
             name: column.name.clone(),
             position: column.position,
-            reading: column.reading.clone(),
+            format: column.format.clone(),
         };
-        let file =
-            File { origin: self.origin.clone(), has_header: self.has_header, width: self.width };
-        Layout::new(
-            schema(&columns)?,
-            columns.iter().map(field).collect(),
-            Some(file),
-            self.missing.clone(),
-        )
+        let record = LayoutRecord {
+            source_file: Some(SourceFile {
+                format: self.file_format.clone(),
+                has_header: self.has_header,
+                n_columns: self.width,
+            }),
+            missing_values: self.missing.clone(),
+            earliest_year: self.earliest_year,
+            ..LayoutRecord::new(schema(&columns)?, columns.iter().map(field).collect())
+        };
+        Valid::checked(record).map(Layout).map_err(Error::input)
+    }
+
+    /// What the table displays, with the settings that it names written by `spell`.
+    pub fn account(&self, spell: &Spelling) -> String {
+        let mut text = String::new();
+        _ = self.write_account(&mut text, &|remedy| remedy.spelled(spell));
+        text
     }
 
     fn select(&self, names: &[impl AsRef<str>]) -> Result<Vec<&Column>> {
@@ -155,7 +172,7 @@ impl Table {
         let select = |name: &str| {
             let column = self.column(name)?;
             if std::mem::replace(&mut taken[column.position], true) {
-                return Err(Error::input(format!("column {} is asked for twice", show(name))));
+                return Err(Error::input(format!("column {} is asked for twice", quoted(name))));
             }
             Ok(column)
         };
@@ -164,8 +181,8 @@ impl Table {
 }
 
 fn schema(columns: &[&Column]) -> Result<Schema> {
-    let kind = |column: &&Column| match column.reading {
-        Reading::Category => ColumnKind::Category,
+    let kind = |column: &&Column| match column.format {
+        ColumnFormat::Category => ColumnKind::Category,
         _ => ColumnKind::Number,
     };
     Schema::with_levels(
@@ -182,10 +199,16 @@ fn counted(count: usize, one: &str, many: &str) -> String {
 /// The type and whatever else was found, as in "number, in €, decimal comma, 3 missing".
 impl fmt::Display for Column {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_account(f, &Remedy::to_string)
+    }
+}
+
+impl Column {
+    fn write_account(&self, f: &mut dyn Write, spell: &dyn Fn(&Remedy) -> String) -> fmt::Result {
         const LISTED: usize = 4;
         write!(f, "{}", self.column_type())?;
-        match &self.reading {
-            Reading::Number { decimal, unit } => {
+        match &self.format {
+            ColumnFormat::Number { decimal, unit } => {
                 match unit.as_str() {
                     "" => {}
                     "%" => write!(f, ", 1% is 0.01")?,
@@ -195,11 +218,11 @@ impl fmt::Display for Column {
                     write!(f, ", decimal comma")?;
                 }
             }
-            Reading::Date { order: Some(order) } => write!(f, ", order {order}")?,
-            Reading::Date { order: None } => {}
-            Reading::Category => {
+            ColumnFormat::Date { order: Some(order) } => write!(f, ", order {order}")?,
+            ColumnFormat::Date { order: None } => {}
+            ColumnFormat::Category => {
                 let label = |label: &AnyLabel| match label {
-                    AnyLabel::Text(text) => show(text),
+                    AnyLabel::Text(text) => quoted(text),
                     other => other.to_string(),
                 };
                 let listed: Vec<String> = self.levels.iter().take(LISTED).map(label).collect();
@@ -211,25 +234,42 @@ impl fmt::Display for Column {
         if self.n_missing > 0 {
             write!(f, ", {} missing", self.n_missing)?;
         }
-        self.remarks.iter().try_for_each(|remark| write!(f, "; {remark}"))
+        self.notes.iter().try_for_each(|note| write!(f, "; {}", note.spelled(spell)))
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_account(f, &Remedy::to_string)
+    }
+}
+
+impl Table {
+    fn write_account(&self, f: &mut dyn Write, spell: &dyn Fn(&Remedy) -> String) -> fmt::Result {
         let rows = counted(self.n_rows(), "row", "rows");
         write!(f, "{rows} and {} from ", counted(self.columns.len(), "column", "columns"))?;
-        match &self.origin {
-            Origin::Parquet => write!(f, "Parquet.")?,
-            Origin::Text { encoding, separator } => {
+        match &self.file_format {
+            FileFormat::Parquet => write!(f, "Parquet.")?,
+            FileFormat::Text { encoding, separator } => {
                 let header = if self.has_header { "" } else { ", with no header" };
                 write!(f, "{encoding} text, separated by {}{header}.", Separator(*separator))?;
             }
         }
         self.notes.iter().try_for_each(|note| write!(f, "\n{note}"))?;
 
-        let read = self.columns.iter().map(|column| (&column.name, column.to_string()));
-        let left_out = self.left_out.iter().map(|(name, why)| (name, format!("left out: {why}")));
+        let read = self.columns.iter().map(|column| {
+            let mut text = String::new();
+            _ = column.write_account(&mut text, spell);
+            (&column.name, text)
+        });
+        let left_out =
+            self.left_out.iter().zip(&self.left_out_remedies).map(|((name, why), remedy)| {
+                (
+                    name,
+                    Note { text: format!("left out: {why}"), remedy: remedy.clone() }
+                        .spelled(spell),
+                )
+            });
         let printable =
             |(name, text): (&String, _)| (name.replace(char::is_control, "\u{fffd}"), text);
         let entries: Vec<(String, String)> = read.chain(left_out).map(printable).collect();

@@ -3,18 +3,34 @@
 //! `01/02/2024` cannot say which part is the day, so a cell is read in every order, and its column
 //! chooses later. A time without an offset is taken as UTC.
 
+use std::ops::Range;
+
 use jiff::civil::DateTime;
 
 use crate::DateOrder;
 
-/// A cell's value in each [`DateOrder`]; NaN where it has none.
+/// Two-digit years that Excel (1930 to 2029) and POSIX (1969 to 2068) put in different centuries.
+/// They are births in one file and due dates in another.
+const UNCLEAR_YEARS: Range<i16> = 30..69;
+
+/// A cell that is a date in at least one [`DateOrder`].
 #[derive(Clone, Copy, Debug)]
-pub struct Date(pub [f64; 3]);
+pub struct Date {
+    /// Its value in each order; NaN where it has none.
+    pub values: [f64; 3],
+    /// For each order, whether the century of its year is a guess.
+    pub unclear_century: [bool; 3],
+}
 
 impl Date {
+    /// A date that reads the same in every order.
+    pub fn exact(seconds: f64) -> Self {
+        Self { values: [seconds; 3], unclear_century: [false; 3] }
+    }
+
     /// The value in `order`, or else the first that it has.
     pub fn value(self, order: DateOrder) -> f64 {
-        let mut values = std::iter::once(self.0[order as usize]).chain(self.0);
+        let mut values = std::iter::once(self.values[order as usize]).chain(self.values);
         values.find(|value| !value.is_nan()).unwrap_or(f64::NAN)
     }
 }
@@ -39,37 +55,42 @@ const WEEKDAYS: [&str; 7] =
 
 /// A run of digits, or a month's name.
 #[derive(Clone, Copy)]
-enum Part {
+enum Token {
     Digits { value: i16, len: usize },
     Month(i16),
 }
 
-pub fn parse(cell: &str) -> Option<Date> {
-    use Part::{Digits, Month};
+/// The date in `cell`. Two digits stand for one of the 100 years from `earliest_year`.
+pub fn parse(cell: &str, earliest_year: Option<i16>) -> Option<Date> {
+    use Token::{Digits, Month};
     if !(6..=64).contains(&cell.len()) {
         return None;
     }
     let (day, seconds) = split_time(cell)?;
-    let (parts, marks) = parts(day)?;
+    let (tokens, separators) = tokens(day)?;
     let at = |year, month, day| midnight(year, month, day).map_or(f64::NAN, |at| at + seconds);
-    // Two-digit years run from 1969 to 2068, as in POSIX.
+    let earliest = earliest_year.unwrap_or(1900 + UNCLEAR_YEARS.end);
     let year = |value: i16, len| match len {
-        2 if value < 69 => Some(value + 2000),
-        2 => Some(value + 1900),
+        2 => Some(earliest + (value - earliest).rem_euclid(100)),
         4 => Some(value),
         _ => None,
     };
-    let regular = marks[0] == marks[1] && "-/.".contains(marks[0]) || marks == ['年', '月'];
-    let values = match parts.map(|part| part.unwrap_or(Digits { value: 0, len: 0 })) {
+    let is_unclear =
+        |value: i16, len| len == 2 && earliest_year.is_none() && UNCLEAR_YEARS.contains(&value);
+    let mut unclear_century = [false; 3];
+    let regular = separators[0] == separators[1] && "-/.".contains(separators[0])
+        || separators == ['年', '月'];
+    let values = match tokens.map(|token| token.unwrap_or(Digits { value: 0, len: 0 })) {
         [Digits { value: y, len: 4 }, Digits { value: m, len }, Digits { len: 0, .. }] => {
             // A span of years such as 2010-11 looks the same, so its column will have stray cells.
-            let month = marks[0] == '年' || len == 2 && "-/".contains(marks[0]);
+            let month = separators[0] == '年' || len == 2 && "-/".contains(separators[0]);
             [at(Some(y).filter(|y| month && (1800..2200).contains(y))?, m, 1); 3]
         }
         [Month(m), Digits { value: y, len: 4 }, Digits { len: 0, .. }] => [at(y, m, 1); 3],
         [Digits { value: y, len: 4 }, Month(m), Digits { value: d, .. }] => [at(y, m, d); 3],
         [Digits { value: d, .. }, Month(m), Digits { value, len }]
         | [Month(m), Digits { value: d, .. }, Digits { value, len }] => {
+            unclear_century = [is_unclear(value, len); 3];
             [at(year(value, len)?, m, d); 3]
         }
         [
@@ -80,10 +101,12 @@ pub fn parse(cell: &str) -> Option<Date> {
             match (a_len, len) {
                 (4, 1 | 2) => [at(a, b, value); 3],
                 // 1.2.10 is a version.
-                (1 | 2, 2) if marks[0] == '.' && a_len + b_len < 4 => return None,
+                (1 | 2, 2) if separators[0] == '.' && a_len + b_len < 4 => return None,
                 (1 | 2, 2 | 4) => {
                     let first = year(a, a_len).filter(|_| len == 2);
                     let last = year(value, len)?;
+                    unclear_century =
+                        [(value, len), (value, len), (a, a_len)].map(|(y, len)| is_unclear(y, len));
                     [at(last, b, a), at(last, a, b), first.map_or(f64::NAN, |y| at(y, b, value))]
                 }
                 _ => return None,
@@ -91,14 +114,14 @@ pub fn parse(cell: &str) -> Option<Date> {
         }
         _ => return None,
     };
-    values.iter().any(|value| !value.is_nan()).then_some(Date(values))
+    values.iter().any(|value| !value.is_nan()).then_some(Date { values, unclear_century })
 }
 
 /// 20240131, which is a date only in a column known to hold dates.
 pub fn parse_compact(cell: &str) -> Option<Date> {
     let digits = cell.parse::<u32>().ok().filter(|_| cell.len() == 8)?;
     let [year, month, day] = [digits / 10_000, digits / 100 % 100, digits % 100].map(|n| n as i16);
-    Some(Date([midnight(year, month, day)?; 3]))
+    midnight(year, month, day).map(Date::exact)
 }
 
 fn midnight(year: i16, month: i16, day: i16) -> Option<f64> {
@@ -107,35 +130,36 @@ fn midnight(year: i16, month: i16, day: i16) -> Option<f64> {
     Some(date.ok()?.duration_since(EPOCH).as_secs() as f64)
 }
 
-/// Up to three parts, and the marks that follow the first two.
-fn parts(mut rest: &str) -> Option<([Option<Part>; 3], [char; 2])> {
-    let (mut parts, mut marks, mut count) = ([None; 3], [' '; 2], 0);
+/// Up to three tokens, and the separators that follow the first two.
+fn tokens(mut rest: &str) -> Option<([Option<Token>; 3], [char; 2])> {
+    let (mut tokens, mut separators, mut count) = ([None; 3], [' '; 2], 0);
     while !rest.is_empty() {
         let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
         let letters = rest.bytes().take_while(u8::is_ascii_alphabetic).count();
-        let (token, after) = rest.split_at(digits.max(letters));
+        let (word, after) = rest.split_at(digits.max(letters));
         let named = |name: &&str| {
-            letters >= 3 && name.get(..letters).is_some_and(|name| name.eq_ignore_ascii_case(token))
+            letters >= 3 && name.get(..letters).is_some_and(|name| name.eq_ignore_ascii_case(word))
         };
-        let part = if (1..=4).contains(&digits) {
-            Some(Part::Digits { value: token.parse().ok()?, len: digits })
+        let token = if (1..=4).contains(&digits) {
+            Some(Token::Digits { value: word.parse().ok()?, len: digits })
         } else if count == 0 && WEEKDAYS.iter().any(named)
-            || count > 0 && ["st", "nd", "rd", "th"].contains(&token)
+            || count > 0 && ["st", "nd", "rd", "th"].contains(&word)
         {
             None
         } else {
-            Some(Part::Month(MONTHS.iter().position(named)? as i16 + 1))
+            Some(Token::Month(MONTHS.iter().position(named)? as i16 + 1))
         };
-        if part.is_some() {
-            *parts.get_mut(count)? = part;
-            if let (Some(mark), Some(next)) = (marks.get_mut(count), after.chars().next()) {
-                *mark = next;
+        if token.is_some() {
+            *tokens.get_mut(count)? = token;
+            if let (Some(separator), Some(next)) = (separators.get_mut(count), after.chars().next())
+            {
+                *separator = next;
             }
             count += 1;
         }
         rest = after.trim_start_matches(['-', '/', '.', ',', ' ', '年', '月', '日']);
     }
-    Some((parts, marks))
+    Some((tokens, separators))
 }
 
 /// What stands before the time of day, and that time in seconds, less its offset from UTC.

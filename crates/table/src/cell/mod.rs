@@ -2,7 +2,7 @@
 
 pub mod date;
 pub mod number;
-pub mod short;
+pub mod swar;
 
 /// Marks of a missing cell in any column. Letter case counts, as "Na" and "Nan" are words.
 const MISSING: [&str; 13] =
@@ -25,35 +25,36 @@ pub fn has_no_value(cell: &str) -> bool {
 
 /// Whether `cell` is a number or a date.
 pub fn is_value(cell: &str) -> bool {
-    number::parse(cell).is_some_and(|(_, unit)| !number::is_word(&unit))
-        || date::parse(cell).is_some()
+    number::parse(cell).is_some_and(|(_, unit)| !number::is_word_unit(&unit))
+        || date::parse(cell, None).is_some()
 }
 
-/// The user's own marks of a missing cell.
+/// The cells that the user has declared missing, like pandas' `na_values`.
 #[derive(Clone, Debug, Default)]
-pub struct Marks {
+pub struct MissingValues {
     texts: Vec<String>,
     /// The marks that are numbers, so that -999 also stands for -999.0.
     numbers: Vec<f64>,
     /// The values that marks have under either decimal mark.
-    spelled: Vec<[f64; 2]>,
+    possible_values: Vec<[f64; 2]>,
 }
 
-impl Marks {
-    pub fn new<'a>(marks: impl IntoIterator<Item = &'a String>) -> Self {
-        let texts: Vec<String> = marks.into_iter().map(|mark| trim(mark).to_owned()).collect();
-        let spelled = texts.iter().filter_map(|mark| Some(number::parse(mark)?.0.values)).collect();
+impl MissingValues {
+    pub fn new<'a>(missing: impl IntoIterator<Item = &'a String>) -> Self {
+        let texts: Vec<String> = missing.into_iter().map(|mark| trim(mark).to_owned()).collect();
+        let possible_values =
+            texts.iter().filter_map(|mark| Some(number::parse(mark)?.0.values)).collect();
         Self {
-            spelled,
+            possible_values,
             numbers: texts.iter().filter_map(|mark| mark.parse().ok()).collect(),
             texts,
         }
     }
 
-    /// Whether a cell of this value can be a mark, as a number or by its spelling.
+    /// A quick filter: if it is false, no cell of this value has been declared missing.
     #[inline(always)]
     pub fn may_have(&self, value: f64) -> bool {
-        self.spelled.iter().any(|values| values.contains(&value))
+        self.possible_values.iter().any(|values| values.contains(&value))
     }
 
     pub fn has_text(&self, cell: &str) -> bool {
@@ -74,13 +75,5 @@ pub fn trim(cell: &str) -> &str {
         _ => cell.trim_matches(|c: char| {
             c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
         }),
-    }
-}
-
-/// `text` as a message shows it: quoted, escaped and cut short.
-pub fn show(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{:?}", format!("{}…", &text[..end])),
-        None => format!("{text:?}"),
     }
 }

@@ -1,4 +1,4 @@
-//! Numbers as people write them: `-1.5e3`, `1.234,5`, `($1,200)`, `12 %`, `5 kg`.
+//! Numbers as people write them: `-1.5e3`, `1.234,5`, `($1,200)`, `$(12.00)`, `12 %`, `5 kg`.
 //!
 //! A cell cannot always say which mark is the decimal one, so it is read both ways, and its column
 //! chooses later.
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// A decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Decimal {
     Point,
     Comma,
@@ -34,7 +35,13 @@ impl Number {
 }
 
 /// Up to here, every integer is an `f64`.
-pub const EXACT: u64 = 1 << 53;
+pub const MAX_EXACT_INTEGER: u64 = 1 << 53;
+
+/// The longest number. `f64::MAX` has 309 digits.
+const MAX_NUMBER_BYTES: usize = 400;
+/// The most characters before a number's first digit, spaces aside, as in "(-HK$.5)".
+const MAX_PREFIX: usize = 6;
+const DASHES: [char; 4] = ['-', '−', '–', '—'];
 
 /// "Ł" is the byte of "£" in Windows-1250, which a file with no other letters cannot rule out.
 const CURRENCIES: [&str; 25] = [
@@ -43,23 +50,24 @@ const CURRENCIES: [&str; 25] = [
 ];
 
 /// Units that are written with no space before them. Other letters there make a code, as in "12B".
-const CLOSE_UNITS: [&str; 13] =
+const UNSPACED_UNITS: [&str; 13] =
     ["kg", "g", "mg", "lb", "lbs", "km", "m", "cm", "mm", "ml", "ms", "min", "kWh"];
 
 pub fn is_currency(unit: &str) -> bool {
     CURRENCIES.contains(&unit)
 }
 
-pub fn is_word(unit: &str) -> bool {
+/// Whether `unit` is a word such as "kg", and not a currency or a percent sign.
+pub fn is_word_unit(unit: &str) -> bool {
     !(unit.is_empty() || unit == "%" || is_currency(unit))
 }
 
 /// A number, and the currency, percent sign or word beside it.
 pub fn parse(cell: &str) -> Option<(Number, String)> {
-    plain(cell).map(|number| (number, String::new())).or_else(|| dressed(cell))
+    plain(cell).map(|number| (number, String::new())).or_else(|| formatted(cell))
 }
 
-/// A number as Rust writes it, unless it is short enough to be like 1.234.
+/// A number as Rust writes it, except those like 1.234, whose point may separate thousands.
 #[inline]
 pub fn plain(cell: &str) -> Option<Number> {
     let digits = cell.strip_prefix('-').unwrap_or(cell).as_bytes();
@@ -76,16 +84,23 @@ pub fn plain(cell: &str) -> Option<Number> {
 }
 
 /// Any other number: with a comma, thousands, a unit, or an unusual sign.
-fn dressed(cell: &str) -> Option<(Number, String)> {
-    // No number is this long, and none has more before its first digit than a sign and a currency.
-    if cell.len() > 400 || !cell.chars().take(7).any(char::is_numeric) {
+fn formatted(cell: &str) -> Option<(Number, String)> {
+    // Spreadsheets' accounting formats write zero as a dash beside the currency.
+    let beside_dash = cell.strip_prefix(DASHES).or_else(|| cell.strip_suffix(DASHES));
+    if let Some(currency) = beside_dash.map(str::trim).filter(|rest| is_currency(rest)) {
+        return Some((Number { values: [0.0; 2], whole: false }, currency.to_owned()));
+    }
+    let start = cell.chars().filter(|c| !c.is_whitespace());
+    if cell.len() > MAX_NUMBER_BYTES || !start.take(MAX_PREFIX + 1).any(char::is_numeric) {
         let value = cell.parse().ok().filter(|value: &f64| value.is_infinite())?;
         return Some((Number { values: [value; 2], whole: false }, String::new()));
     }
-    let text: String = cell.chars().map(narrow).collect();
-    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    let mut rest = bracketed.unwrap_or(&text);
-    let mut signs = String::from(if bracketed.is_some() { "-" } else { "" });
+    let mut text: String = cell.chars().map(to_ascii).collect();
+    let mut signs = String::new();
+    if let Some(unbracketed) = without_brackets(&text) {
+        (text, signs) = (unbracketed, "-".into());
+    }
+    let mut rest = text.as_str();
     let mut take_sign = |rest: &mut &str, allowed: &[char]| {
         if let Some(after) = rest.strip_prefix(allowed) {
             signs.push_str(&rest[..1]);
@@ -105,13 +120,16 @@ fn dressed(cell: &str) -> Option<(Number, String)> {
     if let Some(power) = rest.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i32>().ok()) {
         (exponent, rest) = (i64::from(Some(power).filter(|_| !spaced)?), "");
     }
-    if !is_word(rest.trim_start_matches(['-', ' '])) {
+    if digits.ends_with(['.', ',']) && !spaced && rest.starts_with('-') {
+        // In the price "12,-" the dash stands for no cents, and is no sign.
+        rest = rest.trim_start_matches(['-', ' ']);
+    } else if !is_word_unit(rest.trim_start_matches(['-', ' '])) {
         take_sign(&mut rest, &['-']);
     }
 
     let unit = match currency {
         Some(currency) if rest.is_empty() => currency,
-        None if !is_word(rest) || is_unit(rest, spaced) => rest,
+        None if !is_word_unit(rest) || is_unit(rest, spaced) => rest,
         _ => return None,
     };
     exponent -= if unit == "%" { 2 } else { 0 };
@@ -123,8 +141,16 @@ fn dressed(cell: &str) -> Option<(Number, String)> {
     readable.then(|| (Number { values, whole: false }, unit.to_owned()))
 }
 
+/// `text` without the brackets that mark a loss. A currency or a percent sign may stand outside them.
+fn without_brackets(text: &str) -> Option<String> {
+    let (before, rest) = text.split_once('(')?;
+    let (inside, after) = rest.split_once(')')?;
+    let is_symbol = |outside: &str| !is_word_unit(outside.trim());
+    (is_symbol(before) && is_symbol(after)).then(|| [before, inside.trim(), after].concat())
+}
+
 /// The ASCII twin of a full-width or typographic character.
-fn narrow(c: char) -> char {
+fn to_ascii(c: char) -> char {
     match c {
         '！'..='～' => char::from((u32::from(c) - 0xfee0) as u8),
         '−' | '–' => '-',
@@ -139,7 +165,7 @@ fn is_unit(word: &str, spaced: bool) -> bool {
     word.len() <= 12
         && word.starts_with(letter)
         && word.chars().all(|c| letter(c) || "/²³".contains(c))
-        && (spaced || !word.is_ascii() || CLOSE_UNITS.contains(&word))
+        && (spaced || !word.is_ascii() || UNSPACED_UNITS.contains(&word))
 }
 
 /// `digits` with a decimal point and no thousands separators, if these stand where they should.

@@ -1,4 +1,8 @@
 //! A column's pages, checked before the Parquet library allocates what they claim to need.
+//!
+//! The library trusts a page header's unpacked size and the counts in delta-coded strings, so one
+//! damaged byte can make it ask for gigabytes, and a failed allocation aborts. Its readers of both
+//! are private, so the few integers that matter are read here.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -12,18 +16,19 @@ use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
+use tuidao_core::memory;
 
-use super::damaged;
+use super::error::{damaged, external};
 
 /// A place in a file that several threads read.
 #[derive(Clone)]
-pub struct Cursor {
+pub struct SharedFile {
     file: Arc<Mutex<File>>,
     len: u64,
     at: u64,
 }
 
-impl Cursor {
+impl SharedFile {
     pub fn new(file: File) -> io::Result<Self> {
         Ok(Self { len: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), at: 0 })
     }
@@ -37,7 +42,7 @@ impl Cursor {
         }
         let size = chunk.uncompressed_size().try_into()?;
         let pages = SerializedPageReader::new(
-            Arc::new(Chunk { file: self.clone(), size }),
+            Arc::new(CheckedChunk { file: self.clone(), size }),
             chunk,
             rows,
             None,
@@ -46,12 +51,12 @@ impl Cursor {
         let nullable = chunk.column_descr().max_def_level() > 0;
         Ok(get_column_reader(
             chunk.column_descr_ptr(),
-            Box::new(Pages { pages, rows, nullable, strings }),
+            Box::new(CheckedPages { pages, rows, nullable, strings }),
         ))
     }
 }
 
-impl Read for Cursor {
+impl Read for SharedFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.seek(SeekFrom::Start(self.at))?;
@@ -60,61 +65,69 @@ impl Read for Cursor {
 }
 
 /// The bytes of a column, whose pages unpack to `size` bytes in all.
-struct Chunk {
-    file: Cursor,
+struct CheckedChunk {
+    file: SharedFile,
     size: u64,
 }
 
-impl Length for Chunk {
+impl Length for CheckedChunk {
     fn len(&self) -> u64 {
         self.file.len
     }
 }
 
-impl ChunkReader for Chunk {
-    type T = BufReader<Cursor>;
+impl ChunkReader for CheckedChunk {
+    type T = BufReader<SharedFile>;
 
     /// The library calls this at each page's header. In Thrift's compact form, that starts with two
     /// integer fields, each marked 0x15 and stored doubled: the page's type and its unpacked size.
     fn get_read(&self, at: u64) -> Result<Self::T> {
-        let mut reader = BufReader::new(Cursor { at, ..self.file.clone() });
+        let mut reader = BufReader::new(SharedFile { at, ..self.file.clone() });
         if let [0x15, _, 0x15, size @ ..] = reader.fill_buf()?
-            && varint(&mut &*size).is_some_and(|size| size / 2 <= self.size)
+            && let Some(size) =
+                varint(&mut &*size).map(|size| size / 2).filter(|&size| size <= self.size)
         {
+            memory::ensure(size.try_into()?).map_err(external)?;
             return Ok(reader);
         }
         Err(damaged("a page's header does not fit its column"))
     }
 
     fn get_bytes(&self, at: u64, len: usize) -> Result<Bytes> {
-        let mut bytes = vec![0; len];
-        Cursor { at, ..self.file.clone() }.read_exact(&mut bytes)?;
+        let mut bytes = memory::zeros(len).map_err(external)?;
+        SharedFile { at, ..self.file.clone() }.read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }
 
-/// Takes an integer of seven bits a byte, the lowest first, which ends with a byte under 128.
+/// Takes a ULEB128 integer: seven bits a byte, the lowest first, which ends with a byte under 128.
 fn varint(bytes: &mut &[u8]) -> Option<u64> {
-    let own = bytes.split_off(..=bytes.iter().position(|&byte| byte < 128)?)?;
-    Some(own.iter().rev().fold(0, |sum: u64, byte| sum.saturating_mul(128) | u64::from(byte & 127)))
+    let encoded = bytes.split_off(..=bytes.iter().position(|&byte| byte < 128)?)?;
+    Some(
+        encoded
+            .iter()
+            .rev()
+            .fold(0, |sum: u64, byte| sum.saturating_mul(128) | u64::from(byte & 127)),
+    )
 }
 
-/// What follows a run of at most `most` delta-coded integers.
+/// What follows a run of at most `max_count` delta-coded integers.
 ///
-/// Its header is a block's size, the parts in a block, the count and the first value. Each block is
-/// its least difference, the bit width of each part, and those parts that have values.
-fn after_deltas(mut bytes: &[u8], most: usize) -> Option<&[u8]> {
+/// Its header is a block's size, the miniblocks in a block, the count and the first value. Each block is
+/// its least difference, the bit width of each miniblock, and those miniblocks that have values.
+fn after_deltas(mut bytes: &[u8], max_count: usize) -> Option<&[u8]> {
     let mut next = || usize::try_from(varint(&mut bytes)?).ok();
-    let (block, parts, count) = (next()?, next()?, next().filter(|&count| count <= most)?);
+    let (block, miniblocks, count) =
+        (next()?, next()?, next().filter(|&count| count <= max_count)?);
     varint(&mut bytes)?;
-    let part = block.checked_div(parts)?;
+    let miniblock = block.checked_div(miniblocks)?;
     let mut left = count.saturating_sub(1);
     while left > 0 {
         varint(&mut bytes)?;
-        for &width in bytes.split_off(..parts)? {
+        for &width in bytes.split_off(..miniblocks)? {
             if left > 0 {
-                bytes.split_off(..part.checked_mul(width.into())? / 8)?;
-                left = left.saturating_sub(part);
+                bytes.split_off(..miniblock.checked_mul(width.into())? / 8)?;
+                left = left.saturating_sub(miniblock);
             }
         }
     }
@@ -127,14 +140,14 @@ fn after_prefixed(bytes: &[u8]) -> Option<&[u8]> {
     rest.get(u32::from_le_bytes(*len) as usize..)
 }
 
-struct Pages {
-    pages: SerializedPageReader<Chunk>,
+struct CheckedPages {
+    pages: SerializedPageReader<CheckedChunk>,
     rows: usize,
     nullable: bool,
     strings: bool,
 }
 
-impl Pages {
+impl CheckedPages {
     /// Whether the counts that `page` states can be true.
     fn is_plausible(&self, page: &Page) -> bool {
         let (bytes, count) = (page.buffer(), page.num_values() as usize);
@@ -165,7 +178,7 @@ impl Pages {
     }
 }
 
-impl Iterator for Pages {
+impl Iterator for CheckedPages {
     type Item = Result<Page>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -173,7 +186,7 @@ impl Iterator for Pages {
     }
 }
 
-impl PageReader for Pages {
+impl PageReader for CheckedPages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         match self.pages.get_next_page()? {
             Some(page) if !self.is_plausible(&page) => {

@@ -5,17 +5,18 @@ use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::ParquetError;
 use parquet::schema::types::ColumnDescriptor;
+use tuidao_core::{Error, Remedy, Result};
 
-use super::damaged;
+use super::error::damaged;
 use crate::MAX_CELL_BYTES;
-use crate::block::{Part, Plan};
+use crate::block::{ColumnChunk, ParseMode};
 use crate::cell::date::Date;
-use crate::cell::number::{EXACT, Number};
-use crate::cell::{Marks, trim};
-use crate::evidence::Sighting;
+use crate::cell::number::{MAX_EXACT_INTEGER, Number};
+use crate::cell::{MissingValues, trim};
+use crate::stats::Occurrence;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Meaning {
+pub enum ValueType {
     Plain,
     Unsigned,
     Half,
@@ -24,7 +25,7 @@ pub enum Meaning {
     Days,
     /// An instant, with this many ticks in a second.
     Instant(i64),
-    /// A time of day, likewise.
+    /// A time of day or a duration, likewise.
     Time(i64),
 }
 
@@ -37,8 +38,12 @@ pub enum Value {
     Text(ByteArray),
 }
 
-/// `None` for bytes that are no text.
-pub fn meaning(column: &ColumnDescriptor) -> Option<Meaning> {
+/// `None` for bytes that are no text. `duration_rate` is the ticks in a second of a declared duration.
+pub fn value_type(
+    column: &ColumnDescriptor,
+    duration_rate: Option<i64>,
+    durations_as_ticks: bool,
+) -> Option<ValueType> {
     let ticks = |unit: &TimeUnit| match unit {
         TimeUnit::MILLIS => 1_000,
         TimeUnit::MICROS => 1_000_000,
@@ -46,24 +51,28 @@ pub fn meaning(column: &ColumnDescriptor) -> Option<Meaning> {
     };
     let bytes = matches!(column.physical_type(), Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY);
     Some(match (column.logical_type_ref(), column.converted_type()) {
-        (Some(LogicalType::Timestamp(stamp)), _) => Meaning::Instant(ticks(&stamp.unit)),
-        (Some(LogicalType::Time(time)), _) => Meaning::Time(ticks(&time.unit)),
-        (Some(LogicalType::Float16), _) => Meaning::Half,
-        (_, ConvertedType::TIMESTAMP_MILLIS) => Meaning::Instant(1_000),
-        (_, ConvertedType::TIMESTAMP_MICROS) => Meaning::Instant(1_000_000),
-        (_, ConvertedType::DATE) => Meaning::Days,
-        (_, ConvertedType::DECIMAL) => Meaning::Decimal(column.type_scale()),
-        (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Meaning::Unsigned,
-        (_, ConvertedType::UTF8 | ConvertedType::ENUM | ConvertedType::JSON) => Meaning::Plain,
+        (Some(LogicalType::Timestamp(stamp)), _) => ValueType::Instant(ticks(&stamp.unit)),
+        (Some(LogicalType::Time(time)), _) => ValueType::Time(ticks(&time.unit)),
+        (Some(LogicalType::Float16), _) => ValueType::Half,
+        (_, ConvertedType::TIMESTAMP_MILLIS) => ValueType::Instant(1_000),
+        (_, ConvertedType::TIMESTAMP_MICROS) => ValueType::Instant(1_000_000),
+        (_, ConvertedType::DATE) => ValueType::Days,
+        (_, ConvertedType::DECIMAL) => ValueType::Decimal(column.type_scale()),
+        (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => ValueType::Unsigned,
+        (_, ConvertedType::UTF8 | ConvertedType::ENUM | ConvertedType::JSON) => ValueType::Plain,
         _ if bytes => return None,
-        _ => Meaning::Plain,
+        _ if durations_as_ticks => ValueType::Plain,
+        // fastparquet stores a duration as a time, with no logical type.
+        (_, ConvertedType::TIME_MILLIS) => ValueType::Time(1_000),
+        (_, ConvertedType::TIME_MICROS) => ValueType::Time(1_000_000),
+        _ => duration_rate.map_or(ValueType::Plain, ValueType::Time),
     })
 }
 
 /// The next `rows` values.
 pub fn decode(
     reader: &mut ColumnReader,
-    meaning: Meaning,
+    value_type: ValueType,
     rows: usize,
 ) -> Result<Vec<Value>, ParquetError> {
     let seconds =
@@ -73,17 +82,19 @@ pub fn decode(
         0 => Value::Integer(digits),
         _ => Value::Float(format!("{digits}e{}", -i64::from(scale)).parse().unwrap_or(f64::NAN)),
     };
-    let integer = |value: i64, unsigned: u64| match meaning {
-        Meaning::Unsigned => Value::Integer(unsigned.into()),
-        Meaning::Decimal(scale) => decimal(value.into(), scale),
-        Meaning::Days => Value::Date(value as f64 * 86_400.0),
-        Meaning::Instant(rate) => Value::Date(seconds(value, rate)),
-        Meaning::Time(rate) => Value::Float(seconds(value, rate)),
-        Meaning::Plain | Meaning::Half => Value::Integer(value.into()),
+    let integer = |value: i64, unsigned: u64| match value_type {
+        ValueType::Unsigned => Value::Integer(unsigned.into()),
+        ValueType::Decimal(scale) => decimal(value.into(), scale),
+        ValueType::Days => Value::Date(value as f64 * 86_400.0),
+        ValueType::Instant(rate) => Value::Date(seconds(value, rate)),
+        ValueType::Time(rate) => Value::Float(seconds(value, rate)),
+        ValueType::Plain | ValueType::Half => Value::Integer(value.into()),
     };
-    let bytes = |bytes: ByteArray| match (meaning, bytes.data()) {
-        (Meaning::Half, &[low, high]) => Value::Float(half::f16::from_le_bytes([low, high]).into()),
-        (Meaning::Decimal(scale), data) => {
+    let bytes = |bytes: ByteArray| match (value_type, bytes.data()) {
+        (ValueType::Half, &[low, high]) => {
+            Value::Float(half::f16::from_le_bytes([low, high]).into())
+        }
+        (ValueType::Decimal(scale), data) => {
             // Big-endian two's complement, of any length.
             let sign = -i128::from(data.first().is_some_and(|&byte| byte >= 128));
             let exact = data
@@ -132,47 +143,51 @@ fn read<T: DataType>(
     levels.iter().map(value).collect::<Option<_>>().ok_or_else(|| damaged("a column lacks values"))
 }
 
-/// Adds the value of row `line` to `part`, or says why it cannot.
+/// Adds the value of row `line` to `chunk`, or says why it cannot.
 pub fn push(
-    part: &mut Part,
+    chunk: &mut ColumnChunk,
     value: &Value,
     line: usize,
-    marks: &Marks,
-) -> Result<(), &'static str> {
-    let (typed, dated) = (part.plan != Plan::Text, part.dated);
+    missing: &MissingValues,
+) -> Result<()> {
+    let (typed, known_dates) = (chunk.mode != ParseMode::Text, chunk.known_dates);
     // The cell is spelled out only if a message may need it.
     let spell = |needed: bool, value: f64| if needed { value.to_string() } else { String::new() };
     let mut number = |value: f64, whole: bool| {
-        if marks.has_number(value) {
-            return part.store(f64::NAN);
+        if missing.has_number(value) {
+            return chunk.store(f64::NAN);
         }
-        let cell = &spell(part.evidence.bare.count == 0, value);
+        let cell = &spell(chunk.stats.bare.count == 0, value);
         let number = Number { values: [value; 2], whole };
-        part.evidence.add_number(number, "", Sighting { cell, line, count: 1 });
-        part.store(value);
+        chunk.stats.add_number(number, "", Occurrence { cell, line, count: 1 });
+        chunk.store(value);
     };
     match *value {
         Value::Float(x) if typed && x.is_finite() => number(x, false),
-        Value::Integer(n) if typed && !dated && n.unsigned_abs() < EXACT.into() => {
+        Value::Integer(n)
+            if typed && !known_dates && n.unsigned_abs() < MAX_EXACT_INTEGER.into() =>
+        {
             number(n as f64, true)
         }
         Value::Date(at) if typed => {
-            let cell = &if part.evidence.dates.count == 0 { spell_date(at) } else { String::new() };
-            part.evidence.add_date(Date([at; 3]), Sighting { cell, line, count: 1 });
-            part.store(at);
+            let cell = &if chunk.stats.dates.count == 0 { spell_date(at) } else { String::new() };
+            chunk.stats.add_date(Date::exact(at), Occurrence { cell, line, count: 1 });
+            chunk.store(at);
         }
-        Value::Null => part.push("", line, marks),
-        Value::Bool(truth) => part.push(if truth { "true" } else { "false" }, line, marks),
-        Value::Integer(n) => part.push(&n.to_string(), line, marks),
-        Value::Float(x) => part.push(&x.to_string(), line, marks),
-        Value::Date(at) => part.push(&spell_date(at), line, marks),
+        Value::Null => chunk.push("", line, missing),
+        Value::Bool(truth) => chunk.push(if truth { "true" } else { "false" }, line, missing),
+        Value::Integer(n) => chunk.push(&n.to_string(), line, missing),
+        Value::Float(x) => chunk.push(&x.to_string(), line, missing),
+        Value::Date(at) => chunk.push(&spell_date(at), line, missing),
         Value::Text(ref bytes) if bytes.len() > MAX_CELL_BYTES => {
-            return Err("the cell is longer than the limit; leave the column out with --drop");
+            let remedy = Remedy::new("leave the column out with {}").setting_name("drop");
+            return Err(Error::input("a cell is longer than the limit").with_remedy(remedy));
         }
         Value::Text(ref bytes) => {
-            let cell = str::from_utf8(bytes.data()).map_err(|_| "the cell is not UTF-8 text")?;
-            part.evidence.declared_text = true;
-            part.push(trim(cell), line, marks);
+            let cell = str::from_utf8(bytes.data())
+                .map_err(|_| Error::input("a cell is not UTF-8 text"))?;
+            chunk.stats.declared_text = true;
+            chunk.push(trim(cell), line, missing);
         }
     }
     Ok(())

@@ -7,17 +7,17 @@ use std::io::Read;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Remedy, Result};
 
-use super::split::count_lines;
-use crate::source::unreadable;
+use super::tokenizer::count_lines;
+use crate::file::read_failed;
 
 const CHUNK: u64 = 1 << 16;
 /// The guess is made from this much further input, and from at most this many bytes of its lines.
 const LOOK_AHEAD: u64 = 1 << 20;
 const SAMPLE: usize = 1 << 15;
 
-pub struct Decoding<'a> {
+pub struct TextDecoder<'a> {
     input: Box<dyn Read + 'a>,
     bytes: Vec<u8>,
     decoder: Option<Decoder>,
@@ -26,7 +26,7 @@ pub struct Decoding<'a> {
     pub finished: bool,
 }
 
-impl<'a> Decoding<'a> {
+impl<'a> TextDecoder<'a> {
     pub fn new(
         input: Box<dyn Read + 'a>,
         known: Option<&'static Encoding>,
@@ -55,19 +55,22 @@ impl<'a> Decoding<'a> {
         text.reserve(room.unwrap_or_default());
         match decoder.decode_to_string_without_replacement(&self.bytes, text, self.finished).0 {
             DecoderResult::InputEmpty => Ok(()),
-            _ => Err(Error::input(format!(
-                "line {} has bytes that are not {} text; mend them, or name the file's encoding \
-                 with --encoding",
-                line + count_lines(text),
-                self.encoding().name()
-            ))),
+            _ => {
+                let remedy = Remedy::new("mend them, or name the file's encoding with {}");
+                Err(Error::input(format!(
+                    "there are bytes that are not {} text",
+                    self.encoding().name()
+                ))
+                .at_line((line + count_lines(text)) as u64)
+                .with_remedy(remedy.setting_name("encoding")))
+            }
         }
     }
 
     fn read(&mut self, len: u64) -> Result<()> {
         if !self.finished {
             let read = self.input.by_ref().take(len).read_to_end(&mut self.bytes);
-            self.finished = (read.map_err(unreadable)? as u64) < len;
+            self.finished = (read.map_err(read_failed)? as u64) < len;
         }
         Ok(())
     }

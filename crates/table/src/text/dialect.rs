@@ -1,16 +1,16 @@
-//! Which separator and quote a file uses.
+//! Dialect sniffing: which separator and quote a file uses.
 //!
 //! `csv-nose` proposes them. It knows no runs of spaces and always finds some separator, even in a
-//! single column of dates, so its answer gives way to a usual one that makes a more even table.
+//! single column of dates, so its answer gives way to a usual one that gives more rows the same width.
 
 use std::collections::BTreeMap;
 
 use csv_nose::Sniffer;
 
-use super::Cells;
-use super::split::{Dialect, Rows};
+use super::tokenizer::{Dialect, Tokenizer};
 use crate::cell::number;
-use crate::{Reader, Separator};
+use crate::options::{ReadOptions, Separator};
+use crate::spans::CellSpans;
 
 const USUAL: [char; 4] = [',', ';', '\t', '|'];
 const SAMPLE_ROWS: usize = 200;
@@ -19,22 +19,29 @@ const SNIFFED_BYTES: usize = 1 << 14;
 /// One of a file's first rows that are not blank.
 pub struct Row {
     pub cells: Vec<String>,
+    pub start: Position,
+    /// Where the next row starts.
+    pub next: Position,
+}
+
+/// A place in a text.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub byte: usize,
     pub line: usize,
-    pub start: usize,
-    /// Where the next row starts, and on which line.
-    pub next: (usize, usize),
 }
 
 /// The first rows of `text`, up to any fault, which the full reading will report.
 pub fn sample(text: &str, line: usize, dialect: Dialect) -> Vec<Row> {
-    let (mut rows, mut cells) = (Rows::new(text, line, dialect), Cells::new(text));
+    let (mut rows, mut cells) = (Tokenizer::new(text, line, dialect), CellSpans::new(text));
     let (mut sample, mut start) = (Vec::new(), 0);
     while sample.len() < SAMPLE_ROWS
         && let Ok(Some(line)) = rows.next(&mut cells)
     {
         if cells.spans.iter().any(|span| span.0 < span.1) {
-            let next = (rows.at, rows.line);
-            sample.push(Row { cells: cells.copy(0..cells.spans.len()), line, start, next });
+            let (start, next) =
+                (Position { byte: start, line }, Position { byte: rows.at, line: rows.line });
+            sample.push(Row { cells: cells.copy(0..cells.spans.len()), start, next });
         }
         cells.spans.clear();
         start = rows.at;
@@ -51,26 +58,24 @@ pub fn usual_width(rows: &[Row]) -> (usize, usize) {
     counts.into_iter().max_by_key(|&(_, count)| count).unwrap_or((1, 0))
 }
 
-pub fn find(text: &str, separator: Option<Separator>, reader: &Reader) -> Dialect {
+pub fn find(text: &str, separator: Option<Separator>, options: &ReadOptions) -> Dialect {
     let end = (0..=SNIFFED_BYTES.min(text.len())).rfind(|&end| text.is_char_boundary(end));
     let head = &text[..end.unwrap_or(0)];
     let sniffed = Sniffer::new().sniff_bytes(head.as_bytes()).ok().map(|found| found.dialect);
     let proposed = sniffed.as_ref().map(|dialect| char::from(dialect.delimiter));
     let single_quotes = sniffed.is_some_and(|dialect| dialect.quote.char() == Some(b'\''));
     let dialect = |separator: Separator| {
-        let around = |quoted: String| head.contains(&quoted);
+        let has = |pattern: String| head.contains(&pattern);
         let single = single_quotes
             && !head.contains('"')
-            && around(format!("{}'", separator.0))
-            && (around(format!("'{}", separator.0))
-                || around("'\n".into())
-                || around("'\r".into()));
+            && has(format!("{}'", separator.0))
+            && (has(format!("'{}", separator.0)) || has("'\n".into()) || has("'\r".into()));
         Dialect { separator, quote: if single { b'\'' } else { b'"' } }
     };
     if let Some(separator) = separator {
         return dialect(separator);
     }
-    if reader.header != Some(false) && is_one_column_with_commas(head) {
+    if options.header != Some(false) && is_one_column_with_commas(head) {
         return dialect(Separator(';'));
     }
 

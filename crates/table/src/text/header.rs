@@ -2,22 +2,25 @@
 
 use std::collections::HashSet;
 
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Remedy, Result};
 
-use super::dialect::{Row, usual_width};
-use crate::cell::{has_no_value, is_value, show};
+use super::dialect::{Position, Row, usual_width};
+use super::tokenizer::count_lines;
+use crate::cell::{has_no_value, is_value};
+use crate::layout::Layout;
+use crate::message::quoted;
 use crate::names::fold;
-use crate::{Layout, Reader, Separator};
+use crate::options::{ReadOptions, Separator};
 
 /// The top of a table.
-pub struct Top {
+pub struct TableStart {
     /// A name for each column, which may be empty or repeated; `None` without a header.
     pub names: Option<Vec<String>>,
     pub width: usize,
     /// The lines of any titles.
     pub titles: Vec<usize>,
-    /// Where the data starts, and on which line.
-    pub data: (usize, usize),
+    /// Where the row below the names starts.
+    pub data: Position,
 }
 
 /// Finds the top of the table whose first `rows`, at least one, come from `text`.
@@ -25,35 +28,50 @@ pub fn find(
     text: &str,
     rows: &[Row],
     separator: Separator,
-    reader: &Reader,
+    options: &ReadOptions,
     layout: Option<&Layout>,
-) -> Result<Top> {
+) -> Result<TableStart> {
     let width = usual_width(rows).0;
-    let known =
-        layout.filter(|layout| !layout.is_nameless()).and_then(|layout| naming(rows, layout));
-    let first = match (reader.skip_rows, reader.header) {
+    let known = layout
+        .filter(|layout| !layout.is_nameless())
+        .and_then(|layout| row_with_names(rows, layout));
+    let first = match (options.skip_rows, options.has_header()) {
         (Some(_), _) => 0,
         (None, Some(false)) => first_data_row(rows, width),
+        // A header of several rows may have few names in its first, so only a lone cell is a title.
+        (None, _) if options.header_rows > Some(1) => {
+            known.or_else(|| rows.iter().position(|row| filled(row) > 1)).unwrap_or(0)
+        }
         (None, _) => known.unwrap_or_else(|| header_row(text, rows, width, separator)),
     };
-    let titles = rows[..first].iter().map(|row| row.line).collect();
+    let titles = rows[..first].iter().map(|row| row.start.line).collect();
     let (row, body) = (&rows[first], &rows[first + 1..]);
-    if reader.header == Some(false) {
-        let data = rows[..first].last().map_or((row.start, row.line), |title| title.next);
+    if options.has_header() == Some(false) {
+        let data = rows[..first].last().map_or(row.start, |title| title.next);
         // Rows of bare separators are data too, so they are not passed over with the blank lines.
-        let data = if first == 0 && width > 1 { (0, line_of_start(text, row)) } else { data };
-        return Ok(Top { names: None, width: row.cells.len(), titles, data });
+        let data = if first == 0 && width > 1 {
+            Position { byte: 0, line: row.start.line - count_lines(&text[..row.start.byte]) }
+        } else {
+            data
+        };
+        let widest =
+            body.iter().map(|row| row.cells.len()).max().filter(|_| options.fill_short_rows);
+        let width = row.cells.len().max(widest.unwrap_or(0));
+        return Ok(TableStart { names: None, width, titles, data });
     }
-    if reader.header.is_none() && known != Some(first) && is_data(row, body) {
+    if options.has_header().is_none() && known != Some(first) && is_data(row, body) {
         let above = rows[..first].last().map_or(String::new(), |title| {
-            format!(" (line {} has too few names for its {} cells)", title.line, row.cells.len())
+            format!(
+                " (line {} has too few names for its {} cells)",
+                title.start.line,
+                row.cells.len()
+            )
         });
-        return Err(Error::input(format!(
-            "line {} looks like data, not column names: it starts with {}{above}; give \
-             --no-header if the file has no header, or --header if these are its names",
-            row.line,
-            show(&row.cells.iter().take(4).map(|cell| &**cell).collect::<Vec<_>>().join(", ")),
-        )));
+        let cells = quoted(&row.cells[..row.cells.len().min(4)].join(", "));
+        let remedy = Remedy::new("give {} if the file has no header, or {} if these are its names");
+        return Err(Error::input(format!("{cells} looks like data, not column names{above},"))
+            .at_line(row.start.line as u64)
+            .with_remedy(remedy.setting("header", false).setting("header", true)));
     }
     let mut names: Vec<String> = row.cells.clone();
     // NumPy writes its header as a comment.
@@ -64,8 +82,9 @@ pub fn find(
     } else if has_row_names(text, &rows[first..], separator) {
         names.insert(0, String::new());
     }
-    let data = body.first().filter(|next| is_rule(next, layout.is_some())).unwrap_or(row).next;
-    Ok(Top { width: names.len(), names: Some(names), titles, data })
+    let rule = body.first().filter(|next| is_rule(next, layout.is_some()));
+    let data = rule.filter(|_| options.header_rows <= Some(1)).unwrap_or(row).next;
+    Ok(TableStart { width: names.len(), names: Some(names), titles, data })
 }
 
 /// Whether a row only underlines the header, or gives every column the unit "-".
@@ -78,16 +97,12 @@ fn is_rule(row: &Row, every_row_counts: bool) -> bool {
 }
 
 /// The first row that has all the names of `layout`.
-fn naming(rows: &[Row], layout: &Layout) -> Option<usize> {
+fn row_with_names(rows: &[Row], layout: &Layout) -> Option<usize> {
     let wanted: Vec<String> = layout.columns().map(|column| fold(column.0)).collect();
     rows.iter().take(30).position(|row| {
         let cells: HashSet<String> = row.cells.iter().map(|cell| fold(cell)).collect();
         wanted.iter().all(|name| cells.contains(name))
     })
-}
-
-fn line_of_start(text: &str, row: &Row) -> usize {
-    row.line - super::split::count_lines(&text[..row.start])
 }
 
 fn all_values(rows: &[Row]) -> bool {
@@ -106,7 +121,7 @@ fn is_text(cell: &str) -> bool {
 /// separators or stands above a blank row.
 fn first_data_row(rows: &[Row], width: usize) -> usize {
     let is_title = |pair: &[Row]| {
-        let (row, apart) = (&pair[0], pair[0].next.1 < pair[1].line);
+        let (row, apart) = (&pair[0], pair[0].next.line < pair[1].start.line);
         let lone = filled(row) == 1 && is_text(&row.cells[0]) && (row.cells.len() == 1 || apart);
         width > 1 && (lone || row.cells[0].starts_with('#') && row.cells.len() != width)
     };
@@ -142,10 +157,10 @@ fn header_row(text: &str, rows: &[Row], width: usize, separator: Separator) -> u
 /// Whether the first of `rows` is a header as R writes it, with no name above the rows' names.
 fn has_row_names(text: &str, rows: &[Row], separator: Separator) -> bool {
     let [header, body @ ..] = rows else { return false };
-    let quoted = |row: &Row| text[row.start..].starts_with('"');
+    let starts_quoted = |row: &Row| text[row.start.byte..].starts_with('"');
     let mut names = HashSet::new();
     // Unquoted commas in numbers also make rows longer than their header.
-    (separator != Separator(',') || rows.iter().all(quoted))
+    (separator != Separator(',') || rows.iter().all(starts_quoted))
         && body.iter().all(|row| {
             row.cells.len() == header.cells.len() + 1
                 && !row.cells[0].contains(['.', ','])

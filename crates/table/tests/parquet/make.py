@@ -68,3 +68,12 @@ pq.write_table(
 )
 pq.write_table(plain.select(["size"]), HERE / "lz4.parquet", compression="lz4")
 pq.write_table(plain.select(["size"]), HERE / "brotli.parquet", compression="brotli")
+
+declared = pl.DataFrame(
+    {
+        "version": pl.Series(["1.1", "1.10", "2.0", "2"], dtype=pl.Categorical),
+        "word": pl.Series(["yes", "Yes", "NA", None], dtype=pl.Enum(["yes", "Yes", "NA"])),
+        "wait": pl.Series([3_600_000, 500, None, -1_000], dtype=pl.Duration("ms")),
+    }
+)
+declared.write_parquet(HERE / "declared.parquet")

@@ -55,6 +55,13 @@ fn unseen_categories_are_missing_and_counted() {
 }
 
 #[test]
+fn a_later_code_matches_only_its_own_level() {
+    let layout = layout_of(Reader::new(), "gene,code,answer\nAA,010,Y\nBB,020,N\n");
+    let later = "gene,code,answer\naa,0010,y\nBB.,20,n\n";
+    assert_eq!(rows(&layout, later).unwrap(), "NaN NaN 1|1 1 0");
+}
+
+#[test]
 fn every_row_of_data_gives_a_row() {
     let text = "size,colour\n,\n1,red\n\nNA,?\n,\n\n";
     assert_eq!(rows(&sizes_and_colours(), text).unwrap(), "NaN NaN|1 1|NaN NaN");
@@ -92,10 +99,10 @@ fn what_a_short_file_cannot_show_carries_over() {
 #[test]
 fn evidence_against_rows_already_given_is_an_error() {
     let layout = read("x;y\n0,5;a\n").layout(&["x"]).unwrap();
-    assert_says(&rows(&layout, late("1.234", "0.5")).unwrap_err(), &["\"x\"", "--decimal"]);
+    assert_says(&rows(&layout, late("1.234", "0.5")).unwrap_err(), &["\"x\"", "decimal"]);
     assert!(rows(&layout, late("12", "0.5")).unwrap().ends_with("|12|0.5"));
     let layout = read("x;y\n13/01/2024;a\n").layout(&["x"]).unwrap();
-    assert_says(&rows(&layout, late("01/02/2024", "01/13/2024")).unwrap_err(), &["--date-order"]);
+    assert_says(&rows(&layout, late("01/02/2024", "01/13/2024")).unwrap_err(), &["date_order"]);
     assert_eq!(rows(&layout, late("", "")).unwrap().split('|').count(), ROWS + 1);
 }
 

@@ -3,7 +3,7 @@
 use tuidao_core::matrix::ColumnKind;
 use tuidao_table::{AnyLabel, ColumnType, Reader};
 
-use crate::{assert_says, cells, file_of, names, read};
+use crate::{assert_refused, assert_says, cells, file_of, names, read};
 
 #[test]
 fn categories_keep_what_differs_and_join_what_does_not() {
@@ -12,6 +12,13 @@ fn categories_keep_what_differs_and_join_what_does_not() {
         (&["TRUE", "true", "False"], "true|true|false"),
         (&["M", "m", "M", "F"], "M|M|M|F"),
         (&["AA", "Aa", "aa"], "AA|Aa|aa"),
+        (&["AABB", "aabb", "Baa", "BAA"], "AABB|aabb|Baa|BAA"),
+        (&["AaBbCc", "AABBCC", "aabbcc"], "AaBbCc|AABBCC|aabbcc"),
+        (&["T", "t", "A"], "T|t|A"),
+        (&["<=50K", "<=50K", "<=50K."], "<=50K|<=50K|<=50K"),
+        (&["0010", "010", "10"], "0010|010|10"),
+        (&["07", "1802", "18"], "07|1802|18"),
+        (&["01", "1"], "01|1"),
         (&["Köln", "Ko\u{308}ln"], "Köln|Köln"),
         (&["DE", "NA", "FR", ""], "DE|NA|FR|"),
         (&["EMEA", "NA"], "EMEA|NA"),
@@ -36,6 +43,30 @@ fn categories_keep_what_differs_and_join_what_does_not() {
         cells(&Reader::new().missing(["NA"]).read_from(text.as_bytes()).unwrap(), "x"),
         "DE||FR"
     );
+}
+
+#[test]
+fn a_rare_code_is_a_level_of_its_own() {
+    let table = read(file_of(',', [vec!["AA"; 200], vec!["aa"]].concat()));
+    assert_eq!(table.columns()[0].levels(), ["AA", "aa"].map(|text| AnyLabel::Text(text.into())));
+    assert!(table.to_string().contains("\"AA\" and \"aa\" are two levels"));
+
+    let versions = Reader::new().categories(["x"]).read_from("x\n1\n1.0\n1.1\n1.10\n".as_bytes());
+    assert_eq!(cells(&versions.unwrap(), "x"), "1|1.0|1.1|1.10");
+}
+
+#[test]
+fn a_few_leading_zeros_among_numbers_are_a_question() {
+    let text = file_of(',', (0..200).map(|n| n.to_string()).chain(["007".to_owned()]));
+    assert_refused(&text, &["1 of 201", "\"x\"", "categories(", "numbers("]);
+    let table = Reader::new().numbers(["x"]).read_from(text.as_bytes()).unwrap();
+    assert!(cells(&table, "x").ends_with("|199|7"));
+}
+
+#[test]
+fn an_identifier_may_have_gaps() {
+    let ids = ["", "905", "868", "831", "794", "757"];
+    assert_eq!(names(&read(file_of(',', ids).replacen('x', "RespondentID", 1))), ["other"]);
 }
 
 #[test]
@@ -91,7 +122,7 @@ fn dropped_columns_are_not_judged() {
     assert_says(&error, &["no column \"widht\"", "did you mean \"width\""]);
     assert_says(
         &Reader::new().drop(["width"]).keep(["width"]).read_from(text).unwrap_err(),
-        &["--drop"],
+        &["drop"],
     );
 }
 

@@ -83,19 +83,66 @@ fn quotes_hold_separators_and_lines() {
 fn broken_rows_are_named() {
     assert_refused("a,b\n1,x\n2,\"y\n3,z\n", &["line 3", "never closed"]);
     assert_refused("a,b\n1,x\n2,\"y\n3,\"z\"\n", &["line 3", "never closed"]);
-    assert_refused("a,b,c\n1,2,3\n4,5\n6,7,8\n", &["line 3", "has 2 cells", "table has 3"]);
+    assert_refused(
+        "a,b,c\n1,2,3\n4,5\n6,7,8\n",
+        &["line 3", "has 2 cells", "table has 3", "fill_short_rows"],
+    );
     assert_refused("a,b\n1,2\n4,5,6\n7,8\n", &["line 3", "has 3 cells", "quotes"]);
     assert_refused("name,price\nBob,1,5\nAnn,2,5\n", &["line 2", "has 3 cells"]);
     assert_refused(format!("{PLAIN}Source: a survey\n"), &["line 5", "note"]);
-    assert_refused("a,b\nkg,m\n1,2\n3,4\n", &["line 2", "units", "--skip-rows 1"]);
+    assert_refused("a,b\nkg,m\n1,2\n3,4\n", &["line 2", "units", "header_rows(2)", "skip_rows(1)"]);
     assert_refused("", &["empty"]);
     assert_refused("a,b\n", &["no rows"]);
 }
 
 #[test]
+fn rows_may_omit_empty_last_cells() {
+    assert_eq!(cells(&read("a;b;never\n1;2;\n3;4\n5;6\n"), "b"), "2|4|6");
+    let by_habit = read("a,b,c\n1,2\n3,4\n5,6\n7,8,9\n1,2\n");
+    assert_eq!([cells(&by_habit, "b"), cells(&by_habit, "c")], ["2|4|6|8|2", "|||9|"]);
+    assert!(by_habit.notes()[0].contains("stop early"));
+    assert_refused("a;never\n1;\n3;\nSource: a survey\n", &["line 4", "note"]);
+    let spaced = "a b c\n1 2 3\n1 2\n3 4\n5 6\n7 8 9\n".as_bytes();
+    assert_says(
+        &Reader::new().separator(Separator::SPACE).read_from(spaced).unwrap_err(),
+        &["line 3"],
+    );
+
+    let reader = Reader::new().fill_short_rows(true);
+    assert_eq!(cells(&reader.read_from("a,b,c\n1,2,3\n4\n".as_bytes()).unwrap(), "c"), "3|");
+    let nameless = reader.header(false).read_from("1,2\n3,4,5\n".as_bytes()).unwrap();
+    assert_eq!(cells(&nameless, "3"), "|5");
+}
+
+#[test]
+fn a_second_header_row_is_a_question() {
+    let survey = |second: &str| {
+        let row = |n: usize| {
+            format!("{},{},{}\n", n % 7, ["Yes", "No"][n % 2], ["Tea", "Tea", "Milk"][n % 3])
+        };
+        format!(
+            "Survey\nage,Do you cycle?,Which drink?\n{second}\n{}",
+            (0..40).map(row).collect::<String>()
+        )
+    };
+    for second in [",Response,Response", ",Response,Tea", "years,Q1,Q2"] {
+        assert_refused(survey(second), &["line 3", "header_rows(2)"]);
+        let table = Reader::new().header_rows(2).read_from(survey(second).as_bytes()).unwrap();
+        assert_eq!((table.n_rows(), table.line(0), names(&table)[0]), (40, 4, "age"));
+    }
+    for data in ["3,Maybe,Water", ",Yes,Tea"] {
+        assert_eq!(read(survey(data)).n_rows(), 41);
+    }
+    let as_data = Reader::new().header_rows(1).read_from(survey(",Maybe,Water").as_bytes());
+    assert_eq!(as_data.unwrap().n_rows(), 41);
+    let sparse = Reader::new().header_rows(2).read_from("a,,,b\nw,x,y,z\n1,2,3,4\n".as_bytes());
+    assert_eq!(cells(&sparse.unwrap(), "b"), "4");
+}
+
+#[test]
 fn a_first_row_of_data_is_a_question() {
     for text in ["5.1,3.5,a\n4.9,3,b\n", "p,x,s\ne,x,y\np,b,s\n", "1,5;2,5\n3,5;4,5\n", "1,2\n"] {
-        assert_refused(text, &["line 1", "--no-header"]);
+        assert_refused(text, &["line 1", "header(false)"]);
         let table = Reader::new().header(false).read_from(text.as_bytes()).unwrap();
         assert_eq!((table.n_rows(), &names(&table)[..2]), (text.lines().count(), &["1", "2"][..]));
     }
@@ -105,7 +152,7 @@ fn a_first_row_of_data_is_a_question() {
     assert_eq!(cells(&sparse, "1"), "a|b");
 
     let years = "land,2023,2024\nPeru,5,6\nChad,7,8\n";
-    assert_refused(years, &["--header"]);
+    assert_refused(years, &["header(true)"]);
     assert_eq!(
         cells(&Reader::new().header(true).read_from(years.as_bytes()).unwrap(), "2024"),
         "6|8"
@@ -120,9 +167,15 @@ fn settings_replace_what_would_be_found() {
     assert_eq!(table.line(0), 4);
     assert_says(
         &Reader::new().skip_rows(usize::MAX).read_from(PLAIN.as_bytes()).unwrap_err(),
-        &["--skip-rows"],
+        &["skip_rows"],
     );
-    for reader in [Reader::new().decimal('x'), Reader::new().encoding("klingon")] {
+    for reader in [
+        Reader::new().decimal('x'),
+        Reader::new().encoding("klingon"),
+        Reader::new().header_rows(0),
+        Reader::new().header_rows(2).header(false),
+        Reader::new().earliest_year(i16::MIN),
+    ] {
         assert!(matches!(reader.read_from(PLAIN.as_bytes()), Err(Error::Parameter { .. })));
     }
     assert!("ab".parse::<Separator>().is_err());
@@ -143,7 +196,7 @@ fn encodings_are_found() {
         for bytes in [&encoding.encode(&text).0[..], &little, &big] {
             assert_eq!(cells(&read(bytes), name), format!("{first}|{second}"));
         }
-        assert_refused(&little[2..], &["--encoding"]);
+        assert_refused(&little[2..], &["encoding"]);
         let named = Reader::new().encoding("utf-16le").read_from(&little[2..]).unwrap();
         assert_eq!(names(&named), [name, "n"]);
     }

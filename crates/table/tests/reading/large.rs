@@ -43,7 +43,7 @@ fn a_late_byte_names_the_encoding_or_is_an_error() {
 
     let mut bytes = late("Köln", "x").into_bytes();
     bytes.extend(b"K\xf6ln;y\n");
-    assert_refused(bytes, &[&format!("line {}", ROWS + 3), "UTF-8", "--encoding"]);
+    assert_refused(bytes, &[&format!("line {}", ROWS + 3), "UTF-8", "encoding"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod batches;
 mod cells;
 mod columns;
 mod files;
+mod format1;
 mod large;
 #[cfg(feature = "parquet")]
 mod parquet;

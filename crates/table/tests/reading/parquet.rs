@@ -40,6 +40,32 @@ fn what_pandas_says_of_its_columns_counts() {
 }
 
 #[test]
+fn what_the_arrow_schema_says_counts() {
+    let table = read(bytes("declared"));
+    assert_eq!(cells(&table, "version"), "1.1|1.10|2.0|2");
+    assert_eq!(cells(&table, "word"), "yes|Yes|NA|");
+    assert_eq!(cells(&table, "wait"), "3600|0.5||-1");
+    let layout = table.layout(&["word", "wait"]).unwrap();
+    assert_eq!(rows(&layout, bytes("declared")).unwrap(), "2 3600|1 0.5|0 NaN|NaN -1");
+
+    // A model of format 1 was fitted on ticks.
+    let old = tuidao_table::format1::layout_from_schema(layout.schema()).unwrap();
+    assert_eq!(rows(&old, bytes("declared")).unwrap(), "2 3600000|1 500|0 NaN|NaN -1000");
+}
+
+#[test]
+fn a_damaged_arrow_schema_does_not_panic() {
+    let good = bytes("declared");
+    let start = good.windows(5).position(|bytes| bytes == b"/////").unwrap();
+    let refused = (start..good.len() - 8).filter(|&at| {
+        let mut bad = good.clone();
+        bad[at] = b'z';
+        Reader::new().read_from(&bad[..]).map(|table| assert_eq!(table.n_rows(), 4)).is_err()
+    });
+    assert!(refused.count() > 20);
+}
+
+#[test]
 fn rarer_types_are_read_or_named() {
     let table = read(bytes("new"));
     assert_eq!(cells(&table, "half"), "0.5|1|2|-3");
@@ -65,7 +91,7 @@ fn settings_apply_to_typed_columns() {
     assert_eq!(cells(&table, "count"), "3|||12");
     assert_eq!(cells(&table, "day"), "2024-02-29||1969-12-31|1970-01-02");
     let error = Reader::new().column_type("city", ColumnType::Number).read_from(&bytes("old")[..]);
-    assert_says(&error.unwrap_err(), &["row 1", "北京"]);
+    assert_says(&error.unwrap_err(), &["row 0", "北京"]);
 }
 
 #[test]

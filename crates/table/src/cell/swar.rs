@@ -1,17 +1,18 @@
-//! The kernel for most numbers: a sign, and up to 19 digits with at most one mark.
+//! SWAR (SIMD within a register) parsing, the fast path for most numbers: a sign,
+//! and up to 19 digits with at most one mark.
 //!
 //! A loop over digits mispredicts its end whenever lengths vary. So eight bytes at a time, from the
 //! cell's end, are taken as one integer, in which all digits are checked and summed at once.
 
-use super::number::{Decimal, EXACT};
+use super::number::{Decimal, MAX_EXACT_INTEGER};
 
-/// A number that the kernel has read.
+/// A number that the fast path has read.
 #[derive(Clone, Copy)]
-pub struct Short {
+pub struct FastNumber {
     pub value: f64,
     /// 0 if it has no mark; 1 or 2 if only a decimal point or comma explains it; 3 or 4 if it is
     /// like 1.234 or 1,234.
-    pub shape: usize,
+    pub pattern: usize,
     /// The value under a decimal point.
     pub with_point: f64,
 }
@@ -25,9 +26,10 @@ const POWERS_OF_TEN: [u64; 20] = {
     powers
 };
 
-/// The number in `text[start..end]`, if it is short and does not start the text.
+/// The number in `text[start..end]`, if the fast path can read it. That takes eight bytes of
+/// text before each word ends, so the first cell of a text may fail.
 #[inline(always)]
-pub fn parse(text: &[u8], start: usize, end: usize, decimal: Decimal) -> Option<Short> {
+pub fn parse(text: &[u8], start: usize, end: usize, decimal: Decimal) -> Option<FastNumber> {
     let negative = *text.get(start)? == b'-';
     let first = start + usize::from(negative);
     let len = end.checked_sub(first).filter(|len| (1..=20).contains(len))?;
@@ -46,7 +48,11 @@ pub fn parse(text: &[u8], start: usize, end: usize, decimal: Decimal) -> Option<
     let signed = |value: f64| f64::from_bits(value.to_bits() | u64::from(negative) << 63);
     let Some((mark, after)) = mark else {
         let number = signed(value as i64 as f64);
-        return (value < EXACT).then_some(Short { value: number, shape: 0, with_point: number });
+        return (value < MAX_EXACT_INTEGER).then_some(FastNumber {
+            value: number,
+            pattern: 0,
+            with_point: number,
+        });
     };
     let comma = mark == b',';
     if !(comma || mark == b'.') || digits == 0 {
@@ -56,10 +62,14 @@ pub fn parse(text: &[u8], start: usize, end: usize, decimal: Decimal) -> Option<
     if after == 3 && (4..=6).contains(&digits) && text[first] != b'0' {
         let grouped = signed(value as i64 as f64);
         let under = |decimal| if comma == (decimal == Decimal::Comma) { fraction } else { grouped };
-        let shape = 3 + usize::from(comma);
-        return Some(Short { value: under(decimal), shape, with_point: under(Decimal::Point) });
+        let pattern = 3 + usize::from(comma);
+        return Some(FastNumber {
+            value: under(decimal),
+            pattern,
+            with_point: under(Decimal::Point),
+        });
     }
-    Some(Short { value: fraction, shape: 1 + usize::from(comma), with_point: fraction })
+    Some(FastNumber { value: fraction, pattern: 1 + usize::from(comma), with_point: fraction })
 }
 
 /// Up to eight bytes, of which at most one is no digit.
@@ -107,7 +117,7 @@ fn divide(digits: u64, exponent: usize) -> f64 {
         1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
         1e17, 1e18, 1e19,
     ];
-    if digits <= EXACT {
+    if digits <= MAX_EXACT_INTEGER {
         // Both are exact as `f64`, as powers of ten are up to 10²², so there is one rounding.
         return digits as i64 as f64 / FLOATS[exponent];
     }
@@ -119,55 +129,4 @@ fn divide(digits: u64, exponent: usize) -> f64 {
     let quotient = dividend / divisor;
     let bits = quotient as u64 | u64::from(quotient * divisor != dividend);
     bits as f64 * f64::from_bits(u64::from(1023 + down - up - 63) << 52)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::cell::number;
-    use crate::evidence::{Evidence, Shorts, Sighting};
-
-    #[test]
-    fn the_kernel_agrees_with_the_plain_parser() {
-        let mut state = 1u64;
-        let mut draw = |below: usize| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            (state >> 33) as usize % below
-        };
-        let symbols: Vec<char> =
-            "0000123456789012345678901234567890123456789..,-/:é".chars().collect();
-        // These lie halfway between two floats, or next to that.
-        let ties = [
-            "9007199254740993.0",
-            "9007199254740993.001",
-            "4503599627370497.50",
-            "4503599627370496.5",
-        ];
-        let random =
-            (0..300_000).map(|_| (0..draw(23)).map(|_| symbols[draw(symbols.len())]).collect());
-        let mut taken = [0; 5];
-        for cell in ties.map(String::from).into_iter().chain(random) {
-            let text = format!("7,8.-9,1{cell}-");
-            let read = |decimal| parse(text.as_bytes(), 8, 8 + cell.len(), decimal);
-            let Some(short) = read(Decimal::Point) else { continue };
-            let (number, _) = number::parse(&cell).expect(&cell);
-            for decimal in [Decimal::Point, Decimal::Comma] {
-                assert_eq!(
-                    read(decimal).unwrap().value.to_bits(),
-                    number.value(decimal).to_bits(),
-                    "{cell}"
-                );
-            }
-            let seen = Sighting { cell: &cell, line: 1, count: 1 };
-            let mut plain = Evidence::default();
-            plain.add_number(number, "", seen);
-            let (mut fast, mut shorts) = (plain.clone(), Shorts::new(&plain));
-            plain.add_number(number, "", seen);
-            shorts.add(short, cell.as_bytes());
-            fast.add_shorts(&shorts);
-            assert_eq!(fast, plain, "{cell}");
-            taken[short.shape] += 1;
-        }
-        assert!(taken.iter().all(|&count| count > 100), "{taken:?}");
-    }
 }

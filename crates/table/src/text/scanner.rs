@@ -1,19 +1,20 @@
-//! Finds separators and line ends 64 bytes at a time, so that a cell costs no loop over its bytes.
+//! Finds delimiters (separators and line ends) by bit masks of 64 bytes, as simdjson does, so that a
+//! cell costs no loop over its bytes.
 
 #[derive(Clone, Copy)]
-pub struct Stops {
+pub struct DelimiterScanner {
     pub separators: [u8; 2],
-    /// A bit for each of the 64 bytes from `base`, set at a stop and past the end of the text.
+    /// A bit for each of the 64 bytes from `base`, set at a delimiter and past the end of the text.
     mask: u64,
     base: usize,
 }
 
-impl Stops {
+impl DelimiterScanner {
     pub fn new(separators: [u8; 2], bytes: &[u8]) -> Self {
         Self { separators, mask: Self::mask(separators, bytes), base: 0 }
     }
 
-    /// The first stop from `at` on.
+    /// The first delimiter from `at` on.
     #[inline(always)]
     pub fn next(&mut self, bytes: &[u8], mut at: usize) -> usize {
         loop {

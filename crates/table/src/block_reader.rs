@@ -1,92 +1,27 @@
-//! Opening the input, and telling from its first bytes what it is.
+//! Opening the input, telling its format from its first bytes, and reading blocks of either format.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::Path;
 
 use encoding_rs::Encoding;
-use serde::{Deserialize, Serialize};
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Remedy, Result};
 
-use crate::block::{Block, Job};
-use crate::cell::show;
+use crate::block::{Block, ParseOptions};
+use crate::file::{FileColumns, FileFormat, read_failed};
+use crate::layout::Layout;
+use crate::options::ReadOptions;
 #[cfg(feature = "parquet")]
-use crate::parquet::Parquet;
-use crate::text::Text;
-use crate::{Layout, Reader, names};
+use crate::parquet::ParquetReader;
+use crate::text::TextReader;
 
-/// What kind of file a table came from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Origin {
-    Text { encoding: String, separator: char },
-    Parquet,
-}
+/// Rows that have been read but not parsed. A call parses them, and may be repeated.
+pub type RawBlock = Box<dyn Fn(&ParseOptions) -> Result<Block>>;
 
-impl Origin {
-    /// What a message calls a place in the file.
-    pub fn place(&self) -> &'static str {
-        if *self == Self::Parquet { "row" } else { "line" }
-    }
-
-    pub fn separator(&self) -> Option<char> {
-        match self {
-            Self::Text { separator, .. } => Some(*separator),
-            Self::Parquet => None,
-        }
-    }
-}
-
-/// What is known of the columns before any row is read.
-pub struct Heading {
-    /// Distinct, and none empty.
-    pub names: Vec<String>,
-    pub has_header: bool,
-    /// The columns whose cell in the header is empty.
-    pub unnamed: Vec<bool>,
-    /// The columns that the file itself calls an index.
-    pub index: Vec<bool>,
-    /// The columns that the file itself calls categories.
-    pub categorical: Vec<bool>,
-    /// For each column that cannot be read, what it holds.
-    pub unreadable: Vec<Option<&'static str>>,
-    pub notes: Vec<String>,
-}
-
-impl Heading {
-    pub fn new(header: Option<Vec<String>>, width: usize) -> Self {
-        let has_header = header.is_some();
-        let given = header.unwrap_or_else(|| (1..=width).map(|at| at.to_string()).collect());
-        let mut names: Vec<String> = given.iter().map(|name| names::tidy(name)).collect();
-        let unnamed = names.iter().map(String::is_empty).collect();
-        let mut taken: HashSet<String> = names.iter().cloned().collect();
-        let (mut seen, mut notes) = (HashSet::new(), Vec::new());
-        for (name, at) in names.iter_mut().zip(1..) {
-            if !name.is_empty() && seen.insert(name.clone()) {
-                continue;
-            }
-            let mut new =
-                if name.is_empty() { format!("column {at}") } else { format!("{name} {at}") };
-            while !taken.insert(new.clone()) {
-                new.push('_');
-            }
-            if !name.is_empty() {
-                notes.push(format!("Column {at} repeats a name, and is called {}.", show(&new)));
-            }
-            *name = new;
-        }
-        let (index, unreadable) = (vec![false; width], vec![None; width]);
-        Self { names, has_header, unnamed, categorical: index.clone(), index, unreadable, notes }
-    }
-}
-
-/// Rows that can be parsed more than once.
-pub type Piece = Box<dyn Fn(&Job) -> Result<Block>>;
-
-pub enum Source<'a> {
-    Text(Box<Text<'a>>),
+pub enum BlockReader<'a> {
+    Text(Box<TextReader<'a>>),
     #[cfg(feature = "parquet")]
-    Parquet(Parquet),
+    Parquet(ParquetReader),
 }
 
 /// A file, which can be read again, or a stream, which cannot.
@@ -127,33 +62,36 @@ impl<'a> Input<'a> {
     }
 
     /// The input as a file. A stream that can be a table is copied into one that has no name.
-    pub fn into_file(self, reader: &Reader) -> Result<File> {
-        let (head, input) = self.peek().map_err(unreadable)?;
-        is_parquet(&head, reader)?;
+    pub fn into_file(self, options: &ReadOptions) -> Result<File> {
+        let (head, input) = self.peek().map_err(read_failed)?;
+        is_parquet(&head, options)?;
         match input {
             Self::File(file) => Ok(file),
             Self::Stream(mut stream) => {
                 let failed = |source| Error::Io { path: std::env::temp_dir(), source };
                 let mut file = tempfile::tempfile().map_err(failed)?;
-                io::copy(&mut stream, &mut file).map_err(unreadable)?;
+                io::copy(&mut stream, &mut file).map_err(read_failed)?;
                 Ok(file)
             }
         }
     }
 }
 
-impl<'a> Source<'a> {
-    /// Reads as far as the first row. A layout helps where a short file leaves doubt.
+impl<'a> BlockReader<'a> {
+    /// Reads as far as the first row. `layout` settles what a short file cannot show.
     pub fn open(
         input: Input<'a>,
-        reader: &Reader,
+        options: &ReadOptions,
         layout: Option<&Layout>,
-    ) -> Result<(Self, Heading)> {
-        let (head, input) = input.peek().map_err(unreadable)?;
-        if is_parquet(&head, reader)? {
+    ) -> Result<(Self, FileColumns)> {
+        let (head, input) = input.peek().map_err(read_failed)?;
+        if is_parquet(&head, options)? {
             #[cfg(feature = "parquet")]
-            return Parquet::open(input.into_file(reader)?)
-                .map(|(parquet, heading)| (Self::Parquet(parquet), heading));
+            return ParquetReader::open(
+                input.into_file(options)?,
+                layout.is_some_and(|layout| layout.0.durations_as_ticks),
+            )
+            .map(|(parquet, file_columns)| (Self::Parquet(parquet), file_columns));
             #[cfg(not(feature = "parquet"))]
             return Err(Error::input("this is a Parquet file, which needs the `parquet` feature"));
         }
@@ -161,16 +99,16 @@ impl<'a> Source<'a> {
             Input::File(file) => Box::new(file),
             Input::Stream(stream) => stream,
         };
-        let encoding = Encoding::for_bom(&head).map(|bom| bom.0).or(reader.named_encoding()?);
-        let (text, heading) = Text::open(input, reader, encoding, layout)?;
-        Ok((Self::Text(Box::new(text)), heading))
+        let encoding = Encoding::for_bom(&head).map(|bom| bom.0).or(options.named_encoding()?);
+        let (text, file_columns) = TextReader::open(input, options, encoding, layout)?;
+        Ok((Self::Text(Box::new(text)), file_columns))
     }
 
-    pub fn origin(&self) -> Origin {
+    pub fn file_format(&self) -> FileFormat {
         match self {
-            Self::Text(text) => text.origin(),
+            Self::Text(text) => text.file_format(),
             #[cfg(feature = "parquet")]
-            Self::Parquet(_) => Origin::Parquet,
+            Self::Parquet(_) => FileFormat::Parquet,
         }
     }
 
@@ -183,53 +121,54 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// The next rows, with the cells of the columns that `job` does not skip.
+    /// The next rows, with the cells of the columns that `parsing` does not skip.
     #[cfg_attr(not(feature = "parquet"), expect(unused_variables))]
-    pub fn next_piece(&mut self, job: &Job) -> Result<Option<Piece>> {
+    pub fn next_raw_block(&mut self, parsing: &ParseOptions) -> Result<Option<RawBlock>> {
         Ok(match self {
-            Self::Text(text) => text.next_piece()?.map(|piece| Box::new(piece) as Piece),
+            Self::Text(text) => text.next_raw_block()?.map(|raw| Box::new(raw) as RawBlock),
             #[cfg(feature = "parquet")]
             Self::Parquet(parquet) => {
-                parquet.next_piece(job)?.map(|piece| Box::new(piece) as Piece)
+                parquet.next_raw_block(parsing)?.map(|raw| Box::new(raw) as RawBlock)
             }
         })
     }
 
     /// The next blocks, parsed in parallel. At the end there are none.
-    pub fn next_blocks(&mut self, job: &Job) -> Result<Vec<Block>> {
+    pub fn next_blocks(&mut self, parsing: &ParseOptions) -> Result<Vec<Block>> {
         match self {
-            Self::Text(text) => text.next_blocks(job, (4 * rayon::current_num_threads()).min(64)),
+            Self::Text(text) => {
+                // Four for each thread keep them all busy, and 64 bound the memory.
+                text.next_blocks(parsing, (4 * rayon::current_num_threads()).min(64))
+            }
             #[cfg(feature = "parquet")]
             Self::Parquet(parquet) => {
-                parquet.next_piece(job)?.iter().map(|rows| rows(job)).collect()
+                parquet.next_raw_block(parsing)?.iter().map(|rows| rows(parsing)).collect()
             }
         }
     }
 }
 
-pub fn unreadable(error: io::Error) -> Error {
-    Error::input(format!("cannot read the table: {error}"))
-}
-
 /// Tells Parquet from text, and names what is neither.
-fn is_parquet(head: &[u8], reader: &Reader) -> Result<bool> {
-    let separator = reader.separator.map(|separator| separator.0);
+fn is_parquet(head: &[u8], options: &ReadOptions) -> Result<bool> {
+    let separator = options.separator.map(|separator| separator.0);
     let is_control = |&&byte: &&u8| {
         matches!(byte, 0..=8 | 14..=25 | 28..=31) && Some(char::from(byte)) != separator
     };
     let controls = head.iter().filter(is_control).count();
-    let wide = reader.named_encoding()?.is_some_and(|encoding| !encoding.is_ascii_compatible());
+    let wide = options.named_encoding()?.is_some_and(|encoding| !encoding.is_ascii_compatible());
     // A header may well start with "PAR1" or "BM", so magic bytes count only beside control bytes.
     if controls > 0 && head.starts_with(b"PAR1") {
         return Ok(true);
     }
     let text = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
-    let starts = |marks: &[&str]| {
+    let starts = |prefixes: &[&str]| {
         let bytes = || text.iter().filter(|byte| !byte.is_ascii_whitespace());
-        marks
+        prefixes
             .iter()
-            .any(|mark| bytes().take(mark.len()).map(u8::to_ascii_lowercase).eq(mark.bytes()))
+            .any(|prefix| bytes().take(prefix.len()).map(u8::to_ascii_lowercase).eq(prefix.bytes()))
     };
+    let no_table =
+        |what: &str| Error::input(format!("the file is {what}, not delimited text or Parquet"));
     let (what, advice) = if starts(&["{\"", "[{", "[["]) {
         ("JSON".to_owned(), "save the table as CSV or Parquet")
     } else if starts(&["<?xml", "<!doctype", "<html", "<table"]) {
@@ -252,9 +191,10 @@ fn is_parquet(head: &[u8], reader: &Reader) -> Result<bool> {
             name => (format!("of the type {name}"), "save the table as CSV or Parquet"),
         }
     } else if controls >= 4 && 20 * controls > head.len() {
-        ("binary".to_owned(), "if it is UTF-16 with no byte-order mark, give --encoding utf-16le")
+        let remedy = Remedy::new("if it is UTF-16 with no byte-order mark, give {}");
+        return Err(no_table("binary").with_remedy(remedy.setting("encoding", "utf-16le")));
     } else {
         return Ok(false);
     };
-    Err(Error::input(format!("the file is {what}, not delimited text or Parquet; {advice}")))
+    Err(no_table(&what).with_remedy(advice))
 }

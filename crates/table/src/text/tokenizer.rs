@@ -1,4 +1,4 @@
-//! Text into rows and cells.
+//! The CSV tokenizer: text into rows and cells.
 //!
 //! This is RFC 4180, widened in ways that the `csv` crate does not offer: runs of blanks as a
 //! separator, padding before a quote, an error for a quote that never closes, and a way to find
@@ -7,9 +7,9 @@
 use memchr::{memchr, memchr_iter, memchr2};
 use tuidao_core::{Error, Result};
 
-use super::Cells;
-use super::stops::Stops;
+use super::scanner::DelimiterScanner;
 use crate::cell::trim;
+use crate::spans::CellSpans;
 use crate::{MAX_CELL_BYTES, MAX_COLUMNS, Separator};
 
 #[derive(Clone, Copy, Debug)]
@@ -74,25 +74,25 @@ pub fn count_lines(text: &str) -> usize {
 }
 
 /// A cursor over the rows of some text.
-pub struct Rows<'a> {
+pub struct Tokenizer<'a> {
     text: &'a str,
     dialect: Dialect,
-    stops: Stops,
+    scanner: DelimiterScanner,
     /// Where the next row starts, and on which line.
     pub at: usize,
     pub line: usize,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> Tokenizer<'a> {
     pub fn new(text: &'a str, line: usize, dialect: Dialect) -> Self {
         let first = dialect.separator.0.encode_utf8(&mut [0; 4]).as_bytes()[0];
         let separators = [first, if dialect.separator == Separator::SPACE { b'\t' } else { first }];
-        let stops = Stops::new(separators, text.as_bytes());
-        Self { text, dialect, stops, at: 0, line }
+        let scanner = DelimiterScanner::new(separators, text.as_bytes());
+        Self { text, dialect, scanner, at: 0, line }
     }
 
     /// Appends the next row's cells, unquoted and unpadded, to `cells`, and returns its line.
-    pub fn next(&mut self, cells: &mut Cells<'a>) -> Result<Option<usize>> {
+    pub fn next(&mut self, cells: &mut CellSpans<'a>) -> Result<Option<usize>> {
         let (bytes, line, before) = (self.text.as_bytes(), self.line, cells.spans.len());
         if self.at == bytes.len() {
             return Ok(None);
@@ -104,7 +104,7 @@ impl<'a> Rows<'a> {
             }
             let start = self.after_padding(at);
             if bytes.get(start) == Some(&self.dialect.quote) {
-                at = self.quoted(start, cells)?;
+                at = self.quoted_cell(start, cells)?;
             } else {
                 at = self.cell_end(start);
                 cells.push_part(trim(&self.text[start..at]));
@@ -124,16 +124,16 @@ impl<'a> Rows<'a> {
     /// Takes some cells that have no quotes or padding and end in a separator, and returns where
     /// the next one starts.
     #[inline(never)]
-    fn plain_cells(&mut self, mut at: usize, cells: &mut Cells<'a>) -> usize {
+    fn plain_cells(&mut self, mut at: usize, cells: &mut CellSpans<'a>) -> usize {
         let (bytes, quote) = (self.text.as_bytes(), self.dialect.quote);
         let solid = |byte: &u8| byte.is_ascii_graphic() && *byte != quote;
         if !bytes.get(at).is_some_and(solid) {
             return at;
         }
-        let (mut stops, mut spans, mut count) = (self.stops, [(0, 0); 32], 0);
+        let (mut scanner, mut spans, mut count) = (self.scanner, [(0, 0); 32], 0);
         while count < spans.len() && bytes.get(at).is_some_and(solid) {
-            let end = stops.next(bytes, at);
-            let plain = bytes.get(end) == Some(&stops.separators[0])
+            let end = scanner.next(bytes, at);
+            let plain = bytes.get(end) == Some(&scanner.separators[0])
                 && end - at <= MAX_CELL_BYTES
                 && (end == at || bytes[end - 1].is_ascii_graphic());
             if !plain {
@@ -143,7 +143,7 @@ impl<'a> Rows<'a> {
             (at, count) = (end + 1, count + 1);
         }
         cells.spans.extend_from_slice(&spans[..count]);
-        self.stops = stops;
+        self.scanner = scanner;
         at
     }
 
@@ -157,8 +157,8 @@ impl<'a> Rows<'a> {
     fn cell_end(&mut self, mut at: usize) -> usize {
         let bytes = self.text.as_bytes();
         loop {
-            at = self.stops.next(bytes, at);
-            // A stop is only the first byte of a separator that has several.
+            at = self.scanner.next(bytes, at);
+            // The scanner finds only the first byte of a separator that has several.
             if bytes.get(at).is_none_or(u8::is_ascii)
                 || self.text[at..].starts_with(self.dialect.separator.0)
             {
@@ -169,7 +169,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Adds the cell whose quote opens at `start`, and returns where it ends.
-    fn quoted(&mut self, start: usize, cells: &mut Cells<'a>) -> Result<usize> {
+    fn quoted_cell(&mut self, start: usize, cells: &mut CellSpans<'a>) -> Result<usize> {
         let closing = self.dialect.closing_quote(self.text.as_bytes(), start);
         let closing = closing.ok_or_else(|| unclosed(self.line))?;
         let (inside, end) = (&self.text[start + 1..closing], self.cell_end(closing + 1));
@@ -196,16 +196,16 @@ impl<'a> Rows<'a> {
 }
 
 fn unclosed(line: usize) -> Error {
-    Error::input(format!("line {line} opens a quote that is never closed; close it, or remove it"))
+    let error = Error::input("a quote that is never closed opens").at_line(line as u64);
+    error.with_remedy("close it, or remove it")
 }
 
 fn too_large(line: usize, cells: usize) -> Error {
-    Error::input(if cells > MAX_COLUMNS {
-        format!("line {line} has more than {MAX_COLUMNS} cells, which is the limit on columns")
+    let error = if cells > MAX_COLUMNS {
+        Error::input(format!("the limit on columns, {MAX_COLUMNS}, is passed"))
     } else {
-        format!(
-            "cell {cells} of line {line} is longer than the limit of {} MiB; is a quote left open?",
-            MAX_CELL_BYTES >> 20
-        )
-    })
+        Error::input(format!("cell {cells} passes the limit of {} MiB", MAX_CELL_BYTES >> 20))
+            .with_remedy("is a quote left open?")
+    };
+    error.at_line(line as u64)
 }

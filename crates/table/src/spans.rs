@@ -1,16 +1,16 @@
-//! The cells of some rows, as places in their text.
+//! The cells of some rows, as byte ranges of their text.
 
 use std::ops::Range;
 
-pub struct Cells<'a> {
+pub struct CellSpans<'a> {
     pub text: &'a str,
-    /// The cells that are not in `text` as they stand. Their places follow on from its end.
+    /// The cells whose escaped quotes had to be rewritten. Their offsets start at `text.len()`.
     unescaped: String,
     /// Where each cell starts and ends. The limit on rows keeps a block far below 4 GiB.
     pub spans: Vec<(u32, u32)>,
 }
 
-impl<'a> Cells<'a> {
+impl<'a> CellSpans<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, unescaped: String::new(), spans: Vec::new() }
     }
