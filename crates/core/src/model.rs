@@ -10,6 +10,8 @@ use nalgebra::DMatrix;
 
 use crate::label::{Class, Classes, Label};
 use crate::matrix::{AsMatrix, Float, Matrix, Missing, Order, Schema};
+#[doc(hidden)]
+pub use crate::ordered::argmax;
 use crate::{Error, Result, blocks, memory, metrics};
 
 /// A classifier holds at most this many probabilities at once while it picks labels: 32 MB.
@@ -263,12 +265,6 @@ pub fn fill_by_rows<T: Send>(
 pub fn to_dmatrix(values: Vec<f64>, width: usize) -> Result<DMatrix<f64>> {
     let nrows = values.len() / width.max(1);
     Matrix::new(values, nrows, width, Order::RowMajor)?.try_to_dmatrix()
-}
-
-/// The index of the largest value; of equal ones, the first.
-#[doc(hidden)]
-pub fn argmax(values: &[f64]) -> usize {
-    (1..values.len()).fold(0, |best, k| if values[k] > values[best] { k } else { best })
 }
 
 /// Lends `len` zeros: from the stack if they are few, else from buffers that the thread keeps.

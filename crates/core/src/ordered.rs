@@ -1,4 +1,4 @@
-//! Floats as integers of the same order, which sort and compare faster.
+//! The order of floats, and integers of the same order, which sort and compare faster.
 
 /// An integer that compares as `value` does, with −0 equal to 0. NaN has no place in the order.
 #[inline(always)]
@@ -16,6 +16,11 @@ pub fn unsigned_key_f64(value: f64) -> u64 {
 #[inline(always)]
 pub fn value_f64(key: i64) -> f64 {
     f64::from_bits(flip(key) as u64)
+}
+
+/// The index of the largest value; of equal ones, the first.
+pub fn argmax(values: &[f64]) -> usize {
+    (1..values.len()).fold(0, |best, k| if values[k] > values[best] { k } else { best })
 }
 
 /// Negative floats fall as their bits rise, so those bits are inverted.

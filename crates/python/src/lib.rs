@@ -17,6 +17,7 @@ mod model;
 mod preparing;
 mod run;
 mod settings;
+mod scores;
 mod shards;
 mod table;
 mod transformers;
@@ -39,6 +40,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     figures::register(module)?;
     files::register(module)?;
     merged::register(module)?;
+    scores::register(module)?;
     shards::register(module)?;
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! Scores of predicted labels.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nalgebra::DMatrix;
 
-use super::paired;
+use super::sums::{WeightedMean, mean_recall, paired};
 use crate::label::{Class, Label, MAX_CLASSES};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The share of rows whose label is predicted rightly.
 pub fn accuracy<A: Label, B: Label<Class = A::Class>>(
@@ -15,8 +15,23 @@ pub fn accuracy<A: Label, B: Label<Class = A::Class>>(
     weights: Option<&[f64]>,
 ) -> Result<f64> {
     let weights = paired(y.len(), predicted.len(), weights)?;
-    let right = (0..y.len()).filter(|&i| y[i].to_class() == predicted[i].to_class());
-    Ok(right.fold(0.0, |sum, i| sum + weights.get(i)) / weights.total())
+    let is_right = |i: usize| y[i].to_class() == predicted[i].to_class();
+    WeightedMean::of((0..y.len()).map(|i| (is_right(i).into(), weights.get(i)))).value()
+}
+
+/// The mean of the recalls of the classes in `y`. Always giving one of k classes scores 1/k.
+pub fn balanced_accuracy<A: Label, B: Label<Class = A::Class>>(
+    y: &[A],
+    predicted: &[B],
+    weights: Option<&[f64]>,
+) -> Result<f64> {
+    let weights = paired(y.len(), predicted.len(), weights)?;
+    let mut recalls = BTreeMap::<_, WeightedMean>::new();
+    for (i, (actual, predicted)) in y.iter().zip(predicted).enumerate() {
+        let is_right = actual.to_class() == predicted.to_class();
+        recalls.entry(actual).or_default().add(is_right.into(), weights.get(i));
+    }
+    mean_recall(recalls.values())
 }
 
 /// How the scores of single classes become one score.
@@ -83,7 +98,8 @@ impl<C: Class> ConfusionMatrix<C> {
         if classes.len() > MAX_CLASSES {
             return Err(Error::input(format!("y has more than {MAX_CLASSES} classes")));
         }
-        let mut counts = DMatrix::zeros(classes.len(), classes.len());
+        let k = classes.len();
+        let mut counts = DMatrix::from_vec(k, k, memory::zeros(k * k)?);
         for (i, pair) in pairs() {
             let [actual, predicted] = pair.map(|label| classes.partition_point(|c| *c < label));
             counts[(actual, predicted)] += weights.get(i);

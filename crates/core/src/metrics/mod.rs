@@ -1,7 +1,8 @@
 //! Scores of predictions against the truth.
 //!
 //! The truth comes first, and `weights` are optional row weights. Each score fails if its input is
-//! empty, differs in length or is not finite.
+//! empty, differs in length or is not finite. [`Metric`] picks a score at run time, and an
+//! [`Accumulator`] computes it over many batches, from the same sums.
 //!
 //! ```
 //! use tuidao_core::metrics;
@@ -11,23 +12,15 @@
 //! # Ok::<(), tuidao_core::Error>(())
 //! ```
 
+mod accumulator;
 mod confusion;
 mod partitions;
 mod probabilities;
 mod regression;
+mod sums;
 
-pub use confusion::{Average, ConfusionMatrix, accuracy, f1, precision, recall};
+pub use accumulator::{Accumulator, Metric};
+pub use confusion::{Average, ConfusionMatrix, accuracy, balanced_accuracy, f1, precision, recall};
 pub use partitions::adjusted_rand;
-pub use probabilities::{log_loss, roc_auc, roc_curve};
-pub use regression::{mean_absolute_error, mean_squared_error, r2};
-
-use crate::{Error, Result, Weights, check};
-
-/// Checks that there are rows, and a prediction and a weight for each.
-fn paired(n_true: usize, n_predicted: usize, weights: Option<&[f64]>) -> Result<Weights<'_>> {
-    if n_true == 0 {
-        return Err(Error::input("y is empty; a score needs at least one row"));
-    }
-    check::one_per_row("the prediction", n_predicted, n_true)?;
-    Weights::new(weights, n_true)
-}
+pub use probabilities::{log_loss, log_loss_of_true_class, roc_auc, roc_curve};
+pub use regression::{mean_absolute_error, mean_squared_error, r2, root_mean_squared_error};

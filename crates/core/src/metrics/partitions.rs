@@ -1,6 +1,6 @@
 //! Agreement between two clusterings.
 
-use super::paired;
+use super::sums::paired;
 use crate::Result;
 
 /// The adjusted Rand index: 1 for the same partition under any names, about 0 for unrelated ones.

@@ -1,6 +1,8 @@
 //! Scores of predicted probabilities.
 
-use super::paired;
+use std::collections::BTreeSet;
+
+use super::sums::{WeightedMean, log_loss_term, paired};
 use crate::label::{Classes, Label};
 use crate::matrix::AsMatrix;
 use crate::{Error, Result, check};
@@ -23,14 +25,32 @@ pub fn log_loss<L: Label>(
             "{ncols} columns of probabilities for {n_classes} classes"
         )));
     }
-    let mut sum = 0.0;
+    let mut mean = WeightedMean::default();
     for (row, class) in classes.indices(y)?.into_iter().enumerate() {
         if !(0..p.ncols()).all(|k| (0.0..=1.0).contains(&p.get(row, k))) {
-            return Err(Error::input(format!("row {row} has a probability outside 0 to 1")));
+            return Err(bad_probability(row));
         }
-        sum -= weights.get(row) * p.get(row, class as usize).max(f64::EPSILON).ln();
+        mean.add(log_loss_term(p.get(row, class as usize)), weights.get(row));
     }
-    Ok(sum / weights.total())
+    mean.value()
+}
+
+/// The [`log_loss`] from each row's probability of its true class alone.
+pub fn log_loss_of_true_class(probabilities: &[f64], weights: Option<&[f64]>) -> Result<f64> {
+    let weights = paired(probabilities.len(), probabilities.len(), weights)?;
+    check_probabilities(probabilities, 1)?;
+    let terms = probabilities.iter().enumerate();
+    WeightedMean::of(terms.map(|(row, &p)| (log_loss_term(p), weights.get(row)))).value()
+}
+
+/// Requires rows of `width` values from 0 to 1.
+pub(super) fn check_probabilities(probabilities: &[f64], width: usize) -> Result<()> {
+    let outside = probabilities.iter().position(|p| !(0.0..=1.0).contains(p));
+    outside.map_or(Ok(()), |at| Err(bad_probability(at / width)))
+}
+
+fn bad_probability(row: usize) -> Error {
+    Error::input("a probability is outside 0 to 1").at_row(row)
 }
 
 /// The area under the ROC curve: the chance that a positive row scores above a negative one.
@@ -52,18 +72,17 @@ pub fn roc_curve<L: Label>(
 ) -> Result<Vec<(f64, f64)>> {
     let weights = paired(y.len(), scores.len(), weights)?;
     check::finite("the prediction", scores)?;
-    let (classes, y) = Classes::encode(y, &weights)?;
-    if classes.len() != 2 {
-        return Err(Error::input(format!(
-            "ROC AUC needs two classes, but y has {}",
-            classes.len()
-        )));
-    }
-    let mut order: Vec<usize> = (0..y.len()).collect();
+    let mut order: Vec<usize> = (0..y.len()).filter(|&row| weights.get(row) > 0.0).collect();
+    let mut classes = BTreeSet::new();
+    classes.extend(order.iter().map(|&row| &y[row]));
+    let (2, Some(&positive)) = (classes.len(), classes.last()) else {
+        let found = if classes.len() == 1 { "only one class".into() } else { classes.len().to_string() };
+        return Err(Error::input(format!("ROC AUC needs two classes, but y has {found}")));
+    };
     order.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]));
     let (mut curve, mut above) = (vec![(0.0, 0.0)], [0.0; 2]);
     for tied in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
-        tied.iter().for_each(|&row| above[y[row] as usize] += weights.get(row));
+        tied.iter().for_each(|&row| above[usize::from(y[row] == *positive)] += weights.get(row));
         curve.push(above.into());
     }
     Ok(curve

@@ -1,6 +1,6 @@
 //! Scores of predicted numbers.
 
-use super::paired;
+use super::sums::{Variance, WeightedMean, paired};
 use crate::matrix::Float;
 use crate::{Result, check, fit};
 
@@ -11,6 +11,15 @@ pub fn mean_squared_error<T: Float>(
     weights: Option<&[f64]>,
 ) -> Result<f64> {
     mean_of(&fit::targets(y)?, predicted, weights, |residual| residual * residual)
+}
+
+/// The root of the mean of (y − ŷ)².
+pub fn root_mean_squared_error<T: Float>(
+    y: &[T],
+    predicted: &[f64],
+    weights: Option<&[f64]>,
+) -> Result<f64> {
+    mean_squared_error(y, predicted, weights).map(f64::sqrt)
 }
 
 /// The mean of |y − ŷ|.
@@ -28,9 +37,8 @@ pub fn mean_absolute_error<T: Float>(
 pub fn r2<T: Float>(y: &[T], predicted: &[f64], weights: Option<&[f64]>) -> Result<f64> {
     let y = fit::targets(y)?;
     let error = mean_squared_error(&y, predicted, weights)?;
-    let mean = paired(y.len(), y.len(), weights)?.mean(&y);
-    let variance = mean_squared_error(&y, &vec![mean; y.len()], weights)?;
-    Ok(if variance > 0.0 { 1.0 - error / variance } else { f64::from(error == 0.0) })
+    let weights = paired(y.len(), y.len(), weights)?;
+    Variance::of(y.iter().enumerate().map(|(i, &y)| (y, weights.get(i)))).r2(error)
 }
 
 fn mean_of(
@@ -41,6 +49,5 @@ fn mean_of(
 ) -> Result<f64> {
     let weights = paired(y.len(), predicted.len(), weights)?;
     check::finite("the prediction", predicted)?;
-    let sum: f64 = (0..y.len()).map(|i| weights.get(i) * f(y[i] - predicted[i])).sum();
-    if sum.is_finite() { Ok(sum / weights.total()) } else { Err(crate::Error::overflow()) }
+    WeightedMean::of((0..y.len()).map(|i| (f(y[i] - predicted[i]), weights.get(i)))).value()
 }
