@@ -1,60 +1,35 @@
 //! Boosting for classes: one score of log odds for two, and a softmax of scores for more.
 
-use tuidao_core::fit::checked_shapes;
 use tuidao_core::label::{Class, Classes, Label};
+use tuidao_core::loss::Link;
 use tuidao_core::prelude::*;
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::{check, setters};
 
-use crate::objective::Goal;
-use crate::settings::{Settings, shared_setters};
-use crate::train::{Plan, boost_here};
-use crate::{BoostingClassifierModel, Error, FitOptions, Objective, Result};
-
-/// Gradient-boosted trees for classes, with XGBoost's parameters.
-///
-/// ```
-/// use tuidao_boosting::{BoostingClassifier, prelude::*};
-///
-/// let (train, test) = tuidao_datasets::wine().train_test(0.25, 7)?;
-/// let model = BoostingClassifier::new().max_depth(3).fit(&train.x, &train.y)?;
-/// assert!(model.score(&test.x, &test.y)? > 0.9);
-/// # Ok::<(), tuidao_boosting::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct BoostingClassifier {
-    shared: Settings,
-    objective: Objective,
-    class_weight: ClassWeight,
-    scale_pos_weight: f64,
-}
-
-impl Default for BoostingClassifier {
-    fn default() -> Self {
-        Self {
-            shared: Settings::default(),
-            objective: Objective::Logistic,
-            class_weight: ClassWeight::Uniform,
-            scale_pos_weight: 1.0,
-        }
-    }
-}
+use crate::booster::BoostingClassifierModel;
+use crate::objective::{Objective, ResolvedObjective};
+use crate::options::FitOptions;
+use crate::settings::{BoostingClassifier, ObjectiveName};
+use crate::train::{ClassFactors, TrainingPlan};
+use crate::{Error, Result};
 
 impl BoostingClassifier {
-    /// The default settings.
-    pub fn new() -> Self {
-        Self::default()
+    /// The log loss, or with two classes an [`Objective::custom`]. Default: the log loss, or in a
+    /// continued fit the earlier model's loss.
+    #[must_use]
+    pub fn objective(mut self, objective: Objective) -> Self {
+        self.objective = Some(ObjectiveName::of(objective, "binary:logistic"));
+        self
     }
 
     setters! {
-        /// The log loss, or with two classes an [`Objective::custom`]. Default: the log loss.
-        objective: Objective,
+        /// The number of classes that `y` must have. Default: any.
+        num_class: impl Into<Option<usize>>,
         /// A factor on the weights of each class's rows. Default: 1 for all.
         class_weight: ClassWeight,
         /// With two classes, a further factor on the rows of the second. Default: 1.
         scale_pos_weight: f64,
     }
-
-    shared_setters!();
 
     /// Fits with weights, validation sets or a model to go on from.
     ///
@@ -65,16 +40,24 @@ impl BoostingClassifier {
         y: &[L],
         options: FitOptions<L, BoostingClassifierModel<L::Class>>,
     ) -> Result<BoostingClassifierModel<L::Class>> {
-        let (x, weights) = checked_shapes(&x, options.weights)?;
-        check::one_per_row("y", y.len(), x.nrows())?;
+        self.fit_data_with(&TrainingData::new(&x, y)?, options)
+    }
+
+    /// As [`fit_with`](Self::fit_with), for rows that may have groups or times.
+    pub fn fit_data_with<L: Label>(
+        &self,
+        data: &TrainingData<L>,
+        options: FitOptions<L, BoostingClassifierModel<L::Class>>,
+    ) -> Result<BoostingClassifierModel<L::Class>> {
         let (classes, y) = match options.start {
-            Some(start) => (start.classes().clone(), start.classes().indices(y)?),
-            None => Classes::encode(y, &weights)?,
+            Some(start) => (start.classes().clone(), start.classes().indices(data.y())?),
+            None => Classes::of(data.y())?,
         };
-        let plan = self.plan(&x, &classes, options.n_sets(), options.start)?;
+        let plan = self.local_plan(data.x(), &classes, options.n_sets(), options.start)?;
         let numbers = |y: Vec<u32>| y.into_iter().map(f64::from).collect();
-        let parts = options.parts((x, numbers(y)), |y| classes.indices(y).map(numbers))?;
-        BoostingClassifierModel::new(classes, boost_here(&plan, parts)?)
+        let booster =
+            options.train(&plan, data, numbers(y), |y| classes.indices(y).map(numbers))?;
+        BoostingClassifierModel::new(classes, booster)
     }
 
     /// The plan of a fit on a [cluster](crate::cluster), with `n_sets` validation sets.
@@ -87,35 +70,59 @@ impl BoostingClassifier {
         classes: &Classes<C>,
         n_sets: usize,
         start: Option<&BoostingClassifierModel<C>>,
-    ) -> Result<Plan> {
+    ) -> Result<TrainingPlan> {
+        self.local_plan(&x.as_matrix()?, classes, n_sets, start)?.for_cluster()
+    }
+
+    fn local_plan<C: Class>(
+        &self,
+        x: &Matrix,
+        classes: &Classes<C>,
+        n_sets: usize,
+        start: Option<&BoostingClassifierModel<C>>,
+    ) -> Result<TrainingPlan> {
         if start.is_some_and(|start| start.classes() != classes) {
             return Err(Error::input("the model to continue has other classes"));
         }
-        let factors = self.factors(classes)?;
-        let goal =
-            Goal::classification(&self.objective, classes.len(), self.shared.max_delta_step)?;
-        let start = start.map(BoostingClassifierModel::booster);
-        let plan = Plan::new(&self.shared, goal, &x.as_matrix()?, n_sets, start)?;
-        Ok(Plan { factors, balances: self.class_weight == ClassWeight::Balanced, ..plan })
+        let (start, n_classes) = (start.map(BoostingClassifierModel::booster), classes.len());
+        if let Some(given) = self.num_class.filter(|&given| given != n_classes) {
+            let problem = format!("is {given}, but y has {n_classes} classes");
+            return Err(Error::parameter("num_class", problem));
+        }
+        let mut settings = self.clone();
+        if let Some(earlier) = start.and_then(|start| start.settings().get::<Self>().ok()) {
+            settings.objective = settings.objective.or(earlier.objective);
+        }
+        let objective = match &settings.objective {
+            Some(name) => name.parse(None, None)?,
+            None if start.is_some_and(|start| start.link() == Link::Softmax) => Objective::Softmax,
+            None => Objective::Logistic,
+        };
+        let params = settings.params();
+        let objective =
+            ResolvedObjective::classification(&objective, n_classes, params.max_delta_step)?;
+        let plan =
+            TrainingPlan::new(params, SavedSettings::of(&settings), objective, x, n_sets, start)?;
+        Ok(TrainingPlan { classes: Some(self.class_factors(classes)?), ..plan })
     }
 
-    /// The weight of each class if it had one row, of weight 1.
-    fn factors<C: Class>(&self, classes: &Classes<C>) -> Result<Vec<f64>> {
-        let (n, name, scale) = (classes.len(), "scale_pos_weight", self.scale_pos_weight);
-        let indices: Vec<u32> = (0..n as u32).collect();
-        let given = self.class_weight.apply(classes, &indices, &Weights::uniform(n))?;
+    fn class_factors<C: Class>(&self, classes: &Classes<C>) -> Result<ClassFactors> {
+        let (name, scale) = ("scale_pos_weight", self.scale_pos_weight);
         check::positive(name, scale)?;
-        if scale != 1.0 && n > 2 {
+        if scale != 1.0 && classes.len() > 2 {
             return Err(Error::parameter(name, "is for two classes; use class_weight"));
         }
-        Ok((0..n).map(|class| given.get(class) * if class == 1 { scale } else { 1.0 }).collect())
+        // Equal totals leave out the balancing, which waits until the rows have been counted.
+        let mut given = self.class_weight.factors(classes, &vec![1.0; classes.len()])?;
+        given[1] *= scale;
+        Ok(ClassFactors { given, balances: self.class_weight == ClassWeight::Balanced })
     }
 }
 
 impl<L: Label> Fit<L> for BoostingClassifier {
     type Model = BoostingClassifierModel<L::Class>;
 
-    fn fit_checked(&self, x: &Matrix, y: &[L], weights: &Weights) -> Result<Self::Model> {
-        self.fit_with(x, y, FitOptions::new().weights(weights.as_slice()))
+    fn fit_data(&self, data: &TrainingData<L>) -> Result<Self::Model> {
+        self.fit_data_with(data, FitOptions::new())
     }
 }

@@ -17,8 +17,8 @@
 mod booster;
 mod classifier;
 pub mod cluster;
+mod holdout;
 mod import;
-mod metric;
 mod objective;
 mod options;
 mod order;
@@ -29,13 +29,11 @@ mod train;
 pub use booster::{
     Best, Booster, BoostingClassifierModel, BoostingRegressorModel, Curve, Importance,
 };
-pub use classifier::BoostingClassifier;
 pub use import::Imported;
-pub use metric::Metric;
-pub use objective::{Link, Objective};
+pub use objective::Objective;
 pub use options::FitOptions;
-pub use regressor::BoostingRegressor;
-pub use settings::GrowPolicy;
-pub use tuidao_core::loss::Loss;
+pub use settings::{BoostingClassifier, BoostingRegressor, GrowPolicy};
+pub use tuidao_core::loss::{InitialScore, Link, Loss};
+pub use tuidao_core::metrics::Metric;
 pub use tuidao_core::tree::{self, shap::ShapValues};
 pub use tuidao_core::{Error, Result, prelude};

@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use tuidao_core::check;
 use tuidao_core::prelude::*;
+use tuidao_core::split::select;
+use tuidao_core::{Weights, memory};
 
 use crate::Result;
-use crate::train::{Part, in_set};
+use crate::booster::Booster;
+use crate::holdout::validation_rows;
+use crate::train::{Partition, TrainingPlan, boost_in_memory, in_set};
 
 /// Row weights, validation sets and a model to go on from, for `fit_with`.
 ///
@@ -23,15 +26,9 @@ use crate::train::{Part, in_set};
 /// # Ok::<(), tuidao_boosting::Error>(())
 /// ```
 pub struct FitOptions<'a, Y, M> {
-    pub(crate) weights: Option<&'a [f64]>,
-    eval_sets: Vec<EvalSet<'a, Y>>,
-    pub(crate) start: Option<&'a M>,
-}
-
-struct EvalSet<'a, Y> {
-    x: Result<Matrix<'a>>,
-    y: &'a [Y],
     weights: Option<&'a [f64]>,
+    eval_sets: Vec<Result<TrainingData<'a, Y>>>,
+    pub(crate) start: Option<&'a M>,
 }
 
 impl<Y, M> Default for FitOptions<'_, Y, M> {
@@ -46,7 +43,7 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
         Self::default()
     }
 
-    /// Weights for the training rows.
+    /// Weights for the training rows, in place of any that they have.
     #[must_use]
     pub fn weights(self, weights: Option<&'a [f64]>) -> Self {
         Self { weights, ..self }
@@ -66,7 +63,7 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
         y: &'a [Y],
         weights: Option<&'a [f64]>,
     ) -> Self {
-        self.eval_sets.push(EvalSet { x: x.as_matrix(), y, weights });
+        self.eval_sets.push(TrainingData::new(x, y).and_then(|set| set.with_weights(weights)));
         self
     }
 
@@ -80,21 +77,38 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
         self.eval_sets.len()
     }
 
-    /// The training set, then each validation set with its targets as `numbers` gives them.
-    pub(crate) fn parts(
+    /// Fits `data`, whose targets are `y`. `encode` gives the same form to a validation set's.
+    pub(crate) fn train(
         self,
-        (x, y): (Matrix<'a>, Cow<'a, [f64]>),
-        numbers: impl Fn(&'a [Y]) -> Result<Cow<'a, [f64]>>,
-    ) -> Result<Vec<Part<'a>>> {
-        let whole = |set, x, y, weights| Part { set, number: None, first_row: 0, x, y, weights };
-        let part = |EvalSet { x, y, weights }: EvalSet<'a, Y>, set| {
-            let x = x?;
-            x.check_not_empty()?;
-            check::one_per_row("y", y.len(), x.nrows())?;
-            Ok(whole(set, x, numbers(y)?, weights))
+        plan: &TrainingPlan,
+        data: &TrainingData<Y>,
+        y: Cow<[f64]>,
+        encode: impl Fn(&[Y]) -> Result<Cow<[f64]>>,
+    ) -> Result<Booster> {
+        let (x, _, weights) = data.without_offsets()?;
+        let weights = match self.weights {
+            Some(given) => Weights::new(Some(given), y.len())?,
+            None => weights.borrowed(),
         };
-        let sets = self.eval_sets.into_iter().zip(1..);
-        let sets = sets.map(|(own, set)| part(own, set).map_err(|why| in_set(set, why)));
-        [Ok(whole(0, x, y, self.weights))].into_iter().chain(sets).collect()
+        let eval_sets = self.eval_sets.into_iter().zip(1..);
+        let eval_sets = eval_sets.map(|(data, set)| data.map_err(|why| in_set(set, why)));
+        let eval_sets = eval_sets.collect::<Result<Vec<_>>>()?;
+
+        let mut sets = vec![Partition::whole(0, x.as_matrix()?, y, weights.as_slice())];
+        for (data, set) in eval_sets.iter().zip(1..) {
+            let y = encode(data.y()).map_err(|why| in_set(set, why))?;
+            sets.push(Partition::whole(set, data.x().as_matrix()?, y, data.weights().as_slice()));
+        }
+        let Some(rows) = validation_rows(plan, &sets[0].y, &weights, data.grouping())? else {
+            return boost_in_memory(plan, sets);
+        };
+        // Held-out rows stay among the training rows with weight 0, which saves a copy of the rest.
+        let mut training_weights = memory::collect((0..x.nrows()).map(|row| weights.get(row)))?;
+        rows.iter().for_each(|&row| training_weights[row] = 0.0);
+        let (held_out_y, held_out_weights) = (select(&sets[0].y, &rows), weights.select(&rows)?);
+        sets[0].weights = Some(&training_weights);
+        let (set, x) = (sets.len(), x.select_rows(&rows)?);
+        sets.push(Partition::whole(set, x, held_out_y.into(), held_out_weights.as_slice()));
+        boost_in_memory(plan, sets)
     }
 }

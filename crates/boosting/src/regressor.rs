@@ -1,44 +1,29 @@
 //! Boosting for a numeric target.
 
-use tuidao_core::fit::{checked_shapes, targets};
+use tuidao_core::fit::targets;
 use tuidao_core::matrix::Float;
 use tuidao_core::prelude::*;
-use tuidao_core::{Weights, check, setters};
+use tuidao_core::settings::SavedSettings;
 
-use crate::objective::Goal;
-use crate::settings::{Settings, shared_setters};
-use crate::train::{Plan, boost_here};
-use crate::{BoostingRegressorModel, FitOptions, Objective, Result};
-
-/// Gradient-boosted trees for a numeric target, with XGBoost's parameters.
-///
-/// ```
-/// use tuidao_boosting::{BoostingRegressor, Objective, prelude::*};
-///
-/// let x = [[0.0], [0.0], [0.0], [1.0], [1.0], [1.0]];
-/// let medians = BoostingRegressor::new().objective(Objective::Absolute);
-/// let model = medians.fit(&x, &[1.0, 2.0, 3.0, 5.0, 6.0, 1e9])?;
-/// assert!((model.predict_row(&[1.0])? - 6.0).abs() < 1e-9);
-/// # Ok::<(), tuidao_boosting::Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct BoostingRegressor {
-    shared: Settings,
-    objective: Objective,
-}
+use crate::booster::{Booster, BoostingRegressorModel};
+use crate::objective::{Objective, ResolvedObjective};
+use crate::options::FitOptions;
+use crate::settings::{BoostingRegressor, ObjectiveName};
+use crate::train::TrainingPlan;
+use crate::{Error, Result};
 
 impl BoostingRegressor {
-    /// The default settings.
-    pub fn new() -> Self {
-        Self::default()
+    /// The loss. Default: squared error, or in a continued fit the earlier model's loss.
+    #[must_use]
+    pub fn objective(mut self, objective: Objective) -> Self {
+        match objective {
+            Objective::Huber { slope } => self.huber_slope = Some(slope),
+            Objective::Quantile { alpha } => self.quantile_alpha = Some(alpha),
+            _ => {}
+        }
+        self.objective = Some(ObjectiveName::of(objective, "reg:logistic"));
+        self
     }
-
-    setters! {
-        /// The loss. Default: squared error.
-        objective: Objective,
-    }
-
-    shared_setters!();
 
     /// Fits with weights, validation sets or a model to go on from.
     ///
@@ -49,10 +34,17 @@ impl BoostingRegressor {
         y: &[T],
         options: FitOptions<T, BoostingRegressorModel>,
     ) -> Result<BoostingRegressorModel> {
-        let (x, _) = checked_shapes(&x, options.weights)?;
-        check::one_per_row("y", y.len(), x.nrows())?;
-        let plan = self.plan(&x, options.n_sets(), options.start)?;
-        BoostingRegressorModel::new(boost_here(&plan, options.parts((x, targets(y)?), targets)?)?)
+        self.fit_data_with(&TrainingData::new(&x, y)?, options)
+    }
+
+    /// As [`fit_with`](Self::fit_with), for rows that may have groups or times.
+    pub fn fit_data_with<T: Float>(
+        &self,
+        data: &TrainingData<T>,
+        options: FitOptions<T, BoostingRegressorModel>,
+    ) -> Result<BoostingRegressorModel> {
+        let plan = self.local_plan(data.x(), options.n_sets(), options.start)?;
+        BoostingRegressorModel::new(options.train(&plan, data, targets(data.y())?, targets)?)
     }
 
     /// The plan of a fit on a [cluster](crate::cluster), with `n_sets` validation sets.
@@ -63,17 +55,51 @@ impl BoostingRegressor {
         x: impl AsMatrix,
         n_sets: usize,
         start: Option<&BoostingRegressorModel>,
-    ) -> Result<Plan> {
-        let goal = Goal::regression(&self.objective, self.shared.max_delta_step)?;
+    ) -> Result<TrainingPlan> {
+        self.local_plan(&x.as_matrix()?, n_sets, start)?.for_cluster()
+    }
+
+    fn local_plan(
+        &self,
+        x: &Matrix,
+        n_sets: usize,
+        start: Option<&BoostingRegressorModel>,
+    ) -> Result<TrainingPlan> {
         let start = start.map(BoostingRegressorModel::booster);
-        Plan::new(&self.shared, goal, &x.as_matrix()?, n_sets, start)
+        let settings = start.map_or_else(|| Ok(self.clone()), |start| self.continuing(start))?;
+        let parse =
+            |name: &ObjectiveName| name.parse(settings.huber_slope, settings.quantile_alpha);
+        let objective = settings.objective.as_ref().map(parse).transpose()?.unwrap_or_default();
+        let params = settings.params();
+        let objective = ResolvedObjective::regression(&objective, params.max_delta_step)?;
+        TrainingPlan::new(params, SavedSettings::of(&settings), objective, x, n_sets, start)
+    }
+
+    /// These settings, with what they leave open of the objective taken from `start`.
+    fn continuing(&self, start: &Booster) -> Result<Self> {
+        let mut settings = self.clone();
+        if let Ok(earlier) = start.settings().get::<Self>() {
+            settings.objective = settings.objective.or(earlier.objective);
+            settings.huber_slope = settings.huber_slope.or(earlier.huber_slope);
+            settings.quantile_alpha = settings.quantile_alpha.or(earlier.quantile_alpha);
+        } else if settings.objective.is_none() {
+            // An imported model gives the name of its loss, but not a slope or a quantile.
+            let is_whole = |name: &ObjectiveName| {
+                use Objective::{Absolute, Logistic, Poisson, Squared};
+                matches!(name.parse(None, None), Ok(Squared | Absolute | Poisson | Logistic))
+            };
+            let name = start.imported_objective().map(ObjectiveName::new).filter(is_whole);
+            let problem = "must be given, as the loss of the model to continue is not known";
+            settings.objective = Some(name.ok_or_else(|| Error::parameter("objective", problem))?);
+        }
+        Ok(settings)
     }
 }
 
 impl<T: Float> Fit<T> for BoostingRegressor {
     type Model = BoostingRegressorModel;
 
-    fn fit_checked(&self, x: &Matrix, y: &[T], weights: &Weights) -> Result<Self::Model> {
-        self.fit_with(x, y, FitOptions::new().weights(weights.as_slice()))
+    fn fit_data(&self, data: &TrainingData<T>) -> Result<Self::Model> {
+        self.fit_data_with(data, FitOptions::new())
     }
 }

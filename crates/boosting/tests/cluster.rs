@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tuidao_boosting::cluster::{Cluster, Part, Plan, Worker};
+use tuidao_boosting::cluster::{Cluster, Partition, TrainingPlan, Worker};
 use tuidao_boosting::prelude::*;
 use tuidao_boosting::*;
 use tuidao_contract::{assert_close, assert_error};
@@ -37,28 +37,28 @@ fn table(rows: &[[f64; 4]]) -> Matrix<'_> {
 
 /// Workers in this process. The training set is also the one validation set.
 struct Local<'a> {
-    plan: &'a Plan,
+    plan: &'a TrainingPlan,
     data: &'a Data,
     shares: Vec<Vec<Range<usize>>>,
     workers: Vec<Worker>,
     log: Vec<u8>,
-    n_questions: usize,
+    n_requests: usize,
     /// The workers are lost and made anew before this question.
     crash: usize,
 }
 
 impl<'a> Local<'a> {
     /// Deals uneven parts, one empty and one of no weight, to `n_workers`.
-    fn new(plan: &'a Plan, data: &'a Data, n_workers: usize) -> Self {
+    fn new(plan: &'a TrainingPlan, data: &'a Data, n_workers: usize) -> Self {
         let (n, mut shares) = (data.y.len(), vec![Vec::new(); n_workers]);
         for (at, ends) in [0, 9, 9, 10, n / 7, n / 2, n].windows(2).enumerate() {
             shares[at % n_workers].push(ends[0]..ends[1]);
         }
-        Self { plan, data, shares, workers: Vec::new(), log: Vec::new(), n_questions: 0, crash: 0 }
+        Self { plan, data, shares, workers: Vec::new(), log: Vec::new(), n_requests: 0, crash: 0 }
     }
 
-    fn parts(&self, worker: usize) -> Vec<Part<'a>> {
-        let part = |set, rows: &Range<usize>| Part {
+    fn partitions(&self, worker: usize) -> Vec<Partition<'a>> {
+        let partition = |set, rows: &Range<usize>| Partition {
             set,
             number: Some(rows.start),
             first_row: rows.start,
@@ -66,22 +66,26 @@ impl<'a> Local<'a> {
             y: self.data.y[rows.clone()].into(),
             weights: Some(&self.data.weights[rows.clone()]),
         };
-        self.shares[worker].iter().flat_map(|rows| [part(1, rows), part(0, rows)]).collect()
+        self.shares[worker]
+            .iter()
+            .flat_map(|rows| [partition(1, rows), partition(0, rows)])
+            .collect()
     }
 }
 
 impl Cluster for Local<'_> {
-    fn ask(&mut self, orders: &[u8], question: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let (all, is_new) = (0..self.shares.len(), [0, self.crash].contains(&self.n_questions));
-        self.log.extend(orders);
-        self.n_questions += 1;
+    fn ask(&mut self, commands: &[u8], request: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let (all, is_new) = (0..self.shares.len(), [0, self.crash].contains(&self.n_requests));
+        self.log.extend(commands);
+        self.n_requests += 1;
         if is_new {
-            let workers = all.clone().map(|at| Worker::new(self.plan, &self.parts(at)));
+            let workers = all.clone().map(|at| Worker::new(self.plan, &self.partitions(at)));
             self.workers = workers.collect::<Result<_>>()?;
         }
         let answer = |at: usize| {
-            let features: Vec<_> = self.parts(at).into_iter().map(|part| part.x).collect();
-            self.workers[at].answer(if is_new { &self.log } else { orders }, question, &features)
+            let features: Vec<_> =
+                self.partitions(at).into_iter().map(|partition| partition.x).collect();
+            self.workers[at].answer(if is_new { &self.log } else { commands }, request, &features)
         };
         all.map(answer).collect()
     }
@@ -135,7 +139,7 @@ fn classes_are_balanced_over_all_workers() -> Result<()> {
 }
 
 #[test]
-fn thinned_tallies_keep_the_auc_and_do_not_depend_on_the_workers() -> Result<()> {
+fn sketches_keep_the_auc_and_do_not_depend_on_the_workers() -> Result<()> {
     let mut data = data(90_000);
     let y: Vec<bool> = data.y.iter().map(|&y| y > 1.7).collect();
     data.y = y.iter().map(|&y| y.into()).collect();
@@ -154,13 +158,13 @@ fn thinned_tallies_keep_the_auc_and_do_not_depend_on_the_workers() -> Result<()>
 }
 
 #[test]
-fn workers_that_replay_the_orders_go_on_as_if_nothing_had_happened() -> Result<()> {
+fn workers_that_replay_the_commands_go_on_as_if_nothing_had_happened() -> Result<()> {
     let data = data(1000);
     let settings = BoostingRegressor::new().n_estimators(2).max_depth(2).subsample(0.5);
     let plan = settings.objective(Objective::Huber { slope: 1.0 }).plan(table(&data.x), 1, None)?;
     let mut calm = Local::new(&plan, &data, 2);
     let expected = plan.lead(&mut calm)?;
-    for crash in 1..calm.n_questions {
+    for crash in 1..calm.n_requests {
         assert_eq!(plan.lead(&mut Local { crash, ..Local::new(&plan, &data, 2) })?, expected);
     }
     Ok(())
@@ -172,14 +176,14 @@ fn a_round_takes_a_trip_for_each_level_and_two_more() -> Result<()> {
     let trips = |rounds| -> Result<usize> {
         let plan = BoostingRegressor::new().n_estimators(rounds).plan(table(&data.x), 1, None)?;
         let mut cluster = Local::new(&plan, &data, 2);
-        plan.lead(&mut cluster).map(|_| cluster.n_questions)
+        plan.lead(&mut cluster).map(|_| cluster.n_requests)
     };
     assert_eq!(trips(2)? - trips(1)?, 6 + 2);
     Ok(())
 }
 
 #[test]
-fn a_bad_value_names_its_part() -> Result<()> {
+fn a_bad_value_names_its_partition() -> Result<()> {
     for (column, value, why) in [(0, f64::INFINITY, "inf"), (3, 0.5, "category")] {
         let mut data = data(100);
         data.x[61][column] = value;

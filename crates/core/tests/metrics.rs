@@ -69,7 +69,8 @@ fn the_roc_curve_steps_once_for_tied_scores() {
 fn merged_batches_score_as_all_rows_do() {
     let reference = Reference::new(include_str!("reference/values.json"));
     let [w, truth, fitted, y, guess, p] =
-        ["/w", "/number/0", "/number/1", "/y", "/guess", "/probabilities"].map(|at| reference.at(at));
+        ["/w", "/number/0", "/number/1", "/y", "/guess", "/probabilities"]
+            .map(|at| reference.at(at));
     let is_one: Vec<f64> = y.iter().map(|&y| f64::from(y == 1.0)).collect();
     let peer = |name: &str| reference.at(&format!("/{name}"))[0];
     for (name, y, outputs, expected) in [

@@ -1,41 +1,40 @@
-//! A tally of bounded size.
+//! A weighted quantile sketch, by systematic sampling of each partition's values.
 //!
-//! A part with too many distinct values keeps those at k evenly spaced ranks, from a random start,
-//! and each stands for the weight w between two. The weight below any threshold is then off by less
-//! than w, and by 0 on average. Tallies merge exactly, so with P parts and K points in all, a rank
-//! is off by about √(P/6)/K of the whole: 0.08% for 1,000 parts, where a bin holds 0.4%.
+//! A partition with too many distinct values keeps those at k evenly spaced ranks, from a random
+//! start. Each stands for the weight w between two. The weight below any threshold is then off by less
+//! than w, and by 0 on average. Counts merge exactly, so with P partitions and K points in all, a rank
+//! is off by about √(P/6)/K of the whole: 0.08% for 1,000 partitions, where a bin holds 0.4%.
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::random::hash;
 
-use crate::train::{Shard, Tally};
+use crate::train::{DataStats, Shard, ValueCounts};
 
-/// The points that the parts of a set share.
+/// The points that the partitions of a set share.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Budget {
+pub struct SketchBudget {
     pub points: usize,
-    /// So many distinct values are kept whole in any part, however small it is.
-    pub whole: usize,
-    /// The rows and Σw of the set.
-    pub size: [f64; 2],
+    /// So many distinct values are all kept in any partition, however small it is.
+    pub always_kept: usize,
+    pub set: DataStats,
 }
 
-impl Budget {
-    /// The `tally` of the part that is made of `shards`, cut down to its share. `key` varies the start.
-    pub fn thin(self, tally: Tally, shards: &[Shard], key: usize) -> Tally {
+impl SketchBudget {
+    /// The `counts` of the partition of `shards`, cut down to its share. `key` varies the start.
+    pub fn downsample(self, counts: ValueCounts, shards: &[Shard], key: usize) -> ValueCounts {
         let rows = shards.iter().map(|shard| shard.y.len()).sum::<usize>() as f64;
-        let share = (rows / self.size[0]).max(tally.weight() / self.size[1]);
+        let share = (rows / self.set.n_rows).max(counts.weight() / self.set.weight);
         let points = (share * self.points as f64).ceil();
-        if tally.0.len() <= self.whole.max(points as usize) {
-            return tally;
+        if counts.0.len() <= self.always_kept.max(points as usize) {
+            return counts;
         }
-        let start = hash(shards[0].first as u64, &[key as u64]) as f64 / 2f64.powi(64);
-        let (step, mut below, mut taken) = (tally.weight() / points, 0.0, 0.0);
+        let start = hash(shards[0].first_row as u64, &[key as u64]) as f64 / 2f64.powi(64);
+        let (step, mut below, mut taken) = (counts.weight() / points, 0.0, 0.0);
         let keep = |&(value, weight): &(f64, f64)| {
             below += weight;
             let before = std::mem::replace(&mut taken, (below / step + start).floor());
             (taken > before).then_some((value, (taken - before) * step))
         };
-        Tally(tally.0.iter().filter_map(keep).collect())
+        ValueCounts(counts.0.iter().filter_map(keep).collect())
     }
 }

@@ -3,21 +3,23 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use tuidao_core::memory;
 use tuidao_core::prelude::*;
+use tuidao_core::stream::message::{decode, decode_all, encode, seal};
 
-use super::select::{EVERYTHING, outline};
-use super::sketch::Budget;
-use super::{Part, Plan, Question, decode, encode, garbled};
-use crate::train::{Held, Tally};
-use crate::{Error, Metric, Result};
+use super::message::{COMMAND, REQUEST, RESPONSE, Request};
+use super::quantile::{WHOLE_LINE, summarise};
+use super::sketch::SketchBudget;
+use crate::train::{BIN_BYTES, LocalData, Partition, Shard, TrainingPlan, ValueCounts, check_auc};
+use crate::{Error, Result};
 
-/// The bins and scores of some parts of the rows. See the [module](super).
-pub struct Worker(Held);
+/// The bins and scores of some partitions of the rows. See the [module](super).
+pub struct Worker(LocalData);
 
 impl Worker {
-    /// A worker for `parts`. Fails if a value cannot be used, and names its part.
-    pub fn new(plan: &Plan, parts: &[Part]) -> Result<Self> {
-        Held::new(plan, parts).map(Self)
+    /// A worker for `partitions`. Fails if a value cannot be used, and names its partition.
+    pub fn new(plan: &TrainingPlan, partitions: &[Partition]) -> Result<Self> {
+        LocalData::new(plan, partitions).map(Self)
     }
 
     /// Whether [`answer`](Self::answer) still reads the features. Once they are binned it does not.
@@ -25,101 +27,98 @@ impl Worker {
         self.0.rows.layout.columns.is_empty()
     }
 
-    /// Carries out the `orders` and answers the `question`, both as the leader made them.
+    /// Applies the `commands` and responds to the `request`, both as the leader made them.
     ///
-    /// While it [`needs_features`](Self::needs_features), `features` must have those of each part.
-    /// Fails if it does not, or on a category that is no code.
+    /// While it [`needs_features`](Self::needs_features), `features` must have those of each
+    /// partition. Fails if it does not, or on a message that is damaged or from another release.
     pub fn answer(
         &mut self,
-        orders: &[u8],
-        question: &[u8],
+        commands: &[u8],
+        request: &[u8],
         features: &[Matrix],
     ) -> Result<Vec<u8>> {
         let tables = if self.needs_features() { self.checked(features)? } else { Vec::new() };
-        let (held, mut orders) = (&mut self.0, orders);
+        let (commands, request) = (decode_all(COMMAND, commands)?, decode(REQUEST, request)?);
+        let data = &mut self.0;
         // As on one machine, short parallel steps cost no wake-up call from inside the pool.
         rayon::scope(|_| {
-            while !orders.is_empty() {
-                let (order, rest) = postcard::take_from_bytes(orders).map_err(|_| garbled())?;
-                held.obey(order, &tables)?;
-                orders = rest;
-            }
-            reply(held, decode(question)?, &tables)
+            commands.into_iter().try_for_each(|command| data.apply(command, &tables))?;
+            respond(data, request, &tables)
         })
     }
 
     fn checked<'a>(&self, features: &'a [Matrix]) -> Result<Vec<Matrix<'a>>> {
-        let Held { plan, origins, .. } = &self.0;
-        let rows = origins.iter().map(|o| self.0.shards_of(o).iter().map(|s| s.y.len()).sum());
-        let shapes = rows.map(|rows: usize| (rows, plan.schema.n_columns()));
+        let rows = self.0.partitions().map(|(_, shards)| shards.iter().map(|s| s.y.len()).sum());
+        let shapes = rows.map(|rows: usize| (rows, self.0.plan.schema.n_columns()));
         if !shapes.eq(features.iter().map(|x| (x.nrows(), x.ncols()))) {
-            return Err(Error::input("the features are not those of the worker's parts"));
+            return Err(Error::input("the features are not those of the worker's partitions"));
         }
-        plan.reread(features)
+        self.0.plan.reread(features)
     }
 }
 
-fn reply(held: &Held, question: Question, tables: &[Matrix]) -> Result<Vec<u8>> {
-    Ok(match question {
-        Question::Sums(what) => encode(&held.sums(&what)),
-        Question::Columns(columns, budget) => encode(&tallies(held, tables, columns, budget)?),
-        Question::Histograms { nodes, columns } => {
-            let columns_of = || columns.iter().map(|&column| &held.rows.layout.columns[column]);
-            let n_bins: usize = columns_of().map(|column| column.span.len()).sum();
-            let mut bytes = Vec::with_capacity(16 * n_bins * nodes.len());
-            for histogram in held.rows.histograms(&nodes, &columns) {
-                columns_of().for_each(|column| histogram[column.band].write(column, &mut bytes));
-            }
-            bytes
+fn respond(data: &LocalData, request: Request, tables: &[Matrix]) -> Result<Vec<u8>> {
+    match request {
+        Request::Sums(query) => encode(RESPONSE, &data.sums(&query)?),
+        Request::ColumnSketches(columns, budget) => {
+            encode(RESPONSE, &column_sketches(data, tables, columns, budget)?)
         }
-        Question::Outlines(mut brackets) => {
+        Request::Histograms { nodes, columns } => {
+            let binned = || columns.iter().map(|&column| &data.rows.layout.columns[column]);
+            let n_bins: usize = binned().map(|column| column.span.len()).sum();
+            let mut bytes = memory::with_capacity(BIN_BYTES * n_bins * nodes.len())?;
+            for histogram in data.rows.histograms(&nodes, &columns)? {
+                binned().for_each(|column| histogram[column.group].write(column, &mut bytes));
+            }
+            seal(RESPONSE, &bytes)
+        }
+        Request::ResidualRuns(mut brackets) => {
             if brackets.is_empty() {
-                brackets.extend((0..held.n_groups()).map(|group| (group, EVERYTHING)));
+                brackets.extend((0..data.n_nodes()).map(|node| (node, WHOLE_LINE)));
             }
-            let outlines =
-                brackets.par_iter().map(|&(at, ends)| outline(&held.residuals(at), ends));
-            encode(&outlines.collect::<Vec<_>>())
+            let runs =
+                brackets.par_iter().map(|&(node, ends)| summarise(&data.residuals(node), ends));
+            encode(RESPONSE, &runs.collect::<Vec<_>>())
         }
-        Question::Scores(set, budget) => encode(&scores_by_class(held, set, budget)?),
-    })
+        Request::Metrics(metrics) => encode(RESPONSE, &data.metrics(&metrics)?),
+        Request::ScoreSketches(set, budget) => {
+            encode(RESPONSE, &score_sketches(data, set, budget)?)
+        }
+    }
 }
 
-/// The tally of each of `columns` over the training parts.
-fn tallies(
-    held: &Held,
+/// The sketch of each of `columns` over the training partitions. Categories are all kept.
+fn column_sketches(
+    data: &LocalData,
     tables: &[Matrix],
     columns: Range<usize>,
-    budget: Budget,
-) -> Result<Vec<Tally>> {
-    let training = held.origins.iter().zip(tables).filter(|(origin, _)| origin.set == 0);
-    let parts: Vec<_> = training.map(|(origin, x)| (origin, x, held.targets(origin).1)).collect();
-    let tally = |column: usize| {
-        let own = parts.iter().map(|(origin, x, weights)| {
-            let tally = Tally::of_column(x, column, weights.as_deref())?;
-            if held.plan.schema.kinds()[column] == ColumnKind::Number {
-                return Ok(budget.thin(tally, held.shards_of(origin), column));
-            }
-            tally.codes(column).map(|_| tally).map_err(|why| origin.blame(why))
+    budget: SketchBudget,
+) -> Result<Vec<ValueCounts>> {
+    let training: Vec<_> =
+        data.partitions().zip(tables).filter(|((set, _), _)| *set == 0).collect();
+    let weights: Vec<_> =
+        training.iter().map(|((_, shards), _)| Shard::concat_targets(shards).1).collect();
+    let sketch = |column: usize| {
+        let is_number = data.plan.schema.kinds()[column] == ColumnKind::Number;
+        let sketches = training.iter().zip(&weights).map(|(((_, shards), x), weights)| {
+            let counts = ValueCounts::of_column(x, column, weights.as_deref())?;
+            Ok(if is_number { budget.downsample(counts, shards, column) } else { counts })
         });
-        own.collect::<Result<_>>().map(Tally::of_all)
+        sketches.collect::<Result<_>>().map(ValueCounts::of_all)
     };
-    columns.into_par_iter().map(tally).collect::<Vec<_>>().into_iter().collect()
+    columns.into_par_iter().map(sketch).collect::<Vec<_>>().into_iter().collect()
 }
 
-fn scores_by_class(held: &Held, set: usize, budget: Budget) -> Result<Vec<Tally>> {
-    let mut tallies = [Vec::new(), Vec::new()];
-    for origin in held.origins.iter().filter(|origin| origin.set == set) {
-        let ((y, weights), scores) = (held.targets(origin), held.scores(origin));
-        Metric::check_auc(y.iter().all(|&y| y == 0.0 || y == 1.0))?;
-        for (class, tallies) in tallies.iter_mut().enumerate() {
+fn score_sketches(data: &LocalData, set: usize, budget: SketchBudget) -> Result<Vec<ValueCounts>> {
+    let mut by_class = [Vec::new(), Vec::new()];
+    for shards in data.partitions_of(set) {
+        let ((y, weights), scores) = (Shard::concat_targets(shards), Shard::concat_scores(shards));
+        check_auc(y.iter().all(|&y| y == 0.0 || y == 1.0))?;
+        for (class, sketches) in by_class.iter_mut().enumerate() {
             let rows = (0..y.len()).filter(|&row| y[row] == class as f64);
             let pairs = rows.map(|row| (scores[row], weights.as_ref().map_or(1.0, |all| all[row])));
-            tallies.push(budget.thin(
-                Tally::of_pairs(pairs.collect()),
-                held.shards_of(origin),
-                class,
-            ));
+            sketches.push(budget.downsample(ValueCounts::of_pairs(pairs.collect()), shards, class));
         }
     }
-    Ok(tallies.map(Tally::of_all).into())
+    Ok(by_class.map(ValueCounts::of_all).into())
 }

@@ -1,57 +1,59 @@
-//! The inner loop of training: add each row's g and h to its bin in every column.
+//! The histogram kernel: add each row's g and h to its bin in every column.
 //!
 //! The rows of a node are scattered, so they are first gathered into a buffer. Then each pass over
-//! the buffer serves a group of columns whose bins fit the first-level cache. The passes leave the
+//! the buffer serves a few columns whose bins fit the first-level cache. The passes leave the
 //! memory idle, so they pause to let the caller prefetch the rows that come next.
 
 use std::cell::Cell;
 
 use tuidao_core::simd::vectorized;
 
-use super::sums::Sums;
-use super::table::{Aligned, BAND};
+use super::binned::{AlignedBytes, MAX_GROUP_COLUMNS};
+use super::fixed_point::GradientPair;
 
-/// Spare bins at the end of a histogram. They give every column a window that any `u8` can index.
-pub const SLACK: usize = 256;
+/// Unused bins at the end of a histogram. They give every column a window that any `u8` can index.
+pub const PADDING_BINS: usize = 256;
 
-/// The rows in a buffer: enough to repay loading a group's bins, and few enough to stay in cache.
-pub const RUN: usize = 1024;
+/// The rows in a buffer: enough to repay loading a pass's bins, and few enough to stay in cache.
+pub const BUFFER_ROWS: usize = 1024;
 
-/// About how many rows a pass takes between two calls of a [`Pace`]. Longer bursts of prefetches stall.
-const BEAT: usize = 64;
+/// About how many rows a pass takes between two calls of a [`Prefetch`]. Longer bursts of prefetches stall.
+const PREFETCH_INTERVAL: usize = 64;
 
 /// The most columns in a pass. Each takes a register.
-const GROUP: usize = 10;
+const MAX_PASS_COLUMNS: usize = 10;
 
-/// The bins that leave room in a first-level cache of 32 KiB, and the columns of 256 bins that fit it.
+/// The bins of one pass: 24 KiB, which leaves room for rows in a first-level cache of 32 KiB.
 const CACHED_BINS: usize = 1536;
-const FULL_GROUP: usize = 7;
+
+/// So many columns of 256 bins still fit that cache.
+const MIN_PASS_COLUMNS: usize = 7;
 
 /// A column's position in a row, and its first bin in the histogram.
 #[derive(Clone, Copy, Debug)]
-pub struct Lane {
+pub struct ColumnSlot {
     pub position: usize,
     pub first_bin: usize,
 }
 
-/// Called now and then with the number of rows that the work since the last call amounts to.
-pub type Pace<'a> = &'a mut dyn FnMut(usize);
+/// Called now and then to prefetch this many of the next rows, which keeps pace with the passes.
+pub type Prefetch<'a> = &'a mut dyn FnMut(usize);
 
-/// Adds `sums` to `bins` for `rows` of `stride` bytes, in the columns `lanes`, which rise.
+/// Adds `sums` to `bins` for `rows` of `stride` bytes, in the columns `slots`, which rise.
 pub fn accumulate(
-    bins: &mut [Sums],
-    lanes: &[Lane],
+    bins: &mut [GradientPair],
+    slots: &[ColumnSlot],
     rows: &[u8],
     stride: usize,
-    sums: &[Sums],
-    pace: Pace,
+    sums: &[GradientPair],
+    prefetch: Prefetch,
 ) {
-    let size = (CACHED_BINS * stride / bins.len()).clamp(FULL_GROUP, GROUP);
-    let (bins, n_passes) = (Cell::from_mut(bins).as_slice_of_cells(), lanes.len().div_ceil(size));
-    let (mut left, beat) = (lanes, (BEAT / n_passes).max(8));
+    let size = (CACHED_BINS * stride / bins.len()).clamp(MIN_PASS_COLUMNS, MAX_PASS_COLUMNS);
+    let (bins, n_passes) = (Cell::from_mut(bins).as_slice_of_cells(), slots.len().div_ceil(size));
+    let (mut rest, rows_to_prefetch) = (slots, (PREFETCH_INTERVAL / n_passes).max(8));
     for n_left in (1..=n_passes).rev() {
-        let group;
-        (group, left) = left.split_at(left.len().div_ceil(n_left));
+        let pass_slots;
+        (pass_slots, rest) = rest.split_at(rest.len().div_ceil(n_left));
         let pass = [
             pass::<1>,
             pass::<2>,
@@ -62,43 +64,58 @@ pub fn accumulate(
             pass::<7>,
             pass::<8>,
             pass::<9>,
-            pass::<GROUP>,
-        ][group.len() - 1];
-        pass(bins, group, rows, stride, sums, (beat * n_passes, beat, pace));
+            pass::<MAX_PASS_COLUMNS>,
+        ][pass_slots.len() - 1];
+        pass(
+            bins,
+            pass_slots,
+            rows,
+            stride,
+            sums,
+            PrefetchSchedule { interval: rows_to_prefetch * n_passes, rows_to_prefetch, prefetch },
+        );
     }
 }
 
+/// Every `interval` rows, a pass has `rows_to_prefetch` later rows prefetched.
+struct PrefetchSchedule<'a> {
+    interval: usize,
+    rows_to_prefetch: usize,
+    prefetch: Prefetch<'a>,
+}
+
+/// Adds the rows to `N` columns.
 fn pass<const N: usize>(
-    bins: &[Cell<Sums>],
-    lanes: &[Lane],
+    bins: &[Cell<GradientPair>],
+    slots: &[ColumnSlot],
     rows: &[u8],
     stride: usize,
-    sums: &[Sums],
-    (interval, beat, pace): (usize, usize, Pace),
+    sums: &[GradientPair],
+    PrefetchSchedule { interval, rows_to_prefetch, prefetch }: PrefetchSchedule,
 ) {
-    let windows: [&[Cell<Sums>; SLACK]; N] = std::array::from_fn(|k| {
-        bins[lanes[k].first_bin..].first_chunk().expect("a histogram ends in slack")
+    let windows: [&[Cell<GradientPair>; PADDING_BINS]; N] = std::array::from_fn(|k| {
+        bins[slots[k].first_bin..].first_chunk().expect("a histogram ends in padding")
     });
-    let positions: [usize; N] = std::array::from_fn(|k| lanes[k].position);
+    let positions: [usize; N] = std::array::from_fn(|k| slots[k].position);
     let (first, last) = (positions[0], positions[N - 1]);
     assert!(first < stride && first + N <= stride && positions.iter().all(|&at| at < stride));
     vectorized(
         #[inline(always)]
         move || {
-            let add = |bin: &Cell<Sums>, own: Sums| bin.set(bin.get() + own);
+            let add = |bin: &Cell<GradientPair>, pair: GradientPair| bin.set(bin.get() + pair);
             for (rows, sums) in rows.chunks(interval * stride).zip(sums.chunks(interval)) {
-                pace(beat);
+                prefetch(rows_to_prefetch);
                 if last - first == N - 1 {
-                    for (row, &own) in rows.chunks_exact(stride).zip(sums) {
+                    for (row, &pair) in rows.chunks_exact(stride).zip(sums) {
                         let codes = &row[first..][..N];
                         for k in 0..N {
-                            add(&windows[k][usize::from(codes[k])], own);
+                            add(&windows[k][usize::from(codes[k])], pair);
                         }
                     }
                 } else {
-                    for (row, &own) in rows.chunks_exact(stride).zip(sums) {
+                    for (row, &pair) in rows.chunks_exact(stride).zip(sums) {
                         for k in 0..N {
-                            add(&windows[k][usize::from(row[positions[k]])], own);
+                            add(&windows[k][usize::from(row[positions[k]])], pair);
                         }
                     }
                 }
@@ -107,25 +124,32 @@ fn pass<const N: usize>(
     );
 }
 
-/// Room for up to [`RUN`] gathered rows.
-pub struct Buffer {
-    rows: Aligned,
-    sums: Vec<Sums>,
+/// Space for up to [`BUFFER_ROWS`] gathered rows.
+pub struct GatherBuffer {
+    rows: AlignedBytes,
+    sums: Vec<GradientPair>,
     len: usize,
 }
 
-impl Buffer {
+impl GatherBuffer {
     pub fn new() -> Self {
-        Self { rows: Aligned::zeros(RUN * BAND), sums: vec![Sums::default(); RUN], len: 0 }
+        Self {
+            rows: AlignedBytes::within(vec![
+                0;
+                BUFFER_ROWS * MAX_GROUP_COLUMNS + AlignedBytes::PADDING
+            ]),
+            sums: vec![GradientPair::default(); BUFFER_ROWS],
+            len: 0,
+        }
     }
 
     /// How many more rows fit.
-    pub fn room(&self) -> usize {
-        RUN - self.len
+    pub fn remaining(&self) -> usize {
+        BUFFER_ROWS - self.len
     }
 
     /// Appends the `chosen` ones of `rows` and `sums`. `stride` is a multiple of 8.
-    pub fn gather(&mut self, chosen: &[u16], rows: &[u8], stride: usize, sums: &[Sums]) {
+    pub fn gather(&mut self, chosen: &[u16], rows: &[u8], stride: usize, sums: &[GradientPair]) {
         let copy = [
             Self::copy::<8>,
             Self::copy::<16>,
@@ -134,13 +158,13 @@ impl Buffer {
             Self::copy::<40>,
             Self::copy::<48>,
             Self::copy::<56>,
-            Self::copy::<BAND>,
+            Self::copy::<MAX_GROUP_COLUMNS>,
         ];
         copy[stride / 8 - 1](self, chosen, rows, sums);
         self.len += chosen.len();
     }
 
-    fn copy<const STRIDE: usize>(&mut self, chosen: &[u16], rows: &[u8], sums: &[Sums]) {
+    fn copy<const STRIDE: usize>(&mut self, chosen: &[u16], rows: &[u8], sums: &[GradientPair]) {
         let rows = &rows.as_chunks::<STRIDE>().0[..sums.len()];
         let to_rows = &mut self.rows.as_mut().as_chunks_mut::<STRIDE>().0[self.len..];
         let to_sums = &mut self.sums[self.len..];
@@ -156,9 +180,15 @@ impl Buffer {
     }
 
     /// Adds the gathered rows to `bins`, and empties the buffer.
-    pub fn flush(&mut self, bins: &mut [Sums], lanes: &[Lane], stride: usize, pace: Pace) {
+    pub fn flush(
+        &mut self,
+        bins: &mut [GradientPair],
+        slots: &[ColumnSlot],
+        stride: usize,
+        prefetch: Prefetch,
+    ) {
         let len = std::mem::take(&mut self.len);
-        accumulate(bins, lanes, self.rows.as_ref(), stride, &self.sums[..len], pace);
+        accumulate(bins, slots, self.rows.as_ref(), stride, &self.sums[..len], prefetch);
     }
 }
 
@@ -179,18 +209,18 @@ mod tests {
         ) {
             let stride = 8 * words;
             let rows: Vec<u8> = (0..50 * stride as u64).map(|at| hash(mask, &[at]) as u8 % 7).collect();
-            let sums: Vec<Sums> = (0..50).map(|row| Sums { g: 25 - row, h: row + 1 }).collect();
+            let sums: Vec<GradientPair> = (0..50).map(|row| GradientPair { g: 25 - row, h: row + 1 }).collect();
             let used = (0..stride).filter(|at| (mask | 4) >> at & 1 == 1);
-            let lanes: Vec<_> = used.map(|position| Lane { position, first_bin: 7 * position }).collect();
-            let mut expected = vec![Sums::default(); 7 * stride + SLACK];
-            let (mut found, mut buffer) = (expected.clone(), Buffer::new());
+            let slots: Vec<_> = used.map(|position| ColumnSlot { position, first_bin: 7 * position }).collect();
+            let mut expected = vec![GradientPair::default(); 7 * stride + PADDING_BINS];
+            let (mut found, mut buffer) = (expected.clone(), GatherBuffer::new());
             for row in chosen.iter().map(|&row| usize::from(row)) {
-                for lane in &lanes {
-                    expected[lane.first_bin + usize::from(rows[row * stride + lane.position])] += sums[row];
+                for position in &slots {
+                    expected[position.first_bin + usize::from(rows[row * stride + position.position])] += sums[row];
                 }
             }
             chosen.chunks(30).for_each(|chosen| buffer.gather(chosen, &rows, stride, &sums));
-            buffer.flush(&mut found, &lanes, stride, &mut |_| ());
+            buffer.flush(&mut found, &slots, stride, &mut |_| ());
             prop_assert_eq!(found, expected);
         }
     }

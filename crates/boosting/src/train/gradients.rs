@@ -1,75 +1,128 @@
-//! Each training row's weighted g and h for the next tree.
+//! Each training row's weighted gradient g and Hessian h for the next tree.
 
 use rayon::prelude::*;
-use tuidao_core::blocks;
+use tuidao_core::loss::{Link, Loss};
 use tuidao_core::simd::{exp_of_negative, vectorized};
+use tuidao_core::{Remedy, blocks, memory};
 
-use super::rows::{Rows, Shard};
-use super::sums::{Sums, Units};
-use crate::objective::{Goal, Link};
-use crate::{Error, Objective, Result};
+use super::fixed_point::{FixedPointUnits, GradientPair};
+use super::shards::{Shard, ShardedRows};
+use crate::objective::ResolvedObjective;
+use crate::{Error, Result};
 
 /// The rows for which a loss is called at once. Their buffers stay in first-level cache.
 const CHUNK: usize = 512;
 
-impl Rows {
-    /// Finds g and h for `output`. Returns Σ|g|, Σh, and the sum of those h that are negative.
-    pub fn differentiate(&mut self, goal: &Goal, output: usize) -> [f64; 3] {
-        let mut joint = Vec::new();
-        if let Objective::Joint(loss) = &goal.objective {
-            for part in self.shards.chunk_by(|a, b| a.part == b.part).filter(|p| p[0].set == 0) {
-                let y: Vec<f64> = part.iter().flat_map(|shard| &shard.y).copied().collect();
-                let z: Vec<f64> = part.iter().flat_map(|shard| &shard.scores).copied().collect();
-                let (mut g, mut h) = (vec![0.0; y.len()], vec![0.0; y.len()]);
-                loss.derivatives_into(&y, &z, &mut g, &mut h);
-                joint.resize_with(part[0].part, Default::default);
-                joint.push([g, h]);
-            }
+/// Sums over the training rows.
+#[derive(Clone, Copy, Default)]
+pub struct GradientTotals {
+    pub absolute_g: f64,
+    pub h: f64,
+    /// The sum of those h that are negative, which only a faulty loss gives.
+    pub negative_h: f64,
+}
+
+impl GradientTotals {
+    pub fn to_vec(self) -> Vec<f64> {
+        vec![self.absolute_g, self.h, self.negative_h]
+    }
+
+    pub fn from_slice(totals: &[f64]) -> Self {
+        Self { absolute_g: totals[0], h: totals[1], negative_h: totals[2] }
+    }
+
+    /// The units in which to round the derivatives. Fails if no tree can be grown on them.
+    pub fn units(self, lambda: f64) -> Result<FixedPointUnits> {
+        let Self { absolute_g, h, negative_h } = self;
+        if !(absolute_g + h).is_finite() {
+            let problem = "the derivatives of the loss are not finite, or their sums overflow";
+            let remedy = Remedy::new("rescale y or the weights, or lower {}");
+            return Err(Error::input(problem).with_remedy(remedy.setting_name("learning_rate")));
         }
-        let own = |shard: &mut Shard| match shard.set {
-            0 => shard.differentiate(goal, output, joint.get(shard.part)),
-            _ => [0.0; 3],
-        };
-        let totals: Vec<[f64; 3]> = self.shards.par_iter_mut().map(own).collect();
-        [0, 1, 2].map(|k| totals.iter().map(|own| own[k]).sum())
+        if negative_h < 0.0 || (h == 0.0 && absolute_g > 0.0) {
+            return Err(Error::parameter(
+                "objective",
+                "must have a positive second derivative; return a positive bound in its place",
+            ));
+        }
+        Ok(FixedPointUnits::new(absolute_g, h, lambda))
     }
 }
 
-/// The units in which to round derivatives that have these `totals` over all rows.
-pub fn units(totals: &[f64], lambda: f64) -> Result<Units> {
-    let (g, h, negative) = (totals[0], totals[1], totals[2]);
-    if !(g + h).is_finite() {
-        return Err(Error::input(
-            "the derivatives of the loss are not finite, or their sums overflow; rescale y or the \
-             weights, or lower learning_rate",
-        ));
+/// The least h of a row. A probability that rounds to 0 or 1 must not make a step infinite.
+fn hessian_floor(link: Link) -> f64 {
+    if matches!(link, Link::Logistic | Link::Softmax) { 1e-16 } else { f64::MIN }
+}
+
+/// The weighted g and h of all rows of `shards`, from one call of `loss`, at the scores `z`.
+pub fn joint_derivatives(
+    loss: &dyn Loss,
+    shards: &[Shard],
+    z: &[f64],
+    floor: f64,
+) -> Result<[Vec<f64>; 2]> {
+    let (y, weights) = Shard::concat_targets(shards);
+    let (mut g, mut h) = (memory::zeros(y.len())?, memory::zeros(y.len())?);
+    match &weights {
+        Some(weights) => loss.weighted_derivatives_into(&y, z, weights, &mut g, &mut h),
+        None => loss.derivatives_into(&y, z, &mut g, &mut h),
     }
-    if negative < 0.0 || (h == 0.0 && g > 0.0) {
-        return Err(Error::parameter(
-            "objective",
-            "must have a positive second derivative; return a positive bound in its place",
-        ));
+    for (row, (g, h)) in g.iter_mut().zip(&mut h).enumerate() {
+        let weight = weights.as_ref().map_or(1.0, |weights| weights[row]);
+        let floored = if *h < floor * weight { floor * weight } else { *h };
+        (*g, *h) = if weight > 0.0 { (*g, floored) } else { (0.0, 0.0) };
     }
-    Ok(Units::new(g, h, lambda))
+    Ok([g, h])
+}
+
+impl ShardedRows {
+    /// Finds g and h for `output`.
+    pub fn compute_gradients(
+        &mut self,
+        objective: &ResolvedObjective,
+        output: usize,
+    ) -> Result<GradientTotals> {
+        let mut joint = Vec::new();
+        if let Some(loss) = objective.loss.as_deref().filter(|_| objective.is_joint) {
+            let partitions = self.shards.chunk_by(|a, b| a.partition == b.partition);
+            for shards in partitions.filter(|shards| shards[0].set == 0) {
+                let z = Shard::concat_scores(shards);
+                joint.resize_with(shards[0].partition, Default::default);
+                joint.push(joint_derivatives(loss, shards, &z, hessian_floor(objective.link))?);
+            }
+        }
+        let of_shard = |shard: &mut Shard| match shard.set {
+            0 => shard.compute_gradients(objective, output, joint.get(shard.partition)),
+            _ => GradientTotals::default(),
+        };
+        let totals: Vec<_> = self.shards.par_iter_mut().map(of_shard).collect();
+        let sum = |field: fn(&GradientTotals) -> f64| totals.iter().map(field).sum();
+        Ok(GradientTotals {
+            absolute_g: sum(|t| t.absolute_g),
+            h: sum(|t| t.h),
+            negative_h: sum(|t| t.negative_h),
+        })
+    }
 }
 
 impl Shard {
-    /// Writes unrounded g and h. Returns Σ|g|, Σh, and the sum of those h that are negative.
+    /// Writes unrounded g and h.
     ///
-    /// `joint` has g and h of its whole part, if they are already known.
-    fn differentiate(
+    /// `joint` has the weighted g and h of its whole partition, if they are already known.
+    fn compute_gradients(
         &mut self,
-        goal: &Goal,
+        objective: &ResolvedObjective,
         output: usize,
         joint: Option<&[Vec<f64>; 2]>,
-    ) -> [f64; 3] {
+    ) -> GradientTotals {
         let n = self.y.len();
-        if goal.link == Link::Softmax && output == 0 {
-            self.normalise();
+        if objective.link == Link::Softmax && output == 0 {
+            self.compute_normalisers();
         }
-        // A probability that rounds to 0 or 1 must not make a step infinite.
-        let floor =
-            if matches!(goal.link, Link::Logistic | Link::Softmax) { 1e-16 } else { f64::MIN };
+        let (floor, weights) = match joint {
+            Some(_) => (f64::MIN, None),
+            None => (hessian_floor(objective.link), self.weights.as_deref()),
+        };
         let [mut y, mut g, mut h] = [[0.0; CHUNK]; 3];
         let mut totals = [[0.0; 8]; 3];
         vectorized(
@@ -77,31 +130,37 @@ impl Shard {
             || {
                 for rows in blocks::ranges(0..n, CHUNK) {
                     let (len, z) = (rows.len(), &self.scores[output * n..][rows.clone()]);
-                    let (own_y, own_g, own_h) = (&mut y[..len], &mut g[..len], &mut h[..len]);
-                    own_y
+                    let (chunk_y, chunk_g, chunk_h) = (&mut y[..len], &mut g[..len], &mut h[..len]);
+                    chunk_y
                         .iter_mut()
                         .zip(&self.y[rows.clone()])
-                        .for_each(|(to, y)| *to = y - goal.origin);
-                    match (joint, &goal.loss) {
+                        .for_each(|(to, y)| *to = y - objective.origin);
+                    match (joint, &objective.loss) {
                         (Some([g, h]), _) => {
-                            own_g.copy_from_slice(&g[self.span.start..][rows.clone()]);
-                            own_h.copy_from_slice(&h[self.span.start..][rows.clone()]);
+                            chunk_g.copy_from_slice(&g[self.span.start..][rows.clone()]);
+                            chunk_h.copy_from_slice(&h[self.span.start..][rows.clone()]);
                         }
-                        (None, Some(loss)) => loss.derivatives_into(own_y, z, own_g, own_h),
-                        (None, None) => {
-                            softmax(output, own_y, z, &self.normalisers[rows.clone()], own_g, own_h)
-                        }
+                        (None, Some(loss)) => loss.derivatives_into(chunk_y, z, chunk_g, chunk_h),
+                        (None, None) => softmax(
+                            output,
+                            chunk_y,
+                            z,
+                            &self.normalisers[rows.clone()],
+                            chunk_g,
+                            chunk_h,
+                        ),
                     }
-                    own_h.iter_mut().for_each(|h| *h = if *h < floor { floor } else { *h });
-                    if let Some(weights) = &self.weights {
+                    chunk_h.iter_mut().for_each(|h| *h = if *h < floor { floor } else { *h });
+                    if let Some(weights) = weights {
                         for ((g, h), &w) in
-                            own_g.iter_mut().zip(&mut *own_h).zip(&weights[rows.clone()])
+                            chunk_g.iter_mut().zip(&mut *chunk_h).zip(&weights[rows.clone()])
                         {
                             (*g, *h) = if w > 0.0 { (*g * w, *h * w) } else { (0.0, 0.0) };
                         }
                     }
-                    for ((sums, &g), &h) in self.sums[rows].iter_mut().zip(&*own_g).zip(&*own_h) {
-                        *sums = Sums::unrounded(g, h);
+                    for ((sums, &g), &h) in self.sums[rows].iter_mut().zip(&*chunk_g).zip(&*chunk_h)
+                    {
+                        *sums = GradientPair::unrounded(g, h);
                     }
                     g[len..].fill(0.0);
                     h[len..].fill(0.0);
@@ -111,11 +170,11 @@ impl Shard {
                 }
             },
         );
-        totals.map(|lanes| lanes.iter().sum())
+        GradientTotals::from_slice(&totals.map(|lanes| lanes.iter().sum::<f64>()))
     }
 
     /// Notes each row's ln Σₖ exp zₖ, so that all trees of a round see the same probabilities.
-    fn normalise(&mut self) {
+    fn compute_normalisers(&mut self) {
         let n = self.y.len();
         let (mut largest, mut sums) = (self.scores[..n].to_vec(), vec![0.0; n]);
         vectorized(

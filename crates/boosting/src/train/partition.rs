@@ -1,120 +1,86 @@
-//! Parting a node's rows between its children, with no branch that depends on the data.
-//!
-//! All sides are looked up before any row moves. Where a row goes depends on the sides before it,
-//! so in one loop every cache miss would wait for the last.
+//! The rows that a fit is given, and their checks.
 
-/// Room for parting up to a given number of rows.
-pub struct Partition {
-    /// 1 for a row that goes left, else 0.
-    sides: Vec<u8>,
-    right: Vec<u16>,
+use std::borrow::Cow;
+
+use tuidao_core::matrix::Missing;
+use tuidao_core::prelude::*;
+use tuidao_core::{Weights, check};
+
+use super::plan::{TrainingPlan, with_feature_types};
+use crate::{Error, Result};
+
+/// Some adjacent rows of the training set or of a validation set.
+pub struct Partition<'a> {
+    /// 0 for the training set, and from 1 for the validation sets.
+    pub set: usize,
+    /// The number by which errors name it, unless it is the whole set.
+    pub number: Option<usize>,
+    /// Its place among the rows of the set, which decides the rows that each tree draws.
+    pub first_row: usize,
+    /// The features.
+    pub x: Matrix<'a>,
+    /// The targets, or each row's index among the classes.
+    pub y: Cow<'a, [f64]>,
+    /// The weights, which may all be 0.
+    pub weights: Option<&'a [f64]>,
 }
 
-impl Partition {
-    pub fn new(most_rows: usize) -> Self {
-        Self { sides: vec![0; most_rows], right: vec![0; most_rows] }
+/// Says which validation set an error is about. Set 0 is the training set.
+pub fn in_set(set: usize, error: Error) -> Error {
+    match set.checked_sub(1) {
+        Some(set) => error.within(format!("in validation set {set}")),
+        None => error,
+    }
+}
+
+impl<'a> Partition<'a> {
+    /// All rows of `set`.
+    pub(crate) fn whole(
+        set: usize,
+        x: Matrix<'a>,
+        y: Cow<'a, [f64]>,
+        weights: Option<&'a [f64]>,
+    ) -> Self {
+        Self { set, number: None, first_row: 0, x, y, weights }
     }
 
-    /// Moves the rows that go left to the front of `order`, and counts them. Each side keeps its order.
-    #[inline(never)]
-    pub fn part(&mut self, order: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {
-        let (sides, right) = (&mut self.sides[..order.len()], &mut self.right[..order.len()]);
-        sides.iter_mut().zip(&*order).for_each(|(side, &row)| *side = goes_left(row.into()).into());
-        let (done, mut n_left) = part_in_vectors(order, sides, right);
-        for at in done..order.len() {
-            // The row is written to both sides, and only its own side's count moves on.
-            let row = order[at];
-            (order[n_left], right[at - n_left]) = (row, row);
-            n_left += usize::from(sides[at]);
-        }
-        let rest = &mut order[n_left..];
-        rest.copy_from_slice(&right[..rest.len()]);
-        n_left
+    /// Checks the rows, and returns their weights unless each is 1.
+    pub(super) fn checked_weights(&self, plan: &TrainingPlan) -> Result<Option<&'a [f64]>> {
+        self.check(plan).map_err(|why| match self.number {
+            Some(number) => in_set(self.set, why.within(format!("in partition {number}"))),
+            None => in_set(self.set, why),
+        })
     }
-}
 
-/// Starts the work with vectors, if there are any. Returns the rows done, and how many went left.
-#[cfg(target_arch = "x86_64")]
-fn part_in_vectors(order: &mut [u16], sides: &[u8], right: &mut [u16]) -> (usize, usize) {
-    use bytemuck::cast;
-    const LANES: usize = 16;
-    let Some(simd) = pulp::x86::V4::try_new() else { return part_by_shuffles(order, sides, right) };
-    simd.vectorize(
-        #[inline(always)]
-        move || {
-            let (mut done, mut n_left, wide) = (0, 0, simd.avx512f);
-            for &sides in sides.as_chunks::<LANES>().0 {
-                let rows: [u16; LANES] = order[done..done + LANES].try_into().expect("16 rows");
-                let rows = wide._mm512_cvtepu16_epi32(cast(rows));
-                let left = simd.avx512bw._mm_test_epi8_mask(cast(sides), cast(sides));
-                for (to, mask) in
-                    [(&mut order[n_left..], left), (&mut right[done - n_left..], !left)]
-                {
-                    let packed =
-                        wide._mm512_cvtepi32_epi16(wide._mm512_maskz_compress_epi32(mask, rows));
-                    to[..LANES].copy_from_slice(&cast::<_, [u16; LANES]>(packed));
-                }
-                (done, n_left) = (done + LANES, n_left + left.count_ones() as usize);
+    fn check(&self, plan: &TrainingPlan) -> Result<Option<&'a [f64]>> {
+        let Self { set, x, y, weights, .. } = self;
+        check::require("set", set, *set <= plan.n_sets, &format!("at most {}", plan.n_sets))?;
+        check::one_per_row("y", y.len(), x.nrows())?;
+        check::finite("y", y)?;
+        let is_weightless = |all: &[f64]| all.len() == y.len() && all.iter().all(|&w| w == 0.0);
+        let is_weighted = weights.is_some_and(is_weightless)
+            || Weights::new(*weights, y.len())?.as_slice().is_some();
+        plan.schema.check_width(x.ncols())?;
+        plan.schema.check_matches(&with_feature_types(&plan.params, x)?)?;
+        x.check_values(Missing::Allowed)?;
+        self.check_targets(plan)?;
+        Ok(weights.filter(|_| is_weighted))
+    }
+
+    /// Requires the targets to lie where the loss is defined, but for those of weight 0.
+    fn check_targets(&self, plan: &TrainingPlan) -> Result<()> {
+        let check = |y: f64| match (&plan.classes, &plan.objective.loss) {
+            (Some(classes), _) if y != y as usize as f64 || y as usize >= classes.given.len() => {
+                Err("no class has that index")
             }
-            (done, n_left)
-        },
-    )
-}
-
-/// The same without AVX-512's compression: for eight rows, a table has the shuffle that packs a side.
-#[cfg(target_arch = "x86_64")]
-fn part_by_shuffles(order: &mut [u16], sides: &[u8], right: &mut [u16]) -> (usize, usize) {
-    use bytemuck::cast;
-    const LANES: usize = 8;
-    /// For each set of lanes, the two bytes of each of them in turn.
-    static PACK: [[u16; LANES]; 256] = {
-        let (mut table, mut at) = ([[0; LANES]; 256], 0);
-        while at < 256 * LANES {
-            let (set, lane) = (at / LANES, at % LANES);
-            table[set][(set % (1 << lane)).count_ones() as usize] = 0x0100 + 0x0202 * lane as u16;
-            at += 1;
-        }
-        table
-    };
-    let Some(simd) = pulp::x86::V3::try_new() else { return (0, 0) };
-    simd.vectorize(
-        #[inline(always)]
-        move || {
-            let (mut done, mut n_left) = (0, 0);
-            for &sides in sides.as_chunks::<LANES>().0 {
-                let rows: [u16; LANES] = order[done..done + LANES].try_into().expect("8 rows");
-                // The product gathers the low bits of the eight bytes in its top byte.
-                let left =
-                    (u64::from_le_bytes(sides).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-                for (to, set) in
-                    [(&mut order[n_left..], left), (&mut right[done - n_left..], !left)]
-                {
-                    let packed =
-                        simd.ssse3._mm_shuffle_epi8(cast(rows), cast(PACK[usize::from(set)]));
-                    to[..LANES].copy_from_slice(&cast::<_, [u16; LANES]>(packed));
-                }
-                (done, n_left) = (done + LANES, n_left + left.count_ones() as usize);
+            (None, Some(loss)) => loss.check_target(y),
+            _ => Ok(()),
+        };
+        for (row, &y) in self.y.iter().enumerate() {
+            if let (Err(rule), true) = (check(y), self.weights.is_none_or(|all| all[row] > 0.0)) {
+                return Err(Error::input(format!("y has {y}")).at_row(row).with_remedy(rule));
             }
-            (done, n_left)
-        },
-    )
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn part_in_vectors(_: &mut [u16], _: &[u8], _: &mut [u16]) -> (usize, usize) {
-    (0, 0)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    proptest! {
-        #[test]
-        fn each_side_keeps_its_order(mut order in prop::collection::vec(0..500u16, 0..200)) {
-            let (left, right): (Vec<u16>, Vec<u16>) = order.iter().partition(|&&row| row % 3 == 0);
-            prop_assert_eq!(super::Partition::new(200).part(&mut order, |row| row % 3 == 0), left.len());
-            prop_assert_eq!(order, [left, right].concat());
         }
+        Ok(())
     }
 }

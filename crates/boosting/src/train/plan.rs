@@ -2,48 +2,87 @@
 
 use tuidao_core::matrix::Schema;
 use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
 
-use crate::objective::Goal;
-use crate::settings::Settings;
-use crate::{Booster, Result};
+use crate::booster::Booster;
+use crate::objective::ResolvedObjective;
+use crate::settings::BoosterParams;
+use crate::{Error, Result};
 
 /// The checked settings of one fit, with its columns and any model that it goes on from.
 ///
 /// It comes from [`BoostingRegressor::plan`](crate::BoostingRegressor::plan) or
 /// [`BoostingClassifier::plan`](crate::BoostingClassifier::plan).
 #[derive(Clone)]
-pub struct Plan {
-    pub(crate) settings: Settings,
-    pub(crate) goal: Goal,
+pub struct TrainingPlan {
+    pub(crate) params: BoosterParams,
+    /// The settings as the model will keep them.
+    pub(crate) saved: SavedSettings,
+    pub(crate) objective: ResolvedObjective,
     pub(crate) schema: Schema,
-    /// The number of validation sets.
+    /// The number of validation sets. The last is that of `validation_fraction`, if that is given.
     pub(crate) n_sets: usize,
     pub(crate) start: Option<Booster>,
-    /// A factor on the weights of each class; none in a regression.
-    pub(crate) factors: Vec<f64>,
-    /// Whether the classes are first made to weigh the same.
-    pub(crate) balances: bool,
+    /// `None` in a regression.
+    pub(crate) classes: Option<ClassFactors>,
 }
 
-impl Plan {
+/// How the weights of a classifier's rows are scaled.
+#[derive(Clone)]
+pub struct ClassFactors {
+    /// A factor for each class.
+    pub given: Vec<f64>,
+    /// Whether the classes are first made to weigh the same.
+    pub balances: bool,
+}
+
+/// `x` with the kinds of `feature_types`, if those are given.
+pub(super) fn with_feature_types<'a>(params: &BoosterParams, x: &'a Matrix) -> Result<Matrix<'a>> {
+    let (kinds, x) = (&params.feature_types, x.as_matrix()?);
+    if kinds.is_empty() {
+        return Ok(x);
+    }
+    let refuse = |why: Error| Error::parameter("feature_types", format!("does not suit x: {why}"));
+    x.with_kinds(kinds.iter().copied()).map_err(refuse)
+}
+
+impl TrainingPlan {
     pub(crate) fn new(
-        settings: &Settings,
-        goal: Goal,
+        params: BoosterParams,
+        saved: SavedSettings,
+        objective: ResolvedObjective,
         x: &Matrix,
-        n_sets: usize,
+        n_eval_sets: usize,
         start: Option<&Booster>,
     ) -> Result<Self> {
-        let schema = start.map_or_else(|| x.schema(), |start| Ok(start.schema().clone()))?;
-        settings.check(&schema)?;
-        let (settings, start) = (settings.clone(), start.cloned());
-        Ok(Self { settings, goal, schema, n_sets, start, factors: Vec::new(), balances: false })
+        let schema = match start {
+            Some(start) => start.schema().clone(),
+            None => with_feature_types(&params, x)?.schema()?,
+        };
+        params.check(&schema)?;
+        let n_sets = n_eval_sets + usize::from(params.validation_fraction.is_some());
+        Ok(Self { params, saved, objective, schema, n_sets, start: start.cloned(), classes: None })
+    }
+
+    /// Refuses what needs all rows in one place.
+    pub(crate) fn for_cluster(self) -> Result<Self> {
+        let problem = "is not supported on a cluster; give an eval_set";
+        match self.params.validation_fraction {
+            Some(_) => Err(Error::parameter("validation_fraction", problem)),
+            None => Ok(self),
+        }
     }
 
     /// The same plan with another callback that hears of each round and can cancel the fit.
     #[must_use]
     pub fn monitor(mut self, monitor: Monitor) -> Self {
-        self.settings.monitor = monitor;
+        self.params.monitor = monitor;
         self
+    }
+
+    /// The sets to which class weights apply: the training rows, and those held out of them.
+    pub(crate) fn class_weighted_sets(&self) -> [usize; 2] {
+        [0, if self.params.validation_fraction.is_some() { self.n_sets } else { 0 }]
     }
 
     /// Checked tables as the trees of an imported start see them.

@@ -1,4 +1,4 @@
-//! The rows and columns that a tree may use.
+//! Row and column subsampling.
 //!
 //! Each draw is keyed by the tree and by the row, the level or the node's path. So it does not
 //! depend on the threads or on the order of growth, and a continued fit draws as a longer one would.
@@ -6,10 +6,10 @@
 use rand::seq::index;
 use tuidao_core::random::{hash, stream};
 
-use crate::settings::Settings;
+use crate::settings::BoosterParams;
 
 pub struct Sampler<'a> {
-    settings: &'a Settings,
+    params: &'a BoosterParams,
     seed: u64,
     /// A row is taken if its hash is at most this.
     row_limit: u64,
@@ -18,10 +18,10 @@ pub struct Sampler<'a> {
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(settings: &'a Settings, round: usize, output: usize, n_columns: usize) -> Self {
-        let seed = hash(settings.seed, &[round as u64, output as u64]);
-        let columns = choose((0..n_columns).collect(), settings.colsample_bytree, seed, [0, 0]);
-        Self { settings, seed, row_limit: (settings.subsample * 2f64.powi(64)) as u64, columns }
+    pub fn new(params: &'a BoosterParams, round: usize, output: usize, n_columns: usize) -> Self {
+        let seed = hash(params.seed, &[round as u64, output as u64]);
+        let columns = choose((0..n_columns).collect(), params.colsample_bytree, seed, [0, 0]);
+        Self { params, seed, row_limit: (params.subsample * 2f64.powi(64)) as u64, columns }
     }
 
     pub fn takes_all_rows(&self) -> bool {
@@ -35,7 +35,7 @@ impl<'a> Sampler<'a> {
 
     /// The rising columns for the node at `depth` whose path has the hash `path`.
     pub fn node_columns(&self, depth: usize, path: u64) -> Vec<usize> {
-        let Settings { colsample_bylevel, colsample_bynode, .. } = *self.settings;
+        let BoosterParams { colsample_bylevel, colsample_bynode, .. } = *self.params;
         let level = choose(self.columns.clone(), colsample_bylevel, self.seed, [1, depth as u64]);
         choose(level, colsample_bynode, self.seed, [2, path])
     }

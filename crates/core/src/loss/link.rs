@@ -44,9 +44,9 @@ impl Link {
 /// (1 − σ(z), σ(z)).
 #[inline(always)]
 pub(super) fn sigmoid(z: f64) -> (f64, f64) {
-        let odds = exp_of_negative(-z.abs());
-        let likelier = 1.0 / (1.0 + odds);
-        if z >= 0.0 { (odds * likelier, likelier) } else { (likelier, odds * likelier) }
+    let odds = exp_of_negative(-z.abs());
+    let likelier = 1.0 / (1.0 + odds);
+    if z >= 0.0 { (odds * likelier, likelier) } else { (likelier, odds * likelier) }
 }
 
 /// The negative log likelihood of class y when pₖ = exp zₖ / Σⱼ exp zⱼ:

@@ -76,7 +76,8 @@ pub fn roc_curve<L: Label>(
     let mut classes = BTreeSet::new();
     classes.extend(order.iter().map(|&row| &y[row]));
     let (2, Some(&positive)) = (classes.len(), classes.last()) else {
-        let found = if classes.len() == 1 { "only one class".into() } else { classes.len().to_string() };
+        let found =
+            if classes.len() == 1 { "only one class".into() } else { classes.len().to_string() };
         return Err(Error::input(format!("ROC AUC needs two classes, but y has {found}")));
     };
     order.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]));

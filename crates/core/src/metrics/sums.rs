@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Result, Weights, check};
 
 /// Checks that there are rows, and a prediction and a weight for each.
-pub(super) fn paired(n_true: usize, n_predicted: usize, weights: Option<&[f64]>) -> Result<Weights<'_>> {
+pub(super) fn paired(
+    n_true: usize,
+    n_predicted: usize,
+    weights: Option<&[f64]>,
+) -> Result<Weights<'_>> {
     if n_true == 0 {
         return Err(Error::input("y is empty; a score needs at least one row"));
     }
@@ -66,7 +70,9 @@ impl Variance {
     /// The variance of pairs of a target and its weight.
     pub fn of(pairs: impl Iterator<Item = (f64, f64)> + Clone) -> Self {
         let heaviest = pairs.clone().max_by(|a, b| a.1.total_cmp(&b.1));
-        let Some((origin, _)) = heaviest.filter(|pair| pair.1 > 0.0) else { return Self::default() };
+        let Some((origin, _)) = heaviest.filter(|pair| pair.1 > 0.0) else {
+            return Self::default();
+        };
         let shifts = WeightedMean::of(pairs.clone().map(|(y, weight)| (y - origin, weight)));
         let offset = shifts.sum / shifts.weight;
         let squares = WeightedMean::of(pairs.map(|(y, w)| (((y - origin) - offset).powi(2), w)));

@@ -1,4 +1,4 @@
-//! Sums of gradients and Hessians, in fixed point.
+//! Gradient quantisation: sums of gradients and Hessians in fixed point.
 //!
 //! For each tree, g and h are rounded to multiples of a power of two, so small that the sum of all
 //! |g|, or of all h, just fits 62 bits. Integer sums are exact. So a histogram has the same bits
@@ -11,15 +11,15 @@ use std::ops::{Add, AddAssign, Sub, SubAssign};
 use serde::{Deserialize, Serialize};
 use tuidao_core::simd::vectorized;
 
-/// G = Σg and H = Σh of some rows, in [`Units`]. Every row has h ≥ 1, so H = 0 only for no rows.
+/// G = Σg and H = Σh of some rows, in [`FixedPointUnits`]. Every row has h ≥ 1, so H = 0 only for no rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[repr(C, align(16))]
-pub struct Sums {
+pub struct GradientPair {
     pub g: i64,
     pub h: i64,
 }
 
-impl Add for Sums {
+impl Add for GradientPair {
     type Output = Self;
 
     #[inline(always)]
@@ -28,7 +28,7 @@ impl Add for Sums {
     }
 }
 
-impl Sub for Sums {
+impl Sub for GradientPair {
     type Output = Self;
 
     #[inline(always)]
@@ -37,22 +37,22 @@ impl Sub for Sums {
     }
 }
 
-impl AddAssign for Sums {
+impl AddAssign for GradientPair {
     #[inline(always)]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
 }
 
-impl SubAssign for Sums {
+impl SubAssign for GradientPair {
     #[inline(always)]
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
     }
 }
 
-impl Sums {
-    /// A row's g and h as they are, in the place that they will take once the units are known.
+impl GradientPair {
+    /// The bits of a row's `f64` g and h, stored here until the units are known and they are rounded.
     #[inline(always)]
     pub fn unrounded(g: f64, h: f64) -> Self {
         Self { g: g.to_bits() as i64, h: h.to_bits() as i64 }
@@ -64,26 +64,28 @@ impl Sums {
     }
 }
 
-/// What 1 stands for in [`Sums`].
+/// What 1 stands for in [`GradientPair`].
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Units {
+pub struct FixedPointUnits {
     pub g: f64,
     pub h: f64,
 }
 
-impl Units {
+impl FixedPointUnits {
     /// The finest units for rows with these finite Σ|g| and Σh.
     pub fn new(total_g: f64, total_h: f64, lambda: f64) -> Self {
         let unit = |total: f64| {
             let power_below = f64::from_bits(total.to_bits() & f64::INFINITY.to_bits());
             (power_below * 0.5f64.powi(61)).max(f64::MIN_POSITIVE)
         };
-        // Hessians that vanish beside λ need no precision, and λ in their unit must not overflow.
-        Self { g: unit(total_g), h: unit(total_h.max(lambda * 1e-30)) }
+        // A sum of Hessians below this share of λ cannot change H + λ. A finer unit would gain
+        // nothing, and λ in that unit could overflow.
+        const NEGLIGIBLE: f64 = 1e-30;
+        Self { g: unit(total_g), h: unit(total_h.max(lambda * NEGLIGIBLE)) }
     }
 
-    /// Rounds [`Sums::unrounded`] values in place.
-    pub fn round(self, rows: &mut [Sums]) {
+    /// Rounds [`GradientPair::unrounded`] values in place.
+    pub fn round(self, rows: &mut [GradientPair]) {
         let (per_g, per_h) = (1.0 / self.g, 1.0 / self.h);
         vectorized(
             #[inline(always)]

@@ -1,21 +1,21 @@
-//! The exact quantile of values that lie on many workers.
+//! Distributed selection: the exact weighted quantile of values that lie on many workers.
 //!
-//! Each worker sorts its values within a bracket, and outlines them as runs: first, last and
+//! Each worker sorts its values within a bracket, and summarises them as runs: first, last and
 //! weight. The weight up to t is at least that of the runs that end by t, and at most that of those
 //! that start by t. So the quantile lies between the places where the two bounds reach it, which is
 //! the next bracket. It holds a few runs of each worker, and soon every run is one value.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::quantile::{TIE_TOLERANCE, weighted};
 
-use crate::objective::{QUANTILE_TIE, quantile};
-use crate::train::Tally;
+use crate::train::ValueCounts;
 
 /// The most runs of one worker within a bracket.
-const RUNS: usize = 256;
+const MAX_RUNS: usize = 256;
 
 /// The least and the greatest value that the quantile may be.
 pub type Bracket = [f64; 2];
-pub const EVERYTHING: Bracket = [f64::NEG_INFINITY, f64::INFINITY];
+pub const WHOLE_LINE: Bracket = [f64::NEG_INFINITY, f64::INFINITY];
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Run {
@@ -26,9 +26,9 @@ pub struct Run {
 
 /// The runs of `pairs` of a value and a positive weight.
 ///
-/// What lies on either side of the bracket counts as being at its value nearest to the bracket.
-pub fn outline(pairs: &[(f64, f64)], [low, high]: Bracket) -> Vec<Run> {
-    let ([mut below, mut above], mut within) = (EVERYTHING.map(|end| (end, 0.0)), Vec::new());
+/// The values below the bracket become one run, at the greatest of them; those above, at the least.
+pub fn summarise(pairs: &[(f64, f64)], [low, high]: Bracket) -> Vec<Run> {
+    let ([mut below, mut above], mut within) = (WHOLE_LINE.map(|end| (end, 0.0)), Vec::new());
     for &(value, weight) in pairs {
         if value < low {
             below = (below.0.max(value), below.1 + weight);
@@ -38,25 +38,32 @@ pub fn outline(pairs: &[(f64, f64)], [low, high]: Bracket) -> Vec<Run> {
             within.push((value, weight));
         }
     }
-    let Tally(within) = Tally::of_pairs(within);
+    let ValueCounts(within) = ValueCounts::of_pairs(within);
     let run = |pairs: &[(f64, f64)]| Run {
         first: pairs[0].0,
         last: pairs[pairs.len() - 1].0,
         weight: pairs.iter().map(|pair| pair.1).sum(),
     };
-    let runs = within.chunks(within.len().div_ceil(RUNS).max(1)).map(run);
+    let runs = within.chunks(within.len().div_ceil(MAX_RUNS).max(1)).map(run);
     runs.chain([run(&[below]), run(&[above])]).filter(|run| run.weight > 0.0).collect()
 }
 
-/// The `alpha`-quantile of all workers' `runs`, or else a narrower bracket for it.
-pub fn narrow(mut runs: Vec<Run>, alpha: f64) -> Result<f64, Bracket> {
+/// What is known of a quantile.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Estimate {
+    Exact(f64),
+    Within(Bracket),
+}
+
+/// What all workers' `runs` tell of the `alpha`-quantile.
+pub fn refine(mut runs: Vec<Run>, alpha: f64) -> Estimate {
     if runs.iter().all(|run| run.first == run.last) {
         let mut pairs: Vec<_> = runs.iter().map(|run| (run.first, run.weight)).collect();
-        return Ok(quantile(&mut pairs, alpha));
+        return Estimate::Exact(weighted(&mut pairs, alpha));
     }
-    let wanted = alpha * runs.iter().map(|run| run.weight).sum::<f64>() * (1.0 - QUANTILE_TIE);
+    let wanted = alpha * runs.iter().map(|run| run.weight).sum::<f64>() * (1.0 - TIE_TOLERANCE);
     let ends: [fn(&Run) -> f64; 2] = [|run| run.first, |run| run.last];
-    Err(ends.map(|end| {
+    Estimate::Within(ends.map(|end| {
         runs.sort_by(|a, b| end(a).total_cmp(&end(b)));
         let mut sum = 0.0;
         let short = runs.iter().take_while(|run| {
@@ -83,12 +90,12 @@ mod tests {
         ) {
             let pair = |&(value, weight): &(i32, i32)| (f64::from(value), f64::from(weight));
             let workers: Vec<Vec<_>> = workers.iter().map(|w| w.iter().map(pair).collect()).collect();
-            let (alpha, mut found) = (f64::from(tenths) / 10.0, Err(EVERYTHING));
+            let (alpha, mut found) = (f64::from(tenths) / 10.0, Estimate::Within(WHOLE_LINE));
             for _ in 0..3 {
-                let Err(bracket) = found else { break };
-                found = narrow(workers.iter().flat_map(|own| outline(own, bracket)).collect(), alpha);
+                let Estimate::Within(bracket) = found else { break };
+                found = refine(workers.iter().flat_map(|pairs| summarise(pairs, bracket)).collect(), alpha);
             }
-            prop_assert_eq!(found, Ok(quantile(&mut workers.concat(), alpha)));
+            prop_assert_eq!(found, Estimate::Exact(weighted(&mut workers.concat(), alpha)));
         }
     }
 }

@@ -1,0 +1,189 @@
+//! The leader's backend: commands wait for the next request, and the responses are merged.
+
+use rayon::prelude::*;
+use serde::de::DeserializeOwned;
+use tuidao_core::blocks;
+use tuidao_core::metrics::{Accumulator, Metric};
+use tuidao_core::stream::message::{damaged, decode, encode, open};
+
+use super::message::{COMMAND, REQUEST, RESPONSE, Request};
+use super::quantile::{Estimate, Run, refine};
+use super::sketch::SketchBudget;
+use crate::Result;
+use crate::booster::Booster;
+use crate::train::{
+    BIN_BYTES, BinLayout, Bins, Command, DataStats, GroupHistogram, Histogram, SumQuery,
+    TrainingBackend, TrainingPlan, ValueCounts, add_up, auc, boost, merge_all,
+};
+
+/// The points of a column's sketch for each bin, and of a class's scores for the AUC.
+const POINTS_PER_BIN: usize = 64;
+const AUC_POINTS: usize = 1 << 14;
+
+/// The most points in the sketches of one response: 16 MiB.
+const RESPONSE_POINTS: usize = 1 << 20;
+
+/// The way from the leader to its workers, which between them have each partition once.
+pub trait Cluster: Send {
+    /// Calls [`Worker::answer`](super::Worker::answer) on every worker, and returns the responses.
+    ///
+    /// To replace a lost worker, make new ones for its partitions. Give them the `commands` of all
+    /// calls so far, one after another, with the present `request`.
+    fn ask(&mut self, commands: &[u8], request: &[u8]) -> Result<Vec<Vec<u8>>>;
+}
+
+impl TrainingPlan {
+    /// Fits the trees to the rows of the `cluster`'s workers, which were made from an equal plan.
+    ///
+    /// Fails as a fit on one machine does, or with the cluster's own error.
+    pub fn lead(&self, cluster: &mut dyn Cluster) -> Result<Booster> {
+        boost(self, &mut Remote { plan: self, cluster, pending: Vec::new(), stats: Vec::new() })
+    }
+}
+
+struct Remote<'a> {
+    plan: &'a TrainingPlan,
+    cluster: &'a mut dyn Cluster,
+    /// The commands that are not yet sent.
+    pending: Vec<u8>,
+    /// The latest response to [`SumQuery::Stats`].
+    stats: Vec<DataStats>,
+}
+
+impl Remote<'_> {
+    fn ask(&mut self, request: Request) -> Result<Vec<Vec<u8>>> {
+        let commands = std::mem::take(&mut self.pending);
+        let responses = self.cluster.ask(&commands, &encode(REQUEST, &request)?)?;
+        if responses.is_empty() { Err(damaged()) } else { Ok(responses) }
+    }
+
+    /// Each worker's list. They have the same length.
+    fn ask_lists<T: DeserializeOwned>(&mut self, request: Request) -> Result<Vec<Vec<T>>> {
+        let responses = self.ask(request)?;
+        let lists = responses.iter().map(|bytes| decode(RESPONSE, bytes));
+        let lists = lists.collect::<Result<Vec<Vec<T>>>>()?;
+        if lists.iter().all(|list| list.len() == lists[0].len()) {
+            Ok(lists)
+        } else {
+            Err(damaged())
+        }
+    }
+
+    /// For each place in the workers' lists, what they have there.
+    fn ask_by_place<T: DeserializeOwned>(&mut self, request: Request) -> Result<Vec<Vec<T>>> {
+        let mut places = Vec::new();
+        for list in self.ask_lists(request)? {
+            places.resize_with(list.len(), Vec::new);
+            places.iter_mut().zip(list).for_each(|(place, item)| place.push(item));
+        }
+        Ok(places)
+    }
+}
+
+impl TrainingBackend for Remote<'_> {
+    fn apply(&mut self, command: Command) -> Result<()> {
+        self.pending.extend(encode(COMMAND, &command)?);
+        Ok(())
+    }
+
+    fn sums(&mut self, query: SumQuery) -> Result<Vec<f64>> {
+        let is_stats = matches!(query, SumQuery::Stats);
+        let lists = self.ask_lists(Request::Sums(query))?;
+        let sums = add_up(lists[0].len(), lists);
+        if is_stats {
+            self.stats = DataStats::from_sums(&sums);
+        }
+        Ok(sums)
+    }
+
+    fn bins(&mut self) -> Result<Vec<Bins>> {
+        let (max_bin, schema) = (self.plan.params.max_bin, &self.plan.schema);
+        let points = POINTS_PER_BIN * max_bin.max(256);
+        let budget = SketchBudget { points, always_kept: max_bin, set: self.stats[0] };
+        let mut bins = Vec::new();
+        for columns in blocks::ranges(0..schema.n_columns(), RESPONSE_POINTS.div_ceil(points)) {
+            let sketches = self.ask_by_place(Request::ColumnSketches(columns.clone(), budget))?;
+            let of_column = |(column, sketches): (usize, _)| {
+                Bins::new(&ValueCounts::of_all(sketches), column, schema.kinds()[column], max_bin)
+                    .map_err(|why| why.with_column_names(schema.names()))
+            };
+            bins.par_extend(columns.into_par_iter().zip(sketches).map(of_column));
+        }
+        bins.into_iter().collect()
+    }
+
+    fn histograms(
+        &mut self,
+        layout: &BinLayout,
+        nodes: &[usize],
+        columns: &[usize],
+    ) -> Result<Vec<Histogram>> {
+        let responses =
+            self.ask(Request::Histograms { nodes: nodes.into(), columns: columns.into() })?;
+        let payloads =
+            responses.par_iter().map(|bytes| open(RESPONSE, bytes)).collect::<Result<Vec<_>>>()?;
+        let columns: Vec<_> = columns.iter().map(|&column| &layout.columns[column]).collect();
+        let node_bytes = columns.iter().map(|column| BIN_BYTES * column.span.len()).sum::<usize>();
+        if payloads.iter().any(|payload| payload.len() != node_bytes * nodes.len()) {
+            return Err(damaged());
+        }
+        let merge = |node: usize| {
+            let mut histogram: Histogram =
+                layout.groups.iter().map(GroupHistogram::unused).collect();
+            for group in columns.chunk_by(|a, b| a.group == b.group).map(|run| run[0].group) {
+                histogram[group] = GroupHistogram::zeros(&layout.groups[group])?;
+            }
+            for payload in &payloads {
+                let mut bytes = &payload[node * node_bytes..];
+                columns
+                    .iter()
+                    .for_each(|column| histogram[column.group].add_from_bytes(column, &mut bytes));
+            }
+            Ok(histogram)
+        };
+        (0..nodes.len()).into_par_iter().map(merge).collect()
+    }
+
+    fn n_sampled(&self, _: usize) -> Option<usize> {
+        None
+    }
+
+    fn quantiles(&mut self, alpha: f64) -> Result<Vec<f64>> {
+        let (mut quantiles, mut brackets) = (Vec::new(), Vec::new());
+        loop {
+            let runs = self.ask_by_place::<Vec<Run>>(Request::ResidualRuns(brackets.clone()))?;
+            let estimates: Vec<_> =
+                runs.into_par_iter().map(|runs| refine(runs.concat(), alpha)).collect();
+            // The first request lists no bracket, and is answered for every node.
+            let asked = std::mem::take(&mut brackets);
+            quantiles.resize(quantiles.len().max(estimates.len()), 0.0);
+            for (at, estimate) in estimates.into_iter().enumerate() {
+                let node = asked.get(at).map_or(at, |asked| asked.0);
+                match estimate {
+                    Estimate::Exact(quantile) => quantiles[node] = quantile,
+                    Estimate::Within(bracket) => brackets.push((node, bracket)),
+                }
+            }
+            if brackets.is_empty() {
+                return Ok(quantiles);
+            }
+        }
+    }
+
+    fn metrics(&mut self, metrics: &[Metric]) -> Result<Vec<Accumulator>> {
+        let mut lists = self.ask_lists(Request::Metrics(metrics.into()))?;
+        let mut totals = lists.remove(0);
+        lists.iter().try_for_each(|list| merge_all(&mut totals, list)).map(|()| totals)
+    }
+
+    fn auc(&mut self, set: usize) -> Result<f64> {
+        let budget = SketchBudget { points: AUC_POINTS, always_kept: 0, set: self.stats[set] };
+        let classes = self.ask_by_place(Request::ScoreSketches(set, budget))?;
+        let (mut y, mut points) = (Vec::new(), (Vec::new(), Vec::new()));
+        for (class, sketches) in classes.into_iter().enumerate() {
+            points.extend(ValueCounts::of_all(sketches).0);
+            y.resize(points.0.len(), class as f64);
+        }
+        auc(&y, &points.0, Some(&points.1))
+    }
+}

@@ -1,0 +1,179 @@
+//! Every setting, with its type, default and meaning, and the checks of their ranges.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::matrix::Schema;
+use tuidao_core::metrics::Metric;
+use tuidao_core::prelude::{ClassWeight, ColumnKind, Monitor};
+use tuidao_core::settings::Settings;
+use tuidao_core::{check, random};
+
+use super::declare::declare_settings;
+use super::spelling::{
+    GrowPolicy, MetricNames, ObjectiveName, empty_is_null, type_letters, zero_is_no_limit,
+};
+use crate::{Error, Result};
+
+declare_settings! {
+    shared {
+        /// The rounds to add. A round is one tree, or with more than two classes one for each.
+        /// Default: 100.
+        n_estimators: usize = 100,
+        /// η, the factor on every leaf, below 2. Default: 0.3.
+        learning_rate: f64 = 0.3,
+        /// The most splits from root to leaf, or `None` for no limit. Default: 6.
+        #[serde(with = "zero_is_no_limit")]
+        max_depth(impl Into<Option<usize>>): Option<usize> = Some(6),
+        /// The most leaves in a tree. Default: no limit.
+        #[serde(with = "zero_is_no_limit")]
+        max_leaves(impl Into<Option<usize>>): Option<usize> = None,
+        /// Which leaf is split next, under `max_leaves`. Default: the one nearest the root.
+        grow_policy: GrowPolicy = GrowPolicy::DepthWise,
+        /// The most bins for a number column, from 2 to 65,536. Up to 256 is fastest.
+        /// Default: 256.
+        max_bin: usize = 256,
+        /// λ, the L2 penalty on leaf values. Default: 1, or the rows' mean weight if that is
+        /// at most 1/3.
+        reg_lambda(impl Into<Option<f64>>): Option<f64> = None,
+        /// α, the L1 penalty on leaf values. Default: 0.
+        reg_alpha: f64 = 0.0,
+        /// γ, the least gain for which a leaf is split. Default: 0.
+        gamma: f64 = 0.0,
+        /// The least sum of weighted second derivatives in a leaf. Default: as for `reg_lambda`.
+        min_child_weight(impl Into<Option<f64>>): Option<f64> = None,
+        /// The largest size of a leaf's value before shrinking, or 0 for no limit.
+        /// Default: 0.7 for the Poisson objective, else no limit.
+        max_delta_step(impl Into<Option<f64>>): Option<f64> = None,
+        /// The chance that a tree learns from a given row. Default: 1.
+        subsample: f64 = 1.0,
+        /// The share of the columns that a tree may use. Default: 1.
+        colsample_bytree: f64 = 1.0,
+        /// The share of its tree's columns that a level may use. Default: 1.
+        colsample_bylevel: f64 = 1.0,
+        /// The share of its level's columns that a node may use. Default: 1.
+        colsample_bynode: f64 = 1.0,
+        /// For each column, 1 if a score must never fall as it rises, −1 if it must never rise,
+        /// or 0. Default: none.
+        #[serde(with = "empty_is_null")]
+        monotone_constraints(impl Into<Vec<i8>>): Vec<i8> = Vec::new(),
+        /// The kind of each column, in place of those that the matrix states. Default: the matrix's.
+        #[serde(with = "type_letters")]
+        feature_types(impl Into<Vec<ColumnKind>>): Vec<ColumnKind> = Vec::new(),
+        /// A column with fewer categories than this is split one category against the rest.
+        /// Default: 4.
+        max_cat_to_onehot: usize = 4,
+        /// The most categories on the smaller side of a split. Default: 64.
+        max_cat_threshold: usize = 64,
+        /// The prediction before any tree: a value or probability, or with more than two classes
+        /// a raw score. A continued fit keeps its own. Default: the constant of least loss.
+        base_score(impl Into<Option<f64>>): Option<f64> = None,
+        /// Stop when the last metric on the last validation set has not improved for this many
+        /// rounds, and predict with the rounds up to the best. Default: never stop early.
+        early_stopping_rounds(impl Into<Option<usize>>): Option<usize> = None,
+        /// The share of the rows to hold out as the last validation set, so that a plain `fit` can
+        /// stop early. Groups stay together, and classes keep their shares. Default: none.
+        validation_fraction(impl Into<Option<f64>>): Option<f64> = None,
+        /// The seed for sampling rows and columns. Default: 0.
+        #[serde(rename = "random_state", alias = "seed")]
+        seed: u64 = random::DEFAULT_SEED,
+        /// A callback that hears of each round and can cancel the fit.
+        #[serde(skip)]
+        monitor: Monitor = Monitor::default(),
+    }
+
+    /// Gradient-boosted trees for a numeric target, with XGBoost's parameters.
+    ///
+    /// ```
+    /// use tuidao_boosting::{BoostingRegressor, Objective, prelude::*};
+    ///
+    /// let x = [[0.0], [0.0], [0.0], [1.0], [1.0], [1.0]];
+    /// let medians = BoostingRegressor::new().objective(Objective::Absolute);
+    /// let model = medians.fit(&x, &[1.0, 2.0, 3.0, 5.0, 6.0, 1e9])?;
+    /// assert!((model.predict_row(&[1.0])? - 6.0).abs() < 1e-9);
+    /// # Ok::<(), tuidao_boosting::Error>(())
+    /// ```
+    pub struct BoostingRegressor {
+        objective: Option<ObjectiveName> = None,
+        huber_slope: Option<f64> = None,
+        quantile_alpha: Option<f64> = None,
+    }
+
+    /// Gradient-boosted trees for classes, with XGBoost's parameters.
+    ///
+    /// ```
+    /// use tuidao_boosting::{BoostingClassifier, prelude::*};
+    ///
+    /// let (train, test) = tuidao_datasets::wine().train_test(0.25, 7)?;
+    /// let model = BoostingClassifier::new().max_depth(3).fit(&train.x, &train.y)?;
+    /// assert!(model.score(&test.x, &test.y)? > 0.9);
+    /// # Ok::<(), tuidao_boosting::Error>(())
+    /// ```
+    pub struct BoostingClassifier {
+        objective: Option<ObjectiveName> = None,
+        num_class: Option<usize> = None,
+        class_weight: ClassWeight = ClassWeight::Uniform,
+        scale_pos_weight: f64 = 1.0,
+    }
+}
+
+impl BoosterParams {
+    pub fn check(&self, schema: &Schema) -> Result<()> {
+        check::at_least("n_estimators", self.n_estimators, 1)?;
+        // Twice the Newton step overshoots so far that the loss does not fall.
+        let rate = self.learning_rate;
+        check::require("learning_rate", rate, 0.0 < rate && rate < 2.0, "above 0 and below 2")?;
+        check::at_least("max_depth", self.max_depth.unwrap_or(1), 1)?;
+        check::at_least("max_leaves", self.max_leaves.unwrap_or(1), 1)?;
+        check::require(
+            "max_bin",
+            self.max_bin,
+            (2..=1 << 16).contains(&self.max_bin),
+            "from 2 to 65536",
+        )?;
+        check::non_negative("reg_lambda", self.reg_lambda.unwrap_or(0.0))?;
+        check::non_negative("reg_alpha", self.reg_alpha)?;
+        check::non_negative("gamma", self.gamma)?;
+        check::non_negative("min_child_weight", self.min_child_weight.unwrap_or(0.0))?;
+        check::non_negative("max_delta_step", self.max_delta_step.unwrap_or(0.0))?;
+        check::share("subsample", self.subsample)?;
+        check::share("colsample_bytree", self.colsample_bytree)?;
+        check::share("colsample_bylevel", self.colsample_bylevel)?;
+        check::share("colsample_bynode", self.colsample_bynode)?;
+        check::at_least("max_cat_to_onehot", self.max_cat_to_onehot, 1)?;
+        check::at_least("max_cat_threshold", self.max_cat_threshold, 1)?;
+        check::at_least("early_stopping_rounds", self.early_stopping_rounds.unwrap_or(1), 1)?;
+        if let Some(share) = self.validation_fraction {
+            let is_valid = 0.0 < share && share < 1.0;
+            check::require("validation_fraction", share, is_valid, "above 0 and below 1")?;
+        }
+        self.check_monotone_constraints(schema.kinds())
+    }
+
+    fn check_monotone_constraints(&self, kinds: &[ColumnKind]) -> Result<()> {
+        let (name, signs) = ("monotone_constraints", &self.monotone_constraints);
+        if !signs.is_empty() && signs.len() != kinds.len() {
+            return Err(Error::parameter(
+                name,
+                format!("has {} values for {} columns", signs.len(), kinds.len()),
+            ));
+        }
+        for (column, (&sign, &kind)) in signs.iter().zip(kinds).enumerate() {
+            check::require(name, sign, (-1..=1).contains(&sign), "-1, 0 or 1")?;
+            if sign != 0 && kind == ColumnKind::Category {
+                return Err(Error::parameter(
+                    name,
+                    format!("is set on column {column}, a category, which has no order"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The direction in which `column` must move the score, or 0.
+    pub fn monotone_direction(&self, column: usize) -> i8 {
+        self.monotone_constraints.get(column).copied().unwrap_or(0)
+    }
+
+    pub fn has_monotone_constraints(&self) -> bool {
+        self.monotone_constraints.iter().any(|&sign| sign != 0)
+    }
+}

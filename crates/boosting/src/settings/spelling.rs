@@ -1,0 +1,179 @@
+//! XGBoost's spelling of those values that Rust holds otherwise.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::metrics::Metric;
+
+use crate::objective::Objective;
+use crate::{Error, Result};
+
+/// Which leaf is split next. It matters only under a limit on the leaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GrowPolicy {
+    /// The one nearest the root.
+    #[default]
+    #[serde(rename = "depthwise")]
+    DepthWise,
+    /// The one whose split gains most, as in LightGBM. XGBoost calls it `lossguide`.
+    #[serde(rename = "lossguide")]
+    LeafWise,
+}
+
+/// The name that stands for a loss of the user's own, which no file can hold.
+const CUSTOM: &str = "custom";
+
+/// The setting `objective`. Only the name is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct ObjectiveName {
+    pub name: String,
+    #[serde(skip)]
+    custom: Option<Objective>,
+}
+
+impl ObjectiveName {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), custom: None }
+    }
+
+    /// The name of `objective`, where `logistic` is the estimator's name for that loss.
+    pub fn of(objective: Objective, logistic: &str) -> Self {
+        Self::new(match objective {
+            Objective::Squared => "reg:squarederror",
+            Objective::Absolute => "reg:absoluteerror",
+            Objective::Huber { .. } => "reg:pseudohubererror",
+            Objective::Quantile { .. } => "reg:quantileerror",
+            Objective::Poisson => "count:poisson",
+            Objective::Logistic => logistic,
+            Objective::Softmax => "multi:softprob",
+            Objective::Custom(_) | Objective::Joint(_) => {
+                return Self { name: CUSTOM.into(), custom: Some(objective) };
+            }
+        })
+    }
+
+    /// The objective of this name, with `huber_slope` and `quantile_alpha` where it takes them.
+    pub fn parse(
+        &self,
+        huber_slope: Option<f64>,
+        quantile_alpha: Option<f64>,
+    ) -> Result<Objective> {
+        let refuse = |problem: String| Error::parameter("objective", problem);
+        Ok(match self.name.as_str() {
+            "reg:squarederror" => Objective::Squared,
+            "reg:absoluteerror" => Objective::Absolute,
+            "reg:pseudohubererror" => Objective::Huber { slope: huber_slope.unwrap_or(1.0) },
+            "reg:quantileerror" => Objective::Quantile { alpha: quantile_alpha.unwrap_or(0.5) },
+            "count:poisson" => Objective::Poisson,
+            "reg:logistic" | "binary:logistic" => Objective::Logistic,
+            "multi:softprob" | "multi:softmax" => Objective::Softmax,
+            CUSTOM => self.custom.clone().ok_or_else(|| {
+                refuse("was a function, which a model does not keep; give it again".into())
+            })?,
+            other => {
+                return Err(refuse(format!(
+                    "{other:?} is not supported; use reg:squarederror, reg:absoluteerror, \
+                     reg:pseudohubererror, reg:quantileerror, count:poisson, reg:logistic, \
+                     binary:logistic, multi:softprob or multi:softmax"
+                )));
+            }
+        })
+    }
+}
+
+/// The setting `eval_metric`, as it was written.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a metric's name, or a list of names")]
+pub(crate) enum MetricNames {
+    #[default]
+    Default,
+    One(String),
+    Several(Vec<String>),
+}
+
+/// XGBoost's name for `metric`, or core's if it has none.
+pub(crate) fn xgboost_name(metric: Metric, is_multiclass: bool) -> &'static str {
+    match metric {
+        Metric::LogLoss if is_multiclass => "mlogloss",
+        Metric::LogLoss => "logloss",
+        Metric::Error if is_multiclass => "merror",
+        Metric::Auc => "auc",
+        _ => metric.name(),
+    }
+}
+
+impl MetricNames {
+    pub fn of(metrics: &[Metric]) -> Self {
+        Self::Several(metrics.iter().map(|&metric| xgboost_name(metric, false).into()).collect())
+    }
+
+    /// The metrics, where `loss_name` is the name of the objective's own.
+    pub fn parse(&self, loss_name: &str) -> Result<Vec<Metric>> {
+        let parse = |name: &String| {
+            match name.as_str() {
+            "logloss" | "mlogloss" => Ok(Metric::LogLoss),
+            "merror" => Ok(Metric::Error),
+            "auc" => Ok(Metric::Auc),
+            name => name.parse().or_else(|_| {
+                let problem = format!(
+                    "{name:?} is not supported; use rmse, mae, r2, logloss, mlogloss, error, merror, \
+                     accuracy, balanced_accuracy, auc or the objective's own metric"
+                );
+                if name == loss_name { Ok(Metric::Loss) } else { Err(Error::parameter("eval_metric", problem)) }
+            }),
+        }
+        };
+        match self {
+            Self::Default => Ok(Vec::new()),
+            Self::One(name) => Ok(vec![parse(name)?]),
+            Self::Several(names) => names.iter().map(parse).collect(),
+        }
+    }
+}
+
+/// A limit, with 0 for none.
+pub(super) mod zero_is_no_limit {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(limit: &Option<usize>, to: S) -> Result<S::Ok, S::Error> {
+        limit.unwrap_or(0).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+        usize::deserialize(from).map(|limit| (limit > 0).then_some(limit))
+    }
+}
+
+/// A list that is null when it is empty.
+pub(super) mod empty_is_null {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer, T: Serialize>(list: &[T], to: S) -> Result<S::Ok, S::Error> {
+        (!list.is_empty()).then_some(list).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+        from: D,
+    ) -> Result<Vec<T>, D::Error> {
+        Option::deserialize(from).map(Option::unwrap_or_default)
+    }
+}
+
+/// "c" for a category and "q" for a number, or null for no list.
+pub(super) mod type_letters {
+    use serde::{Deserializer, Serializer, de};
+    use tuidao_core::prelude::ColumnKind;
+
+    pub fn serialize<S: Serializer>(kinds: &[ColumnKind], to: S) -> Result<S::Ok, S::Error> {
+        let letter = |&kind: &ColumnKind| if kind == ColumnKind::Category { "c" } else { "q" };
+        super::empty_is_null::serialize(&kinds.iter().map(letter).collect::<Vec<_>>(), to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<ColumnKind>, D::Error> {
+        let kind = |letter: String| match letter.as_str() {
+            "c" => Ok(ColumnKind::Category),
+            "q" | "float" | "int" | "i" => Ok(ColumnKind::Number),
+            other => Err(de::Error::unknown_variant(other, &["c", "q"])),
+        };
+        super::empty_is_null::deserialize(from)?.into_iter().map(kind).collect()
+    }
+}

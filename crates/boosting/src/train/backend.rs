@@ -1,0 +1,128 @@
+//! The interface between the fit and its rows.
+//!
+//! The fit never sees a row. It sends commands, which need no reply, and asks for summaries, which
+//! merge. So the rows may be in this process (`in_memory`) or on many machines (`cluster`).
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::metrics::{Accumulator, Metric};
+
+use super::binned::BinLayout;
+use super::binning::Bins;
+use super::fixed_point::FixedPointUnits;
+use super::histogram::Histogram;
+use super::splitter::SplitInfo;
+use crate::Result;
+
+/// A change to what is kept for the rows. The same commands give the same state.
+///
+/// Nodes are numbered as they are made: 0 is the root, and each split adds its left and right child.
+#[derive(Serialize, Deserialize)]
+pub enum Command {
+    /// Multiply the weight of each training row by the factor of its class.
+    WeightClasses(Vec<f64>),
+    /// Put the values into `bins`, and start the scores at `base`, measured from `origin`.
+    Initialize { bins: Vec<Bins>, base: Vec<f64>, origin: f64 },
+    /// Find each training row's g and h.
+    ComputeGradients { output: usize },
+    /// Round them, draw a tree's rows, and put all rows into its root.
+    StartTree { units: FixedPointUnits, round: usize, output: usize },
+    /// Partition each node by its split.
+    ApplySplits(Vec<(usize, SplitInfo)>),
+    /// Keep the residuals at hand, for [`SumQuery::HuberGradients`].
+    CacheResiduals,
+    /// Add each leaf's value to the scores of its rows.
+    UpdateScores { output: usize, leaves: Vec<(usize, f64)> },
+}
+
+/// A list of sums over rows.
+#[derive(Serialize, Deserialize)]
+pub enum SumQuery {
+    /// The [`DataStats`] of the training set and then of each validation set.
+    Stats,
+    /// Σw of each of so many classes.
+    ClassWeights(usize),
+    /// Σw(y − this).
+    CenteredTargets(f64),
+    /// Σw ∂ℓ(y, z)/∂z at this z.
+    LossGradient(f64),
+    /// The `GradientTotals` of the latest [`Command::ComputeGradients`].
+    GradientTotals,
+    /// The gradient of the Huber loss at each of these points.
+    HuberGradients(Vec<LeafPoint>),
+}
+
+/// The value `median + step` for a node. The two are kept apart so that a small step is not lost.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct LeafPoint {
+    pub node: usize,
+    pub median: f64,
+    pub step: f64,
+}
+
+/// The size of a set. The counts are floats, as they travel with the sum.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct DataStats {
+    pub n_rows: f64,
+    /// The rows of positive weight.
+    pub n_weighted: f64,
+    /// Σw.
+    pub weight: f64,
+}
+
+impl DataStats {
+    /// The sums of each set in an answer to [`SumQuery::Stats`].
+    pub const LEN: usize = 3;
+
+    pub fn from_sums(sums: &[f64]) -> Vec<Self> {
+        let stats =
+            |&[n_rows, n_weighted, weight]: &[f64; Self::LEN]| Self { n_rows, n_weighted, weight };
+        sums.as_chunks().0.iter().map(stats).collect()
+    }
+}
+
+/// All rows of a fit.
+///
+/// A node's residuals are those of its sampled rows. Before the first tree there is one node, whose
+/// residuals are the training targets.
+pub trait TrainingBackend: Send {
+    fn apply(&mut self, command: Command) -> Result<()>;
+
+    fn sums(&mut self, query: SumQuery) -> Result<Vec<f64>>;
+
+    /// The bins of each column.
+    fn bins(&mut self) -> Result<Vec<Bins>>;
+
+    /// The histogram of each of `nodes` in the given rising `columns`.
+    fn histograms(
+        &mut self,
+        layout: &BinLayout,
+        nodes: &[usize],
+        columns: &[usize],
+    ) -> Result<Vec<Histogram>>;
+
+    /// The number of sampled rows in a node, if that is known without a round trip.
+    fn n_sampled(&self, node: usize) -> Option<usize>;
+
+    /// The `alpha`-quantile of each node's residuals, or 0 if it has none.
+    fn quantiles(&mut self, alpha: f64) -> Result<Vec<f64>>;
+
+    /// For each validation set in turn, each of `metrics`. That of an AUC is empty.
+    fn metrics(&mut self, metrics: &[Metric]) -> Result<Vec<Accumulator>>;
+
+    /// The area under the ROC curve of a set.
+    fn auc(&mut self, set: usize) -> Result<f64>;
+}
+
+/// The sum of `lists`, place by place and in their order.
+pub fn add_up(len: usize, lists: impl IntoIterator<Item = Vec<f64>>) -> Vec<f64> {
+    let mut totals = vec![0.0; len];
+    for list in lists {
+        totals.iter_mut().zip(list).for_each(|(total, term)| *total += term);
+    }
+    totals
+}
+
+/// Merges each of `parts` into the same place of `totals`.
+pub fn merge_all(totals: &mut [Accumulator], parts: &[Accumulator]) -> Result<()> {
+    totals.iter_mut().zip(parts).try_for_each(|(total, part)| total.merge(part))
+}

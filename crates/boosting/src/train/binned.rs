@@ -1,0 +1,207 @@
+//! The binned feature matrix, in feature groups.
+//!
+//! A narrow group has up to 64 columns of at most 256 bins, so that one row of it is one cache
+//! line. A column of more bins is a wide group by itself.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use tuidao_core::matrix::Order;
+use tuidao_core::ordered::key_f64;
+use tuidao_core::prelude::*;
+use tuidao_core::simd::{CACHE_LINE, before_cache_line, vectorized};
+use tuidao_core::{blocks, memory};
+
+use super::binning::Bins;
+use super::fixed_point::GradientPair;
+use crate::Result;
+use crate::order::Ladder as EytzingerIndex;
+
+/// The most columns in a group.
+pub const MAX_GROUP_COLUMNS: usize = 64;
+
+/// The rows that are encoded at once.
+const BLOCK: usize = 256;
+
+/// The bins of every column, and where each lies in a table and in a histogram.
+pub struct BinLayout {
+    pub columns: Vec<BinnedColumn>,
+    pub groups: Vec<FeatureGroup>,
+}
+
+pub struct BinnedColumn {
+    pub bins: Bins,
+    pub group: usize,
+    /// Its position among the group's columns.
+    pub position: usize,
+    /// Its bins in the group's histogram.
+    pub span: Range<usize>,
+    /// Its edges, if it is a narrow column of numbers.
+    edge_index: Option<EytzingerIndex>,
+}
+
+impl BinnedColumn {
+    /// Writes the bins of up to [`BLOCK`] values of a narrow column.
+    fn encode(&self, values: &[f64], codes: &mut [u8]) {
+        let Some(edge_index) = &self.edge_index else {
+            return codes
+                .iter_mut()
+                .zip(values)
+                .for_each(|(code, &v)| *code = self.bins.find(v) as u8);
+        };
+        // The last edge is above all values, so the largest key ranks in the bin for missing ones.
+        let mut keys = [0; BLOCK];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (slot, &value) in keys.iter_mut().zip(values) {
+                    *slot = if value.is_nan() { i64::MAX } else { key_f64(value) };
+                }
+            },
+        );
+        edge_index.rank(&keys[..values.len()], codes);
+    }
+}
+
+/// Adjacent columns that are stored together, and whose histograms are built together.
+pub struct FeatureGroup {
+    pub columns: Range<usize>,
+    pub is_wide: bool,
+    /// The length of its histogram.
+    pub n_bins: usize,
+    pub pool: Arc<HistogramPool>,
+}
+
+/// Histograms that are no longer in use, kept for reuse.
+pub type HistogramPool = Mutex<Vec<Vec<GradientPair>>>;
+
+impl FeatureGroup {
+    /// The bytes from one row to the next: whole words, and a whole cache line in place of 56.
+    pub fn stride(&self) -> usize {
+        match self.columns.len().next_multiple_of(8) {
+            56 => 64,
+            bytes => bytes,
+        }
+    }
+}
+
+impl BinLayout {
+    pub fn new(all: Vec<Bins>) -> Self {
+        let (mut columns, mut groups) = (Vec::new(), Vec::<FeatureGroup>::new());
+        for (column, bins) in all.into_iter().enumerate() {
+            let (len, is_wide) = (bins.missing() + 1, bins.missing() > 255);
+            if is_wide
+                || groups.last().is_none_or(|b| b.is_wide || b.columns.len() == MAX_GROUP_COLUMNS)
+            {
+                groups.push(FeatureGroup {
+                    columns: column..column,
+                    is_wide,
+                    n_bins: 0,
+                    pool: Arc::default(),
+                });
+            }
+            let number = groups.len() - 1;
+            let group = &mut groups[number];
+            let span = group.n_bins..group.n_bins + len;
+            let edge_index = match &bins {
+                Bins::Edges(edges) if !is_wide => Some(EytzingerIndex::new(
+                    &edges.iter().map(|&edge| key_f64(edge)).collect::<Vec<_>>(),
+                )),
+                _ => None,
+            };
+            columns.push(BinnedColumn {
+                bins,
+                group: number,
+                position: group.columns.len(),
+                span,
+                edge_index,
+            });
+            group.columns.end += 1;
+            // Columns a multiple of 4 KiB apart would have their common bins fight over a cache set.
+            group.n_bins += if len % 64 == 0 { len + 4 } else { len };
+        }
+        Self { columns, groups }
+    }
+
+    /// The length of a histogram of all columns.
+    pub fn n_bins(&self) -> usize {
+        self.groups.iter().map(|group| group.n_bins).sum()
+    }
+
+    /// The bins of some `rows` of `x`, group by group. Only training rows are also laid out by row.
+    pub fn encode(
+        &self,
+        x: &Matrix,
+        rows: Range<usize>,
+        is_training: bool,
+    ) -> Result<Vec<BinCodes>> {
+        let (n, mut scratch) = (rows.len(), Vec::new());
+        let encode_group = |group: &FeatureGroup| {
+            let columns = &self.columns[group.columns.clone()];
+            if group.is_wide {
+                let values = x.block(rows.clone(), group.columns.clone(), x.order(), &mut scratch);
+                let codes = values.iter().map(|&v| columns[0].bins.find(v) as u16);
+                return memory::collect(codes).map(BinCodes::Wide);
+            }
+            let stride = group.stride();
+            let mut by_column = memory::zeros(n * columns.len())?;
+            let mut by_row = AlignedBytes::zeros(if is_training { n * stride } else { 0 })?;
+            for block in blocks::ranges(0..n, BLOCK) {
+                let source = rows.start + block.start..rows.start + block.end;
+                let values =
+                    x.block(source, group.columns.clone(), Order::ColumnMajor, &mut scratch);
+                for (column, values) in columns.iter().zip(values.chunks_exact(block.len())) {
+                    let codes = &mut by_column[column.position * n..][block.clone()];
+                    column.encode(values, codes);
+                    let targets = by_row.as_mut().chunks_exact_mut(stride).skip(block.start);
+                    targets.zip(codes).for_each(|(row, code)| row[column.position] = *code);
+                }
+            }
+            Ok(BinCodes::Narrow { by_row, by_column })
+        };
+        self.groups.iter().map(encode_group).collect()
+    }
+}
+
+/// The bins of some rows in one group.
+pub enum BinCodes {
+    /// Histograms read whole rows, and partitions one column, so both orders are kept.
+    Narrow {
+        by_row: AlignedBytes,
+        by_column: Vec<u8>,
+    },
+    Wide(Vec<u16>),
+}
+
+/// Bytes that start on a cache line.
+pub struct AlignedBytes {
+    bytes: Vec<u8>,
+    used: Range<usize>,
+}
+
+impl AlignedBytes {
+    /// The bytes to allocate beyond those in use.
+    pub const PADDING: usize = CACHE_LINE - 1;
+
+    pub fn zeros(len: usize) -> Result<Self> {
+        memory::zeros(len + Self::PADDING).map(Self::within)
+    }
+
+    /// All but [`PADDING`](Self::PADDING) of `bytes`.
+    pub fn within(bytes: Vec<u8>) -> Self {
+        let start = before_cache_line(&bytes);
+        Self { used: start..start + bytes.len() - Self::PADDING, bytes }
+    }
+}
+
+impl AsRef<[u8]> for AlignedBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes[self.used.clone()]
+    }
+}
+
+impl AsMut<[u8]> for AlignedBytes {
+    fn as_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.used.clone()]
+    }
+}

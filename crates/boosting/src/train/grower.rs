@@ -1,0 +1,316 @@
+//! Growing one tree, depth-wise or leaf-wise, with histogram subtraction.
+//!
+//! Each step takes some leaves that have a split worth making, partitions their rows, gets
+//! histograms for the children and finds their best splits. Only the smaller child's histogram is
+//! built; its sibling's is the parent's less that one. With remote rows, "smaller" goes by H, which
+//! is known before the rows are counted, so that a step takes one round trip.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use tuidao_core::random::hash;
+
+use super::backend::{Command, TrainingBackend};
+use super::binned::BinLayout;
+use super::fixed_point::GradientPair;
+use super::gain::{Bounds, Regularization, SplitEvaluator};
+use super::histogram::Histogram;
+use super::sampling::Sampler;
+use super::splitter::{SplitInfo, Splitter, best_of};
+use crate::Result;
+use crate::settings::{BoosterParams, GrowPolicy};
+
+/// The most bins in the histograms of one step: 4 MiB.
+const MAX_STEP_BINS: usize = 1 << 18;
+
+/// The most bins in the histograms that are kept for later subtraction: 256 MiB.
+const MAX_CACHED_BINS: usize = 1 << 24;
+
+/// A node of the growing tree. Values and gains are in the units of the sums.
+pub struct TreeNode {
+    pub total: GradientPair,
+    pub value: f64,
+    pub split: Option<NodeSplit>,
+    /// The number of its sampled rows, if that is known.
+    n_rows: Option<usize>,
+    depth: usize,
+    /// A hash of the turns that lead here.
+    path: u64,
+    bounds: Bounds,
+}
+
+pub struct NodeSplit {
+    pub info: SplitInfo,
+    pub gain: f64,
+    /// The left child; the right one follows it.
+    pub left: usize,
+}
+
+/// A leaf with a split worth making.
+struct SplitCandidate {
+    node: usize,
+    info: SplitInfo,
+    gain: f64,
+    histogram: Option<Histogram>,
+}
+
+/// Gains that differ only in so many last bits tie, and the older leaf is split first.
+const IGNORED_GAIN_BITS: u32 = 20;
+
+/// The bins that are worth handing to another thread.
+const MIN_TASK_BINS: usize = 1 << 12;
+
+/// What gives the histogram of the larger of two siblings.
+enum LargerChild {
+    /// The parent's histogram, from which the smaller child's is subtracted.
+    FromParent(Histogram),
+    /// Its own, as the parent's was not kept.
+    Built(Histogram),
+}
+
+pub struct TreeGrower<'a> {
+    params: &'a BoosterParams,
+    layout: &'a BinLayout,
+    sampler: &'a Sampler<'a>,
+    regularization: Regularization,
+    nodes: Vec<TreeNode>,
+    /// By priority, the lowest first.
+    candidates: BTreeMap<(u64, usize), SplitCandidate>,
+    /// How many candidates hold a histogram.
+    n_histograms: usize,
+}
+
+impl<'a> TreeGrower<'a> {
+    pub fn new(
+        params: &'a BoosterParams,
+        layout: &'a BinLayout,
+        sampler: &'a Sampler<'a>,
+        regularization: Regularization,
+    ) -> Self {
+        Self {
+            params,
+            layout,
+            sampler,
+            regularization,
+            nodes: Vec::new(),
+            candidates: BTreeMap::new(),
+            n_histograms: 0,
+        }
+    }
+
+    /// The nodes, parents before their children.
+    pub fn grow(
+        mut self,
+        backend: &mut dyn TrainingBackend,
+        bounds: Bounds,
+    ) -> Result<Vec<TreeNode>> {
+        let histogram = backend.histograms(self.layout, &[0], &self.sampler.columns)?.remove(0);
+        let first = &self.layout.columns[self.sampler.columns[0]];
+        let total = GradientPair::total(histogram[first.group].of(first));
+        let value = if total.h < self.regularization.min_hessian {
+            0.0
+        } else {
+            self.regularization.value(total, bounds)
+        };
+        let n_rows = backend.n_sampled(0);
+        self.nodes.push(TreeNode { total, value, split: None, n_rows, depth: 0, path: 0, bounds });
+        self.push_candidate(self.evaluate_node(0, histogram));
+        loop {
+            self.params.monitor.poll()?;
+            let candidates = self.pop_candidates();
+            if candidates.is_empty() {
+                return Ok(self.nodes);
+            }
+            backend.apply(Command::ApplySplits(
+                candidates
+                    .iter()
+                    .map(|candidate| (candidate.node, candidate.info.clone()))
+                    .collect(),
+            ))?;
+            let mut pairs: Vec<_> =
+                candidates.into_iter().map(|candidate| self.split(candidate, backend)).collect();
+            pairs.retain(|&(left, _)| self.is_splittable(left) || self.is_splittable(left + 1));
+            for candidate in self.evaluate_children(backend, pairs)? {
+                self.push_candidate(candidate);
+            }
+        }
+    }
+
+    /// How many more splits `max_leaves` allows.
+    fn splits_left(&self) -> usize {
+        self.params.max_leaves.map_or(usize::MAX, |limit| limit - self.nodes.len().div_ceil(2))
+    }
+
+    fn is_splittable(&self, node: usize) -> bool {
+        let TreeNode { total, depth, n_rows, .. } = &self.nodes[node];
+        self.splits_left() > 0
+            && self.params.max_depth.is_none_or(|limit| *depth < limit)
+            && total.h / 2 >= self.regularization.min_hessian
+            && n_rows.is_none_or(|n_rows| n_rows > 1)
+    }
+
+    fn push_candidate(&mut self, candidate: Option<SplitCandidate>) {
+        let Some(mut candidate) = candidate else { return };
+        let depth = self.nodes[candidate.node].depth as u64;
+        let priority = match (self.params.max_leaves, self.params.grow_policy) {
+            // With no limit on leaves, every order gives the same tree. This one keeps few waiting.
+            (None, _) => !depth,
+            (_, GrowPolicy::DepthWise) => depth,
+            (_, GrowPolicy::LeafWise) => {
+                !((candidate.gain.to_bits() + (1 << (IGNORED_GAIN_BITS - 1))) >> IGNORED_GAIN_BITS)
+            }
+        };
+        if self.n_histograms > (MAX_CACHED_BINS / self.layout.n_bins()).max(8) {
+            candidate.histogram = None;
+        }
+        self.n_histograms += usize::from(candidate.histogram.is_some());
+        self.candidates.insert((priority, candidate.node), candidate);
+    }
+
+    fn pop_candidates(&mut self) -> Vec<SplitCandidate> {
+        let limit = match (self.params.max_leaves, self.params.grow_policy) {
+            (Some(_), GrowPolicy::LeafWise) => 1,
+            _ => (MAX_STEP_BINS / self.layout.n_bins()).max(2),
+        };
+        let (limit, mut candidates) = (limit.min(self.splits_left()), Vec::new());
+        while let Some((_, candidate)) =
+            (candidates.len() < limit).then(|| self.candidates.pop_first()).flatten()
+        {
+            self.n_histograms -= usize::from(candidate.histogram.is_some());
+            candidates.push(candidate);
+        }
+        candidates
+    }
+
+    /// Adds a candidate's children. Returns the left one, and the candidate's histogram.
+    fn split(
+        &mut self,
+        candidate: SplitCandidate,
+        backend: &dyn TrainingBackend,
+    ) -> (usize, Option<Histogram>) {
+        let (SplitCandidate { node, info, gain, histogram }, left) = (candidate, self.nodes.len());
+        let TreeNode { total, depth, path, bounds, .. } = self.nodes[node];
+        let totals = [info.left, total - info.left];
+        let values = totals.map(|total| self.regularization.value(total, bounds));
+        let bounds = bounds.of_children(self.params.monotone_direction(info.column), values);
+        self.nodes.extend((0..2).map(|side| TreeNode {
+            total: totals[side],
+            value: values[side],
+            split: None,
+            n_rows: backend.n_sampled(left + side),
+            depth: depth + 1,
+            path: hash(path, &[side as u64]),
+            bounds: bounds[side],
+        }));
+        self.nodes[node].split = Some(NodeSplit { info, gain, left });
+        (left, histogram)
+    }
+
+    /// Searches both children of each pair, given the left one and their parent's histogram.
+    fn evaluate_children(
+        &self,
+        backend: &mut dyn TrainingBackend,
+        pairs: Vec<(usize, Option<Histogram>)>,
+    ) -> Result<Vec<Option<SplitCandidate>>> {
+        if pairs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let size = |node: usize| (self.nodes[node].n_rows, self.nodes[node].total.h);
+        let by_size =
+            |left| if size(left) <= size(left + 1) { [left, left + 1] } else { [left + 1, left] };
+        // Without the parent's histogram, the larger child is summed too.
+        let wanted = pairs.iter().flat_map(|(left, parent)| {
+            by_size(*left).into_iter().take(if parent.is_some() { 1 } else { 2 })
+        });
+        let wanted: Vec<_> = wanted.collect();
+        let mut found =
+            backend.histograms(self.layout, &wanted, &self.sampler.columns)?.into_iter();
+        let mut next = || found.next().expect("each node has a histogram");
+        let mut jobs = Vec::with_capacity(pairs.len());
+        for (left, parent) in pairs {
+            let smaller = next();
+            let larger = parent.map_or_else(|| LargerChild::Built(next()), LargerChild::FromParent);
+            jobs.push((by_size(left), (smaller, larger)));
+        }
+        let evaluate = |(nodes, (smaller, larger)): ([usize; 2], _)| match larger {
+            LargerChild::FromParent(parent) => self.evaluate_siblings(nodes, smaller, parent),
+            LargerChild::Built(larger) => {
+                [self.evaluate_node(nodes[0], smaller), self.evaluate_node(nodes[1], larger)]
+            }
+        };
+        let min_jobs = MIN_TASK_BINS / self.layout.n_bins();
+        let candidates: Vec<_> =
+            jobs.into_par_iter().with_min_len(min_jobs).map(evaluate).collect();
+        Ok(candidates.into_iter().flatten().collect())
+    }
+
+    fn evaluate_node(&self, node: usize, histogram: Histogram) -> Option<SplitCandidate> {
+        let splitter = self.splitter(node)?;
+        let splits = histogram
+            .par_iter()
+            .enumerate()
+            .map(|(group, histogram)| splitter.best_split(group, histogram));
+        SplitCandidate::new(node, &splitter, splits.collect(), histogram)
+    }
+
+    /// Subtracts the first node's histogram from the parent's and searches both, group by group, so
+    /// that a wide table's bins pass through the cache once.
+    fn evaluate_siblings(
+        &self,
+        nodes: [usize; 2],
+        smaller: Histogram,
+        mut parent: Histogram,
+    ) -> [Option<SplitCandidate>; 2] {
+        let [first, second] = nodes.map(|node| self.splitter(node));
+        let groups = smaller.par_iter().zip(&mut parent).enumerate();
+        let splits = groups.map(|(group, (smaller, larger))| {
+            let second = second.as_ref().and_then(|splitter| {
+                larger.subtract(smaller);
+                splitter.best_split(group, larger)
+            });
+            (first.as_ref().and_then(|splitter| splitter.best_split(group, smaller)), second)
+        });
+        let (first_splits, second_splits) = splits.unzip();
+        [
+            first.and_then(|splitter| {
+                SplitCandidate::new(nodes[0], &splitter, first_splits, smaller)
+            }),
+            second.and_then(|splitter| {
+                SplitCandidate::new(nodes[1], &splitter, second_splits, parent)
+            }),
+        ]
+    }
+
+    fn splitter(&self, node: usize) -> Option<Splitter<'a>> {
+        let TreeNode { total, depth, path, bounds, .. } = self.nodes[node];
+        self.is_splittable(node).then(|| Splitter {
+            params: self.params,
+            layout: self.layout,
+            columns: self.sampler.node_columns(depth, path),
+            evaluator: SplitEvaluator::new(
+                self.regularization,
+                total,
+                bounds,
+                self.params.has_monotone_constraints(),
+            ),
+        })
+    }
+}
+
+impl SplitCandidate {
+    /// The candidate for the best of each group's `splits`, if that is worth making.
+    fn new(
+        node: usize,
+        splitter: &Splitter,
+        splits: Vec<Option<SplitInfo>>,
+        histogram: Histogram,
+    ) -> Option<Self> {
+        let info = best_of(splits)?;
+        Some(Self {
+            node,
+            gain: splitter.evaluator.gain(info.score)?,
+            info,
+            histogram: Some(histogram),
+        })
+    }
+}

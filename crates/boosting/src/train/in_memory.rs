@@ -1,0 +1,91 @@
+//! The backend whose rows are all in this process.
+
+use rayon::prelude::*;
+use tuidao_core::metrics::{Accumulator, Metric};
+use tuidao_core::prelude::*;
+use tuidao_core::{blocks, quantile};
+
+use super::backend::{Command, SumQuery, TrainingBackend};
+use super::binned::BinLayout;
+use super::binning::{Bins, ValueCounts};
+use super::evaluation::auc;
+use super::histogram::Histogram;
+use super::local::LocalData;
+use super::partition::Partition;
+use super::plan::TrainingPlan;
+use super::rounds::boost;
+use super::shards::Shard;
+use crate::Result;
+use crate::booster::Booster;
+
+/// The values that are worth handing to another thread to sort.
+const MIN_TASK_VALUES: usize = 1 << 12;
+
+/// Fits to the first of `sets` and scores the others. Each is a whole set.
+pub fn boost_in_memory(plan: &TrainingPlan, sets: Vec<Partition>) -> Result<Booster> {
+    let data = LocalData::new(plan, &sets)?;
+    let tables: Vec<_> = sets.into_iter().map(|set| set.x).collect();
+    boost(plan, &mut InMemory { data, tables: &plan.reread(&tables)? })
+}
+
+struct InMemory<'a> {
+    data: LocalData,
+    tables: &'a [Matrix<'a>],
+}
+
+impl InMemory<'_> {
+    fn shards_of(&self, set: usize) -> &[Shard] {
+        self.data.partitions_of(set).next().unwrap_or_default()
+    }
+}
+
+impl TrainingBackend for InMemory<'_> {
+    fn apply(&mut self, command: Command) -> Result<()> {
+        self.data.apply(command, self.tables)
+    }
+
+    fn sums(&mut self, query: SumQuery) -> Result<Vec<f64>> {
+        self.data.sums(&query)
+    }
+
+    fn bins(&mut self) -> Result<Vec<Bins>> {
+        let (TrainingPlan { params, schema, .. }, x) = (&self.data.plan, &self.tables[0]);
+        let (_, weights) = Shard::concat_targets(self.shards_of(0));
+        let bins = |(column, &kind): (usize, &ColumnKind)| {
+            params.monitor.poll()?;
+            let counts = ValueCounts::of_column(x, column, weights.as_deref())?;
+            let bins = Bins::new(&counts, column, kind, params.max_bin);
+            bins.map_err(|why| why.with_column_names(schema.names()))
+        };
+        let kinds =
+            schema.kinds().par_iter().with_min_len(blocks::rows_for(MIN_TASK_VALUES, x.nrows()));
+        kinds.enumerate().map(bins).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn histograms(
+        &mut self,
+        _: &BinLayout,
+        nodes: &[usize],
+        columns: &[usize],
+    ) -> Result<Vec<Histogram>> {
+        self.data.rows.histograms(nodes, columns)
+    }
+
+    fn n_sampled(&self, node: usize) -> Option<usize> {
+        Some(self.data.rows.nodes[node].n_sampled())
+    }
+
+    fn quantiles(&mut self, alpha: f64) -> Result<Vec<f64>> {
+        let nodes = (0..self.data.n_nodes()).into_par_iter();
+        Ok(nodes.map(|node| quantile::weighted(&mut self.data.residuals(node), alpha)).collect())
+    }
+
+    fn metrics(&mut self, metrics: &[Metric]) -> Result<Vec<Accumulator>> {
+        self.data.metrics(metrics)
+    }
+
+    fn auc(&mut self, set: usize) -> Result<f64> {
+        let (y, weights) = Shard::concat_targets(self.shards_of(set));
+        auc(&y, &Shard::concat_scores(self.shards_of(set)), weights.as_deref())
+    }
+}

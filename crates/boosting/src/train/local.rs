@@ -1,0 +1,173 @@
+//! The rows that are in this process: all of a fit, or one worker's share.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use tuidao_core::loss::Loss;
+use tuidao_core::memory;
+use tuidao_core::metrics::{Accumulator, Metric};
+use tuidao_core::prelude::*;
+
+use super::backend::{Command, DataStats, LeafPoint, SumQuery, add_up, merge_all};
+use super::binned::BinLayout;
+use super::evaluation::accumulate_metric;
+use super::gradients::{GradientTotals, joint_derivatives};
+use super::partition::Partition;
+use super::plan::TrainingPlan;
+use super::sampling::Sampler;
+use super::shards::{Shard, ShardedRows};
+use crate::Result;
+use crate::objective::LeafRule;
+
+/// The state of training for some partitions. Their features are only borrowed, until they are binned.
+pub struct LocalData {
+    pub plan: TrainingPlan,
+    /// The set of each partition, and the shards that it became.
+    partitions: Vec<(usize, Range<usize>)>,
+    pub rows: ShardedRows,
+    gradient_totals: GradientTotals,
+    /// The residuals of each node, after [`Command::CacheResiduals`].
+    cached_residuals: Vec<Vec<(f64, f64)>>,
+}
+
+impl LocalData {
+    pub fn new(plan: &TrainingPlan, given: &[Partition]) -> Result<Self> {
+        let (mut partitions, mut rows) = (Vec::new(), ShardedRows::new());
+        for partition in given {
+            let first_shard = rows.shards.len();
+            rows.add(partitions.len(), partition, partition.checked_weights(plan)?);
+            partitions.push((partition.set, first_shard..rows.shards.len()));
+        }
+        let (gradient_totals, cached_residuals) = Default::default();
+        Ok(Self { plan: plan.clone(), partitions, rows, gradient_totals, cached_residuals })
+    }
+
+    /// The set and the shards of each partition.
+    pub fn partitions(&self) -> impl Iterator<Item = (usize, &[Shard])> {
+        self.partitions.iter().map(|(set, shards)| (*set, &self.rows.shards[shards.clone()]))
+    }
+
+    /// The shards of each partition of `set`.
+    pub fn partitions_of(&self, set: usize) -> impl Iterator<Item = &[Shard]> {
+        self.partitions().filter(move |partition| partition.0 == set).map(|partition| partition.1)
+    }
+
+    /// `tables` has the features of each partition. Only [`Command::Initialize`] reads it.
+    pub fn apply(&mut self, command: Command, tables: &[Matrix]) -> Result<()> {
+        let Self { plan, rows, .. } = self;
+        match command {
+            Command::WeightClasses(factors) => {
+                rows.weight_classes(&factors, &plan.class_weighted_sets())
+            }
+            Command::Initialize { bins, base, origin } => {
+                plan.objective.origin = origin;
+                let layout = BinLayout::new(bins);
+                memory::ensure(rows.bytes_needed(&layout, base.len()))?;
+                let initial_scores = |x: &Matrix, rows: Range<usize>| {
+                    let sums = plan.start.as_ref().map(|start| start.leaf_sums(x, rows.clone()));
+                    let score = |at: usize| {
+                        let (output, row) = (at / rows.len(), at % rows.len());
+                        let earlier = sums.as_ref().map_or(0.0, |s| s[row * base.len() + output]);
+                        base[output] - origin + earlier
+                    };
+                    memory::collect((0..base.len() * rows.len()).map(score))
+                };
+                rows.initialize(layout, tables, initial_scores, &plan.params.monitor)?;
+                self.cached_residuals.clear();
+            }
+            Command::ComputeGradients { output } => {
+                self.gradient_totals = rows.compute_gradients(&plan.objective, output)?;
+            }
+            Command::StartTree { units, round, output } => {
+                let n_columns = plan.schema.n_columns();
+                rows.start_tree(units, &Sampler::new(&plan.params, round, output, n_columns));
+            }
+            Command::ApplySplits(splits) => rows.apply_splits(&splits),
+            Command::CacheResiduals => {
+                let nodes = (0..self.n_nodes()).into_par_iter();
+                self.cached_residuals = nodes.map(|node| self.residuals(node)).collect();
+            }
+            Command::UpdateScores { output, leaves } => {
+                rows.update_scores(output, &leaves);
+                self.cached_residuals.clear();
+            }
+        }
+        Ok(())
+    }
+
+    pub fn sums(&self, query: &SumQuery) -> Result<Vec<f64>> {
+        let TrainingPlan { objective, n_sets, .. } = &self.plan;
+        let by_shard = |len: usize, write: &(dyn Fn(&Shard, &mut [f64]) + Sync)| {
+            let of_shard = |shard: &Shard| {
+                let mut sums = vec![0.0; len];
+                write(shard, &mut sums);
+                sums
+            };
+            add_up(len, self.rows.shards.par_iter().map(of_shard).collect::<Vec<_>>())
+        };
+        Ok(match *query {
+            SumQuery::Stats => by_shard(DataStats::LEN * (n_sets + 1), &|shard, sums| {
+                let (n_weighted, weight) =
+                    shard.targets().fold((0.0, 0.0), |(n, sum), (_, w)| (n + 1.0, sum + w));
+                sums.as_chunks_mut().0[shard.set] = [shard.y.len() as f64, n_weighted, weight];
+            }),
+            SumQuery::ClassWeights(n_classes) => by_shard(n_classes, &|shard, sums| {
+                if shard.set == 0 {
+                    shard.targets().for_each(|(class, w)| sums[class as usize] += w);
+                }
+            }),
+            SumQuery::CenteredTargets(center) => by_shard(1, &|shard, sums| {
+                if shard.set == 0 {
+                    sums[0] = shard.targets().map(|(y, w)| w * (y - center)).sum();
+                }
+            }),
+            SumQuery::LossGradient(z) => {
+                let loss = objective.loss.as_deref().expect("only a loss of one score is searched");
+                let gradient = |shards: &[Shard]| -> Result<f64> {
+                    let z = memory::filled(shards.iter().map(|shard| shard.y.len()).sum(), z)?;
+                    joint_derivatives(loss, shards, &z, f64::MIN).map(|[g, _]| g.iter().sum())
+                };
+                let partitions = self.partitions_of(0).filter(|shards| !shards.is_empty());
+                vec![partitions.map(gradient).sum::<Result<f64>>()?]
+            }
+            SumQuery::GradientTotals => self.gradient_totals.to_vec(),
+            SumQuery::HuberGradients(ref points) => {
+                let LeafRule::Huber(loss) = objective.leaf_rule else {
+                    return Ok(vec![0.0; points.len()]);
+                };
+                let gradient = |&LeafPoint { node, median, step }: &LeafPoint| {
+                    let residuals = self.cached_residuals[node].iter();
+                    residuals.map(|&(r, w)| w * loss.derivatives(r - median, step).0).sum::<f64>()
+                };
+                points.par_iter().map(gradient).collect()
+            }
+        })
+    }
+
+    /// For each validation set in turn, each of `metrics`.
+    pub fn metrics(&self, metrics: &[Metric]) -> Result<Vec<Accumulator>> {
+        let of_shard = |shard: &Shard| -> Result<Vec<Accumulator>> {
+            let metrics = metrics.iter().filter(|_| shard.set > 0);
+            metrics.map(|&metric| accumulate_metric(metric, &self.plan.objective, shard)).collect()
+        };
+        let found: Vec<_> = self.rows.shards.par_iter().map(of_shard).collect();
+        let mut totals: Vec<_> =
+            metrics.repeat(self.plan.n_sets).into_iter().map(Accumulator::new).collect();
+        for (shard, found) in self.rows.shards.iter().zip(found).filter(|pair| pair.0.set > 0) {
+            merge_all(&mut totals[(shard.set - 1) * metrics.len()..], &found?)?;
+        }
+        Ok(totals)
+    }
+
+    pub fn n_nodes(&self) -> usize {
+        self.rows.nodes.len().max(1)
+    }
+
+    /// The residuals of a node, each with its positive weight.
+    pub fn residuals(&self, node: usize) -> Vec<(f64, f64)> {
+        match self.rows.nodes.get(node) {
+            Some(node_rows) => self.rows.residuals(node_rows, self.plan.objective.origin),
+            None => self.partitions_of(0).flatten().flat_map(Shard::targets).collect(),
+        }
+    }
+}

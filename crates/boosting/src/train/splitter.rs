@@ -1,0 +1,249 @@
+//! Histogram-based split finding, with XGBoost's learned direction for missing values.
+//!
+//! A number is cut after one of its bins, so the left sums are running totals. Categories are put
+//! in order of their leaf values, since the best of all 2ᵏ subsets is then a prefix (Fisher,
+//! 1958). Either way, the missing values are tried on both sides.
+
+use std::cell::RefCell;
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::simd::vectorized;
+
+use super::binned::BinLayout;
+use super::binning::Bins;
+use super::fixed_point::GradientPair;
+use super::gain::SplitEvaluator;
+use super::histogram::GroupHistogram;
+use crate::settings::BoosterParams;
+
+/// Scores within this ratio tie. The earlier column wins, then missing values on the right, then
+/// the lower threshold.
+const TIE_RATIO: f64 = 1.0 + 1e-10;
+
+/// A split in terms of bins.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SplitInfo {
+    pub column: usize,
+    pub rule: BinRule,
+    pub missing_left: bool,
+    /// The sums of the left child.
+    pub left: GradientPair,
+    pub score: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum BinRule {
+    /// The bins up to this one go left.
+    Threshold(usize),
+    /// These rising bins go the way that missing values do not.
+    Categories(Vec<usize>),
+}
+
+impl SplitInfo {
+    /// Whether each bin goes left, for at least 256 bins.
+    pub fn goes_left(&self, layout: &BinLayout) -> Vec<bool> {
+        let missing = layout.columns[self.column].bins.missing();
+        let mut goes_left = vec![self.missing_left; missing.max(255) + 1];
+        match &self.rule {
+            BinRule::Threshold(last) => {
+                goes_left[..=*last].fill(true);
+                goes_left[last + 1..missing].fill(false);
+            }
+            BinRule::Categories(bins) => {
+                bins.iter().for_each(|&bin| goes_left[bin] = !self.missing_left)
+            }
+        }
+        goes_left
+    }
+}
+
+/// Finds one node's best split.
+pub struct Splitter<'a> {
+    pub params: &'a BoosterParams,
+    pub layout: &'a BinLayout,
+    /// The columns that the node may use, in rising order.
+    pub columns: Vec<usize>,
+    pub evaluator: SplitEvaluator,
+}
+
+/// Running totals and their scores.
+#[derive(Default)]
+struct Scratch {
+    totals: Vec<GradientPair>,
+    scores: Vec<f64>,
+}
+
+impl Splitter<'_> {
+    /// The split of highest score in one `group`, if any is allowed.
+    pub fn best_split(&self, group: usize, histogram: &GroupHistogram) -> Option<SplitInfo> {
+        let all = &self.layout.groups[group].columns;
+        let [start, end] =
+            [all.start, all.end].map(|at| self.columns.partition_point(|&column| column < at));
+        thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
+        let mut best = None;
+        SCRATCH.with_borrow_mut(|scratch| {
+            for &column in &self.columns[start..end] {
+                let binned = &self.layout.columns[column];
+                let (&missing, bins) = histogram.of(binned).split_last().expect("it has a bin");
+                match binned.bins {
+                    Bins::Edges(_) => {
+                        self.try_thresholds(column, bins, missing, scratch, &mut best)
+                    }
+                    Bins::Categories(_) => self.try_subsets(column, bins, missing, &mut best),
+                }
+            }
+        });
+        best
+    }
+
+    /// Whether missing values go left: as `tried`, or if the node has none, to the heavier child.
+    fn missing_left(&self, missing: GradientPair, tried: bool, left: GradientPair) -> bool {
+        if missing.h > 0 {
+            tried
+        } else {
+            left.h as f64 > (self.evaluator.total.h - left.h) as f64 * TIE_RATIO
+        }
+    }
+
+    fn try_thresholds(
+        &self,
+        column: usize,
+        bins: &[GradientPair],
+        missing: GradientPair,
+        scratch: &mut Scratch,
+        best: &mut Option<SplitInfo>,
+    ) {
+        let n = bins.len();
+        if scratch.totals.len() < n {
+            *scratch = Scratch { totals: vec![GradientPair::default(); n], scores: vec![0.0; n] };
+        }
+        let (totals, scores) = (&mut scratch.totals[..n], &mut scratch.scores[..n]);
+        let mut running = GradientPair::default();
+        for (&bin, total) in bins.iter().zip(&mut *totals) {
+            running += bin;
+            *total = running;
+        }
+        for (tried_left, start) in missing_directions(missing) {
+            let best_score = score_all(
+                self.evaluator,
+                self.params.monotone_direction(column),
+                start,
+                totals,
+                scores,
+            );
+            if !beats(best_score, best) {
+                continue;
+            }
+            let first =
+                scores.iter().position(|&score| score * TIE_RATIO >= best_score).unwrap_or(0);
+            let left = start + totals[first];
+            // All thresholds in a run of empty bins divide these rows alike. The middle one is safest.
+            let gap = bins[first + 1..].iter().position(|bin| bin.h > 0);
+            let rule = BinRule::Threshold(gap.map_or(n - 1, |gap| first + gap / 2));
+            let missing_left = self.missing_left(missing, tried_left, left);
+            *best = Some(SplitInfo { column, rule, missing_left, left, score: best_score });
+        }
+    }
+
+    fn try_subsets(
+        &self,
+        column: usize,
+        bins: &[GradientPair],
+        missing: GradientPair,
+        best: &mut Option<SplitInfo>,
+    ) {
+        let value = |bin: GradientPair| {
+            bin.g as f64 / (bin.h as f64 + self.evaluator.regularization.lambda)
+        };
+        let present = bins.iter().enumerate().filter(|(_, bin)| bin.h > 0);
+        // Rounded to `f32`, values that differ only by rounding error keep the order of their codes.
+        let scale = present
+            .clone()
+            .fold(f64::MIN_POSITIVE, |best_score, (_, &bin)| best_score.max(value(bin).abs()));
+        let mut order: Vec<_> =
+            present.map(|(at, &bin)| ((value(bin) / scale) as f32, at)).collect();
+        order.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        let (mut chosen, k) = (None, order.len());
+        let mut best_score = best.as_ref().map_or(0.0, |best| best.score);
+        let mut consider = |subset: std::ops::Range<usize>, sums: GradientPair| {
+            for (tried_left, start) in missing_directions(missing) {
+                let score = self.evaluator.score(start + sums, 0);
+                if score > best_score * TIE_RATIO {
+                    (best_score, chosen) =
+                        (score, Some((subset.clone(), tried_left, start + sums)));
+                }
+            }
+        };
+        let (one_hot, max_listed) =
+            (bins.len() < self.params.max_cat_to_onehot, self.params.max_cat_threshold);
+        let mut running = GradientPair::default();
+        for (at, &(_, bin)) in order.iter().enumerate() {
+            running += bins[bin];
+            if one_hot {
+                consider(at..at + 1, bins[bin]);
+            }
+            if at + 1 == k || (!one_hot && (at + 1).min(k - at - 1) <= max_listed) {
+                consider(0..at + 1, running);
+            }
+        }
+        let Some((subset, tried_left, left)) = chosen else { return };
+        let missing_left = self.missing_left(missing, tried_left, left);
+        let listed = (0..k).filter(|at| subset.contains(at) != missing_left);
+        let mut listed: Vec<usize> = listed.map(|at| order[at].1).collect();
+        listed.sort_unstable();
+        *best = Some(SplitInfo {
+            column,
+            rule: BinRule::Categories(listed),
+            missing_left,
+            left,
+            score: best_score,
+        });
+    }
+}
+
+/// The best of the splits of successive groups.
+pub fn best_of(splits: Vec<Option<SplitInfo>>) -> Option<SplitInfo> {
+    splits
+        .into_iter()
+        .flatten()
+        .fold(None, |best, split| if beats(split.score, &best) { Some(split) } else { best })
+}
+
+/// The sides to try for `missing`: whether it goes left, and what that adds to the left child.
+fn missing_directions(missing: GradientPair) -> impl Iterator<Item = (bool, GradientPair)> {
+    [(false, GradientPair::default()), (true, missing)]
+        .into_iter()
+        .take(1 + usize::from(missing.h > 0))
+}
+
+fn beats(score: f64, best: &Option<SplitInfo>) -> bool {
+    score > best.as_ref().map_or(0.0, |best| best.score * TIE_RATIO)
+}
+
+/// Writes the score of each left child `start` + total, and returns the highest.
+fn score_all(
+    evaluator: SplitEvaluator,
+    direction: i8,
+    start: GradientPair,
+    totals: &[GradientPair],
+    scores: &mut [f64],
+) -> f64 {
+    vectorized(
+        #[inline(always)]
+        move || {
+            // Scores are not negative, so they compare as their bits do; an integer maximum vectorises.
+            let mut best_score = 0;
+            for (&total, score) in totals.iter().zip(scores) {
+                let left = start + total;
+                *score = if evaluator.is_unconstrained {
+                    evaluator.unconstrained_score(left)
+                } else {
+                    evaluator.constrained_score(left, direction)
+                };
+                best_score = best_score.max(score.to_bits());
+            }
+            f64::from_bits(best_score)
+        },
+    )
+}

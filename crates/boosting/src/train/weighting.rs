@@ -1,0 +1,69 @@
+//! Class weights, and the scale of the row weights.
+
+use tuidao_core::prelude::ClassWeight;
+
+use super::backend::{Command, DataStats, SumQuery, TrainingBackend};
+use super::partition::in_set;
+use super::plan::TrainingPlan;
+use crate::{Error, Result};
+
+/// Weights of a greater mean are taken for counts of rows, as XGBoost takes all weights. That covers
+/// whole numbers, and weights drawn from 0 to 1 or scattered around 1.
+const MIN_MEAN_OF_COUNTS: f64 = 1.0 / 3.0;
+
+/// The training weights, once class weights are applied.
+pub struct Weighting {
+    /// Σw.
+    pub total: f64,
+    /// Σw of each class; empty in a regression.
+    pub class_totals: Vec<f64>,
+    /// The weight that stands for one row, which is the default of `reg_lambda` and
+    /// `min_child_weight`. If it were always 1, weights that sum to 1 would allow no split.
+    pub unit: f64,
+}
+
+fn unit_of(mean_weight: f64) -> f64 {
+    if mean_weight > MIN_MEAN_OF_COUNTS { 1.0 } else { mean_weight }
+}
+
+impl Weighting {
+    /// Applies the factors of the classes. Fails if a set has no weight.
+    pub fn apply(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Self> {
+        let stats = training_stats(backend)?;
+        let unit = unit_of(stats.weight / stats.n_weighted);
+        let Some(classes) = &plan.classes else {
+            return Ok(Self { total: stats.weight, class_totals: Vec::new(), unit });
+        };
+        let mut factors = classes.given.clone();
+        let totals = backend.sums(SumQuery::ClassWeights(factors.len()))?;
+        if classes.balances {
+            let balancing = ClassWeight::balanced_factors(&totals);
+            factors.iter_mut().zip(balancing).for_each(|(factor, balancing)| *factor *= balancing);
+        }
+        if factors.iter().all(|&factor| factor == 1.0) {
+            return Ok(Self { total: stats.weight, class_totals: totals, unit });
+        }
+        // The largest factor is the scale that all classes share. Unlike a mean over the rows, it is
+        // the same for a row of weight 2 as for two rows.
+        let present = factors.iter().zip(&totals).filter(|(_, total)| **total > 0.0);
+        let unit = unit * unit_of(present.fold(0.0, |largest, (&factor, _)| factor.max(largest)));
+        let class_totals =
+            totals.iter().zip(&factors).map(|(total, factor)| total * factor).collect();
+        backend.apply(Command::WeightClasses(factors))?;
+        Ok(Self { total: training_stats(backend)?.weight, class_totals, unit })
+    }
+}
+
+/// The size of the training set. Fails unless every set has a positive, finite Σw.
+fn training_stats(backend: &mut dyn TrainingBackend) -> Result<DataStats> {
+    let sets = DataStats::from_sums(&backend.sums(SumQuery::Stats)?);
+    for (set, stats) in sets.iter().enumerate() {
+        if stats.weight == 0.0 {
+            let error = Error::input("every sample weight is zero");
+            return Err(in_set(set, error.with_remedy("give some row a weight above 0")));
+        } else if !stats.weight.is_finite() {
+            return Err(in_set(set, Error::overflow()));
+        }
+    }
+    Ok(sets[0])
+}
