@@ -183,6 +183,29 @@ fn a_round_takes_a_trip_for_each_level_and_two_more() -> Result<()> {
 }
 
 #[test]
+fn a_damaged_message_is_refused() -> Result<()> {
+    /// Flips a bit in the responses to one request.
+    struct Noisy<'a>(Local<'a>, usize);
+
+    impl Cluster for Noisy<'_> {
+        fn ask(&mut self, commands: &[u8], request: &[u8]) -> Result<Vec<Vec<u8>>> {
+            let mut responses = self.0.ask(commands, request)?;
+            if self.0.n_requests == self.1 {
+                *responses[0].last_mut().unwrap() ^= 1;
+            }
+            Ok(responses)
+        }
+    }
+
+    let data = data(100);
+    let plan = BoostingRegressor::new().n_estimators(1).plan(table(&data.x), 1, None)?;
+    for request in 1..=8 {
+        assert_error(plan.lead(&mut Noisy(Local::new(&plan, &data, 2), request)), &["damaged"]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_bad_value_names_its_partition() -> Result<()> {
     for (column, value, why) in [(0, f64::INFINITY, "inf"), (3, 0.5, "category")] {
         let mut data = data(100);

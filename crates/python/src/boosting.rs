@@ -1,12 +1,9 @@
-//! Boosting's parameters and fitted attributes.
+//! Boosting's fits and fitted attributes.
 
 use std::sync::{Arc, OnceLock};
 
 use numpy::ndarray::Array3;
-use numpy::{
-    AllowTypeChange, IntoPyArray, PyArray1, PyArray2, PyArray3, PyArrayLike1, PyReadonlyArray1,
-    ToPyArray,
-};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tuidao::AnyModel;
@@ -14,138 +11,106 @@ use tuidao::boosting::*;
 use tuidao::label::AnyLabel;
 use tuidao::prelude::AsMatrix;
 
-use crate::job::{Job, configure};
+use crate::job::Job;
 use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View, to_array};
 
-type Classes = BoostingClassifierModel<AnyLabel>;
+type ClassifierModel = BoostingClassifierModel<AnyLabel>;
 
-/// The job's parameters on a classifier or a regressor, which share their setters but no trait.
-macro_rules! settings {
-    ($job:expr, $kind:ty) => {{
-        let policies = [("depthwise", GrowPolicy::DepthWise), ("lossguide", GrowPolicy::LeafWise)];
-        let limit = |name| $job.get::<usize>(name).map(|limit| (limit > 0).then_some(limit));
-        configure!($job, <$kind>::new();
-            n_estimators: usize, learning_rate: f64, max_bin: usize, reg_lambda: f64,
-            reg_alpha: f64, gamma: f64, min_child_weight: f64, max_delta_step: Option<f64>,
-            subsample: f64, colsample_bytree: f64, colsample_bylevel: f64, colsample_bynode: f64,
-            monotone_constraints: Vec<i8>, max_cat_to_onehot: usize, max_cat_threshold: usize,
-            base_score: Option<f64>, early_stopping_rounds: Option<usize>, seed: u64,
-        )
-        .max_depth(limit("max_depth")?)
-        .max_leaves(limit("max_leaves")?)
-        .grow_policy($job.choice("grow_policy", &policies)?)
-        .eval_metric(metrics($job)?)
-    }};
-}
-
-fn metrics(job: &Job) -> PyResult<Vec<Metric>> {
-    let objective = job.get::<String>("objective").unwrap_or_default();
-    let metric = |name: &String| match (name.as_str(), objective.as_str()) {
-        ("rmse", _) => Ok(Metric::Rmse),
-        ("mae", _) => Ok(Metric::Mae),
-        ("auc", _) => Ok(Metric::Auc),
-        ("logloss" | "mlogloss", _) => Ok(Metric::LogLoss),
-        ("error" | "merror", _) => Ok(Metric::Error),
-        ("mphe", "reg:pseudohubererror")
-        | ("quantile", "reg:quantileerror")
-        | ("poisson-nloglik", "count:poisson") => Ok(Metric::Loss),
-        _ => Err(PyValueError::new_err(format!(
-            "eval_metric={name:?} is not supported; use rmse, mae, logloss, mlogloss, error, merror, \
-             auc or the objective's own metric"
-        ))),
-    };
-    job.get::<Vec<String>>("eval_metric")?.iter().map(metric).collect()
-}
-
-/// A Python function from the targets and raw scores to the first and second derivatives.
-struct Callback {
+/// A Python function from the targets, raw scores and weights to the first and second derivatives.
+struct PythonLoss {
+    /// Called with `None` for weights that are all 1.
     function: Py<PyAny>,
+    metric: Metric,
     failure: OnceLock<PyErr>,
 }
 
-impl Callback {
-    fn call(&self, py: Python, y: &[f64], z: &[f64], out: [&mut [f64]; 2]) -> PyResult<()> {
-        let result = self.function.bind(py).call1((y.to_pyarray(py), z.to_pyarray(py)))?;
-        let found: [PyArrayLike1<f64, AllowTypeChange>; 2] = result.extract()?;
-        for (out, found) in out.into_iter().zip(found) {
-            if found.as_array().len() != out.len() {
-                return Err(PyValueError::new_err("objective must return two values for each row"));
+impl PythonLoss {
+    fn call(&self, y: &[f64], z: &[f64], weights: Option<&[f64]>, g: &mut [f64], h: &mut [f64]) {
+        let call = |py: Python| {
+            let arguments = (y.to_pyarray(py), z.to_pyarray(py), weights.map(|w| w.to_pyarray(py)));
+            let found: [PyReadonlyArray1<f64>; 2] =
+                self.function.bind(py).call1(arguments)?.extract()?;
+            for (out, found) in [&mut *g, h].into_iter().zip(found) {
+                out.iter_mut().zip(found.as_array()).for_each(|(out, found)| *out = *found);
             }
-            out.iter_mut().zip(found.as_array()).for_each(|(out, found)| *out = *found);
-        }
-        Ok(())
-    }
-}
-
-impl Loss for Callback {
-    /// The function gives none, and Python never asks for it as a metric.
-    fn value(&self, _: f64, _: f64) -> f64 {
-        f64::NAN
-    }
-
-    fn derivatives(&self, y: f64, z: f64) -> (f64, f64) {
-        let (mut g, mut h) = ([0.0], [0.0]);
-        self.derivatives_into(&[y], &[z], &mut g, &mut h);
-        (g[0], h[0])
-    }
-
-    fn derivatives_into(&self, y: &[f64], z: &[f64], g: &mut [f64], h: &mut [f64]) {
+            Ok(())
+        };
         if self.failure.get().is_none() {
-            let failure = Python::attach(|py| self.call(py, y, z, [g, h])).err();
-            failure.map(|failure| self.failure.set(failure));
+            Python::attach(call).unwrap_or_else(|failure| drop(self.failure.set(failure)));
         }
-        // NaN ends the fit.
+        // NaN ends the fit, and `or_failure` then raises the function's own exception.
         if self.failure.get().is_some() {
             g.fill(f64::NAN);
         }
     }
 }
 
-/// The job's objective, if that is a function.
-pub struct Own(Option<Arc<Callback>>);
-
-impl Own {
-    pub fn of(job: &Job) -> PyResult<Self> {
-        let function: Bound<PyAny> = job.get("objective")?;
-        let callback =
-            || Callback { function: function.clone().unbind(), failure: OnceLock::new() };
-        Ok(Self(function.is_callable().then(|| Arc::new(callback()))))
+impl Loss for PythonLoss {
+    /// The function gives only derivatives.
+    fn value(&self, _: f64, _: f64) -> f64 {
+        f64::NAN
     }
 
-    /// The function, or else the job's choice among `named`.
-    fn or_named(&self, job: &Job, named: &[(&str, Objective)]) -> PyResult<Objective> {
-        match &self.0 {
-            Some(callback) => Ok(Objective::Joint(callback.clone())),
-            None => job.choice("objective", named),
-        }
+    fn derivatives(&self, y: f64, z: f64) -> (f64, f64) {
+        let (mut g, mut h) = ([0.0], [0.0]);
+        self.call(&[y], &[z], None, &mut g, &mut h);
+        (g[0], h[0])
+    }
+
+    fn default_metric(&self) -> Metric {
+        self.metric
+    }
+
+    fn derivatives_into(&self, y: &[f64], z: &[f64], g: &mut [f64], h: &mut [f64]) {
+        self.call(y, z, None, g, h);
+    }
+
+    fn weighted_derivatives_into(
+        &self,
+        y: &[f64],
+        z: &[f64],
+        weights: &[f64],
+        g: &mut [f64],
+        h: &mut [f64],
+    ) {
+        self.call(y, z, Some(weights), g, h);
+    }
+}
+
+/// The job's objective, if that is a function.
+pub struct CustomObjective(Option<Arc<PythonLoss>>);
+
+impl CustomObjective {
+    pub fn of(job: &Job) -> PyResult<Self> {
+        let metric = if job.get("is_classifier")? { Metric::LogLoss } else { Metric::Rmse };
+        let function: Option<Bound<PyAny>> = job.get("objective_function")?;
+        let loss = |function: Bound<PyAny>| PythonLoss {
+            function: function.unbind(),
+            metric,
+            failure: OnceLock::new(),
+        };
+        Ok(Self(function.map(loss).map(Arc::new)))
+    }
+
+    fn objective(&self) -> Option<Objective> {
+        self.0.clone().map(|loss| Objective::Joint(loss))
     }
 
     /// `result`, unless the function has raised an exception.
     pub fn or_failure<T>(&self, py: Python, result: PyResult<T>) -> PyResult<T> {
-        let failure = self.0.as_ref().and_then(|callback| callback.failure.get());
+        let failure = self.0.as_ref().and_then(|loss| loss.failure.get());
         failure.map_or(result, |failure| Err(failure.clone_ref(py)))
     }
 }
 
-pub fn regressor(job: &Job, own: &Own) -> PyResult<BoostingRegressor> {
-    let named = [
-        ("reg:squarederror", Objective::Squared),
-        ("reg:absoluteerror", Objective::Absolute),
-        ("reg:pseudohubererror", Objective::Huber { slope: job.get("huber_slope")? }),
-        ("reg:quantileerror", Objective::Quantile { alpha: job.get("quantile_alpha")? }),
-        ("count:poisson", Objective::Poisson),
-        ("reg:logistic", Objective::Logistic),
-    ];
-    Ok(settings!(job, BoostingRegressor).objective(own.or_named(job, &named)?))
+pub fn regressor(job: &Job, custom: &CustomObjective) -> PyResult<BoostingRegressor> {
+    Ok(custom.objective().into_iter().fold(job.settings()?, BoostingRegressor::objective))
 }
 
-pub fn classifier(job: &Job, own: &Own) -> PyResult<BoostingClassifier> {
-    let named = ["binary:logistic", "multi:softprob", "multi:softmax"]
-        .map(|name| (name, Objective::Logistic));
-    let settings = configure!(job, settings!(job, BoostingClassifier); scale_pos_weight: f64);
-    Ok(settings.class_weight(job.class_weight()?).objective(own.or_named(job, &named)?))
+pub fn classifier(job: &Job, custom: &CustomObjective) -> PyResult<BoostingClassifier> {
+    Ok(custom.objective().into_iter().fold(job.settings()?, BoostingClassifier::objective))
 }
 
 /// A validation set as Python brings it, and as it is used without the GIL.
@@ -160,44 +125,39 @@ fn views<'a, 'py, T: numpy::Element, Y>(
     sets.iter().map(|(x, y, w)| Ok((x.view(), targets(y)?, w.as_ref().map(weights)))).collect()
 }
 
-fn options<'a, Y, M>(
-    weights: Option<&'a [f64]>,
-    sets: &'a [EvalView<Y>],
-    start: Option<&'a M>,
-) -> FitOptions<'a, Y, M> {
-    let options =
-        start.into_iter().fold(FitOptions::new().weights(weights), FitOptions::continue_from);
+fn options<'a, Y, M>(sets: &'a [EvalView<Y>], start: Option<&'a M>) -> FitOptions<'a, Y, M> {
+    let options = start.into_iter().fold(FitOptions::new(), FitOptions::continue_from);
     sets.iter().fold(options, |options, (x, y, w)| options.weighted_eval_set(x, y, w.as_deref()))
 }
 
 #[pyfunction]
 fn fit_boosting_regressor(job: Job, start: Option<&Model>) -> PyResult<Model> {
-    let (own, start) = (Own::of(&job)?, start.map(Model::typed).transpose()?);
-    let (settings, sets) = (regressor(&job, &own)?, job.get::<Vec<EvalSet<f64>>>("eval_set")?);
+    let (custom, start) = (CustomObjective::of(&job)?, start.map(Model::typed).transpose()?);
+    let (settings, sets) = (regressor(&job, &custom)?, job.get::<Vec<EvalSet<f64>>>("eval_set")?);
     let sets = views(&sets, |y| Ok(y.as_array().to_vec()))?;
-    let model = job.with_target(|on| {
-        let options = options(on.weights, &sets, start);
-        settings.monitor(on.monitor).fit_with(on.x, on.y, options).map(Model::new)
+    let model = job.with_target(|input| {
+        let settings = settings.monitor(input.monitor.clone());
+        settings.fit_data_with(&input.data()?, options(&sets, start)).map(Model::new)
     });
-    own.or_failure(job.py(), model)
+    custom.or_failure(job.py(), model)
 }
 
 #[pyfunction]
 fn fit_boosting_classifier(job: Job, start: Option<&Model>) -> PyResult<Model> {
-    let (own, start) = (Own::of(&job)?, start.map(Model::typed).transpose()?);
-    let (settings, sets) = (classifier(&job, &own)?, job.get::<Vec<EvalSet<u32>>>("eval_set")?);
+    let (custom, start) = (CustomObjective::of(&job)?, start.map(Model::typed).transpose()?);
+    let (settings, sets) = (classifier(&job, &custom)?, job.get::<Vec<EvalSet<u32>>>("eval_set")?);
     let sets = views(&sets, |y| job.coded(y))?;
-    let model = job.with_labels(|on| {
-        let options = options(on.weights, &sets, start);
-        settings.monitor(on.monitor).fit_with(on.x, on.y, options).map(Model::new)
+    let model = job.with_labels(|input| {
+        let settings = settings.monitor(input.monitor.clone());
+        settings.fit_data_with(&input.data()?, options(&sets, start)).map(Model::new)
     });
-    own.or_failure(job.py(), model)
+    custom.or_failure(job.py(), model)
 }
 
 fn booster(model: &Model) -> PyResult<&Booster> {
     match &model.0 {
         AnyModel::BoostingRegressor(model) => Ok(model.booster()),
-        _ => model.typed().map(Classes::booster),
+        _ => model.typed().map(ClassifierModel::booster),
     }
 }
 
@@ -217,7 +177,7 @@ fn boosting_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
 fn boosting_slice(model: &Model, start: usize, end: usize) -> PyResult<Model> {
     match &model.0 {
         AnyModel::BoostingRegressor(model) => model.slice(start..end).map(Model::new),
-        _ => model.typed::<Classes>()?.slice(start..end).map(Model::new),
+        _ => model.typed::<ClassifierModel>()?.slice(start..end).map(Model::new),
     }
     .map_err(to_python)
 }

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
-use tuidao::boosting::cluster::{Cluster, Part, Plan, Worker};
+use tuidao::boosting::cluster::{Cluster, Partition, TrainingPlan, Worker};
 use tuidao::boosting::{BoostingClassifierModel, BoostingRegressorModel};
 use tuidao::label::{AnyLabel, Classes};
 use tuidao::prelude::AsMatrix;
 use tuidao::{Error, Result};
 
-use crate::boosting::{Own, classifier, regressor};
+use crate::boosting::{CustomObjective, classifier, regressor};
 use crate::job::Job;
 use crate::model::{Model, add_functions};
 use crate::run::{Caller, Runner, to_python};
@@ -20,13 +20,13 @@ use crate::table::Table;
 fn plan(
     job: &Job,
     start: Option<&Model>,
-    own: &Own,
-) -> PyResult<(Plan, Option<Classes<AnyLabel>>)> {
+    custom: &CustomObjective,
+) -> PyResult<(TrainingPlan, Option<Classes<AnyLabel>>)> {
     let (x, n_sets, classes) = (job.x.view(), job.get("n_eval_sets")?, job.classes()?);
     let plan = match &classes {
-        None => regressor(job, own)?.plan(x, n_sets, start.map(Model::typed).transpose()?),
+        None => regressor(job, custom)?.plan(x, n_sets, start.map(Model::typed).transpose()?),
         Some(classes) => {
-            classifier(job, own)?.plan(x, classes, n_sets, start.map(Model::typed).transpose()?)
+            classifier(job, custom)?.plan(x, classes, n_sets, start.map(Model::typed).transpose()?)
         }
     };
     Ok((plan.map_err(to_python)?, classes))
@@ -34,7 +34,7 @@ fn plan(
 
 /// Python's `Partition`.
 #[derive(FromPyObject)]
-struct Partition<'py> {
+struct PyPartition<'py> {
     x: Table<'py>,
     y: Targets<'py>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
@@ -61,22 +61,26 @@ impl Targets<'_> {
 #[pyclass(module = "tuidao._tuidao")]
 struct BoostingWorker {
     worker: Worker,
-    own: Own,
+    custom: CustomObjective,
 }
 
 #[pymethods]
 impl BoostingWorker {
     /// Each partition comes with the number of its set, which is 0 for training.
     #[new]
-    fn new(job: Job, start: Option<&Model>, partitions: Vec<(usize, Partition)>) -> PyResult<Self> {
-        let own = Own::of(&job)?;
-        let (plan, _) = plan(&job, start, &own)?;
+    fn new(
+        job: Job,
+        start: Option<&Model>,
+        partitions: Vec<(usize, PyPartition)>,
+    ) -> PyResult<Self> {
+        let custom = CustomObjective::of(&job)?;
+        let (plan, _) = plan(&job, start, &custom)?;
         let views: Vec<_> = partitions.iter().map(|(_, partition)| partition.x.view()).collect();
-        let mut parts = Vec::new();
-        for ((set, Partition { y, weights, number, first_row, .. }), x) in
+        let mut checked = Vec::new();
+        for ((set, PyPartition { y, weights, number, first_row, .. }), x) in
             partitions.iter().zip(&views)
         {
-            parts.push(Part {
+            checked.push(Partition {
                 set: *set,
                 number: Some(*number),
                 first_row: *first_row,
@@ -85,7 +89,7 @@ impl BoostingWorker {
                 weights: weights.as_ref().map(|weights| weights.as_slice()).transpose()?,
             });
         }
-        Ok(Self { worker: job.runner.run(job.py(), |_| Worker::new(&plan, &parts))?, own })
+        Ok(Self { worker: job.runner.run(job.py(), |_| Worker::new(&plan, &checked))?, custom })
     }
 
     #[getter]
@@ -96,37 +100,37 @@ impl BoostingWorker {
     fn answer<'py>(
         &mut self,
         py: Python<'py>,
-        orders: &[u8],
-        question: &[u8],
+        commands: &[u8],
+        request: &[u8],
         features: Vec<Table>,
         runner: Runner,
     ) -> PyResult<Bound<'py, PyArray1<u8>>> {
         let (worker, views) = (&mut self.worker, Vec::from_iter(features.iter().map(Table::view)));
-        let answer = runner.run(py, |_| {
+        let response = runner.run(py, |_| {
             let features = views.iter().map(AsMatrix::as_matrix).collect::<Result<Vec<_>>>()?;
-            worker.answer(orders, question, &features)
+            worker.answer(commands, request, &features)
         });
-        Ok(self.own.or_failure(py, answer)?.into_pyarray(py))
+        Ok(self.custom.or_failure(py, response)?.into_pyarray(py))
     }
 }
 
-/// Hands the orders and the question to the calling thread.
+/// Hands the commands and the request to the calling thread.
 struct Relay<'a>(&'a Caller<[Vec<u8>; 2], Vec<Vec<u8>>>);
 
 impl Cluster for Relay<'_> {
-    fn ask(&mut self, orders: &[u8], question: &[u8]) -> Result<Vec<Vec<u8>>> {
-        self.0.call([orders.into(), question.into()]).ok_or(Error::Cancelled)
+    fn ask(&mut self, commands: &[u8], request: &[u8]) -> Result<Vec<Vec<u8>>> {
+        self.0.call([commands.into(), request.into()]).ok_or(Error::Cancelled)
     }
 }
 
-/// Fits a model. `ask(orders, question)` returns the answer of each `BoostingWorker`.
+/// Fits a model. `ask(commands, request)` returns the response of each `BoostingWorker`.
 #[pyfunction]
 fn lead_boosting(job: Job, start: Option<&Model>, ask: Bound<PyAny>) -> PyResult<Model> {
-    let ((plan, classes), ask) = (plan(&job, start, &Own::of(&job)?)?, ask.unbind());
-    let serve = |py: Python, [orders, question]: [Vec<u8>; 2]| {
-        let answers: Vec<PyReadonlyArray1<u8>> =
-            ask.bind(py).call1((orders, question))?.extract()?;
-        answers.iter().map(|answer| Ok(answer.as_slice()?.to_vec())).collect()
+    let ((plan, classes), ask) = (plan(&job, start, &CustomObjective::of(&job)?)?, ask.unbind());
+    let serve = |py: Python, [commands, request]: [Vec<u8>; 2]| {
+        let responses: Vec<PyReadonlyArray1<u8>> =
+            ask.bind(py).call1((commands, request))?.extract()?;
+        responses.iter().map(|response| Ok(response.as_slice()?.to_vec())).collect()
     };
     job.runner.run_serving(job.py(), serve, |monitor, caller| {
         let booster = plan.monitor(monitor).lead(&mut Relay(caller))?;
@@ -140,7 +144,7 @@ fn lead_boosting(job: Job, start: Option<&Model>, ask: Bound<PyAny>) -> PyResult
 /// Checks the parameters of a job, before any rows are moved.
 #[pyfunction]
 fn check_boosting(job: Job, start: Option<&Model>) -> PyResult<()> {
-    plan(&job, start, &Own::of(&job)?).map(drop)
+    plan(&job, start, &CustomObjective::of(&job)?).map(drop)
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

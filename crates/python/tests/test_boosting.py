@@ -9,6 +9,10 @@ import pandas as pd
 import pytest
 import tuidao
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.model_selection import cross_validate
+from sklearn.pipeline import make_pipeline
 from tuidao import BoostingClassifier, BoostingRegressor
 
 FOLDER = Path(__file__).parents[2] / "boosting/tests/reference"
@@ -75,7 +79,12 @@ def test_the_best_round_survives_saving(tmp_path: Path) -> None:
         assert_array_equal(
             copy.predict_proba(X), model.predict_proba(X, iteration_range=(0, best + 1))
         )
-    assert (model.predict_proba(X) != model.predict_proba(X, iteration_range=(0, 0))).any()
+    assert_array_equal(model.predict_proba(X, iteration_range=(0, 0)), model.predict_proba(X))
+    everything = model.predict_proba(X, iteration_range=(0, best + 4))
+    assert (everything != model.predict_proba(X)).any()
+    # As in XGBoost, a continued fit adds to every round.
+    longer = BoostingClassifier(n_estimators=1).fit(X, NAMES, xgb_model=model)
+    assert_array_equal(longer.predict_proba(X, iteration_range=(0, best + 4)), everything)
     assert not hasattr(model.set_params(early_stopping_rounds=None).fit(X, NAMES), "best_iteration")
 
 
@@ -122,6 +131,58 @@ def test_an_objective_may_be_a_function_of_all_rows() -> None:
         BoostingRegressor(objective=lambda y, z: (z[1:], z[1:])).fit(X, Y)
 
 
+def test_a_function_that_takes_the_weights_applies_them_itself() -> None:
+    def weighted(y: np.ndarray, z: np.ndarray, sample_weight: np.ndarray) -> tuple:
+        return sample_weight * (z - y), sample_weight
+
+    model = BoostingRegressor(n_estimators=20, objective=weighted).fit(X, Y, WEIGHTS)
+    assert_allclose(model.predict(X), PEER["regression"]["predictions"], 1e-5, 1e-5)
+
+
+def test_seeds_and_threads_are_given_as_to_xgboost() -> None:
+    def fitted(**settings: object) -> np.ndarray:
+        return BoostingRegressor(n_estimators=2, subsample=0.5, **settings).fit(X, Y).predict(X)
+
+    assert_array_equal(fitted(n_jobs=0), fitted(random_state=0))
+    assert (fitted(random_state=-1) != fitted()).any()
+    assert_array_equal(*(fitted(random_state=np.random.default_rng(1)) for _ in range(2)))
+
+
+def test_adaboost_with_weights_that_sum_to_1_learns() -> None:
+    member = BoostingClassifier(n_estimators=5, max_depth=2)
+    rows, y = np.nan_to_num(X), np.median(Y) < Y
+    assert AdaBoostClassifier(member, n_estimators=3).fit(rows, y).score(rows, y) > 0.8
+
+
+def test_early_stopping_works_in_a_pipeline_under_cross_validation() -> None:
+    booster = BoostingRegressor(n_estimators=500, early_stopping_rounds=3, validation_fraction=0.2)
+    pipeline = make_pipeline(tuidao.SimpleImputer(), booster)
+    for fitted in cross_validate(pipeline, X, Y, cv=2, return_estimator=True)["estimator"]:
+        assert fitted[-1].n_rounds_ == fitted[-1].best_iteration + 4 < 100
+
+
+def test_groups_are_held_out_whole() -> None:
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(100), 5)
+    rows, noise = rng.normal(size=(100, 3))[groups], rng.normal(size=100)[groups]
+    model = BoostingRegressor(early_stopping_rounds=5, validation_fraction=0.3)
+    assert model.fit(rows, noise).best_score < 0.3
+    assert model.fit(rows, noise, groups=groups.astype(str)).best_score > 0.7
+    with pytest.raises(ValueError, match="validation_fraction"):
+        BoostingRegressor().fit(rows, noise, groups=groups)
+
+
+def test_a_loaded_model_keeps_its_parameters_and_its_objective(tmp_path: Path) -> None:
+    settings = {"objective": "reg:quantileerror", "quantile_alpha": 0.9, "eval_metric": "quantile"}
+    model = BoostingRegressor(n_estimators=3, feature_types=list("qqqc"), **settings).fit(X, Y)
+    model.save(tmp_path / "model")
+    loaded = tuidao.load(tmp_path / "model")
+    assert settings.items() <= loaded.get_params().items()
+    assert_array_equal(clone(loaded).fit(X, Y).predict(X), model.predict(X))
+    longer = BoostingRegressor(n_estimators=2).fit(X, Y, xgb_model=loaded)
+    assert_allclose(longer.predict(X), model.set_params(n_estimators=5).fit(X, Y).predict(X))
+
+
 def test_robust_objectives_find_their_statistics() -> None:
     for settings, expected in [
         ({"objective": "reg:absoluteerror"}, 3),
@@ -146,6 +207,9 @@ def test_robust_objectives_find_their_statistics() -> None:
         {"monotone_constraints": "rising"},
         {"early_stopping_rounds": 2},
         {"num_class": 4},
+        {"validation_fraction": 1},
+        {"eval_metric": len},
+        {"feature_types": list("qqqx")},
     ],
     ids=str,
 )

@@ -15,7 +15,7 @@ from conftest import eventually, is_idle
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
-from tuidao.dask._crew import Crew
+from tuidao.dask._actors import ActorPool
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(900, 4))
@@ -66,6 +66,17 @@ def test_a_regressor_is_that_of_one_machine(client, params):
     eventually(lambda: is_idle(client))
 
 
+def weighted(y, z, sample_weight=1.0):
+    return sample_weight * (z - y), sample_weight * np.ones_like(y)
+
+
+@pytest.mark.parametrize("params", [{"n_jobs": 0}, {"objective": weighted}])
+def test_weights_that_sum_to_1_give_the_model_of_rows_of_mean_weight_1(client, params):
+    found, expected = both("BoostingRegressor", **params)
+    found.fit(spread(client), Y, W / W.sum())
+    assert_same(found, expected.set_params(objective=None).fit(X, Y, W / W[W > 0].mean()))
+
+
 def test_a_frame_with_categories_stops_early_and_goes_on(client, tmp_path):
     frame = pd.DataFrame(X, columns=list("abcd"))
     frame["e"] = np.array(list("zyxwvu"))[(Y + RNG.random(900)).astype(int).clip(max=5)]
@@ -104,7 +115,7 @@ def test_beyond_exact_bin_edges_the_auc_is_that_of_one_machine(client):
 
 
 def test_a_slow_worker_is_waited_for(client, monkeypatch):
-    monkeypatch.setattr(tuidao.dask._crew, "_PATIENCE", 1e-4)
+    monkeypatch.setattr(tuidao.dask._actors, "_POLL_SECONDS", 1e-4)
     found, expected = both("BoostingRegressor", n_estimators=1)
     assert_same(found.fit(spread(client), Y), expected.fit(X, Y))
 
@@ -121,10 +132,11 @@ def unreadable(y, z):
     ("params", "bad", "error", "message"),
     [
         ({}, np.inf, ValueError, "in partition 3: .*inf.* at row 378"),
-        ({"feature_types": ["q", "q", "q", "c"]}, 0, ValueError, "in partition [123]: column 3"),
+        ({"feature_types": ["q", "q", "q", "c"]}, 0, ValueError, "in partition [0-3]: .*column 3"),
         ({"objective": failing}, 0, KeyError, "from the objective"),
         ({"objective": unreadable}, 0, FileNotFoundError, "from the objective"),
         ({"learning_rate": 3}, 0, ValueError, "learning_rate"),
+        ({"validation_fraction": 0.2}, 0, ValueError, "validation_fraction .* on a cluster"),
         ({"early_stopping_rounds": 3}, 0, ValueError, "needs a validation set"),
     ],
 )
@@ -144,32 +156,32 @@ def test_an_error_names_its_validation_set(client):
         ((X[:, :3], Y > 2), "X has 3 features"),
         ((np.full((1, 4), np.inf), [True]), "in partition 0: x has infinity"),
     ]:
-        with pytest.raises(ValueError, match="in validation set 1, " + message):
+        with pytest.raises(ValueError, match="in validation set 1: " + message):
             model.fit(lazy, Y > 2, eval_set=[(lazy, Y > 2), bad])
 
 
 def test_rows_stay_on_their_workers(client, monkeypatch):
     lazy, places = spread(client, np.tile(X, (40, 8)), (9000,) * 4), []
     distributed.wait(lazy)
-    before_question(monkeypatch, 9, lambda crew: places.extend(h.indices for h in crew._hands))
+    before_request(monkeypatch, 9, lambda pool: places.extend(h.indices for h in pool._slots))
     tuidao.dask.BoostingRegressor(n_estimators=2).fit(lazy, np.tile(Y, 40))
     assert places == [[0, 2], [1, 3]]
 
 
-def before_question(monkeypatch, number, act):
-    ask, asked = Crew.ask, []
+def before_request(monkeypatch, number, act):
+    ask, asked = ActorPool.ask, []
 
-    def counted(crew, *message):
+    def counted(pool, *message):
         asked.append(message)
         if len(asked) == number:
-            act(crew)
-        return ask(crew, *message)
+            act(pool)
+        return ask(pool, *message)
 
-    monkeypatch.setattr(Crew, "ask", counted)
+    monkeypatch.setattr(ActorPool, "ask", counted)
 
 
 def test_ctrl_c_ends_the_fit_and_leaves_nothing(client, monkeypatch):
-    before_question(monkeypatch, 20, lambda _: _thread.interrupt_main())
+    before_request(monkeypatch, 20, lambda _: _thread.interrupt_main())
     with pytest.raises(KeyboardInterrupt) as caught:
         tuidao.dask.BoostingRegressor(n_estimators=10**6).fit(spread(client), Y)
     eventually(lambda: is_idle(client))
@@ -195,11 +207,11 @@ def test_a_worker_that_dies_in_a_step_changes_nothing(client, tmp_path):
 
 
 def test_workers_that_die_in_the_middle_of_a_tree_change_nothing(client, monkeypatch):
-    def kill_all(crew):
+    def kill_all(pool):
         for pid in client.run(os.getpid).values():
             os.kill(pid, 9)
 
-    before_question(monkeypatch, 18, kill_all)
+    before_request(monkeypatch, 18, kill_all)
     found, expected = both("BoostingClassifier")
     labels = np.digitize(Y, [1.8, 2.8])
     assert_same(found.fit(da.from_array(X, (ROWS, 4)), labels), expected.fit(X, labels))

@@ -2,28 +2,46 @@
 
 import copy
 import dataclasses
+import inspect
+import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_classifier
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from tuidao import _parameters, _tuidao
+from tuidao import _tuidao
 from tuidao._estimator import Estimator, row_weights
 from tuidao._importing import import_model
-from tuidao._job import FEATURES, Floats, Job, Table
-from tuidao._parameters import method, unsupported
+from tuidao._job import FEATURES, Floats, Job, Runner, Table
+from tuidao._parameters import method, python_only, unsupported
 from tuidao._tuidao import Model
 
 B = TypeVar("B", bound="Booster")
-Objective = str | Callable[[Floats, Floats], tuple[ArrayLike, ArrayLike]]
+Objective = str | Callable[..., tuple[ArrayLike, ArrayLike]]
 Rounds = tuple[int, int] | None
-# A validation set: X, y and the weights.
-EvalSet = tuple[Any, Any, Any]
+
+
+class EvalSet(NamedTuple):
+    X: Any
+    y: Any
+    weights: Any
+
+
+class FitOptions(NamedTuple):
+    """What a fit is given besides its rows and their weights."""
+
+    groups: Any
+    eval_sets: list[EvalSet]
+    # The fitted estimator to go on from, if any.
+    start: Any
+    verbose: int
+
 
 PARAMETERS = """
     n_estimators, learning_rate
@@ -34,11 +52,13 @@ PARAMETERS = """
     max_bin
         The most bins for a number column.
     reg_lambda, reg_alpha, gamma
-        The L2 and L1 penalties on leaf values, and the least gain of a split.
+        The L2 and L1 penalties on leaf values, and the least gain of a split. By default
+        `reg_lambda` is 1, or the mean weight of the rows if that is at most 1/3.
     min_child_weight, max_delta_step
-        The least sum of second derivatives in a leaf, and the largest size of its value.
+        The least sum of second derivatives in a leaf, and the largest size of its value. The
+        default of `min_child_weight` is that of `reg_lambda`.
     subsample, colsample_bytree, colsample_bylevel, colsample_bynode, random_state
-        The shares of rows and columns that are drawn.
+        The shares of rows and columns that are drawn, and the seed, which is 0 by default.
     monotone_constraints
         1, 0 or -1 for each column, or a dict of them by column name.
     feature_types
@@ -51,6 +71,9 @@ PARAMETERS = """
     eval_metric, early_stopping_rounds
         How each `eval_set` is scored, and after how many rounds with no gain in the last metric
         on the last set the fit stops. The model then predicts with the rounds up to the best.
+    validation_fraction
+        The share of the rows to hold out as the last validation set, so that early stopping works
+        in a pipeline or a search. Classes keep their shares, and `groups` stay together.
     importance_type
         What `feature_importances_` counts; see `importances`.
 
@@ -74,10 +97,10 @@ class Booster(Estimator):
     max_leaves: int | None = 0
     grow_policy: str | None = "depthwise"
     max_bin: int | None = 256
-    reg_lambda: float | None = 1.0
+    reg_lambda: float | None = None
     reg_alpha: float | None = 0.0
     gamma: float | None = 0.0
-    min_child_weight: float | None = 1.0
+    min_child_weight: float | None = None
     max_delta_step: float | None = None
     subsample: float | None = 1.0
     colsample_bytree: float | None = 1.0
@@ -91,8 +114,9 @@ class Booster(Estimator):
     base_score: float | None = None
     eval_metric: str | Sequence[str] | None = None
     early_stopping_rounds: int | None = None
-    importance_type: str | None = "gain"
-    missing: float | None = np.nan
+    validation_fraction: float | None = None
+    importance_type: str | None = python_only("gain")
+    missing: float | None = python_only(np.nan)
     device: str | None = method(None)
     enable_categorical: bool = method(True)
     validate_parameters: bool | None = method(None)
@@ -114,6 +138,7 @@ class Booster(Estimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         eval_set: Sequence[tuple[ArrayLike, ArrayLike]] | None = None,
         sample_weight_eval_set: Sequence[ArrayLike | None] | None = None,
         xgb_model: "Booster | str | PathLike[str] | None" = None,
@@ -121,9 +146,9 @@ class Booster(Estimator):
     ) -> B:
         """Fit the model. A weight of 2 counts a row twice, and 0 leaves it out.
 
-        Each `(X, y)` of `eval_set` is scored after every round. The new rounds are added to
-        `xgb_model`, which is a fitted estimator or a file for `import_model`. `verbose` shows
-        progress.
+        Each `(X, y)` of `eval_set` is scored after every round. `validation_fraction` holds out
+        whole `groups`. The new rounds are added to all those of `xgb_model`, which is a fitted
+        estimator or a file for `import_model`. `verbose` shows progress.
         """
         start = import_model(xgb_model) if isinstance(xgb_model, str | PathLike) else xgb_model
         if not (start is None or (isinstance(start, Booster) and start._kinds == self._kinds)):
@@ -132,9 +157,14 @@ class Booster(Estimator):
         weights = [None] * len(sets) if sample_weight_eval_set is None else sample_weight_eval_set
         if len(weights) != len(sets):
             raise ValueError("sample_weight_eval_set must have one entry for each eval_set")
-        triples = [(X, y, own) for (X, y), own in zip(sets, weights, strict=True)]
+        if groups is not None and self.validation_fraction is None:
+            raise ValueError("groups says what validation_fraction holds out, which is not set")
+        if start is not None:
+            start = start._all_rounds()
+        eval_sets = [EvalSet(*pair, weight) for pair, weight in zip(sets, weights, strict=True)]
+        options = FitOptions(groups, eval_sets, copy.copy(start), verbose)
         with self._undone_on_error():
-            self._adopt(self._fit_rounds(X, y, sample_weight, triples, copy.copy(start), verbose))
+            self._adopt(self._fit_rounds(X, y, sample_weight, options))
         return self
 
     def shap_values(self, X: ArrayLike) -> Floats:
@@ -181,20 +211,22 @@ class Booster(Estimator):
         """One tree as a graph in the DOT language."""
         return _tuidao.boosting_tree(self._fitted(), tree, max_depth, True)
 
-    def _fit_rounds(
-        self, X: Any, y: Any, weights: Any, sets: list[EvalSet], start: Any, verbose: int
-    ) -> Model:
-        job = self._job(X if start is None else start._encoded(X), y, weights)
-        if start is not None:
-            self._follow(start, job)
-        job.params["eval_set"] = [self._eval_set(*own) for own in sets]
-        if verbose:
-            job.runner = copy.copy(self).set_params(verbose=1)._runner()
-        self._complete(job)
-        return self._boost(job, None if start is None else start._fitted())
+    def _fit_rounds(self, X: Any, y: Any, weights: Any, options: FitOptions) -> Model:
+        start = options.start
+        rows = X if start is None else start._encoded(X)
+        job = self._job(rows, y, weights, row_groups=options.groups)
+        model = self._prepare(job, options)
+        job.params["eval_set"] = [self._eval_set(*given) for given in options.eval_sets]
+        return self._boost(job, model)
 
-    def _complete(self, job: Job) -> None:
-        """Check and fill in the parameters that depend on the task."""
+    def _prepare(self, job: Job, options: FitOptions) -> Model | None:
+        """Apply `verbose` and `xgb_model` to the job. Returns the model to go on from."""
+        if options.verbose:
+            job.runner = copy.copy(self).set_params(verbose=1)._runner()
+        if options.start is None:
+            return None
+        self._continue_from(options.start, job)
+        return options.start._fitted()
 
     def _boost(self, job: Job, start: Model | None) -> Model:
         """Fit a model, going on from `start`."""
@@ -205,27 +237,42 @@ class Booster(Estimator):
         return np.asarray(y, dtype=np.float64)
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
-        job = super()._job(X, y, sample_weight, **extra)
-        params, n_columns = job.params, job.x.values.shape[1]
-        params.update(
-            {f.name: f.default for f in dataclasses.fields(self) if params[f.name] is None}
-        )
-        if not (isinstance(params["missing"], float) and np.isnan(params["missing"])):
+        if not (
+            self.missing is None
+            or (isinstance(self.missing, numbers.Real) and np.isnan(self.missing))
+        ):
             raise ValueError(f"missing={self.missing!r} is not supported; put NaN in its place")
-        params["seed"] = _parameters.seed(self.random_state)
-        params["monotone_constraints"] = _signs(self.monotone_constraints, job.x.names)
-        metrics = self.eval_metric
-        params["eval_metric"] = [metrics] if isinstance(metrics, str) else metrics or []
-        if self.feature_types is not None:
-            kinds = list(self.feature_types)
-            if len(kinds) != n_columns or not set(kinds) <= {"c", "q", "float", "int", "i"}:
-                raise ValueError(
-                    f'feature_types must have "c" or "q" for each of {n_columns} columns'
-                )
-            job.x.categorical = [kind == "c" or j in self._levels for j, kind in enumerate(kinds)]
-        return job
+        objective = vars(self)["objective"]
+        function = _ObjectiveFunction(objective) if callable(objective) else None
+        extra |= {"objective_function": function, "is_classifier": is_classifier(self)}
+        return super()._job(X, y, sample_weight, **extra)
 
-    def _follow(self, start: Any, job: Job) -> None:
+    def _settings(self) -> dict[str, Any]:
+        given = copy.copy(self)
+        for field in dataclasses.fields(self):
+            if getattr(self, field.name) is None:
+                setattr(given, field.name, field.default)
+        # As in XGBoost, the seed is 0 by default and may be negative.
+        if self.random_state is None or isinstance(self.random_state, numbers.Integral):
+            given.random_state = 0
+            seed = {"random_state": int(self.random_state or 0) % 2**64}
+        else:
+            seed = {}
+        settings = Estimator._settings(given) | seed
+        names = list(getattr(self, "feature_names_in_", ()))
+        settings["monotone_constraints"] = _directions(settings["monotone_constraints"], names)
+        if isinstance(self.feature_types, str):
+            settings["feature_types"] = list(self.feature_types)
+        if callable(settings["objective"]):
+            settings["objective"] = "custom"
+        return settings
+
+    def _runner(self) -> Runner:
+        runner = super()._runner()
+        # In XGBoost, 0 stands for all cores.
+        return dataclasses.replace(runner, n_jobs=runner.n_jobs or None)
+
+    def _continue_from(self, start: Any, job: Job) -> None:
         """Read the input as the model `start` does."""
         self._levels = getattr(start, "_levels", {})
         job.x.categorical = start._fitted().categorical
@@ -244,31 +291,59 @@ class Booster(Estimator):
         return best
 
     def _within(self: B, rounds: Rounds) -> B:
-        """The model of a range of rounds. An end of 0 stands for the last."""
-        if rounds is None:
+        """The model of a range of rounds. As in XGBoost, an end of 0 gives the rounds in use."""
+        if rounds is None or rounds[1] == 0:
             return self
-        part, model, (first, end) = copy.copy(self), self._fitted(), rounds
-        if min(first, end) < 0:
+        if min(rounds) < 0:
             raise ValueError(f"iteration_range must not be negative, but is {rounds}")
-        part._model = _tuidao.boosting_slice(model, first, end or vars(self)["n_rounds_"])
+        part = copy.copy(self)
+        part._model = _tuidao.boosting_slice(self._fitted(), *rounds)
         return part
+
+    def _all_rounds(self: B) -> B:
+        """The model of every round, those after the best included."""
+        self._fitted()
+        return self._within((0, vars(self)["n_rounds_"]) if vars(self)["_best"] else None)
 
     def _raw_scores(self, X: ArrayLike) -> Floats:
         return _without_single_axis(self._apply(_tuidao.boosting_scores, X))
+
+
+class _ObjectiveFunction:
+    """A user's objective, as a function that returns weighted derivatives."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        try:
+            self._takes_weights = "sample_weight" in inspect.signature(function).parameters
+        except ValueError:
+            self._takes_weights = False
+
+    def __call__(self, y: Floats, z: Floats, weights: Floats | None) -> list[Floats]:
+        # As in XGBoost, a function that takes the weights applies them itself.
+        if weights is not None and self._takes_weights:
+            found, weights = self._function(y, z, sample_weight=weights), None
+        else:
+            found = self._function(y, z)
+        derivatives = [np.asarray(values, dtype=np.float64).reshape(-1) for values in found]
+        if [len(values) for values in derivatives] != [len(y)] * 2:
+            raise ValueError("objective must return two values for each row")
+        with np.errstate(invalid="ignore"):
+            return derivatives if weights is None else [weights * values for values in derivatives]
 
 
 def _without_single_axis(by_score: Floats) -> Floats:
     return by_score[:, 0] if by_score.shape[1] == 1 else by_score
 
 
-def _signs(given: Any, names: list[str] | None) -> Any:
+def _directions(given: Any, names: list[str]) -> Any:
     """`monotone_constraints` as a list, from any of the forms that XGBoost takes."""
     if isinstance(given, str) and re.fullmatch(
         r"[(\[]?(\s*[+-]?\d+\s*(,|(?=[)\]]|$)))*[)\]]?", given
     ):
         return [int(sign) for sign in re.findall(r"[+-]?\d+", given)]
     if isinstance(given, Mapping):
-        if unknown := [name for name in given if name not in (names or ())]:
+        if unknown := [name for name in given if name not in names]:
             raise ValueError(f"monotone_constraints names {unknown[0]!r}, which is not a column")
-        return [given.get(name, 0) for name in names or ()]
-    return [] if given is None else given
+        return [given.get(name, 0) for name in names]
+    return given

@@ -25,11 +25,12 @@ class BoostingRegressor(Booster, Regressor):
     objective, huber_slope, quantile_alpha
         "reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror",
         "count:poisson", "reg:logistic", or a function from the targets and raw scores to their
-        unweighted first and second derivatives."""
+        first and second derivatives. A function with a `sample_weight` parameter applies the
+        weights itself. The defaults are those of `xgb_model`, or else squared error, 1 and 0.5."""
 
-    objective: Objective | None = "reg:squarederror"
-    huber_slope: float | None = 1.0
-    quantile_alpha: float | None = 0.5
+    objective: Objective | None = None
+    huber_slope: float | None = None
+    quantile_alpha: float | None = None
 
     _kinds = ("boosting-regressor",)
 
@@ -39,10 +40,6 @@ class BoostingRegressor(Booster, Regressor):
         """The prediction for each row, or its raw score, from all rounds in use or those given."""
         part = self._within(iteration_range)
         return part._raw_scores(X) if output_margin else Regressor.predict(part, X)
-
-    def _complete(self, job: Job) -> None:
-        if callable(self.objective):
-            job.params["eval_metric"] = job.params["eval_metric"] or ["rmse"]
 
     def _boost(self, job: Job, start: Model | None) -> Model:
         return _tuidao.fit_boosting_regressor(job, start)
@@ -55,15 +52,16 @@ class BoostingClassifier(Booster, Classifier):
     Parameters
     ----------
     objective
-        "binary:logistic", "multi:softprob" and "multi:softmax" all mean the log loss, for as many
-        classes as `y` has. For two classes it may be a function from the 0 or 1 targets and the
-        log odds to their unweighted first and second derivatives.
+        The log loss by default. "binary:logistic" has one raw score for two classes, and
+        "multi:softprob" and "multi:softmax" one for each class. For two classes it may be a
+        function from the 0 or 1 targets and the log odds to their first and second derivatives. One
+        with a `sample_weight` parameter applies the weights itself.
     num_class
         If given, the number of classes that `y` must have.
     class_weight, scale_pos_weight
         `None`, "balanced", or a dict from label to factor; and a factor on the second of two."""
 
-    objective: Objective | None = "binary:logistic"
+    objective: Objective | None = None
     num_class: int | None = None
     class_weight: dict[Any, float] | str | None = None
     scale_pos_weight: float | None = 1.0
@@ -86,23 +84,18 @@ class BoostingClassifier(Booster, Classifier):
         """The number of classes."""
         return len(self.classes_)
 
-    def _complete(self, job: Job) -> None:
-        if self.num_class not in (None, len(job.labels)):
-            raise ValueError(f"num_class is {self.num_class}, but y has {len(job.labels)} classes")
-        job.params["eval_metric"] = job.params["eval_metric"] or ["logloss"]
-
     def _boost(self, job: Job, start: Model | None) -> Model:
         return _tuidao.fit_boosting_classifier(job, start)
 
-    def _follow(self, start: Any, job: Job) -> None:
-        super()._follow(start, job)
+    def _continue_from(self, start: Any, job: Job) -> None:
+        super()._continue_from(start, job)
         seen, labels = self._seen, job.labels
         self._seen, self._labels = start.classes_, start._fitted().labels
         indices = self._eval_target(seen)
         job.y, job.labels = indices[job.y], self._labels
-        if isinstance(pairs := job.params["class_weight"], list):
+        if isinstance(factors := job.settings["class_weight"], dict):
             renamed = {old: job.labels[new] for old, new in zip(labels, indices, strict=True)}
-            job.params["class_weight"] = [(renamed.get(k, k), factor) for k, factor in pairs]
+            job.settings["class_weight"] = {renamed.get(k, k): v for k, v in factors.items()}
 
     def _eval_target(self, y: Any) -> NDArray[Any]:
         index = {label: at for at, label in enumerate(self._seen.tolist())}

@@ -1,11 +1,10 @@
 """Boosting on rows that stay on their workers.
 
-This process leads the same fit as on one machine. It announces bin edges, splits and leaf values,
+This process leads the same fit as on one machine. It sends bin edges, splits and leaf values,
 and merges the histograms with which the workers answer.
 """
 
 import contextlib
-import copy
 from dataclasses import replace
 from typing import Any
 
@@ -17,17 +16,17 @@ from sklearn.utils.validation import validate_data
 
 import tuidao
 from tuidao import _tuidao
-from tuidao._booster import Booster, EvalSet
+from tuidao._booster import Booster, FitOptions
 from tuidao._job import Job, Runner
 from tuidao._tuidao import Model
+from tuidao.dask._actors import ActorPool
 from tuidao.dask._blocks import aligned, is_lazy, stand_in
 from tuidao.dask._cluster import task_runner
-from tuidao.dask._crew import Crew
 from tuidao.dask._partitions import Partition, Partitions
 from tuidao.dask._supervised import Supervised
 
 
-class _Shards:
+class _WorkerState:
     """The actor that holds one worker's rows."""
 
     def __init__(
@@ -35,47 +34,44 @@ class _Shards:
     ) -> None:
         job, start, sets = setup
         self._runner = Runner(task_runner(job.runner.n_jobs).n_jobs)
-        own = [(sets[index], partition) for index, partition in zip(indices, rows, strict=True)]
-        self._worker = _tuidao.BoostingWorker(replace(job, runner=self._runner), start, own)
+        numbered = [
+            (sets[index], partition) for index, partition in zip(indices, rows, strict=True)
+        ]
+        self._worker = _tuidao.BoostingWorker(replace(job, runner=self._runner), start, numbered)
         self._features = [partition.x for partition in rows]
 
-    def answer(self, orders: bytes, question: bytes) -> Any:
-        answer = self._worker.answer(orders, question, self._features, self._runner)
+    def answer(self, commands: bytes, request: bytes) -> Any:
+        answer = self._worker.answer(commands, request, self._features, self._runner)
         if not self._worker.needs_features:
             self._features = []
         return answer
 
 
 class _Booster(Supervised, Booster):
-    def _fit_rounds(
-        self, X: Any, y: Any, weights: Any, sets: list[EvalSet], start: Any, verbose: int
-    ) -> Model:
+    def _fit_rounds(self, X: Any, y: Any, weights: Any, options: FitOptions) -> Model:
         if not is_lazy(X):
-            return super()._fit_rounds(X, y, weights, sets, start, verbose)
-        known = {} if start is None else {"levels": start._levels}
-        data = Partitions.of(self, X, y, weights, n_eval_sets=len(sets), **known)
-        job, model = data.job, None if start is None else start._fitted()
-        if start is not None:
-            self._follow(start, job)
-        self._complete(job)
+            return super()._fit_rounds(X, y, weights, options)
+        known = {} if options.start is None else {"levels": options.start._levels}
+        data = Partitions.of(self, X, y, weights, n_eval_sets=len(options.eval_sets), **known)
+        job, model = data.job, self._prepare(data.job, options)
         _tuidao.check_boosting(job, model)
 
         sources = [Partitions.read(self, job, data.blocks)]
-        for number, (rows, targets, own) in enumerate(sets):
-            where = f"in validation set {number}, "
+        for number, (rows, targets, row_weights) in enumerate(options.eval_sets):
+            where = f"in validation set {number}: "
             try:
                 rows = _lazy(rows)
                 validate_data(self, stand_in(rows, 1), reset=False)
-                sources.append(Partitions.read(self, job, aligned(rows, targets, own), where))
+                sources.append(
+                    Partitions.read(self, job, aligned(rows, targets, row_weights), where)
+                )
             except ValueError as error:
                 raise ValueError(f"{where}{error}") from error
         partitions = [lazy for source in sources for lazy in source.lazy]
         numbers = [number for number, source in enumerate(sources) for _ in source.lazy]
-        setup = replace(job, runner=Runner(self.n_jobs)), model, numbers
-        if verbose:
-            job.runner = copy.copy(self).set_params(verbose=1)._runner()
-        with contextlib.closing(Crew(_Shards, setup, partitions)) as crew:
-            return _tuidao.lead_boosting(job, model, crew.ask)
+        setup = replace(job, runner=Runner(job.runner.n_jobs)), model, numbers
+        with contextlib.closing(ActorPool(_WorkerState, setup, partitions)) as pool:
+            return _tuidao.lead_boosting(job, model, pool.ask)
 
 
 def _lazy(X: Any) -> Any:
@@ -89,12 +85,14 @@ def _lazy(X: Any) -> Any:
 class BoostingClassifier(_Booster, tuidao.BoostingClassifier):
     """`tuidao.BoostingClassifier` on a cluster. Rows stay on their workers.
 
-    A function in `objective` is called with one partition at a time.
+    A function in `objective` is called with one partition at a time. `validation_fraction` is
+    refused; give an `eval_set`.
     """
 
 
 class BoostingRegressor(_Booster, tuidao.BoostingRegressor):
     """`tuidao.BoostingRegressor` on a cluster. Rows stay on their workers.
 
-    A function in `objective` is called with one partition at a time.
+    A function in `objective` is called with one partition at a time. `validation_fraction` is
+    refused; give an `eval_set`.
     """
