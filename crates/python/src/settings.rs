@@ -6,7 +6,7 @@ use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
 use serde_value::Value;
 use tuidao::settings::{SavedSettings, Settings};
-use tuidao::{clustering, pca, workflow};
+use tuidao::{boosting, clustering, pca, workflow};
 
 use crate::run::to_python;
 
@@ -45,6 +45,8 @@ fn default_settings(py: Python<'_>) -> PyResult<Vec<Option<Named<'_>>>> {
         SavedSettings::of(&S::default())
     }
     let all = [
+        of::<boosting::BoostingClassifier>(),
+        of::<boosting::BoostingRegressor>(),
         of::<clustering::KMeans>(),
         of::<clustering::MiniBatchKMeans>(),
         of::<clustering::Dbscan>(),

@@ -29,7 +29,7 @@ impl<C> Validate for Fitted<C> {
         let n_classes = match self.booster.link() {
             Link::Logistic => 2,
             Link::Softmax => self.booster.n_scores(),
-            Link::Identity | Link::Exponential => 0,
+            _ => 0,
         };
         ensure(n_classes == self.classes.len(), "its scores do not match its classes")
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Schema;
+use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Validate, ensure, ensure_finite};
 use tuidao_core::tree::{Node, Tree};
 
@@ -25,6 +26,11 @@ pub(crate) struct Ensemble {
     pub sums_in_f32: bool,
     pub history: Vec<Curve>,
     pub best: Option<Best>,
+    #[serde(skip)]
+    pub settings: SavedSettings,
+    /// The objective that an imported file names.
+    #[serde(skip)]
+    pub imported_objective: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -110,6 +116,8 @@ impl Ensemble {
             sums_in_f32: false,
             history,
             best: None,
+            settings: SavedSettings::UNKNOWN,
+            imported_objective: None,
         }
     }
 

@@ -24,7 +24,6 @@ use tuidao_core::tree::shap::{self, ShapValues, Term};
 use tuidao_core::tree::{Node, Tree};
 use walk::Walker;
 
-use crate::objective::Goal;
 use crate::{Error, Link, Result};
 
 /// A sum of trees that gives one raw score for a row, or with more than two classes one for each.
@@ -59,6 +58,14 @@ impl Booster {
 
     pub(crate) fn fitted(ensemble: Ensemble) -> Result<Self> {
         Valid::fitted(ensemble).map(Self::new)
+    }
+
+    pub(crate) fn settings(&self) -> &tuidao_core::settings::SavedSettings {
+        &self.ensemble.settings
+    }
+
+    pub(crate) fn imported_objective(&self) -> Option<&str> {
+        self.ensemble.imported_objective.as_deref()
     }
 
     /// The columns that it takes.
@@ -138,10 +145,10 @@ impl Booster {
         Ensemble { stages, parallel, readings: readings.clone(), sums_in_f32, ..empty }
     }
 
-    /// The rounds in use, to which a fit for `goal` will add.
-    pub(crate) fn resumed(&self, goal: &Goal) -> Result<Ensemble> {
-        if goal.link != self.link() {
-            let (new, old) = (goal.link, self.link());
+    /// The rounds in use, to which a fit through `link` will add.
+    pub(crate) fn resumed(&self, link: Link) -> Result<Ensemble> {
+        if link != self.link() {
+            let (new, old) = (link, self.link());
             let problem =
                 format!("has the {new:?} link, but the model to continue has the {old:?} link");
             return Err(Error::parameter("objective", problem));

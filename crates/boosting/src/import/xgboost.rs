@@ -169,9 +169,9 @@ fn base(text: &str, link: Link, n_scores: usize) -> Reason<Vec<f64>> {
     let raw = |text: &str| {
         let score: f32 = number("base_score", text)?;
         Ok(f64::from(match link {
-            Link::Identity | Link::Softmax => score,
             Link::Exponential => score.ln(),
             Link::Logistic => -(1.0 / score - 1.0).ln(),
+            _ => score,
         }))
     };
     let scores: Vec<f64> =

@@ -33,13 +33,13 @@ declare_settings! {
         max_bin: usize = 256,
         /// λ, the L2 penalty on leaf values. Default: 1, or the rows' mean weight if that is
         /// at most 1/3.
-        reg_lambda(impl Into<Option<f64>>): Option<f64> = None,
+        reg_lambda(f64): Option<f64> = None,
         /// α, the L1 penalty on leaf values. Default: 0.
         reg_alpha: f64 = 0.0,
         /// γ, the least gain for which a leaf is split. Default: 0.
         gamma: f64 = 0.0,
         /// The least sum of weighted second derivatives in a leaf. Default: as for `reg_lambda`.
-        min_child_weight(impl Into<Option<f64>>): Option<f64> = None,
+        min_child_weight(f64): Option<f64> = None,
         /// The largest size of a leaf's value before shrinking, or 0 for no limit.
         /// Default: 0.7 for the Poisson objective, else no limit.
         max_delta_step(impl Into<Option<f64>>): Option<f64> = None,

@@ -17,7 +17,8 @@ pub const PADDING_BINS: usize = 256;
 /// The rows in a buffer: enough to repay loading a pass's bins, and few enough to stay in cache.
 pub const BUFFER_ROWS: usize = 1024;
 
-/// About how many rows a pass takes between two calls of a [`Prefetch`]. Longer bursts of prefetches stall.
+/// About how many rows a pass takes between two calls of a [`Prefetch`]. Longer
+/// bursts of prefetches stall.
 const PREFETCH_INTERVAL: usize = 64;
 
 /// The most columns in a pass. Each takes a register.

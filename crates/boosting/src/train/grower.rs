@@ -34,7 +34,7 @@ pub struct TreeNode {
     /// The number of its sampled rows, if that is known.
     n_rows: Option<usize>,
     depth: usize,
-    /// A hash of the turns that lead here.
+    /// A hash of its path from the root, which keys its draw of columns.
     path: u64,
     bounds: Bounds,
 }
@@ -153,7 +153,8 @@ impl<'a> TreeGrower<'a> {
         let Some(mut candidate) = candidate else { return };
         let depth = self.nodes[candidate.node].depth as u64;
         let priority = match (self.params.max_leaves, self.params.grow_policy) {
-            // With no limit on leaves, every order gives the same tree. This one keeps few waiting.
+            // With no limit on leaves, every order gives the same tree. Deepest first
+            // keeps the fewest histograms.
             (None, _) => !depth,
             (_, GrowPolicy::DepthWise) => depth,
             (_, GrowPolicy::LeafWise) => {
@@ -218,7 +219,7 @@ impl<'a> TreeGrower<'a> {
         let size = |node: usize| (self.nodes[node].n_rows, self.nodes[node].total.h);
         let by_size =
             |left| if size(left) <= size(left + 1) { [left, left + 1] } else { [left + 1, left] };
-        // Without the parent's histogram, the larger child is summed too.
+        // Without the parent's histogram, the larger child's is built too.
         let wanted = pairs.iter().flat_map(|(left, parent)| {
             by_size(*left).into_iter().take(if parent.is_some() { 1 } else { 2 })
         });

@@ -159,7 +159,7 @@ impl Splitter<'_> {
         // Rounded to `f32`, values that differ only by rounding error keep the order of their codes.
         let scale = present
             .clone()
-            .fold(f64::MIN_POSITIVE, |best_score, (_, &bin)| best_score.max(value(bin).abs()));
+            .fold(f64::MIN_POSITIVE, |largest, (_, &bin)| largest.max(value(bin).abs()));
         let mut order: Vec<_> =
             present.map(|(at, &bin)| ((value(bin) / scale) as f32, at)).collect();
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
