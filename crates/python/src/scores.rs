@@ -2,8 +2,9 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use tuidao_core::encoding;
+
 use tuidao_core::metrics::Accumulator;
+use tuidao_core::stream::message;
 
 use crate::run::to_python;
 
@@ -41,11 +42,11 @@ impl Score {
     }
 
     fn __getstate__(&self) -> PyResult<Vec<u8>> {
-        encoding::encode(&self.0).map_err(to_python)
+        message::encode("score", &self.0).map_err(to_python)
     }
 
     fn __setstate__(&mut self, state: &[u8]) -> PyResult<()> {
-        self.0 = encoding::decode(state).map_err(to_python)?;
+        self.0 = message::decode("score", state).map_err(to_python)?;
         Ok(())
     }
 }
