@@ -111,7 +111,7 @@ figures! {
     }
 
     fn plot_clusters(x: Table, labels: Vec<i32>, centres: Option<Table>) {
-        let centres = centres.map(|own| own.view().as_matrix().map(|own| own.to_dmatrix()));
+        let centres = centres.map(|table| table.view().as_matrix().map(|x| x.to_dmatrix()));
         plot::clusters(x.view(), &labels, centres.transpose()?.as_ref())
     }
 
@@ -155,8 +155,9 @@ fn plot_tree(
     names: Names,
     classes: Names,
 ) -> PyResult<Figure> {
-    let (any, own) = (&model.0, model.0.schema());
-    let schema = Schema::with_levels(own.kinds().into(), Some(names), own.levels().map(Vec::from));
+    let (any, fitted) = (&model.0, model.0.schema());
+    let schema =
+        Schema::with_levels(fitted.kinds().into(), Some(names), fitted.levels().map(Vec::from));
     let schema = schema.map_err(to_python)?;
     let draw = |diagram: TreeDiagram| diagram.max_depth(max_depth).figure().map_err(to_python);
     let no_such_tree = || PyIndexError::new_err(format!("the model has no tree {index}"));

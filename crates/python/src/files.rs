@@ -5,27 +5,30 @@ use std::path::PathBuf;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use tuidao::table::{Column, ColumnType, Reader};
+use tuidao::table::{Column, Reader};
 
 use crate::model::to_objects;
-use crate::run::Runner;
+use crate::run::{Runner, python_spelling};
 
 #[derive(FromPyObject)]
-enum Source {
-    Contents(PyBackedBytes),
+enum Input {
+    Bytes(PyBackedBytes),
     Path(PathBuf),
 }
 
 /// The keywords of Python's `read_table`.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Settings {
+struct ReadSettings {
     header: Option<bool>,
+    header_rows: Option<usize>,
     separator: Option<String>,
     decimal: Option<char>,
     encoding: Option<String>,
     skip_rows: Option<usize>,
+    fill_short_rows: bool,
     date_order: Option<String>,
+    earliest_year: Option<i16>,
     missing: Vec<String>,
     numbers: Vec<String>,
     dates: Vec<String>,
@@ -34,56 +37,54 @@ struct Settings {
     keep: Vec<String>,
 }
 
-impl Settings {
+impl ReadSettings {
     fn reader(self) -> tuidao::Result<Reader> {
-        let mut reader = Reader::new()
+        let reader = Reader::new()
             .header(self.header)
+            .header_rows(self.header_rows)
             .separator(self.separator.map(|text| text.parse()).transpose()?)
             .decimal(self.decimal)
             .skip_rows(self.skip_rows)
+            .fill_short_rows(self.fill_short_rows)
+            .earliest_year(self.earliest_year)
             .date_order(self.date_order.map(|text| text.parse()).transpose()?)
             .missing(self.missing)
+            .numbers(self.numbers)
+            .dates(self.dates)
+            .categories(self.categories)
             .drop(self.drop)
             .keep(self.keep);
-        if let Some(label) = self.encoding {
-            reader = reader.encoding(&label);
-        }
-        let types = [ColumnType::Number, ColumnType::Date, ColumnType::Category];
-        for (names, column_type) in [self.numbers, self.dates, self.categories].iter().zip(types) {
-            reader =
-                names.iter().fold(reader, |reader, name| reader.column_type(name, column_type));
-        }
-        Ok(reader)
+        Ok(self.encoding.iter().fold(reader, |reader, label| reader.encoding(label)))
     }
 }
 
 /// A column's name, type, levels and values.
-type Parts<'py> = (String, String, Vec<Py<PyAny>>, Bound<'py, PyArray1<f64>>);
+type ColumnData<'py> = (String, String, Vec<Py<PyAny>>, Bound<'py, PyArray1<f64>>);
 /// The columns, the number of rows, what was left out and why, and the table's account of itself.
-type Contents<'py> = (Vec<Parts<'py>>, usize, Vec<(String, String)>, String);
+type TableData<'py> = (Vec<ColumnData<'py>>, usize, Vec<(String, String)>, String);
 
 #[pyfunction]
 fn read_table<'py>(
     py: Python<'py>,
-    source: Source,
-    settings: Settings,
+    input: Input,
+    settings: ReadSettings,
     runner: Runner<'py>,
-) -> PyResult<Contents<'py>> {
+) -> PyResult<TableData<'py>> {
     let table = runner.run(py, |monitor| {
         let reader = settings.reader()?.monitor(monitor);
-        match &source {
-            Source::Contents(bytes) => reader.read_from(&**bytes),
-            Source::Path(path) => reader.read(path),
+        match &input {
+            Input::Bytes(bytes) => reader.read_from(&**bytes),
+            Input::Path(path) => reader.read(path),
         }
     })?;
     let (n_rows, left_out, account) =
-        (table.n_rows(), table.left_out().to_vec(), table.to_string());
-    let parts = |column: Column| {
+        (table.n_rows(), table.left_out().to_vec(), table.account(&python_spelling));
+    let column_data = |column: Column| {
         let (name, column_type) = (column.name().to_owned(), column.column_type().to_string());
         let levels = to_objects(py, column.levels())?;
         Ok((name, column_type, levels, PyArray1::from_vec(py, column.into_values())))
     };
-    let columns = table.into_columns().into_iter().map(parts).collect::<PyResult<_>>()?;
+    let columns = table.into_columns().into_iter().map(column_data).collect::<PyResult<_>>()?;
     Ok((columns, n_rows, left_out, account))
 }
 

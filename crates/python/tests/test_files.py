@@ -1,6 +1,8 @@
 """`read_table`, against pandas."""
 
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -96,6 +98,63 @@ def test_every_keyword_is_heard():
     assert "no header" in read.attrs["account"]
 
 
+def test_the_keywords_that_errors_name_settle_them():
+    text = b"born,kind,note\nday,Response,Response\n" + b"14/03/55,a,x\n15/03/56,b,y\n" * 9
+    text += b"16/03/57,a\n"
+    given = {}
+    for name, value in [("fill_short_rows", True), ("header_rows", 2), ("earliest_year", 1930)]:
+        with pytest.raises(ValueError, match=f"{name}={value}") as error:
+            read_table(io.BytesIO(text), **given)
+        assert "--" not in str(error.value)
+        given[name] = value
+    assert list(read_table(io.BytesIO(text), **given)["born"].dt.year[-3:]) == [1955, 1956, 1957]
+    account = read_table(io.BytesIO(b"zip\n007\n010\n")).attrs["account"]
+    assert 'numbers="zip"' in account
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_parquet_durations_are_seconds(unit, tmp_path):
+    pytest.importorskip("pyarrow")
+    waits = pd.Series(pd.to_timedelta([3600, None, -2], unit="s")).astype(f"m8[{unit}]")
+    pd.DataFrame({"wait": waits}).to_parquet(tmp_path / "t")
+    np.testing.assert_array_equal(read_table(tmp_path / "t")["wait"], waits.dt.total_seconds())
+
+
+@pytest.mark.parametrize(
+    ("index", "stays"),
+    [
+        (pd.Index(list("aabbcc")), False),
+        (pd.date_range("2024-01-01", periods=6), False),
+        (pd.Index([5, 9, 2, 7, 1, 3], name="__null_dask_index__"), False),
+        (pd.Index([5, 9, 2, 7, 1, 3], name="customer"), False),
+        (pd.Index([1, 1, 2, 2, 3, 3], name="shop"), True),
+        (pd.date_range("2024-01-01", periods=6, name="day"), True),
+    ],
+)
+def test_a_parquet_index_that_only_labels_rows_is_left_out(index, stays, tmp_path):
+    pytest.importorskip("pyarrow")
+    pd.DataFrame({"x": np.arange(6) / 2}, index=index).to_parquet(tmp_path / "t")
+    assert list(read_table(tmp_path / "t")) == (["x", index.name] if stays else ["x"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_table_beyond_the_memory_is_an_exception(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,c,d\n" + "x,y,x,y\n" * 8_000_000)  # 256 MB as floats
+    program = """
+import io, resource, sys
+from tuidao import read_table
+read_table(io.BytesIO(b"a\\n1\\n"), n_jobs=1)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (150 << 20),) * 2)
+try:
+    read_table(sys.argv[1], n_jobs=1)
+except MemoryError:
+    sys.exit(3)
+"""
+    done = subprocess.run([sys.executable, "-c", program, tmp_path / "t.csv"], check=False)
+    assert done.returncode == 3
+
+
 def test_a_model_takes_the_frame():
     read = read_table(io.BytesIO(b"kind,y\n" + b"a,1\nb,5\n" * 50))
     model = BoostingRegressor().fit(read[["kind"]], read["y"])
@@ -103,7 +162,7 @@ def test_a_model_takes_the_frame():
 
 
 def test_errors_name_their_cause(tmp_path):
-    with pytest.raises(ValueError, match='line 3, column "x": "oops"'):
+    with pytest.raises(ValueError, match='"oops" is not a number at line 3, column "x"'):
         read_table(io.BytesIO(b"x,y\n1,a\noops,b\n3,c\n"))
     with pytest.raises(ValueError, match="date_order"):
         read_table(io.BytesIO(b"x\n1\n"), date_order="today")

@@ -140,7 +140,10 @@ impl CommaStats {
         let Some((first, second)) = cell.split_once(',') else { return };
         let is_choice =
             |digits: &str| matches!(digits.as_bytes(), [b'0'..=b'9'] | [b'1'..=b'9', b'0'..=b'9']);
-        if is_choice(first) && is_choice(second) && first != second && second != "0" {
+        // Choices may all have two digits, as in "01,04".
+        let are_padded = first.len() == 2 && first.starts_with('0') && second.len() == 2;
+        if (is_choice(first) && is_choice(second) || are_padded) && first != second && second != "0"
+        {
             self.has_one_digit |= second.len() == 1;
             self.has_trailing_zero |= second.ends_with('0');
         } else {

@@ -16,11 +16,14 @@ def read_table(
     path: str | PathLike[str] | BinaryIO,
     *,
     header: bool | None = None,
+    header_rows: int | None = None,
     separator: str | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
     skip_rows: int | None = None,
+    fill_short_rows: bool = False,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    earliest_year: int | None = None,
     missing: Names = (),
     numbers: Names = (),
     dates: Names = (),
@@ -37,8 +40,11 @@ def read_table(
     the file and each column were read.
 
     What is not given is found from the file. Where the file leaves it open, or a column of numbers
-    has a stray cell, a `ValueError` names the place and the keyword that settles it, spelled as a
-    flag: `--date-order` is `date_order`, and `--no-header` is `header=False`.
+    has a stray cell, a `ValueError` names the place and the keyword that settles it.
+
+    `header_rows` counts the rows of the header, of which the first has the names. With
+    `fill_short_rows`, any row may omit its last cells. Two-digit years stand for the 100 years from
+    `earliest_year`.
 
     `missing` adds marks of a missing cell. `numbers`, `dates` and `categories` force the types of
     the columns that they name, and `drop` skips columns. Each takes one string or several.
@@ -47,18 +53,22 @@ def read_table(
 
     if header is not None and not isinstance(header, bool):
         raise TypeError("header must be True, False or None; to skip lines, give skip_rows")
-    if skip_rows is not None and skip_rows < 0:
-        raise ValueError(f"skip_rows must not be negative, but is {skip_rows}")
+    for name, count in [("skip_rows", skip_rows), ("header_rows", header_rows)]:
+        if count is not None and count < 0:
+            raise ValueError(f"{name} must not be negative, but is {count}")
     source = path.read() if hasattr(path, "read") else path
     if source is not path and not isinstance(source, bytes):
         raise TypeError("path must be a path or a file that is open in binary mode")
     settings = {
         "header": header,
+        "header_rows": header_rows,
         "separator": separator,
         "decimal": decimal,
         "encoding": encoding,
         "skip_rows": skip_rows,
+        "fill_short_rows": fill_short_rows,
         "date_order": date_order,
+        "earliest_year": earliest_year,
         "missing": _texts(missing),
         "numbers": _texts(numbers),
         "dates": _texts(dates),
@@ -66,10 +76,10 @@ def read_table(
         "drop": _texts(drop),
         "keep": _texts(keep),
     }
-    parts, n_rows, left_out, account = _tuidao.read_table(source, settings, Runner(n_jobs))
+    read, n_rows, left_out, account = _tuidao.read_table(source, settings, Runner(n_jobs))
 
     columns = {}
-    for name, column_type, levels, values in parts:
+    for name, column_type, levels, values in read:
         if column_type == "category":
             codes = np.nan_to_num(values, nan=-1).astype(np.int32)
             values = pd.Categorical.from_codes(codes, levels)

@@ -80,11 +80,11 @@ def loss_curve(source: Any) -> Figure:
     """
     if hasattr(_last(source), "evals_result"):
         sets = _last(source).evals_result().items()
-        source = {f"{name} {metric}": own[metric] for name, own in sets for metric in own}
+        source = {f"{name} {metric}": log[metric] for name, log in sets for metric in log}
         if not source:
             raise ValueError("the booster has no losses to draw; fit it with an eval_set")
     elif not isinstance(source, Mapping):
-        losses = _learned(source, "loss_history_")
+        losses = _fitted_attribute(source, "loss_history_")
         if _is_model(source) and not len(losses):
             raise ValueError("the model has no losses to draw; fit it by gradient descent")
         source = {"training": losses}
@@ -149,7 +149,7 @@ def importances(source: Any, *, names: _Names = None, spreads: ArrayLike | None 
     if hasattr(source, "importances_mean"):
         spreads = source.importances_std if spreads is None else spreads
         source = source.importances_mean
-    values = _learned(source, "feature_importances_")
+    values = _fitted_attribute(source, "feature_importances_")
     return _bars(_tuidao.plot_importances, _names(names, source, len(values)), values, spreads)
 
 
@@ -170,10 +170,10 @@ def roc_curves(source: Any, data: Any, y: ArrayLike | None = None) -> Figure:
         models = _by_name(source).items()
         scored = [(name, model.predict_proba(data), model.classes_) for name, model in models]
     else:
-        _refused(y=y)
+        _require_unset(y=y)
         actual = column_or_1d(source)
-        scored = [(name, own, unique_labels(actual)) for name, own in _by_name(data).items()]
-    curves = [curve for each in scored for curve in _against_the_rest(actual, *each)]
+        scored = [(name, scores, unique_labels(actual)) for name, scores in _by_name(data).items()]
+    curves = [curve for each in scored for curve in _one_vs_rest(actual, *each)]
     return Figure(_tuidao.plot_roc_curves(curves))
 
 
@@ -192,7 +192,7 @@ def elbow(source: Any, data: ArrayLike | None = None, *, chosen: int | None = No
     if _is_model(source):
         source, data = source.elbow(_required(data, "X")), None
     if isinstance(source, Elbow):
-        _refused(data=data)
+        _require_unset(data=data)
         source, data, chosen = *source[:2], source.knee if chosen is None else chosen
     return Figure(_tuidao.plot_elbow(list(source), _numbers(_required(data, "inertias")), chosen))
 
@@ -204,7 +204,7 @@ def k_distances(source: Any, X: ArrayLike | None = None, *, eps: float | None = 
     """
     if _is_model(source):
         source, X = source.k_distances(_required(X, "X")), None
-    _refused(X=X)
+    _require_unset(X=X)
     if isinstance(source, KDistances):
         source, eps = source.distances, source.suggested_eps if eps is None else eps
     return Figure(_tuidao.plot_k_distances(_numbers(source), eps))
@@ -225,7 +225,7 @@ def clusters(source: Any, data: ArrayLike, *, centres: ArrayLike | None = None) 
 
 def scree(source: Any) -> Figure:
     """Each component's share of the variance and their sum, from a fitted PCA or the shares."""
-    return Figure(_tuidao.plot_scree(_learned(source, "explained_variance_ratio_")))
+    return Figure(_tuidao.plot_scree(_fitted_attribute(source, "explained_variance_ratio_")))
 
 
 def pca_scores(
@@ -242,12 +242,12 @@ def pca_scores(
     """
     scores, shares, arrows = source, [], None
     if _is_model(source):
-        shares = _learned(source, "explained_variance_ratio_").tolist()
+        shares = _fitted_attribute(source, "explained_variance_ratio_").tolist()
         scores, components = source.transform(_required(X, "X")), _last(source).components_
         if loadings:
             arrows = _table(components), _names(names, source, components.shape[1])
     else:
-        _refused(X=X, names=names)
+        _require_unset(X=X, names=names)
     labels = None if classes is None else _labels(column_or_1d(classes))
     return Figure(_tuidao.plot_pca_scores(_table(scores), labels, shares, arrows))
 
@@ -278,7 +278,7 @@ def _required(value: Any, name: str) -> Any:
     return value
 
 
-def _refused(**arguments: Any) -> None:
+def _require_unset(**arguments: Any) -> None:
     for name, value in arguments.items():
         if value is not None:
             raise TypeError(f"{name} is used only when the first argument is an estimator")
@@ -288,11 +288,11 @@ def _predictions(source: Any, data: Any, y: Any) -> tuple[Any, Any]:
     """The actual and predicted values, from `(model, X, y)` or `(y, predicted, None)`."""
     if _is_model(source):
         return _required(y, "y"), source.predict(data)
-    _refused(y=y)
+    _require_unset(y=y)
     return source, data
 
 
-def _learned(source: Any, attribute: str) -> Floats:
+def _fitted_attribute(source: Any, attribute: str) -> Floats:
     """A fitted estimator's `attribute`, or else `source` itself."""
     if _is_model(source):
         source = _last(source)
@@ -339,7 +339,7 @@ def _labels(*arrays: NDArray[Any]) -> list[Label]:
     unique_labels(*arrays)
     seen, codes = np.unique(np.concatenate(arrays), return_inverse=True)
     # Integers stay numbers, so that 9 is sorted before 10.
-    labels = [own if type(own := storable(label)) is int else str(label) for label in seen]
+    labels = [value if type(value := storable(label)) is int else str(label) for label in seen]
     return [labels[code] for code in codes]
 
 
@@ -351,7 +351,7 @@ def _by_name(source: Any) -> dict[str, Any]:
     return {str(k): v for k, v in source.items()} if isinstance(source, Mapping) else {"": source}
 
 
-def _against_the_rest(
+def _one_vs_rest(
     actual: NDArray[Any], name: str, scores: Any, classes: NDArray[Any]
 ) -> list[tuple[str, list[bool], Floats]]:
     """For each curve, its name, whether each row is positive, and its scores."""
@@ -365,7 +365,7 @@ def _against_the_rest(
     if len(classes) == 2:
         return [(name, (actual == classes[1]).tolist(), scores[:, -1])]
     return [
-        (f"{name}: {label}" if name else str(label), (actual == label).tolist(), own)
-        for label, own in zip(classes, scores.T, strict=True)
+        (f"{name}: {label}" if name else str(label), (actual == label).tolist(), column)
+        for label, column in zip(classes, scores.T, strict=True)
         if label in actual
     ]

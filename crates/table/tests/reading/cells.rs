@@ -215,6 +215,7 @@ fn lists_of_choices_are_not_decimals() {
         }
     }
     assert_eq!(column(',', &["2,3", "1", "1,2,4"], "7"), "2,3|1|1,2,4");
+    assert_eq!(column(',', &["01,04", "02"], "7"), "01,04|02");
     assert_eq!(column(';', &["2,3", "1"], "7"), "2.3|1");
 
     let text = file_of(',', ["2,3", "1"]);
