@@ -17,9 +17,15 @@ struct Entry {
     style: Style,
 }
 
+struct PlacedEntry {
+    entry: Entry,
+    /// Pixels from the left.
+    x: f64,
+    row: usize,
+}
+
 pub struct Legend {
-    /// Each entry, with its distance from the left and its row.
-    entries: Vec<(Entry, f64, usize)>,
+    entries: Vec<PlacedEntry>,
 }
 
 impl Legend {
@@ -36,18 +42,18 @@ impl Legend {
                 (x, row) = (0.0, row + 1);
             }
             x += step;
-            (entry, x - step, row)
+            PlacedEntry { entry, x: x - step, row }
         };
         Self { entries: entries.into_iter().map(place).collect() }
     }
 
     pub fn height(&self) -> f64 {
-        self.entries.last().map_or(0.0, |&(.., row)| (row + 1) as f64 * LINE_HEIGHT)
+        self.entries.last().map_or(0.0, |last| (last.row + 1) as f64 * LINE_HEIGHT)
     }
 
     pub fn draw(&self, canvas: &mut Canvas, left: f64) {
         canvas.group("class=\"legend\"", |canvas| {
-            for &(Entry { ref name, mark, style }, x, row) in &self.entries {
+            for &PlacedEntry { entry: Entry { ref name, mark, style }, x, row } in &self.entries {
                 let (x, y) = (left + x, (row as f64 + 0.5) * LINE_HEIGHT);
                 match mark {
                     Mark::Points => {}
