@@ -1,20 +1,22 @@
 //! The function that every linear model learns:  z = b + xᵀβ.
 //!
 //! Evaluated as written, it cancels on timestamps: b and xᵀβ are both huge, and z is their small
-//! difference. So it is kept as z = level + (x − centre)ᵀβ, around the mean of the training rows.
+//! difference. So it is kept as z = z(centre) + (x − centre)ᵀβ, around the mean of the training rows.
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::moments::Mean;
-use tuidao_core::storage::ensure_finite;
+use tuidao_core::storage::{array, ensure_finite};
 
-use crate::double::Double;
+use crate::double_double::DoubleDouble;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Affine {
+    #[serde(with = "array")]
     pub centre: Vec<f64>,
+    #[serde(with = "array")]
     pub coef: Vec<f64>,
     /// z at the centre.
-    pub level: f64,
+    pub centred_intercept: f64,
     /// b, which is z at the origin.
     pub intercept: f64,
 }
@@ -22,14 +24,20 @@ pub(crate) struct Affine {
 impl Affine {
     /// The function with b = 0.
     pub fn through_origin(centre: &[f64], coef: Vec<f64>) -> Self {
-        let level = Double::dot(centre, &coef).rounded();
-        Self { centre: centre.to_vec(), coef, level, intercept: 0.0 }
+        let centred_intercept = DoubleDouble::dot(centre, &coef).rounded();
+        Self { centre: centre.to_vec(), coef, centred_intercept, intercept: 0.0 }
     }
 
-    /// The function that takes the value `level` at `centre`.
-    pub fn through(centre: &[f64], level: f64, coef: Vec<f64>) -> Self {
-        let intercept = (Double::from(level) - Double::dot(centre, &coef)).rounded();
-        Self { centre: centre.to_vec(), coef, level, intercept }
+    /// The function that takes the value `centred_intercept` at `centre`.
+    pub fn through(centre: &[f64], centred_intercept: f64, coef: Vec<f64>) -> Self {
+        let intercept =
+            (DoubleDouble::from(centred_intercept) - DoubleDouble::dot(centre, &coef)).rounded();
+        Self { centre: centre.to_vec(), coef, centred_intercept, intercept }
+    }
+
+    /// The function that is `value` everywhere.
+    pub fn constant(centre: &[f64], value: f64) -> Self {
+        Self::through(centre, value, vec![0.0; centre.len()])
     }
 
     /// The regression with slopes `coef`, for a table whose `mean` has the target in `column`.
@@ -40,8 +48,24 @@ impl Affine {
         if !fit_intercept {
             return Self::through_origin(&means[..p], coef);
         }
-        let correction = remainders[column] - Double::dot(&remainders[..p], &coef).rounded();
+        let correction = remainders[column] - DoubleDouble::dot(&remainders[..p], &coef).rounded();
         Self::through(&means[..p], means[column] + correction, coef)
+    }
+
+    /// This function plus `factor` times `other`, which has the same centre.
+    pub fn plus(&self, factor: f64, other: &Self) -> Self {
+        Self {
+            centre: self.centre.clone(),
+            coef: self.coef.iter().zip(&other.coef).map(|(a, b)| a + factor * b).collect(),
+            centred_intercept: self.centred_intercept + factor * other.centred_intercept,
+            intercept: self.intercept + factor * other.intercept,
+        }
+    }
+
+    /// Adds a constant to z.
+    pub fn add_constant(&mut self, constant: f64) {
+        self.centred_intercept += constant;
+        self.intercept += constant;
     }
 
     /// z for one row. The order of the sum is fixed, so every processor gives the same bits.
@@ -59,12 +83,12 @@ impl Affine {
         }
         let rest =
             x_rest.iter().zip(centre_rest).zip(coef_rest).map(|((x, c), coef)| (x - c) * coef);
-        self.level + (sums.iter().sum::<f64>() + rest.sum::<f64>())
+        self.centred_intercept + (sums.iter().sum::<f64>() + rest.sum::<f64>())
     }
 
     pub fn validate(&self, n_features: usize) -> Result<(), String> {
         ensure_finite("feature means", &self.centre, n_features)?;
         ensure_finite("coefficients", &self.coef, n_features)?;
-        ensure_finite("intercepts", &[self.level, self.intercept], 2)
+        ensure_finite("intercepts", &[self.centred_intercept, self.intercept], 2)
     }
 }

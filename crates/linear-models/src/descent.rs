@@ -5,16 +5,17 @@
 //! stay below 2 over that matrix's largest eigenvalue, and the epochs needed grow with the ratio of
 //! the largest eigenvalue to the smallest.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::loss::{Loss, Squared};
 use tuidao_core::matrix::Float;
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::optimize::{Objective, Stopping, gradient_descent};
 use tuidao_core::prelude::*;
-use tuidao_core::{Weights, check, fit, setters};
+use tuidao_core::settings::Settings;
+use tuidao_core::{Result, check, fit, setters};
 
 use crate::design::Design;
-use crate::model::Fitted;
-use crate::{LinearModel, Result};
+use crate::model::{LinearModel, Solution};
 
 /// Least squares by full-batch gradient descent, with a history of the loss.
 ///
@@ -30,13 +31,19 @@ use crate::{LinearModel, Result};
 /// assert!(model.loss_history()[1] < model.loss_history()[0]);
 /// # Ok::<(), tuidao_linear_models::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct GradientDescentRegressor {
     learning_rate: Option<f64>,
     epochs: Option<usize>,
     tol: f64,
     fit_intercept: bool,
+    #[serde(skip)]
     monitor: Monitor,
+}
+
+impl Settings for GradientDescentRegressor {
+    const ESTIMATOR: &'static str = "GradientDescentRegressor";
 }
 
 impl Default for GradientDescentRegressor {
@@ -88,8 +95,8 @@ impl GradientDescentRegressor {
         let y = table.targets[0].iter().map(|y| (y - centre) / scale).collect();
 
         let (x, monitor, share) = (table.x, &self.monitor, |i| weights.get(i) / weights.total());
-        let spread_times = |v: Vec<f64>| design.spread_times(x, monitor, share, &v);
-        let safe_rate = || design.largest_curvature(spread_times).map(f64::recip);
+        let gram_times = |v: Vec<f64>| design.gram_times(x, monitor, share, &v);
+        let safe_rate = || design.largest_curvature(gram_times).map(f64::recip);
         let rate = self.learning_rate.map_or_else(safe_rate, Ok)?;
         let (objective, mut theta) =
             (&mut MeanLoss { design: &design, x, y, weights, monitor }, vec![0.0; p + 1]);
@@ -103,15 +110,16 @@ impl GradientDescentRegressor {
         theta[p] += centre;
         let function = design.function(&theta);
         let loss_history = history.iter().map(|loss| loss * scale * scale).collect();
-        Fitted { convergence, loss_history, ..Fitted::new(table.x.schema()?, function) }
-            .into_model()
+        let solution = Solution { convergence, loss_history, ..Solution::new(function) };
+        LinearModel::new(table.x.schema()?, solution, self)
     }
 }
 
 impl<T: Float> Fit<T> for GradientDescentRegressor {
     type Model = LinearModel;
 
-    fn fit_checked(&self, x: &Matrix, y: &[T], weights: &Weights) -> Result<LinearModel> {
+    fn fit_data(&self, data: &TrainingData<T>) -> Result<LinearModel> {
+        let (x, y, weights) = data.without_offsets()?;
         self.solve(&Table { x, targets: &[&fit::targets(y)?], weights })
     }
 }

@@ -1,4 +1,4 @@
-//! Standardised features for the iterative solvers, with no standardised copy.
+//! The design matrix of the iterative solvers: standardised features, with no standardised copy.
 //!
 //! The solvers work on θ, where z = θ₀ + Σⱼ θⱼ (xⱼ − centreⱼ) / scaleⱼ. A unit of each θⱼ then means
 //! about the same, so one learning rate and one tolerance suit any units. The objective is unchanged.
@@ -14,14 +14,21 @@ use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
 use tuidao_core::linalg::{self, add_combination, add_dots, as_rows, plus};
 use tuidao_core::matrix::{Float, Matrix, Order};
 use tuidao_core::moments::Moments;
-use tuidao_core::simd::{dot, vectorized};
-use tuidao_core::{Monitor, blocks};
+use tuidao_core::simd::dot;
+use tuidao_core::{Monitor, blocks, memory};
 
-use crate::Result;
 use crate::affine::Affine;
+use crate::vectors::subtract;
+use tuidao_core::Result;
 
 /// If no mean is more than this many scales from 0, centring after the product costs under a digit.
 const HARMLESS_OFFSET: f64 = 8.0;
+/// The values in a tile: 128 KB, which stays in the second cache between its two products.
+const TILE_VALUES: usize = 1 << 14;
+/// A pass has at most this many blocks, each with sums of its own.
+const MAX_BLOCKS: usize = 32;
+/// Enough for a learning rate, which is safe as long as the eigenvalue is not underrated by half.
+const POWER_ITERATIONS: usize = 30;
 
 /// θ has a group of p + 1 values for each score: the slopes, then the intercept.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,7 +37,8 @@ pub(crate) struct Design {
     /// The means, or zeros if there is no intercept.
     pub centre: Vec<f64>,
     /// 1 / scale for each feature and the intercept, or 0 for one that takes no part.
-    pub gains: Vec<f64>,
+    pub inverse_scales: Vec<f64>,
+    /// Whether a tile is centred before it is multiplied, which costs a copy of it.
     centres_first: bool,
 }
 
@@ -40,111 +48,121 @@ impl Design {
         let (p, variances) = (l2.len(), moments.variances());
         let means = moments.mean.values()[..p].to_vec();
         let centre = if fit_intercept { means.clone() } else { vec![0.0; p] };
-        let gain = |j: usize| match variances[j].sqrt().hypot(means[j] - centre[j]) {
+        let inverse_scale = |j: usize| match variances[j].sqrt().hypot(means[j] - centre[j]) {
             0.0 => 0.0,
-            spread => 1.0 / spread.hypot(l2[j].sqrt()),
+            deviation => 1.0 / deviation.hypot(l2[j].sqrt()),
         };
-        let gains: Vec<f64> = (0..p).map(gain).chain([f64::from(fit_intercept)]).collect();
-        let centres_first =
-            centre.iter().zip(&gains).any(|(c, gain)| (c * gain).abs() > HARMLESS_OFFSET);
-        Self { means, centre, gains, centres_first }
+        let inverse_scales: Vec<f64> =
+            (0..p).map(inverse_scale).chain([f64::from(fit_intercept)]).collect();
+        let centres_first = centre
+            .iter()
+            .zip(&inverse_scales)
+            .any(|(c, inverse_scale)| (c * inverse_scale).abs() > HARMLESS_OFFSET);
+        Self { means, centre, inverse_scales, centres_first }
     }
 
     /// The number of values in a group of θ.
     pub fn width(&self) -> usize {
-        self.gains.len()
+        self.inverse_scales.len()
     }
 
     fn slopes(&self, group: &[f64]) -> Vec<f64> {
         // Adding 0 turns −0 into 0.
         group
             .iter()
-            .zip(&self.gains)
+            .zip(&self.inverse_scales)
             .take(self.centre.len())
-            .map(|(theta, gain)| theta * gain + 0.0)
+            .map(|(theta, inverse_scale)| theta * inverse_scale + 0.0)
             .collect()
     }
 
     /// The score of one group of θ, in the units of the input.
     pub fn function(&self, group: &[f64]) -> Affine {
-        match self.gains[self.centre.len()] {
+        match self.inverse_scales[self.centre.len()] {
             0.0 => Affine::through_origin(&self.means, self.slopes(group)),
             _ => Affine::through(&self.centre, group[self.centre.len()], self.slopes(group)),
         }
     }
 
     /// The group of θ that stands for `score`.
-    pub fn group(&self, score: &Affine) -> Vec<f64> {
-        let scaled = |(coef, gain): (&f64, &f64)| if *gain > 0.0 { coef / gain } else { 0.0 };
-        let level = self.gains[self.centre.len()] * score.at(&self.centre);
-        score.coef.iter().zip(&self.gains).map(scaled).chain([level]).collect()
+    pub fn theta_of(&self, score: &Affine) -> Vec<f64> {
+        let scaled = |(coef, inverse_scale): (&f64, &f64)| {
+            if *inverse_scale > 0.0 { coef / inverse_scale } else { 0.0 }
+        };
+        let intercept = self.inverse_scales[self.centre.len()] * score.at(&self.centre);
+        score.coef.iter().zip(&self.inverse_scales).map(scaled).chain([intercept]).collect()
     }
 
     /// Takes feature `j`'s centre and scale from `other`.
-    pub fn adopt_column(&mut self, j: usize, other: &Self) {
-        (self.means[j], self.centre[j], self.gains[j]) =
-            (other.means[j], other.centre[j], other.gains[j]);
+    pub fn copy_column(&mut self, j: usize, other: &Self) {
+        (self.means[j], self.centre[j], self.inverse_scales[j]) =
+            (other.means[j], other.centre[j], other.inverse_scales[j]);
         self.centres_first |= other.centres_first;
     }
 
-    /// One pass over `x`. `turn(rows, scores, notes)` replaces a tile's scores, which run row after row, by
-    /// some rᵢ, and returns a number. This writes Σᵢ rᵢx̃ᵢ to `out`, and returns the numbers' sum.
+    /// One pass over `x`. `differentiate(rows, scores, cache)` replaces a tile's scores, which run row
+    /// after row, by residuals rᵢ, and returns their loss. This writes Σᵢ rᵢx̃ᵢ to `out`, and returns the
+    /// summed loss.
     ///
-    /// `notes` has a place for each score, or is empty.
+    /// `cache` has a place for each score, in which `differentiate` may keep a value; or it is empty.
     pub fn pass(
         &self,
         x: &Matrix,
         monitor: &Monitor,
         theta: &[f64],
-        notes: &mut [f64],
+        cache: &mut [f64],
         out: &mut [f64],
-        turn: impl Fn(Range<usize>, &mut [f64], &mut [f64]) -> f64 + Sync,
+        differentiate: impl Fn(Range<usize>, &mut [f64], &mut [f64]) -> f64 + Sync,
     ) -> Result<f64> {
         let (n, p, k) = (x.nrows(), x.ncols(), theta.len() / self.width());
         let groups: Vec<Vec<f64>> =
             theta.chunks(self.width()).map(|group| self.slopes(group)).collect();
         let slopes: Vec<f64> = (0..p * k).map(|at| groups[at % k][at / k]).collect();
-        let late_centre = if self.centres_first { vec![0.0; p] } else { self.centre.clone() };
-        let level = |class: usize| {
-            theta[class * (p + 1) + p] * self.gains[p] - dot(&groups[class], &late_centre)
+        let deferred_centre = if self.centres_first { vec![0.0; p] } else { self.centre.clone() };
+        let offset = |class: usize| {
+            theta[class * (p + 1) + p] * self.inverse_scales[p]
+                - dot(&groups[class], &deferred_centre)
         };
-        let levels: Vec<f64> = (0..k).map(level).collect();
+        let offsets: Vec<f64> = (0..k).map(offset).collect();
 
-        let tile_len = blocks::rows_for(1 << 14, p).clamp(96, 1024);
-        let block_len = tile_len * n.div_ceil(32 * tile_len).max(4);
-        let block = |(rows, notes): (Range<usize>, &mut [f64])| {
-            let (mut total, mut sums) = (0.0, Mat::<f64>::zeros(p + 1, k));
-            let (mut scratch, mut scores) = (Vec::new(), Vec::new());
-            let mut notes = notes.chunks_mut(tile_len * k);
+        let tile_len = blocks::rows_for(TILE_VALUES, p).clamp(96, 1024);
+        let block_len = tile_len * n.div_ceil(MAX_BLOCKS * tile_len).max(4);
+        let block = |(rows, cache): (Range<usize>, &mut [f64])| {
+            let (mut total, mut sums) = (0.0, linalg::zeros(p + 1, k)?);
+            let mut scores = memory::with_capacity(tile_len.min(rows.len()) * k)?;
+            let mut scratch = Vec::new();
+            let mut cache = cache.chunks_mut(tile_len * k);
             for rows in blocks::ranges(rows, tile_len) {
                 let tile = self.tile(x, rows.clone(), &mut scratch);
                 scores.clear();
-                rows.clone().for_each(|_| scores.extend(levels.iter().copied()));
+                rows.clone().for_each(|_| scores.extend(offsets.iter().copied()));
                 tile.add_scores(&slopes, &mut scores);
-                total += turn(rows, &mut scores, notes.next().unwrap_or_default());
+                total += differentiate(rows, &mut scores, cache.next().unwrap_or_default());
                 tile.add_products(&scores, &mut sums);
                 monitor.poll()?;
             }
             Ok((total, sums))
         };
-        let mut notes = notes.chunks_mut(block_len * k);
+        let mut cache = cache.chunks_mut(block_len * k);
         let work: Vec<_> = blocks::ranges(0..n, block_len)
-            .map(|rows| (rows, notes.next().unwrap_or_default()))
+            .map(|rows| (rows, cache.next().unwrap_or_default()))
             .collect();
-        let parts: Vec<(f64, Mat<f64>)> = work.into_par_iter().map(block).collect::<Result<_>>()?;
+        let block_sums: Vec<(f64, Mat<f64>)> =
+            work.into_par_iter().map(block).collect::<Result<_>>()?;
 
         let (total, sums) =
-            parts.into_iter().reduce(|a, b| (a.0 + b.0, plus(a.1, b.1))).expect("x has rows");
+            block_sums.into_iter().reduce(|a, b| (a.0 + b.0, plus(a.1, b.1))).expect("x has rows");
         for (class, out) in out.chunks_mut(p + 1).enumerate() {
             for (j, out) in out.iter_mut().enumerate() {
-                *out = self.gains[j]
-                    * (sums[(j, class)] - late_centre.get(j).unwrap_or(&0.0) * sums[(p, class)]);
+                *out = self.inverse_scales[j]
+                    * (sums[(j, class)]
+                        - deferred_centre.get(j).unwrap_or(&0.0) * sums[(p, class)]);
             }
         }
         Ok(total)
     }
 
-    /// Some rows, in the order in which they lie, and centred if that cannot wait.
+    /// Some rows, in the order in which they lie, and centred if `centres_first`.
     fn tile<'s>(&self, x: &'s Matrix, rows: Range<usize>, scratch: &'s mut Vec<f64>) -> Tile<'s> {
         let (p, order) = (x.ncols(), x.order());
         if !self.centres_first {
@@ -167,23 +185,25 @@ impl Design {
     ) {
         let p = row.len();
         if columns.len() == p + 1 {
-            for ((out, x), (centre, gain)) in
-                out.iter_mut().zip(row).zip(self.centre.iter().zip(&self.gains))
+            for ((out, x), (centre, inverse_scale)) in
+                out.iter_mut().zip(row).zip(self.centre.iter().zip(&self.inverse_scales))
             {
-                *out = T::from_f64((x - centre) * gain * factor);
+                *out = T::from_f64((x - centre) * inverse_scale * factor);
             }
-            out[p] = T::from_f64(self.gains[p] * factor);
+            out[p] = T::from_f64(self.inverse_scales[p] * factor);
             return;
         }
         for (out, &j) in out.iter_mut().zip(columns) {
             *out = T::from_f64(
-                (if j < p { row[j] - self.centre[j] } else { 1.0 }) * self.gains[j] * factor,
+                (if j < p { row[j] - self.centre[j] } else { 1.0 })
+                    * self.inverse_scales[j]
+                    * factor,
             );
         }
     }
 
-    /// Σᵢ shareᵢ x̃ᵢx̃ᵢᵀ times one group `v`.
-    pub fn spread_times(
+    /// The Gram matrix Σᵢ shareᵢ x̃ᵢx̃ᵢᵀ times one group `v`.
+    pub fn gram_times(
         &self,
         x: &Matrix,
         monitor: &Monitor,
@@ -198,15 +218,15 @@ impl Design {
         Ok(out)
     }
 
-    /// The largest eigenvalue of that matrix, by power iteration with `spread_times` on all rows.
+    /// The largest eigenvalue of that matrix, by power iteration with `gram_times` on all rows.
     pub fn largest_curvature(
         &self,
-        spread_times: impl Fn(Vec<f64>) -> Result<Vec<f64>>,
+        gram_times: impl Fn(Vec<f64>) -> Result<Vec<f64>>,
     ) -> Result<f64> {
         let start = |j| 1.0 + tuidao_core::random::hash(0, &[j as u64]) as f64 / u64::MAX as f64;
         let (mut v, mut length) = ((0..self.width()).map(start).collect::<Vec<f64>>(), 1.0);
-        for _ in 0..30 {
-            v = spread_times(v.iter().map(|v| v / length).collect())?;
+        for _ in 0..POWER_ITERATIONS {
+            v = gram_times(v.iter().map(|v| v / length).collect())?;
             length = dot(&v, &v).sqrt().max(f64::MIN_POSITIVE);
         }
         Ok(length.max(1.0))
@@ -263,23 +283,4 @@ impl Tile<'_> {
         }
         (0..k).for_each(|score| sums[(p, score)] += r[score..].iter().step_by(k).sum::<f64>());
     }
-}
-
-/// Subtracts `centre` from each row of a tile.
-pub(crate) fn subtract(tile: &mut [f64], centre: &[f64], order: Order) {
-    vectorized(
-        #[inline(always)]
-        || {
-            if order == Order::RowMajor {
-                for row in tile.chunks_exact_mut(centre.len()) {
-                    row.iter_mut().zip(centre).for_each(|(value, centre)| *value -= centre);
-                }
-            } else {
-                for (column, centre) in tile.chunks_exact_mut(tile.len() / centre.len()).zip(centre)
-                {
-                    column.iter_mut().for_each(|value| *value -= centre);
-                }
-            }
-        },
-    );
 }

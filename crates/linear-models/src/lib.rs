@@ -13,14 +13,17 @@
 mod affine;
 mod descent;
 mod design;
-mod double;
+mod double_double;
+mod format1;
 mod lasso;
 mod least_squares;
 mod logistic;
 mod model;
+mod penalty;
+mod regression;
 mod search;
-mod streamed;
 mod summary;
+mod vectors;
 
 pub use descent::GradientDescentRegressor;
 pub use lasso::{Alphas, ElasticNet, Lasso, Path};
@@ -28,6 +31,6 @@ pub use least_squares::{LeastSquaresRequest, LeastSquaresSummary, LinearRegressi
 pub use logistic::{LogisticModel, LogisticRegression, LogisticRequest, LogisticSummary, Solver};
 pub use model::{AlphaSearch, LinearModel, MultiLinearModel};
 pub use search::{ElasticNetCv, Folds, LassoCv, RidgeCv};
-pub use summary::Term;
+pub use summary::{Term, WeightType};
 pub use tuidao_core::optimize::Convergence;
 pub use tuidao_core::{Error, Result, prelude};

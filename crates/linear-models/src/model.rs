@@ -1,30 +1,39 @@
 //! Fitted linear regressions, whichever settings made them.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::check;
-use tuidao_core::fit::checked_shapes;
-use tuidao_core::matrix::Schema;
 use tuidao_core::model::{Evaluate, to_dmatrix};
-use tuidao_core::moments::Table;
+use tuidao_core::optimize::Convergence;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
-use tuidao_core::stream::Data;
+use tuidao_core::settings::{SavedSettings, Settings};
+use tuidao_core::storage::{self, Valid, Validate, array, ensure, ensure_finite};
+use tuidao_core::{Error, Result};
 
 use crate::affine::Affine;
-use crate::{Convergence, Result};
+use crate::format1;
 
 /// A fitted regression ŷ = b + xᵀβ.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct LinearModel(Valid<Fitted>);
+pub struct LinearModel(Valid<Record>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Fitted {
-    pub schema: Schema,
+struct Record {
+    schema: Schema,
+    solution: Solution,
+    settings: SavedSettings,
+}
+
+/// What a solver found for one target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Solution {
     pub function: Affine,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rank: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub convergence: Option<Convergence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "array")]
     pub loss_history: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<AlphaSearch>,
 }
 
@@ -40,6 +49,9 @@ pub struct AlphaSearch {
     pub losses: Vec<Vec<f64>>,
     /// The candidate with the lowest mean loss.
     pub best: usize,
+    /// Its score, as scikit-learn's `best_score_` has it: the mean R² for ridge under folds, and else
+    /// minus the mean loss. Under leave-one-out that mean is over the rows, not over their weight.
+    pub best_score: f64,
 }
 
 impl AlphaSearch {
@@ -54,31 +66,34 @@ impl AlphaSearch {
     }
 }
 
-impl Fitted {
-    pub fn new(schema: Schema, function: Affine) -> Self {
-        Self {
-            schema,
-            function,
-            rank: None,
-            convergence: None,
-            loss_history: Vec::new(),
-            search: None,
-        }
+impl Solution {
+    pub fn new(function: Affine) -> Self {
+        Self { function, rank: None, convergence: None, loss_history: Vec::new(), search: None }
     }
 
-    pub fn into_model(self) -> Result<LinearModel> {
-        Valid::fitted(self).map(LinearModel)
+    fn migrate(old: format1::Regression) -> Result<(Schema, Self)> {
+        let search = old.search.map(|format1::AlphaSearch { alphas, l1_ratios, losses, best }| {
+            let mean = |folds: &Vec<f64>| folds.iter().sum::<f64>() / folds.len().max(1) as f64;
+            let loss = losses.get(best).map_or(0.0, mean);
+            let is_ridge_under_folds = l1_ratios.iter().all(|&ratio| ratio == 0.0)
+                && losses.iter().any(|row| row.len() > 1);
+            let best_score = f64::from(is_ridge_under_folds) - loss;
+            AlphaSearch { alphas, l1_ratios, losses, best, best_score }
+        });
+        let (function, convergence) = (old.function.into(), old.convergence.map(Into::into));
+        let solution =
+            Self { function, rank: old.rank, convergence, loss_history: old.loss_history, search };
+        Ok((old.schema.migrate()?, solution))
     }
-}
 
-impl Validate for Fitted {
-    fn validate(&self) -> Result<(), String> {
-        self.function.validate(self.schema.n_columns())?;
+    fn validate(&self, n_features: usize) -> Result<(), String> {
+        self.function.validate(n_features)?;
         ensure_finite("losses", &self.loss_history, self.loss_history.len())?;
         ensure(self.convergence.is_none_or(|c| c.violation.is_finite()), "its gap is not finite")?;
         let Some(search) = &self.search else { return Ok(()) };
         let n = search.losses.len();
         ensure(search.best < n, "its best penalty is not among those tried")?;
+        ensure(search.best_score.is_finite(), "its best score is not finite")?;
         ensure_finite("penalties", &search.alphas, n)?;
         ensure_finite("L1 shares", &search.l1_ratios, n)?;
         search
@@ -88,35 +103,54 @@ impl Validate for Fitted {
     }
 }
 
+impl Validate for Record {
+    fn validate(&self) -> Result<(), String> {
+        self.solution.validate(self.schema.n_columns())
+    }
+}
+
 impl LinearModel {
+    pub(crate) fn new(
+        schema: Schema,
+        solution: Solution,
+        settings: &impl Settings,
+    ) -> Result<Self> {
+        Valid::fitted(Record { schema, solution, settings: SavedSettings::of(settings) }).map(Self)
+    }
+
+    fn migrate(old: format1::Regression) -> Result<Self> {
+        let (schema, solution) = Solution::migrate(old)?;
+        Valid::loaded(Record { schema, solution, settings: SavedSettings::UNKNOWN }).map(Self)
+    }
+
     /// β, in the units of the input.
     pub fn coef(&self) -> &[f64] {
-        &self.0.function.coef
+        &self.0.solution.function.coef
     }
 
     /// b. Prefer [`predict`](Regressor::predict) to b + xᵀβ, which loses digits far from the origin.
     pub fn intercept(&self) -> f64 {
-        self.0.function.intercept
+        self.0.solution.function.intercept
     }
 
     /// How many columns are independent of each other, if the fit was plain least squares.
     pub fn rank(&self) -> Option<usize> {
-        self.0.rank
+        self.0.solution.rank
     }
 
-    /// The proof of an iterative fit: the duality gap, or for gradient descent the scaled gradient.
+    /// How an iterative fit ended, with its duality gap or, for gradient descent, its scaled gradient.
     pub fn convergence(&self) -> Option<Convergence> {
-        self.0.convergence
+        self.0.solution.convergence
     }
 
     /// After gradient descent, half the mean squared error at the start and after each epoch.
     pub fn loss_history(&self) -> &[f64] {
-        &self.0.loss_history
+        &self.0.solution.loss_history
     }
 
     /// After cross-validation, the penalties that were tried and the one that was chosen.
     pub fn search(&self) -> Option<&AlphaSearch> {
-        self.0.search.as_ref()
+        self.0.solution.search.as_ref()
     }
 }
 
@@ -130,7 +164,7 @@ impl Evaluate for LinearModel {
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        out[0] = self.0.function.at(row);
+        out[0] = self.0.solution.function.at(row);
     }
 }
 
@@ -140,48 +174,74 @@ impl Stored for LinearModel {
     fn kind() -> String {
         "linear-regression".into()
     }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        Self::migrate(storage::format1::decode(payload)?)
+    }
 }
 
 /// Linear regressions of several targets on the same features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct MultiLinearModel(Valid<Targets>);
+#[serde(try_from = "MultiRecord", into = "MultiRecord")]
+pub struct MultiLinearModel(Vec<LinearModel>);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Targets(Vec<LinearModel>);
+#[derive(Serialize, Deserialize)]
+struct MultiRecord {
+    schema: Schema,
+    solutions: Vec<Solution>,
+    settings: SavedSettings,
+}
 
-impl Validate for Targets {
-    fn validate(&self) -> Result<(), String> {
-        ensure(!self.0.is_empty(), "it has no targets")?;
-        let alike = self.0.iter().all(|model| model.schema() == self.0[0].schema());
-        ensure(alike, "its targets differ in their features")
+impl MultiRecord {
+    /// The model, whose targets are each checked by `valid`.
+    fn split<E>(
+        self,
+        valid: impl Fn(Record) -> Result<Valid<Record>, E>,
+    ) -> Result<MultiLinearModel, E> {
+        let Self { schema, solutions, settings } = self;
+        let record =
+            |solution| Record { schema: schema.clone(), solution, settings: settings.clone() };
+        let targets =
+            solutions.into_iter().map(|solution| valid(record(solution)).map(LinearModel));
+        targets.collect::<Result<_, E>>().map(MultiLinearModel)
+    }
+}
+
+impl TryFrom<MultiRecord> for MultiLinearModel {
+    type Error = String;
+
+    fn try_from(record: MultiRecord) -> Result<Self, String> {
+        ensure(!record.solutions.is_empty(), "it has no targets")?;
+        record.split(Valid::checked)
+    }
+}
+
+impl From<MultiLinearModel> for MultiRecord {
+    fn from(model: MultiLinearModel) -> Self {
+        let (schema, settings) = (model.schema().clone(), model.saved_settings().clone());
+        let solutions = model.0.into_iter().map(|target| target.0.into_inner().solution).collect();
+        Self { schema, solutions, settings }
     }
 }
 
 impl MultiLinearModel {
-    /// Checks the input, and joins the fits that `solve` makes of its targets.
-    pub(crate) fn fit(
-        x: impl AsMatrix,
-        y: impl AsMatrix,
-        weights: Option<&[f64]>,
-        solve: impl FnOnce(Data) -> Result<Vec<Fitted>>,
+    /// There is at least one of the `solutions`.
+    pub(crate) fn new(
+        schema: Schema,
+        solutions: Vec<Solution>,
+        settings: &impl Settings,
     ) -> Result<Self> {
-        let ((x, weights), y) = (checked_shapes(&x, weights)?, y.as_matrix()?.to_dmatrix());
-        check::one_per_row("y", y.nrows(), x.nrows())?;
-        check::at_least("the number of targets", y.ncols(), 1)?;
-        let targets: Vec<&[f64]> = y.as_slice().chunks(y.nrows()).collect();
-        targets.iter().try_for_each(|target| check::finite("y", target))?;
-        Self::of(solve(Data::Rows(&Table { x: &x, targets: &targets, weights: &weights }))?)
-    }
-
-    pub(crate) fn of(fits: Vec<Fitted>) -> Result<Self> {
-        Valid::fitted(Targets(fits.into_iter().map(Fitted::into_model).collect::<Result<_>>()?))
-            .map(Self)
+        MultiRecord { schema, solutions, settings: SavedSettings::of(settings) }
+            .split(Valid::fitted)
     }
 
     /// The model of each target.
     pub fn targets(&self) -> &[LinearModel] {
-        &self.0.0
+        &self.0
     }
 
     /// The predictions, with a row for each row of `x` and a column for each target.
@@ -203,7 +263,7 @@ impl Evaluate for MultiLinearModel {
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
         for (model, out) in self.targets().iter().zip(out) {
-            *out = model.0.function.at(row);
+            *out = model.0.solution.function.at(row);
         }
     }
 }
@@ -211,5 +271,19 @@ impl Evaluate for MultiLinearModel {
 impl Stored for MultiLinearModel {
     fn kind() -> String {
         "multi-linear-regression".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        self.0[0].saved_settings()
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: Vec<format1::Regression> = storage::format1::decode(payload)?;
+        let targets = old.into_iter().map(LinearModel::migrate).collect::<Result<Vec<_>>>()?;
+        let is_alike = |model: &LinearModel| model.schema() == targets[0].schema();
+        let sound = !targets.is_empty() && targets.iter().all(is_alike);
+        ensure(sound, "it has no targets, or they differ in their features")
+            .map_err(Error::Storage)?;
+        Ok(Self(targets))
     }
 }

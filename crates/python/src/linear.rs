@@ -1,72 +1,39 @@
 //! The linear models' parameters and fitted attributes.
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tuidao::AnyModel;
-use tuidao::label::AnyLabel;
 use tuidao::linear_models::*;
-use tuidao::prelude::{Classifier, split::Split};
+use tuidao::prelude::{AnyLabel, split::Split};
 
-use crate::job::{Job, configure};
+use crate::job::Job;
 use crate::merged::Cluster;
 use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::Runner;
 use crate::table::{Table, rows_to_array, to_array};
 
-fn ridge(job: &Job) -> PyResult<Ridge> {
-    Ok(configure!(job, Ridge::new(); fit_intercept: bool, standardize: bool, positive: bool))
-}
-
-fn net(job: &Job) -> PyResult<ElasticNet> {
-    Ok(configure!(job, ElasticNet::new();
-        fit_intercept: bool, standardize: bool, positive: bool,
-        penalty_factors: Option<Vec<f64>>, tol: f64, max_iter: Option<usize>,
-    ))
-}
-
-fn alphas(job: &Job) -> PyResult<Alphas> {
-    match job.get::<usize>("alphas") {
-        Ok(count) => Ok(Alphas::Grid { count, eps: job.get("eps")? }),
-        Err(_) => job.get("alphas").map(Alphas::Given),
-    }
-}
-
-/// `cv`, which Python has made `None`, a count, or pairs of row numbers.
-fn folds(job: &Job) -> PyResult<Option<Folds>> {
-    type Rows<'py> = PyReadonlyArray1<'py, usize>;
-    let Ok(splits) = job.get::<Vec<(Rows, Rows)>>("cv") else {
-        return Ok(job.get::<Option<usize>>("cv")?.map(Folds::Count));
-    };
-    let split = |(train, test): &(Rows, Rows)| Split {
+/// The splits that Python has made with a splitter, or was given.
+fn splits(job: &Job) -> PyResult<Option<Vec<Split>>> {
+    type Indices<'py> = PyReadonlyArray1<'py, usize>;
+    let split = |(train, test): &(Indices, Indices)| Split {
         train: train.as_array().to_vec(),
         test: test.as_array().to_vec(),
     };
-    Ok(Some(Folds::Given(splits.iter().map(split).collect())))
+    let pairs: Option<Vec<(Indices, Indices)>> = job.get("splits")?;
+    Ok(pairs.map(|pairs| pairs.iter().map(split).collect()))
 }
 
-fn logistic(job: &Job) -> PyResult<LogisticRegression> {
-    let solver = match (job.get::<String>("solver")?.as_str(), job.get("learning_rate")?) {
-        ("gradient-descent", learning_rate) => Solver::GradientDescent { learning_rate },
-        (_, None) => Solver::Auto,
-        (_, Some(_)) => {
-            return Err(PyValueError::new_err("learning_rate needs solver='gradient-descent'"));
-        }
-    };
-    let c = match (job.get::<f64>("C")?, job.get::<Option<f64>>("alpha")?) {
-        (c, None) => c,
-        (1.0, Some(alpha)) if alpha >= 0.0 => 1.0 / alpha,
-        _ => {
-            return Err(PyValueError::new_err(
-                "alpha must not be negative, nor be set together with C",
-            ));
-        }
-    };
-    let settings = LogisticRegression::new().c(c).solver(solver).class_weight(job.class_weight()?);
-    Ok(
-        configure!(job, settings; l1_ratio: f64, fit_intercept: bool, standardize: bool, tol: f64, max_iter: Option<usize>),
-    )
+fn coef_init(job: &Job) -> PyResult<Option<Vec<f64>>> {
+    job.get("coef_init")
+}
+
+fn weight_type(job: &Job) -> PyResult<Option<WeightType>> {
+    use WeightType::*;
+    let choices = [("frequency", Frequency), ("precision", Precision), ("sampling", Sampling)];
+    job.get::<Option<String>>("weight_type")?
+        .map(|_| job.choice("weight_type", &choices))
+        .transpose()
 }
 
 /// Fits on a cluster, or else to one target or several.
@@ -77,51 +44,62 @@ macro_rules! regress {
         match (Cluster::of(&$job), $job.several_targets()) {
             (Some(cluster), _) => cluster.regress(settings),
             (None, None) => $job.regress(settings),
-            (None, Some(y)) => $job.run(y.as_array(), |on| {
-                settings(on.monitor).fit_targets(on.x, on.y, on.weights).map(Model::new)
+            (None, Some(y)) => $job.run(y.as_array(), |input| {
+                settings(input.monitor).fit_targets(input.x, input.y, input.weights).map(Model::new)
             }),
         }
     }};
 }
 
 #[pyfunction]
+fn fit_least_squares(job: Job) -> PyResult<Model> {
+    regress!(job, job.settings::<LinearRegression>()?)
+}
+
+#[pyfunction]
 fn fit_ridge(job: Job) -> PyResult<Model> {
-    regress!(job, ridge(&job)?.alpha(job.get("alpha")?))
+    regress!(job, job.settings::<Ridge>()?)
+}
+
+#[pyfunction]
+fn fit_lasso(job: Job) -> PyResult<Model> {
+    regress!(job, job.settings::<Lasso>()?.coef_init(coef_init(&job)?))
 }
 
 #[pyfunction]
 fn fit_elastic_net(job: Job) -> PyResult<Model> {
-    regress!(job, configure!(job, net(&job)?; alpha: f64, l1_ratio: f64))
+    regress!(job, job.settings::<ElasticNet>()?.coef_init(coef_init(&job)?))
 }
 
 #[pyfunction]
 fn fit_gradient_descent(job: Job) -> PyResult<Model> {
-    let settings = configure!(job, GradientDescentRegressor::new();
-        learning_rate: Option<f64>, epochs: Option<usize>, tol: f64, fit_intercept: bool,
-    );
+    let settings: GradientDescentRegressor = job.settings()?;
     job.regress(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn fit_ridge_cv(job: Job) -> PyResult<Model> {
-    let (ridge, search) = (ridge(&job)?, configure!(job, RidgeCv::new(); alphas: Vec<f64>));
-    let search = folds(&job)?.into_iter().fold(search, RidgeCv::cv);
-    job.regress(|monitor| search.ridge(ridge.monitor(monitor)))
+    let settings = splits(&job)?.into_iter().fold(job.settings()?, RidgeCv::cv);
+    job.regress(|monitor| settings.monitor(monitor))
+}
+
+#[pyfunction]
+fn fit_lasso_cv(job: Job) -> PyResult<Model> {
+    let settings = splits(&job)?.into_iter().fold(job.settings()?, LassoCv::cv);
+    job.regress(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
 fn fit_elastic_net_cv(job: Job) -> PyResult<Model> {
-    let (net, search) = (
-        net(&job)?,
-        ElasticNetCv::new().alphas(alphas(&job)?).l1_ratios(job.get::<Vec<f64>>("l1_ratio")?),
-    );
-    let search = folds(&job)?.into_iter().fold(search, ElasticNetCv::cv);
-    job.regress(|monitor| search.net(net.monitor(monitor)))
+    let settings = splits(&job)?.into_iter().fold(job.settings()?, ElasticNetCv::cv);
+    job.regress(|monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
-fn fit_logistic(job: Job) -> PyResult<Model> {
-    let settings = logistic(&job)?;
+#[pyo3(signature = (job, start))]
+fn fit_logistic(job: Job, start: Option<&Model>) -> PyResult<Model> {
+    let start = start.map(Model::typed::<LogisticModel<AnyLabel>>).transpose()?;
+    let settings = start.into_iter().fold(job.settings()?, LogisticRegression::warm_start);
     let settings = |monitor| settings.monitor(monitor);
     match Cluster::of(&job) {
         Some(cluster) => cluster.fit::<AnyLabel, _>(settings),
@@ -131,23 +109,28 @@ fn fit_logistic(job: Job) -> PyResult<Model> {
 
 #[pyfunction]
 fn elastic_net_path(job: Job<'_>) -> Dict<'_> {
-    let (settings, alphas) = (configure!(job, net(&job)?; l1_ratio: f64), alphas(&job)?);
-    let path =
-        job.with_target(|on| settings.monitor(on.monitor).path(on.x, on.y, on.weights, alphas))?;
+    let settings = job.settings::<ElasticNet>()?.coef_init(coef_init(&job)?);
+    let alphas = match job.get::<usize>("alphas") {
+        Ok(count) => Alphas::Grid { count, eps: job.get("eps")? },
+        Err(_) => Alphas::Given(job.get("alphas")?),
+    };
+    let path = job.with_target(|input| {
+        settings.monitor(input.monitor).path(input.x, input.y, input.weights, alphas)
+    })?;
     let fields = regressions(job.py(), &path.models)?;
     fields.set_item("alphas", path.alphas.into_pyarray(job.py())).map(|()| fields)
 }
 
 /// The attributes of several regressions, each with a first axis over them.
 fn regressions<'py>(py: Python<'py>, models: &[LinearModel]) -> Dict<'py> {
-    let proofs: Vec<Convergence> = models.iter().filter_map(LinearModel::convergence).collect();
+    let outcomes: Vec<Convergence> = models.iter().filter_map(LinearModel::convergence).collect();
     let coef = models.iter().map(LinearModel::coef).collect::<Vec<_>>().concat();
     dict!(py;
         "coef" => rows_to_array(py, coef, models[0].coef().len()),
         "intercept" => PyArray1::from_iter(py, models.iter().map(LinearModel::intercept)),
-        "n_iter" => proofs.iter().map(|proof| proof.n_iter).collect::<Vec<_>>(),
-        "violation" => PyArray1::from_iter(py, proofs.iter().map(|proof| proof.violation)),
-        "converged" => proofs.iter().all(|proof| proof.converged),
+        "n_iter" => outcomes.iter().map(|outcome| outcome.n_iter).collect::<Vec<_>>(),
+        "violation" => PyArray1::from_iter(py, outcomes.iter().map(|outcome| outcome.violation)),
+        "converged" => outcomes.iter().all(|outcome| outcome.converged),
         "rank" => models[0].rank(),
         "loss_history" => models[0].loss_history().to_pyarray(py),
     )
@@ -161,16 +144,13 @@ fn regression_fields<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let model: &LinearModel = model.typed()?;
     let fields = regressions(py, std::slice::from_ref(model))?;
     if let Some(search) = model.search() {
-        let mean_loss =
-            search.losses[search.best].iter().sum::<f64>() / search.losses[0].len() as f64;
         fields.update(
             dict!(py;
                 "alphas" => search.alphas.to_pyarray(py),
                 "losses" => rows_to_array(py, search.losses.concat(), search.losses[0].len()),
                 "alpha" => search.alpha(),
                 "l1_ratio" => search.l1_ratio(),
-                "negated_loss" => -mean_loss,
-                "r2" => 1.0 - mean_loss,
+                "best_score" => search.best_score,
             )?
             .as_mapping(),
         )?;
@@ -212,14 +192,16 @@ struct Intervals(LeastSquaresSummary);
 
 #[pymethods]
 impl Intervals {
+    #[pyo3(signature = (x, runner, weights))]
     fn predict<'py>(
         &self,
         py: Python<'py>,
         x: Table<'py>,
         runner: Runner<'py>,
+        weights: Option<PyReadonlyArray1<'py, f64>>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let x = x.view();
-        let intervals = runner.run(py, |_| self.0.prediction_intervals(x))?;
+        let (x, weights) = (x.view(), weights.as_ref().map(|w| w.as_slice()).transpose()?);
+        let intervals = runner.run(py, |_| self.0.prediction_intervals_weighted(x, weights))?;
         Ok(rows_to_array(py, intervals.into_iter().flat_map(<[f64; 2]>::from).collect(), 2))
     }
 }
@@ -246,10 +228,16 @@ fn summary_fields<'py>(
 
 #[pyfunction]
 fn least_squares_summary(job: Job<'_>) -> PyResult<(Model, Bound<'_, PyDict>)> {
-    let settings = configure!(job, LinearRegression::new(); fit_intercept: bool, positive: bool);
-    let confidence = job.get("confidence")?;
-    let summary = job.with_target(|on| {
-        settings.monitor(on.monitor).summary(on.x, on.y, on.weights, confidence)
+    let settings = job.settings::<LinearRegression>()?;
+    let (weight_type, confidence) = (weight_type(&job)?, job.get("confidence")?);
+    let summary = job.with_target(|input| {
+        settings.monitor(input.monitor).summary_weighted(
+            input.x,
+            input.y,
+            input.weights,
+            weight_type,
+            confidence,
+        )
     })?;
     let fields = summary_fields(
         job.py(),
@@ -264,13 +252,20 @@ fn least_squares_summary(job: Job<'_>) -> PyResult<(Model, Bound<'_, PyDict>)> {
 
 #[pyfunction]
 fn logistic_summary(job: Job<'_>) -> PyResult<(Model, Bound<'_, PyDict>)> {
-    let (settings, confidence) = (logistic(&job)?, job.get("confidence")?);
-    let summary = job.with_labels(|on| {
-        settings.monitor(on.monitor).summary(on.x, on.y, on.weights, confidence)
+    let settings = job.settings::<LogisticRegression>()?;
+    let (weight_type, confidence) = (weight_type(&job)?, job.get("confidence")?);
+    let summary = job.with_labels(|input| {
+        settings.monitor(input.monitor).summary_weighted(
+            input.x,
+            input.y,
+            input.weights,
+            weight_type,
+            confidence,
+        )
     })?;
     let mut terms = summary.terms.clone();
     for (class, terms) in
-        summary.model.classes()[1..].iter().zip(&mut terms).filter(|_| summary.terms.len() > 1)
+        summary.classes[1..].iter().zip(&mut terms).filter(|_| summary.terms.len() > 1)
     {
         terms.iter_mut().for_each(|term| term.name = format!("{class}: {}", term.name));
     }
@@ -287,7 +282,8 @@ fn logistic_summary(job: Job<'_>) -> PyResult<(Model, Bound<'_, PyDict>)> {
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
-        fit_ridge, fit_elastic_net, fit_gradient_descent, fit_ridge_cv, fit_elastic_net_cv, fit_logistic,
+        fit_least_squares, fit_ridge, fit_lasso, fit_elastic_net, fit_gradient_descent,
+        fit_ridge_cv, fit_lasso_cv, fit_elastic_net_cv, fit_logistic,
         elastic_net_path, regression_fields, logistic_attributes, logistic_scores,
         least_squares_summary, logistic_summary,
     )

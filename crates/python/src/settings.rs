@@ -6,7 +6,7 @@ use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
 use serde_value::Value;
 use tuidao::settings::{SavedSettings, Settings};
-use tuidao::{boosting, clustering, pca, workflow};
+use tuidao::{boosting, clustering, linear_models, pca, workflow};
 
 use crate::run::to_python;
 
@@ -56,6 +56,15 @@ fn default_settings(py: Python<'_>) -> PyResult<Vec<Option<Named<'_>>>> {
         of::<tuidao::trees::RandomForestRegressor>(),
         of::<tuidao::trees::ExtraTreesClassifier>(),
         of::<tuidao::trees::ExtraTreesRegressor>(),
+        of::<linear_models::LinearRegression>(),
+        of::<linear_models::GradientDescentRegressor>(),
+        of::<linear_models::Ridge>(),
+        of::<linear_models::RidgeCv>(),
+        of::<linear_models::Lasso>(),
+        of::<linear_models::LassoCv>(),
+        of::<linear_models::ElasticNet>(),
+        of::<linear_models::ElasticNetCv>(),
+        of::<linear_models::LogisticRegression>(),
         of::<pca::Pca>(),
         of::<workflow::StandardScaler>(),
         of::<workflow::MinMaxScaler>(),

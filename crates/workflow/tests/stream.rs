@@ -370,7 +370,7 @@ fn logistic_regression_from_batches_sorted_by_label() {
         let Sample { mut x, y, .. } = sample.select(&order);
         x.column_mut(1).add_scalar_mut(EPOCH);
         let (mut y, w) = (Vec::from_iter(y.iter().map(|&class| class as usize)), weights(300));
-        // A label on a row of weight 0 is no class.
+        // A label that only a row of weight 0 has is a class of probability 0.
         y[102] = 77;
         let new = LogisticRegression::new;
         for settings in [

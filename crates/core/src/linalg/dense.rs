@@ -3,7 +3,25 @@
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use crate::{Monitor, Result, blocks};
+use crate::{Error, Monitor, Result, blocks, memory};
+
+/// A matrix of zeros, or an error if there is no memory for it.
+pub fn zeros(nrows: usize, ncols: usize) -> Result<Mat<f64>> {
+    let mut zeros = Mat::new();
+    let no_memory = |_| Error::OutOfMemory { bytes: bytes_of(1, nrows, ncols) };
+    zeros.try_reserve(nrows, ncols).map_err(no_memory)?;
+    zeros.resize_with(nrows, ncols, |_, _| 0.0);
+    Ok(zeros)
+}
+
+/// Requires memory for `count` more matrices of this shape, ahead of work that cannot fail for lack of it.
+pub fn ensure_matrices(count: usize, nrows: usize, ncols: usize) -> Result<()> {
+    memory::ensure(bytes_of(count, nrows, ncols))
+}
+
+fn bytes_of(count: usize, nrows: usize, ncols: usize) -> usize {
+    [count, nrows, ncols].into_iter().fold(size_of::<f64>(), usize::saturating_mul)
+}
 
 /// `out` ← AB, or `out` + AB.
 pub fn multiply(out: MatMut<f64>, accum: Accum, a: MatRef<f64>, b: MatRef<f64>) {
@@ -35,7 +53,7 @@ pub fn product_in_parallel(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
 /// AᵀA, summed over blocks of A's rows in parallel.
 pub fn gram(a: MatRef<f64>, monitor: &Monitor) -> Result<Mat<f64>> {
     let block = |rows| {
-        let mut sum = Mat::zeros(a.ncols(), a.ncols());
+        let mut sum = zeros(a.ncols(), a.ncols())?;
         for rows in blocks::ranges(rows, 256) {
             let (a, out) = (a.subrows(rows.start, rows.len()), sum.as_mut());
             let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);

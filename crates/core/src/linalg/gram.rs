@@ -8,7 +8,9 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut, pod_align_to_mut};
 use faer::Mat;
 use pulp::{Arch, Simd, WithSimd};
 
+use super::dense::zeros;
 use crate::matrix::Float;
+use crate::{Result, memory};
 
 /// The most bytes in a panel.
 const PANEL_BYTES: usize = 8 << 10;
@@ -65,10 +67,12 @@ pub struct Gram<T> {
 
 impl<T: Vectorized> Gram<T> {
     /// The sum of no rows of `width` values.
-    pub fn new(width: usize) -> Self {
-        let sums = vec![T::default(); width.next_multiple_of(WIDTH_MULTIPLE).pow(2) + MAX_LANES];
+    pub fn new(width: usize) -> Result<Self> {
+        let len =
+            width.next_multiple_of(WIDTH_MULTIPLE).saturating_pow(2).saturating_add(MAX_LANES);
+        let sums: Vec<T> = memory::zeros(len)?;
         let start = sums.as_ptr().addr().wrapping_neg() / size_of::<T>() % MAX_LANES;
-        Self { width, sums, start, lanes: 1, panels: Vec::new() }
+        Ok(Self { width, sums, start, lanes: 1, panels: Vec::new() })
     }
 
     /// Takes in `rows`, one after another.
@@ -91,8 +95,8 @@ impl<T: Vectorized> Gram<T> {
     }
 
     /// The lower triangle, with zeros above it.
-    pub fn lower(&self) -> Mat<f64> {
-        let (lanes, mut lower) = (self.lanes, Mat::zeros(self.width, self.width));
+    pub fn lower(&self) -> Result<Mat<f64>> {
+        let (lanes, mut lower) = (self.lanes, zeros(self.width, self.width)?);
         let panels = self.sums[self.start..].chunks(self.n_columns() * lanes);
         for (top, sums) in (0..self.width).step_by(lanes).zip(panels) {
             let end = self.width.min(top + lanes);
@@ -102,7 +106,7 @@ impl<T: Vectorized> Gram<T> {
                 out.iter_mut().zip(sums).for_each(|(out, &sum)| *out = sum.into());
             }
         }
-        lower
+        Ok(lower)
     }
 
     /// The width, made up to whole blocks. Sums beyond the true width are never read.
@@ -261,15 +265,15 @@ mod tests {
     fn check<T: Vectorized>(values: &[f64], width: usize, add: impl Fn(Add<T>)) {
         let rows: Vec<T> = values.iter().map(|&value| T::from_f64(value)).collect();
         let ([mut first, mut second], cut) =
-            ([width; 2].map(Gram::new), rows.len() / width / 9 * width);
+            ([width; 2].map(|width| Gram::new(width).unwrap()), rows.len() / width / 9 * width);
         add(Add(&mut first, &rows[..cut]));
         add(Add(&mut second, &rows[cut..2 * cut]));
         add(Add(&mut second, &rows[2 * cut..]));
-        let gram = Gram::new(width).merge(&first).merge(&second);
+        let gram = Gram::new(width).unwrap().merge(&first).merge(&second);
         let plain = |i: usize, j: usize| -> f64 {
             values.chunks(width).map(|row| row[i] * row[j] * f64::from(i >= j)).sum()
         };
-        assert!(gram.lower() == Mat::<f64>::from_fn(width, width, plain));
+        assert!(gram.lower().unwrap() == Mat::<f64>::from_fn(width, width, plain));
     }
 
     proptest! {

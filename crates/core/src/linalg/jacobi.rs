@@ -10,6 +10,7 @@
 
 use faer::{Mat, MatRef};
 
+use super::dense::ensure_matrices;
 use crate::simd::{dot, vectorized};
 use crate::{Monitor, Result};
 
@@ -30,6 +31,8 @@ pub struct RightSvd {
 /// A column that the rotations cancel to rounding noise gets the singular value 0.
 pub fn graded_svd(a: MatRef<f64>, monitor: &Monitor) -> Result<RightSvd> {
     let (m, p) = a.shape();
+    // The working columns, and V.
+    ensure_matrices(1, m + 2 * p, p)?;
     // Each column of A has its column of V below it, so that one loop rotates both.
     let unit = |j| (0..p).map(move |i| f64::from(i == j));
     let mut columns: Vec<Vec<f64>> =

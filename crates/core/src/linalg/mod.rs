@@ -13,8 +13,8 @@ mod triangle;
 
 pub use cholesky::Cholesky;
 pub use dense::{
-    as_rows, gram, mirror_lower, multiply, pack_lower, plus, product, product_in_parallel,
-    unpack_lower,
+    as_rows, ensure_matrices, gram, mirror_lower, multiply, pack_lower, plus, product,
+    product_in_parallel, unpack_lower, zeros,
 };
 pub use faer;
 pub use gram::{Gram, Vectorized};

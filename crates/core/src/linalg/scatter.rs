@@ -33,7 +33,7 @@ impl Scatter {
         let tile_len =
             blocks::rows_for(1 << 13, width).max(if width < 256 { 128 } else { 256 }) - 1;
         let block = |rows| {
-            let mut gram = Gram::new(width);
+            let mut gram = Gram::new(width)?;
             let mean = table.centred_tiles(rows, tile_len, |tile: &[T]| {
                 gram.add(tile);
                 monitor.poll()
@@ -41,13 +41,13 @@ impl Scatter {
             Ok((mean, gram))
         };
         let merge = |(mut mean, mut gram): (Mean, Gram<T>), (other, more): (Mean, Gram<T>)| {
-            gram.add(&Vec::from_iter(mean.absorb(&other).into_iter().map(T::from_f64)));
+            gram.add(&Vec::from_iter(mean.merge(&other).into_iter().map(T::from_f64)));
             (mean, gram.merge(&more))
         };
         let n = table.x.nrows();
         let tiles_per_block = n.div_ceil(16 * tile_len).clamp(4, 64);
         let (mean, gram) = blocks::summarise(n, tiles_per_block * tile_len, block, merge)?;
-        let mut matrix = gram.lower();
+        let mut matrix = gram.lower()?;
         mirror_lower(&mut matrix);
         Ok(Self { mean, matrix })
     }

@@ -19,7 +19,7 @@
 use faer::{Mat, MatRef};
 
 use super::cholesky::Cholesky;
-use super::dense::as_rows;
+use super::dense::{as_rows, zeros};
 use super::scatter::Scatter;
 use crate::moments::{Mean, Table};
 use crate::simd::{add_scaled, dot};
@@ -43,7 +43,7 @@ impl Triangle {
         let width = table.width();
         let tile_len = rows_in_cache(width) - 1;
         let block = |rows| {
-            let mut factor = Mat::zeros(width, width);
+            let mut factor = zeros(width, width)?;
             let mean = table.centred_tiles(rows, tile_len, |tile: &[f64]| {
                 absorb_rows(&mut factor, as_rows(tile, width));
                 monitor.poll()
@@ -82,7 +82,7 @@ impl Triangle {
     /// The factor of two sets of rows together.
     #[must_use]
     pub fn merge(mut self, other: Self) -> Self {
-        let between = self.mean.absorb(&other.mean);
+        let between = self.mean.merge(&other.mean);
         absorb_rows(&mut self.factor, other.factor.as_ref());
         absorb_rows(&mut self.factor, as_rows(&between, between.len()));
         self

@@ -1,26 +1,27 @@
-//! A quadratic held as its Hessian G. A coordinate step costs one column of G, however many rows
-//! the data has.
+//! glmnet's covariance updates: a quadratic held as its Hessian G. A coordinate step costs one column
+//! of G, however many rows the data has.
 
 use tuidao_core::Monitor;
 use tuidao_core::simd::add_scaled;
 
-use super::coordinate::{Penalty, Quadratic};
+use super::coordinate::Quadratic;
 use super::support::SupportFactor;
-use crate::Result;
+use crate::penalty::Penalty;
+use tuidao_core::Result;
 
 #[derive(Default)]
 pub(crate) struct Gram {
     /// G, column by column.
     pub columns: Vec<Vec<f64>>,
-    /// −∇q at the present weights.
-    pub descents: Vec<f64>,
+    /// −∇q at the present coefficients.
+    pub neg_gradient: Vec<f64>,
     /// Kept between solves, as the support changes little from one to the next.
     factor: SupportFactor,
 }
 
 impl Gram {
-    pub fn new(columns: Vec<Vec<f64>>, descents: Vec<f64>) -> Self {
-        Self { columns, descents, factor: SupportFactor::default() }
+    pub fn new(columns: Vec<Vec<f64>>, neg_gradient: Vec<f64>) -> Self {
+        Self { columns, neg_gradient, factor: SupportFactor::default() }
     }
 
     /// Adds features, each with its products with all features, old and new.
@@ -42,12 +43,12 @@ impl Quadratic for Gram {
         self.columns[j][j]
     }
 
-    fn descent(&self, j: usize) -> f64 {
-        self.descents[j]
+    fn neg_gradient(&self, j: usize) -> f64 {
+        self.neg_gradient[j]
     }
 
-    fn shift(&mut self, j: usize, change: f64) {
-        add_scaled(&mut self.descents, -change, &self.columns[j]);
+    fn update(&mut self, j: usize, change: f64) {
+        add_scaled(&mut self.neg_gradient, -change, &self.columns[j]);
     }
 
     fn solve_cost(&self, beta: &[f64]) -> f64 {
@@ -58,8 +59,8 @@ impl Quadratic for Gram {
         (changes * (support + 2 * staying)) as f64 / (6 * beta.len().max(1)) as f64
     }
 
-    /// Steps towards the optimum for the present signs. If a weight reaches 0 on the way, it stops
-    /// there, drops that weight, and aims anew.
+    /// The active-set method: steps towards the optimum for the present signs. If a coefficient reaches
+    /// 0 on the way, it stops there, drops that coefficient, and solves again.
     fn solve_on_support(
         &mut self,
         beta: &mut [f64],
@@ -74,14 +75,15 @@ impl Quadratic for Gram {
             monitor.poll()?;
         }
         let start = beta.to_vec();
-        let mut imbalances: Vec<f64> =
-            (0..beta.len()).map(|j| penalties[j].imbalance(beta[j], self.descents[j])).collect();
+        let mut kkt_residuals: Vec<f64> = (0..beta.len())
+            .map(|j| penalties[j].kkt_residual(beta[j], self.neg_gradient[j]))
+            .collect();
         loop {
             let members = self.factor.members();
-            let mut step: Vec<f64> = members.iter().map(|&j| imbalances[j]).collect();
+            let mut step: Vec<f64> = members.iter().map(|&j| kkt_residuals[j]).collect();
             self.factor.solve(&mut step);
             let to_zero = |(&j, step): (&usize, &f64)| {
-                (penalties[j].has_corner() && beta[j] * step < 0.0).then(|| (-beta[j] / step, j))
+                (penalties[j].is_nonsmooth() && beta[j] * step < 0.0).then(|| (-beta[j] / step, j))
             };
             let first =
                 members.iter().zip(&step).filter_map(to_zero).min_by(|a, b| a.0.total_cmp(&b.0));
@@ -89,9 +91,9 @@ impl Quadratic for Gram {
             let length = blocked.map_or(1.0, |(length, _)| length);
             for (&j, step) in members.iter().zip(&step) {
                 let moved = beta[j] + length * step;
-                let crossed = penalties[j].has_corner() && moved * beta[j] <= 0.0;
+                let crossed = penalties[j].is_nonsmooth() && moved * beta[j] <= 0.0;
                 beta[j] = if crossed { 0.0 } else { moved };
-                imbalances[j] *= 1.0 - length;
+                kkt_residuals[j] *= 1.0 - length;
             }
             let Some((_, dropped)) = blocked else { break };
             beta[dropped] = 0.0;
@@ -99,7 +101,7 @@ impl Quadratic for Gram {
             monitor.poll()?;
         }
         for j in (0..beta.len()).filter(|&j| beta[j] != start[j]) {
-            self.shift(j, beta[j] - start[j]);
+            self.update(j, beta[j] - start[j]);
         }
         Ok(())
     }

@@ -1,41 +1,46 @@
-//! Working sets: solve on a few features, check all of them, and add those that pull the hardest.
+//! The working-set method: solve on a few features, check all of them, and add those that violate the
+//! optimality conditions the most.
 //!
-//! Along a path each fit starts from the last. The strong rule guesses who will join: a feature's
+//! Along a path each fit starts from the last. The strong rule guesses which will join: a feature's
 //! covariance with the residual seldom moves faster than the penalty does.
 
 use tuidao_core::check;
-use tuidao_core::matrix::Schema;
+use tuidao_core::linalg::ensure_matrices;
 use tuidao_core::optimize::Convergence;
 use tuidao_core::split::select;
 use tuidao_core::stream::Data;
 
 use super::columns::Columns;
-use super::coordinate::{Penalty, minimise};
+use super::coordinate::minimise;
+use super::covariances::Covariances;
 use super::gap::duality_gap;
 use super::gram::Gram;
-use super::source::Source;
-use super::{Alphas, ElasticNet};
+use super::settings::{Alphas, ElasticNet};
 use crate::affine::Affine;
-use crate::least_squares::{penalty_unit, spread};
-use crate::model::Fitted;
-use crate::{Error, Result};
+use crate::model::Solution;
+use crate::penalty::{Penalty, penalty_unit};
+use crate::vectors::expand;
+use tuidao_core::{Error, Result};
 
 /// A round adds at most this many features, or as many as are in use.
-const NEWCOMERS: usize = 200;
+const GROWTH: usize = 200;
 /// The sweeps in a round, after which rounding errors are cleared and all features are checked.
 const ROUND_SWEEPS: usize = 1000;
 /// The fit gives up after this many rounds in which no feature joins and the gap does not halve.
-const IDLE_ROUNDS: usize = 8;
+const STALLED_ROUNDS: usize = 8;
 /// A working set keeps a Gram matrix up to this size, or to three times the number of rows.
 const GRAM_FEATURES: usize = 2048;
-/// The most rounding error that a covariance is forgiven, as a correlation with the target.
+/// The strong rule admits no feature whose slope is under this share of its L1 penalty.
+const MIN_ADMISSION: f64 = 0.9;
+/// The most rounding error that the gap allows a covariance, as a correlation with the target.
 const MAX_ROUNDING: f64 = 1e-10;
 
-pub(super) struct Solver<'a> {
+pub(crate) struct PathSolver<'a> {
     settings: &'a ElasticNet,
-    schema: Schema,
-    source: Source<'a>,
-    /// The features of the working set, and their weights.
+    covariances: Covariances<'a>,
+    /// The coefficients from which a path starts, if not from 0.
+    start: Option<&'a [f64]>,
+    /// The features of the working set, and their coefficients.
     working: Vec<usize>,
     beta: Vec<f64>,
     /// The working set's Gram matrix, until that grows too large.
@@ -45,14 +50,40 @@ pub(super) struct Solver<'a> {
     mean_square: f64,
 }
 
-impl<'a> Solver<'a> {
+impl<'a> PathSolver<'a> {
     pub fn new(settings: &'a ElasticNet, data: Data<'a>, target: usize) -> Result<Self> {
-        let schema = data.schema()?;
-        settings.check(Some(schema.n_columns()))?;
-        let source = Source::new(data, target, settings.fit_intercept, &settings.monitor)?;
-        let (g, mean_square) = source.residual_products(&[], &[])?;
+        settings.check()?;
+        let p = data.schema()?.n_columns();
+        for (name, values, needed) in [
+            ("penalty_factors", &settings.penalty_factors, p),
+            ("coef_init", &settings.coef_init, p * data.n_targets()),
+        ] {
+            if let Some(values) = values.as_ref().filter(|values| values.len() != needed) {
+                let problem = format!("has {} values for {needed} columns", values.len());
+                return Err(Error::parameter(name, problem));
+            }
+        }
+        let covariances =
+            Covariances::new(data, target, settings.fit_intercept, &settings.monitor)?;
+        let (g, mean_square) = covariances.residual_products(&[], &[])?;
         let (working, beta, gram) = (Vec::new(), Vec::new(), Some(Gram::default()));
-        Ok(Self { settings, schema, source, working, beta, gram, g, mean_square })
+        let start = settings.coef_init.as_ref().map(|all| &all[target * p..][..p]);
+        Ok(Self { settings, covariances, start, working, beta, gram, g, mean_square })
+    }
+
+    /// Moves to the coefficients `start`.
+    fn warm_start(&mut self, start: &[f64]) -> Result<()> {
+        let start: Vec<f64> = start
+            .iter()
+            .map(|&beta| if self.settings.positive { beta.max(0.0) } else { beta })
+            .collect();
+        let is_in = self.membership();
+        let joins = |&j: &usize| !is_in[j] && start[j] != 0.0 && self.covariances.squares[j] > 0.0;
+        self.add_features((0..start.len()).filter(joins).collect())?;
+        self.beta = select(&start, &self.working);
+        (self.g, self.mean_square) =
+            self.covariances.residual_products(&self.working, &self.beta)?;
+        Ok(())
     }
 
     /// The values that `alphas` stands for, from the largest down.
@@ -91,32 +122,38 @@ impl<'a> Solver<'a> {
         }
         let unit = self.penalties(1.0);
         if unit.iter().any(|penalty| penalty.l1 == 0.0) {
-            let barred = |&penalty: &Penalty| {
+            let held_at_zero = |&penalty: &Penalty| {
                 if penalty.l1 > 0.0 { Penalty { l1: f64::MAX, ..penalty } } else { penalty }
             };
-            self.solve(&unit.iter().map(barred).collect::<Vec<_>>(), 1.0)?;
+            self.solve(&unit.iter().map(held_at_zero).collect::<Vec<_>>(), 1.0)?;
         }
         let penalised = unit.iter().zip(&self.g).filter(|(penalty, _)| penalty.l1 > 0.0);
         // A few units in the last place more, so that rounding leaves no coefficient just above 0.
-        Ok(penalised.map(|(penalty, &g)| penalty.pull(g) / penalty.l1).fold(0.0, f64::max)
+        Ok(penalised
+            .map(|(penalty, &g)| penalty.feasible_slope(g) / penalty.l1)
+            .fold(0.0, f64::max)
             * (1.0 + 4.0 * f64::EPSILON))
     }
 
     /// The fit for each of `alphas`, which fall.
-    pub fn path(&mut self, alphas: &[f64]) -> Result<Vec<Fitted>> {
-        let (schema, p) = (self.schema.clone(), self.g.len());
-        let mut fits = Vec::with_capacity(alphas.len());
+    pub fn path(&mut self, alphas: &[f64]) -> Result<Vec<Solution>> {
+        let (p, mut fits) = (self.g.len(), Vec::with_capacity(alphas.len()));
+        // A solution holds its coefficients and the centre.
+        ensure_matrices(2, alphas.len(), p)?;
+        if let Some(start) = self.start.take() {
+            self.warm_start(start)?;
+        }
         for (k, &alpha) in alphas.iter().enumerate() {
-            let strong_rule = (2.0 - alphas[k.saturating_sub(1)] / alpha).max(0.9);
+            let strong_rule = (2.0 - alphas[k.saturating_sub(1)] / alpha).max(MIN_ADMISSION);
             let convergence = Some(self.solve(&self.penalties(alpha), strong_rule)?);
-            let coef = spread(&self.beta, &self.working, p);
+            let coef = expand(&self.beta, &self.working, p);
             let function = Affine::of_regression(
-                &self.source.mean,
-                self.source.target,
+                &self.covariances.mean,
+                self.covariances.target,
                 coef,
                 self.settings.fit_intercept,
             );
-            fits.push(Fitted { convergence, ..Fitted::new(schema.clone(), function) });
+            fits.push(Solution { convergence, ..Solution::new(function) });
             self.settings.monitor.report("penalties", k + 1, Some(alphas.len()))?;
         }
         Ok(fits)
@@ -127,7 +164,7 @@ impl<'a> Solver<'a> {
             *self.settings;
         let penalty = |j: usize| {
             let strength = alpha * penalty_factors.as_ref().map_or(1.0, |factors| factors[j]);
-            let unit = penalty_unit(standardize, self.source.variances[j]);
+            let unit = penalty_unit(standardize, self.covariances.variances[j]);
             Penalty {
                 l1: strength * l1_ratio * unit,
                 l2: strength * (1.0 - l1_ratio) * unit * unit,
@@ -137,81 +174,96 @@ impl<'a> Solver<'a> {
         (0..self.g.len()).map(penalty).collect()
     }
 
-    /// Features whose pull exceeds `admission` times their L1 penalty may join the working set.
+    /// Features whose slope exceeds `admission` times their L1 penalty may join the working set.
     fn solve(&mut self, penalties: &[Penalty], admission: f64) -> Result<Convergence> {
         let stopping = self.settings.stopping();
-        let target_square = self.source.squares[self.g.len()];
-        let enough = stopping.tol.max(8.0 * f64::EPSILON) * target_square;
+        let target_square = self.covariances.squares[self.g.len()];
+        let gap_tol = stopping.tol.max(8.0 * f64::EPSILON) * target_square;
         if let Some(gram) = self.gram.as_mut().filter(|_| self.settings.l1_ratio < 1.0) {
             gram.forget_factor();
         }
-        let (mut n_iter, mut best, mut idle) = (0, f64::INFINITY, 0);
+        let (mut n_iter, mut best, mut stalled) = (0, f64::INFINITY, 0);
         loop {
             let before = self.working.len();
-            let waiting = self.admit(penalties, admission)?;
-            // While features wait, an exact solve on the others is wasted.
-            let target = (0.1 * waiting).max(1e-14 * target_square.sqrt());
+            let excluded_violation = self.grow_working_set(penalties, admission)?;
+            // While features that violate the conditions are left out, an exact solve is wasted.
+            // Without them, solve down to the rounding error of a covariance.
+            let target = (0.1 * excluded_violation).max(1e-14 * target_square.sqrt());
             let budget =
                 stopping.max_iter.map_or(ROUND_SWEEPS, |limit| (limit - n_iter).min(ROUND_SWEEPS));
             n_iter += self.minimise(&select(penalties, &self.working), target, budget)?;
             (self.g, self.mean_square) =
-                self.source.residual_products(&self.working, &self.beta)?;
+                self.covariances.residual_products(&self.working, &self.beta)?;
 
             let violation = self.gap(penalties);
             if !violation.is_finite() {
                 return Err(Error::overflow());
             }
-            idle = if self.working.len() > before || violation < 0.5 * best { 0 } else { idle + 1 };
+            stalled =
+                if self.working.len() > before || violation < 0.5 * best { 0 } else { stalled + 1 };
             best = best.min(violation);
-            if let Some(gram) = self.gram.as_mut().filter(|_| idle > 0) {
+            if let Some(gram) = self.gram.as_mut().filter(|_| stalled > 0) {
                 // Its updates may have gathered rounding errors.
                 gram.forget_factor();
             }
-            let converged = violation <= enough;
-            if converged || idle >= IDLE_ROUNDS || Some(n_iter) == stopping.max_iter {
+            let converged = violation <= gap_tol;
+            if converged || stalled >= STALLED_ROUNDS || Some(n_iter) == stopping.max_iter {
                 let advice = "some columns are too nearly collinear for so weak a penalty; raise alpha or tol, or use Ridge";
                 return stopping.accept(Convergence { n_iter, violation, converged }, advice);
             }
         }
     }
 
-    /// Adds the features that pull hardest. Returns the largest violation among those left out.
-    fn admit(&mut self, penalties: &[Penalty], admission: f64) -> Result<f64> {
-        let (first, squares) = (self.working.len(), &self.source.squares);
-        let mut is_working = vec![false; self.g.len()];
-        self.working.iter().for_each(|&j| is_working[j] = true);
-        let pull = |j: usize| penalties[j].pull(self.g[j]);
+    /// For each feature, whether it is in the working set.
+    fn membership(&self) -> Vec<bool> {
+        let mut is_in = vec![false; self.g.len()];
+        self.working.iter().for_each(|&j| is_in[j] = true);
+        is_in
+    }
+
+    /// Adds the features of the largest violations. Returns the largest among those left out.
+    fn grow_working_set(&mut self, penalties: &[Penalty], admission: f64) -> Result<f64> {
+        let (is_in, squares) = (self.membership(), &self.covariances.squares);
+        let slope = |j: usize| penalties[j].feasible_slope(self.g[j]);
         let mut candidates: Vec<(f64, usize)> = (0..self.g.len())
-            .filter(|&j| {
-                !is_working[j] && squares[j] > 0.0 && pull(j) > admission * penalties[j].l1
-            })
-            .map(|j| ((pull(j) - penalties[j].l1) / (squares[j] + penalties[j].l2).sqrt(), j))
+            .filter(|&j| !is_in[j] && squares[j] > 0.0 && slope(j) > admission * penalties[j].l1)
+            .map(|j| ((slope(j) - penalties[j].l1) / (squares[j] + penalties[j].l2).sqrt(), j))
             .collect();
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let room = self.beta.iter().filter(|&&beta| beta != 0.0).count().max(NEWCOMERS);
-        self.working.extend(candidates.iter().take(room).map(|&(_, j)| j));
-        self.working[first..].sort_unstable();
-        self.beta.resize(self.working.len(), 0.0);
+        let room = self.beta.iter().filter(|&&beta| beta != 0.0).count().max(GROWTH);
+        self.add_features(candidates.iter().take(room).map(|&(_, j)| j).collect())?;
+        Ok(candidates.get(room).map_or(0.0, |&(violation, _)| violation))
+    }
 
-        self.source.gather(&self.working, first)?;
-        if self.source.n_kept_rows().is_some_and(|n| self.working.len() > GRAM_FEATURES.max(3 * n))
+    fn add_features(&mut self, mut features: Vec<usize>) -> Result<()> {
+        let first = self.working.len();
+        features.sort_unstable();
+        self.working.extend(features);
+        self.beta.resize(self.working.len(), 0.0);
+        self.covariances.gather(&self.working, first)?;
+        if self
+            .covariances
+            .n_kept_rows()
+            .is_some_and(|n| self.working.len() > GRAM_FEATURES.max(3 * n))
         {
             self.gram = None;
         }
         if let Some(gram) = &mut self.gram {
-            gram.extend(self.source.products(&self.working, first, &self.settings.monitor)?);
+            gram.extend(self.covariances.products(&self.working, first, &self.settings.monitor)?);
         }
-        Ok(candidates.get(room).map_or(0.0, |&(violation, _)| violation))
+        Ok(())
     }
 
     fn minimise(&mut self, penalties: &[Penalty], target: f64, budget: usize) -> Result<usize> {
         let monitor = &self.settings.monitor;
         if let Some(gram) = &mut self.gram {
-            gram.descents = select(&self.g, &self.working);
+            gram.neg_gradient = select(&self.g, &self.working);
             return minimise(gram, &mut self.beta, penalties, target, budget, monitor);
         }
-        let (columns, residual) =
-            self.source.columns_and_residual(&self.beta).expect("a wide source keeps its rows");
+        let (columns, residual) = self
+            .covariances
+            .columns_and_residual(&self.beta)
+            .expect("only a wide table drops its Gram matrix");
         minimise(
             &mut Columns::new(columns, residual),
             &mut self.beta,
@@ -223,7 +275,7 @@ impl<'a> Solver<'a> {
     }
 
     fn gap(&self, penalties: &[Penalty]) -> f64 {
-        let (p, length) = (self.g.len(), |j: usize| self.source.squares[j].sqrt());
+        let (p, length) = (self.g.len(), |j: usize| self.covariances.squares[j].sqrt());
         // The residual is a difference of terms this large, each rounded.
         let terms = length(p)
             + self
@@ -234,7 +286,7 @@ impl<'a> Solver<'a> {
                 .sum::<f64>();
         let noise = (64.0 * f64::EPSILON * terms).min(MAX_ROUNDING * length(p));
         duality_gap(
-            &spread(&self.beta, &self.working, p),
+            &expand(&self.beta, &self.working, p),
             &self.g,
             self.mean_square,
             penalties,

@@ -1,13 +1,13 @@
-//! The Cholesky factor L of G + diag(l2) on the weights that are not zero, kept up to date.
+//! Cholesky updates and downdates: the factor L of G + diag(l2) on the coefficients that are not zero.
 //!
 //! A feature joins by one forward solve, which gives its row of L. It leaves by losing its row; each
-//! later row then sticks out by one entry, which plane rotations fold back in. Both take s² steps
+//! later row then sticks out by one entry, which Givens rotations fold back in. Both take s² steps
 //! for s members, where factorising anew takes s³/3.
 
 use tuidao_core::simd::{add_scaled, dot};
 
 /// This share is added to the diagonal. A collinear feature then gets a long, finite step along the
-/// direction in which the fit stays the same, and that step ends where some weight reaches 0.
+/// direction in which the fit stays the same, and that step ends where some coefficient reaches 0.
 const JITTER: f64 = 1e-13;
 
 #[derive(Default)]
@@ -93,9 +93,9 @@ mod tests {
             factor.retain(|j| keep[j]);
             let mut solution = vec![1.0; factor.members().len()];
             factor.solve(&mut solution);
-            for (&i, own) in factor.members().iter().zip(&solution) {
+            for (&i, value) in factor.members().iter().zip(&solution) {
                 let sum: f64 = factor.members().iter().zip(&solution).map(|(&j, x)| g[i][j] * x).sum();
-                prop_assert!((sum + 0.5 * own - 1.0).abs() < 1e-10);
+                prop_assert!((sum + 0.5 * value - 1.0).abs() < 1e-10);
             }
         }
     }

@@ -13,11 +13,12 @@ use tuidao_core::simd::{max_abs, vectorized};
 use tuidao_core::split::select;
 use tuidao_core::{Monitor, blocks};
 
-use super::Ridge;
-use super::tall::Factorised;
-use crate::Result;
-use crate::double::Double;
+use super::min_norm::Factorised;
+use super::settings::Ridge;
+use crate::double_double::DoubleDouble;
+use tuidao_core::Result;
 
+/// Each round gains at least six digits, so two or three are usual.
 const MAX_ROUNDS: usize = 10;
 const LANES: usize = 8;
 
@@ -41,20 +42,20 @@ impl Refinement<'_> {
     pub fn improve(
         &self,
         estimates: &mut [Estimate],
-        pass: impl Fn(&[Estimate]) -> Result<Vec<Double>>,
+        pass: impl Fn(&[Estimate]) -> Result<Vec<DoubleDouble>>,
     ) -> Result<()> {
-        let (mut open, mut changes) = (estimates.to_vec(), vec![f64::INFINITY; estimates.len()]);
+        let (mut active, mut changes) = (estimates.to_vec(), vec![None; estimates.len()]);
         for _ in 0..MAX_ROUNDS {
-            let sums = pass(&open)?;
+            let sums = pass(&active)?;
             let mut sums = sums.chunks_exact(self.penalties.len() + 1);
-            open.retain_mut(|estimate| {
+            active.retain_mut(|estimate| {
                 let previous = &mut changes[estimate.target];
-                let goes_on =
+                let is_improving =
                     sums.next().is_some_and(|sums| self.correct(estimate, sums, previous));
                 estimates[estimate.target].clone_from(estimate);
-                goes_on
+                is_improving
             });
-            if open.is_empty() {
+            if active.is_empty() {
                 break;
             }
         }
@@ -62,31 +63,40 @@ impl Refinement<'_> {
     }
 
     /// Adds δ if it is smaller than the `previous` one. Says whether another round would gain.
-    fn correct(&self, estimate: &mut Estimate, sums: &[Double], previous: &mut f64) -> bool {
+    fn correct(
+        &self,
+        estimate: &mut Estimate,
+        sums: &[DoubleDouble],
+        previous: &mut Option<f64>,
+    ) -> bool {
         let (Factorised { basis, factor, error, .. }, Estimate { coef, intercept, .. }) =
             (self.factorised, estimate);
         let (means, remainders) = (self.mean.values(), self.mean.remainders());
         let size = |values: &[f64]| {
             max_abs(&Vec::from_iter(values.iter().zip(factor.scales()).map(|(v, scale)| v * scale)))
         };
-        let total = if self.settings.fit_intercept { sums[coef.len()] } else { Double::default() };
+        let total =
+            if self.settings.fit_intercept { sums[coef.len()] } else { DoubleDouble::default() };
         let right_side = |&j: &usize| {
             let centred = sums[j] - total * means[j] - total * remainders[j];
-            (centred - Double::product(self.penalties[j], coef[j])).rounded()
+            (centred - DoubleDouble::product(self.penalties[j], coef[j])).rounded()
         };
         let mut delta: Vec<f64> = basis.iter().map(right_side).collect();
         factor.solve(&mut delta);
         let change = size(&delta);
-        if change >= *previous || delta.iter().any(|delta| !delta.is_finite()) {
+        if previous.is_some_and(|previous| change >= previous)
+            || delta.iter().any(|delta| !delta.is_finite())
+        {
             return false;
         }
         basis.iter().zip(&delta).for_each(|(&j, delta)| coef[j] += delta);
         if self.settings.fit_intercept {
-            let tilt: f64 = basis.iter().zip(&delta).map(|(&j, delta)| means[j] * delta).sum();
-            *intercept += total.rounded() / self.mean.weight() - tilt;
+            let shift_at_mean: f64 =
+                basis.iter().zip(&delta).map(|(&j, delta)| means[j] * delta).sum();
+            *intercept += total.rounded() / self.mean.weight() - shift_at_mean;
         }
-        *previous = change;
-        // What is left is about `error` times this change.
+        *previous = Some(change);
+        // What is left is about `error` times this change. It should be far below the last digit.
         change * error > 1e-4 * f64::EPSILON * size(&select(coef, basis))
     }
 }
@@ -96,28 +106,31 @@ pub(super) fn residual_products(
     table: &Table,
     estimates: &[Estimate],
     monitor: &Monitor,
-) -> Result<Vec<Double>> {
+) -> Result<Vec<DoubleDouble>> {
     let Table { x, targets, weights } = table;
     let p = x.ncols();
     let tile_len = blocks::rows_for(1 << 13, p).next_multiple_of(8 * LANES);
     let block = |rows: Range<usize>, Estimate { target, coef, intercept }: &Estimate| {
-        let (mut sums, mut scratch) = (vec![Lanes::default(); p + 1], Vec::new());
+        let (mut sums, mut scratch) = (vec![LaneSums::default(); p + 1], Vec::new());
         let ones = vec![1.0; tile_len.min(rows.len())];
         for rows in blocks::ranges(rows, tile_len) {
             let tile = x.block::<f64>(rows.clone(), 0..p, Order::ColumnMajor, &mut scratch);
             let (mut high, mut low) =
                 residuals(tile, &targets[*target][rows.clone()], coef, *intercept);
             for (i, (high, low)) in rows.clone().zip(high.iter_mut().zip(&mut low)) {
-                let weighted = Double { high: *high, low: *low }.normalised() * weights.get(i);
+                let weighted =
+                    DoubleDouble { high: *high, low: *low }.normalised() * weights.get(i);
                 (*high, *low) = (weighted.high, weighted.low);
             }
             let columns = tile.chunks_exact(rows.len()).chain([&ones[..rows.len()]]);
             columns.zip(&mut sums).for_each(|(column, sum)| sum.add_products(column, &high, &low));
         }
         monitor.poll()?;
-        Ok(sums.iter().map(Lanes::total).collect())
+        Ok(sums.iter().map(LaneSums::total).collect())
     };
-    let merge = |a: Vec<Double>, b: Vec<Double>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+    let merge = |a: Vec<DoubleDouble>, b: Vec<DoubleDouble>| {
+        a.into_iter().zip(b).map(|(a, b)| a + b).collect()
+    };
     let sums =
         |estimate| blocks::summarise(x.nrows(), 32 * tile_len, |rows| block(rows, estimate), merge);
     Ok(estimates.iter().map(sums).collect::<Result<Vec<_>>>()?.concat())
@@ -130,14 +143,15 @@ pub(super) fn residuals(
     coef: &[f64],
     intercept: f64,
 ) -> (Vec<f64>, Vec<f64>) {
-    let start = y.iter().map(|&y| Double::from(y) - Double::from(intercept));
+    let start = y.iter().map(|&y| DoubleDouble::from(y) - DoubleDouble::from(intercept));
     let (mut high, mut low): (Vec<f64>, Vec<f64>) = start.map(|r| (r.high, r.low)).unzip();
     vectorized(
         #[inline(always)]
         || {
             for (column, &coef) in tile.chunks_exact(y.len()).zip(coef) {
                 for ((high, low), &x) in high.iter_mut().zip(&mut low).zip(column) {
-                    let r = Double { high: *high, low: *low } + Double::product(x, -coef);
+                    let r =
+                        DoubleDouble { high: *high, low: *low } + DoubleDouble::product(x, -coef);
                     (*high, *low) = (r.high, r.low);
                 }
             }
@@ -148,15 +162,16 @@ pub(super) fn residuals(
 
 /// Several independent sums, laid out so that one vector instruction serves them all.
 #[derive(Clone, Copy, Default)]
-struct Lanes {
+struct LaneSums {
     high: [f64; LANES],
     low: [f64; LANES],
 }
 
-impl Lanes {
+impl LaneSums {
     #[inline(always)]
     fn add(&mut self, lane: usize, x: f64, high: f64, low: f64) {
-        let sum = Double { high: self.high[lane], low: self.low[lane] } + Double { high, low } * x;
+        let sum = DoubleDouble { high: self.high[lane], low: self.low[lane] }
+            + DoubleDouble { high, low } * x;
         (self.high[lane], self.low[lane]) = (sum.high, sum.low);
     }
 
@@ -180,8 +195,8 @@ impl Lanes {
         );
     }
 
-    fn total(&self) -> Double {
-        let lanes = self.high.iter().zip(self.low).map(|(&high, low)| Double { high, low });
-        lanes.fold(Double::default(), |sum, lane| sum + lane)
+    fn total(&self) -> DoubleDouble {
+        let lanes = self.high.iter().zip(self.low).map(|(&high, low)| DoubleDouble { high, low });
+        lanes.fold(DoubleDouble::default(), |sum, lane| sum + lane)
     }
 }

@@ -1,79 +1,62 @@
 //! Least squares on a source: one pass for the summary, and more only if refinement calls for them.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::stream::{Data, Merge, Part, Request, Source, TableSummary};
-use tuidao_core::{Monitor, check};
+use tuidao_core::Monitor;
+use tuidao_core::stream::{BatchSource, CheckedBatch, Merge, Request, TableSummary};
 
-use super::Ridge;
 use super::refine::{Estimate, residual_products};
-use super::tall::Problem;
-use crate::Result;
-use crate::double::Double;
-use crate::model::Fitted;
-use crate::streamed::with_targets;
+use crate::double_double::DoubleDouble;
+use tuidao_core::Result;
 
-/// What least squares and ridge ask of a [`Source`].
+/// What least squares and ridge ask of a [`BatchSource`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LeastSquaresRequest {
-    /// Those whose residuals are wanted; or none, for the table's summary.
+    /// The estimates whose residuals are wanted. If there are none, the table's summary is.
     estimates: Vec<Estimate>,
 }
 
 /// What was not asked for is empty.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Answer {
+pub struct Response {
     table: TableSummary,
-    products: Vec<Double>,
+    products: Vec<DoubleDouble>,
 }
 
 impl Request for LeastSquaresRequest {
     const KIND: &'static str = "least-squares";
-    type Summary = Answer;
+    type Summary = Response;
 
-    fn summarise(&self, part: &Part, monitor: &Monitor) -> Result<Answer> {
-        let mut answer = Answer::default();
+    fn summarise(&self, batch: &CheckedBatch, monitor: &Monitor) -> Result<Response> {
+        let mut response = Response::default();
         if self.estimates.is_empty() {
-            answer.table = TableSummary::of(&part.table, monitor)?;
+            response.table = TableSummary::of(&batch.table, monitor)?;
         } else {
-            answer.products = residual_products(&part.table, &self.estimates, monitor)?;
+            response.products = residual_products(&batch.table, &self.estimates, monitor)?;
         }
-        Ok(answer)
+        Ok(response)
     }
 }
 
-impl Merge for Answer {
-    fn absorb(&mut self, later: Self) -> Result<()> {
+impl Merge for Response {
+    fn merge(&mut self, later: Self) -> Result<()> {
         self.products.iter_mut().zip(later.products).for_each(|(sum, term)| *sum = *sum + term);
         self.table.merge(&later.table)
     }
 }
 
 impl LeastSquaresRequest {
-    pub(super) fn residuals(
-        source: &dyn Source<Self>,
+    pub(crate) fn table_summary(
+        source: &dyn BatchSource<Self>,
+        monitor: &Monitor,
+    ) -> Result<TableSummary> {
+        Ok(source.aggregate(Self { estimates: Vec::new() }, monitor)?.table)
+    }
+
+    pub(super) fn residual_products(
+        source: &dyn BatchSource<Self>,
         estimates: &[Estimate],
         monitor: &Monitor,
-    ) -> Result<Vec<Double>> {
-        Ok(source.ask(Self { estimates: estimates.to_vec() }, monitor)?.products)
-    }
-}
-
-impl Ridge {
-    /// The fit of each target.
-    pub(crate) fn solve_source(
-        &self,
-        source: &dyn Source<LeastSquaresRequest>,
-    ) -> Result<Vec<Fitted>> {
-        check::non_negative("alpha", self.alpha)?;
-        let request = LeastSquaresRequest { estimates: Vec::new() };
-        let summary = source.ask(request, &self.monitor)?.table;
-        let data: Data = with_targets(&summary)?;
-        if self.positive {
-            return self.solve(data);
-        }
-        let scatter = data.scatter(&self.monitor)?;
-        let mut problem = Problem::new(self, data, &scatter)?;
-        problem.source = Some(source);
-        Ok(problem.solve()?.into_fits(self, &data.schema()?))
+    ) -> Result<Vec<DoubleDouble>> {
+        Ok(source.aggregate(Self { estimates: estimates.to_vec() }, monitor)?.products)
     }
 }

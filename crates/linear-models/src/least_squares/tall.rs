@@ -1,4 +1,4 @@
-//! Least squares with at least as many rows as columns.
+//! Least squares with at least as many rows as columns, by the normal equations.
 //!
 //! One pass forms the centred XᵀX and Xᵀy, and Cholesky solves the normal equations. Forming XᵀX
 //! squares the condition number, so the factor is asked what that has cost. If little, the
@@ -8,39 +8,31 @@
 //! that needs no refinement.
 
 use tuidao_core::linalg::faer::Mat;
-use tuidao_core::linalg::{Cholesky, Scatter, absorb_rows, as_rows};
+use tuidao_core::linalg::{Cholesky, Scatter, absorb_rows, as_rows, ensure_matrices};
 use tuidao_core::split::select;
-use tuidao_core::stream::{Data, Source};
+use tuidao_core::stream::{BatchSource, Data};
 
-use super::careful::{self, Dependence, noise_level};
+use super::min_norm::{self, Factorised, SAFE_EIGENVALUE, noise_level};
 use super::refine::{Estimate, Refinement, residual_products};
 use super::request::LeastSquaresRequest;
-use super::{Ridge, SAFE_EIGENVALUE, Solution, spread};
-use crate::Result;
+use super::settings::Ridge;
 use crate::affine::Affine;
-use crate::double::Double;
+use crate::double_double::DoubleDouble;
+use crate::model::Solution;
+use crate::vectors::expand;
+use tuidao_core::Result;
 
 /// A table of more values than this is refined only if it may have fewer than 11 right digits.
 const ALWAYS_REFINED: usize = 1 << 22;
-const GOOD_ENOUGH: f64 = 1e-11;
+/// The relative error that leaves those digits.
+const TARGET_ERROR: f64 = 1e-11;
 
-/// The normal equations, factorised on a set of independent columns.
-pub(super) struct Factorised {
-    pub basis: Vec<usize>,
-    pub factor: Cholesky,
-    /// For each target, the coefficients of the basis columns.
-    pub solutions: Vec<Vec<f64>>,
-    /// The relative error of a solve with the factor.
-    pub error: f64,
-    pub dependence: Option<Dependence>,
-}
-
-/// What both methods need to know of the table.
-pub(super) struct Problem<'a> {
+/// (XᵀX + αI)β = Xᵀy, for each target.
+pub(super) struct NormalEquations<'a> {
     settings: &'a Ridge,
     data: Data<'a>,
     /// The rows behind a summary, if they can be read again.
-    pub source: Option<&'a dyn Source<LeastSquaresRequest>>,
+    source: Option<&'a dyn BatchSource<LeastSquaresRequest>>,
     scatter: &'a Scatter,
     /// √Σw times the means, the row that undoes the centring; or zeros if there is an intercept.
     offset_row: Vec<f64>,
@@ -50,25 +42,34 @@ pub(super) struct Problem<'a> {
     noise: Vec<f64>,
 }
 
-impl<'a> Problem<'a> {
+impl<'a> NormalEquations<'a> {
     pub fn new(settings: &'a Ridge, data: Data<'a>, scatter: &'a Scatter) -> Result<Self> {
         let (p, total) = (scatter.matrix.ncols() - data.n_targets(), scatter.mean.weight());
         let (squares, means) = (scatter.diagonal(), scatter.mean.values());
         let offsets: Vec<f64> = means.iter().map(|mean| total.sqrt() * mean).collect();
         let offset_row =
             if settings.fit_intercept { vec![0.0; means.len()] } else { offsets.clone() };
-        let penalties: Vec<f64> =
-            settings.units(&squares[..p], total).iter().map(|u| settings.alpha * u * u).collect();
+        let penalties: Vec<f64> = settings
+            .penalty_units(&squares[..p], total)
+            .iter()
+            .map(|u| settings.alpha * u * u)
+            .collect();
         let length = |j: usize| (squares[j] + offset_row[j].powi(2) + penalties[j]).sqrt();
-        let noise: Vec<f64> =
-            (0..p).map(|j| noise_level(length(j), offsets[j], data.wear())).collect();
+        let noise: Vec<f64> = (0..p)
+            .map(|j| noise_level(length(j), offsets[j], data.rounding_error_factor()))
+            .collect();
         if noise.iter().any(|noise| !noise.is_finite()) {
-            return Err(crate::Error::overflow());
+            return Err(tuidao_core::Error::overflow());
         }
+        ensure_matrices(1, means.len(), means.len())?;
         Ok(Self { settings, data, source: None, scatter, offset_row, penalties, noise })
     }
 
-    pub fn solve(&self) -> Result<Solution> {
+    pub fn with_source(self, source: &'a dyn BatchSource<LeastSquaresRequest>) -> Self {
+        Self { source: Some(source), ..self }
+    }
+
+    pub fn solve(&self) -> Result<Vec<Solution>> {
         self.finish(&self.by_cholesky().map_or_else(|| self.by_qr(), Ok)?)
     }
 
@@ -85,7 +86,7 @@ impl<'a> Problem<'a> {
         }))?;
         let eigenvalue = factor.smallest_eigenvalue();
         let error = f64::EPSILON * (basis.len() as f64).sqrt() / eigenvalue;
-        if matches!(self.data, Data::Summary(_)) && error > GOOD_ENOUGH {
+        if matches!(self.data, Data::Summary(_)) && error > TARGET_ERROR {
             return None;
         }
         let above_noise = |(&j, length): (&usize, &f64)| eigenvalue.sqrt() * length > self.noise[j];
@@ -98,7 +99,7 @@ impl<'a> Problem<'a> {
             coef
         };
         let solutions = (p..self.offset_row.len()).map(solve).collect();
-        Some(Factorised { basis, factor, solutions, error, dependence: None })
+        Some(Factorised { basis, factor, solutions, error, min_norm: None })
     }
 
     pub fn by_qr(&self) -> Result<Factorised> {
@@ -106,22 +107,24 @@ impl<'a> Problem<'a> {
         let mut r = self.data.factor(&self.settings.monitor)?;
         absorb_rows(&mut r, as_rows(&self.offset_row, width));
         // The penalty is the squared error on p more rows, √αⱼ eⱼ, whose targets are 0.
-        let n_more = if self.settings.alpha > 0.0 { p } else { 0 };
+        ensure_matrices(2, p, width)?;
+        let n_penalty_rows = if self.settings.alpha > 0.0 { p } else { 0 };
         let column = |j: usize| {
-            let more = (0..n_more).map(|i| if i == j { self.penalties[j].sqrt() } else { 0.0 });
+            let more =
+                (0..n_penalty_rows).map(|i| if i == j { self.penalties[j].sqrt() } else { 0.0 });
             r.col_as_slice(j)[..p].iter().copied().chain(more).collect()
         };
-        careful::factorise((0..width).map(column).collect(), &self.noise, &self.settings.monitor)
+        min_norm::factorise((0..width).map(column).collect(), &self.noise, &self.settings.monitor)
     }
 
-    pub fn finish(&self, factorised: &Factorised) -> Result<Solution> {
-        let Factorised { basis, solutions, dependence, .. } = factorised;
+    pub fn finish(&self, factorised: &Factorised) -> Result<Vec<Solution>> {
+        let Factorised { basis, solutions, min_norm, .. } = factorised;
         let (p, fit_intercept) = (self.noise.len(), self.settings.fit_intercept);
         let function = |target, coef| {
             Affine::of_regression(&self.scatter.mean, p + target, coef, fit_intercept)
         };
         let estimate = |(target, solution): (usize, &Vec<f64>)| {
-            let Affine { coef, intercept, .. } = function(target, spread(solution, basis, p));
+            let Affine { coef, intercept, .. } = function(target, expand(solution, basis, p));
             Estimate { target, coef, intercept }
         };
         let mut estimates: Vec<Estimate> = solutions.iter().enumerate().map(estimate).collect();
@@ -129,17 +132,20 @@ impl<'a> Problem<'a> {
 
         let centre = &self.scatter.mean.values()[..p];
         let shortest = |Estimate { target, mut coef, mut intercept }| {
-            if let Some(dependence) = dependence {
-                let shortest = dependence.shortest(&select(&coef, basis));
+            if let Some(min_norm) = min_norm {
+                let shortest = min_norm.solve(&select(&coef, basis));
                 if fit_intercept {
-                    intercept +=
-                        (Double::dot(centre, &coef) - Double::dot(centre, &shortest)).rounded();
+                    intercept += (DoubleDouble::dot(centre, &coef)
+                        - DoubleDouble::dot(centre, &shortest))
+                    .rounded();
                 }
                 coef = shortest;
             }
             Affine { intercept, ..function(target, coef) }
         };
-        Ok(Solution { functions: estimates.into_iter().map(shortest).collect(), rank: basis.len() })
+        let rank = (self.settings.alpha == 0.0).then_some(basis.len());
+        let solution = |function| Solution { rank, ..Solution::new(function) };
+        Ok(estimates.into_iter().map(shortest).map(solution).collect())
     }
 
     /// Goes back to the rows, where that is possible and pays.
@@ -148,14 +154,15 @@ impl<'a> Problem<'a> {
         let refinement = Refinement { settings, mean: &scatter.mean, penalties, factorised };
         if let Data::Rows(table) = self.data
             && (table.x.nrows() * table.x.ncols() <= ALWAYS_REFINED
-                || factorised.error > GOOD_ENOUGH)
+                || factorised.error > TARGET_ERROR)
         {
-            refinement.improve(estimates, |open| residual_products(table, open, &settings.monitor))
+            refinement
+                .improve(estimates, |active| residual_products(table, active, &settings.monitor))
         } else if let Some(source) = self.source
-            && estimates.iter().any(|estimate| self.is_doubtful(factorised, estimate))
+            && estimates.iter().any(|estimate| self.needs_refinement(factorised, estimate))
         {
-            refinement.improve(estimates, |open| {
-                LeastSquaresRequest::residuals(source, open, &settings.monitor)
+            refinement.improve(estimates, |active| {
+                LeastSquaresRequest::residual_products(source, active, &settings.monitor)
             })
         } else {
             Ok(())
@@ -166,11 +173,11 @@ impl<'a> Problem<'a> {
     ///
     /// With a large residual even QR errs by ε/λ. And b = ȳ − x̄ᵀβ can cancel, as when one timestamp
     /// predicts another.
-    fn is_doubtful(&self, factorised: &Factorised, estimate: &Estimate) -> bool {
+    fn needs_refinement(&self, factorised: &Factorised, estimate: &Estimate) -> bool {
         let (mean, y) = (&self.scatter.mean, self.noise.len() + estimate.target);
         let terms: f64 = mean.values().iter().zip(&estimate.coef).map(|(x, b)| (x * b).abs()).sum();
         let size = estimate.intercept.hypot((self.scatter.matrix[(y, y)] / mean.weight()).sqrt());
         let cancellation = if self.settings.fit_intercept { (terms / size).max(1.0) } else { 1.0 };
-        cancellation * f64::EPSILON / factorised.factor.smallest_eigenvalue() > 10.0 * GOOD_ENOUGH
+        cancellation * f64::EPSILON / factorised.factor.smallest_eigenvalue() > 10.0 * TARGET_ERROR
     }
 }

@@ -7,23 +7,28 @@
 //! ```
 //!
 //! which has one unknown for each row. For α = 0 this is the exact fit of least ‖β‖. For α > 0,
-//! with u = √α a, it is the shortest (β, u) that solves Xβ + √α u = y; the careful path uses that.
+//! with u = √α a, it is the shortest (β, u) that solves Xβ + √α u = y; QR solves that form.
 
 use tuidao_core::linalg::faer::Mat;
-use tuidao_core::linalg::{Cholesky, as_rows, gram};
+use tuidao_core::linalg::{Cholesky, as_rows, ensure_matrices, gram};
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot};
 
-use super::careful::{self, noise_level};
-use super::pivoted::PivotedQr;
-use super::{Centring, Ridge, Rows, SAFE_EIGENVALUE, Solution, spread};
-use crate::Result;
+use super::centred::{CentredRows, Centring};
+use super::min_norm::{self, SAFE_EIGENVALUE, noise_level};
+use super::pivoted_qr::PivotedQr;
+use super::settings::Ridge;
 use crate::affine::Affine;
+use crate::model::Solution;
+use crate::vectors::expand;
+use tuidao_core::Result;
 
-pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
+pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Vec<Solution>> {
     let (moments, p) = (Moments::of(table, &settings.monitor)?, table.x.ncols());
     let centring = Centring::new(settings, &moments, p);
-    let rows = centring.rows(table, 0..table.x.nrows());
+    let rows = centring.rows(table, 0..table.x.nrows())?;
+    // A solution holds its coefficients and the centre.
+    ensure_matrices(3, table.targets.len(), p)?;
     let full_rank = rows.root_weights.len() - usize::from(settings.fit_intercept);
     let (coefs, rank) = match by_cholesky(settings, &rows)? {
         Some(coefs) => (coefs, full_rank),
@@ -34,19 +39,23 @@ pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Solution> {
         let coef = coef.iter().zip(&centring.units).map(|(coef, unit)| coef / unit).collect();
         Affine::of_regression(&moments.mean, column, coef, settings.fit_intercept)
     };
-    Ok(Solution { functions: (p..).zip(coefs).map(function).collect(), rank })
+    let rank = (settings.alpha == 0.0).then_some(rank);
+    let solution = |function| Solution { rank, ..Solution::new(function) };
+    Ok((p..).zip(coefs).map(function).map(solution).collect())
 }
 
-fn by_cholesky(settings: &Ridge, rows: &Rows) -> Result<Option<Vec<Vec<f64>>>> {
+fn by_cholesky(settings: &Ridge, rows: &CentredRows) -> Result<Option<Vec<Vec<f64>>>> {
     let (kernel, roots) =
         (gram(as_rows(&rows.x, rows.width()).transpose(), &settings.monitor)?, &rows.root_weights);
     let m = roots.len();
-    // Centring leaves XXᵀ singular along √w. y has no part there, so any stiffness may be added.
+    // Centring leaves XXᵀ singular along √w. y has no part there, so adding a multiple of √w√wᵀ
+    // makes it definite and changes no solution.
     let typical = (0..m).map(|i| kernel[(i, i)]).sum::<f64>() / m as f64;
-    let stiffness = if settings.fit_intercept { typical / dot(roots, roots) } else { 0.0 };
+    let shift = if settings.fit_intercept { typical / dot(roots, roots) } else { 0.0 };
     let entry = |i, j| {
-        kernel[(i, j)] + stiffness * roots[i] * roots[j] + if i == j { settings.alpha } else { 0.0 }
+        kernel[(i, j)] + shift * roots[i] * roots[j] + if i == j { settings.alpha } else { 0.0 }
     };
+    ensure_matrices(1, m, m)?;
     let factor = Cholesky::new(Mat::from_fn(m, m, entry));
     let Some(factor) = factor.filter(|factor| factor.smallest_eigenvalue() >= SAFE_EIGENVALUE)
     else {
@@ -67,22 +76,24 @@ fn by_cholesky(settings: &Ridge, rows: &Rows) -> Result<Option<Vec<Vec<f64>>>> {
     rows.targets.iter().map(solve).collect::<Result<_>>().map(Some)
 }
 
-fn with_slack(settings: &Ridge, rows: &Rows) -> Result<Vec<Vec<f64>>> {
+fn with_slack(settings: &Ridge, rows: &CentredRows) -> Result<Vec<Vec<f64>>> {
     let m = rows.root_weights.len();
+    ensure_matrices(1, m, rows.width() + m)?;
     let equation =
-        |(i, row): (usize, &[f64])| [row, &spread(&[settings.alpha.sqrt()], &[i], m)].concat();
+        |(i, row): (usize, &[f64])| [row, &expand(&[settings.alpha.sqrt()], &[i], m)].concat();
     let qr =
         PivotedQr::new(rows.iter().enumerate().map(equation).collect(), m, 0.0, &settings.monitor)?;
-    Ok(rows.targets.iter().map(|y| qr.shortest_solution(y)[..rows.width()].to_vec()).collect())
+    Ok(rows.targets.iter().map(|y| qr.min_norm_solution(y)[..rows.width()].to_vec()).collect())
 }
 
 fn by_qr(
     settings: &Ridge,
-    rows: &Rows,
+    rows: &CentredRows,
     mean: &Mean,
     units: &[f64],
 ) -> Result<(Vec<Vec<f64>>, usize)> {
     let p = rows.width();
+    ensure_matrices(2, rows.root_weights.len(), p)?;
     let mut columns: Vec<Vec<f64>> =
         (0..p).map(|j| rows.iter().map(|row| row[j]).collect()).collect();
     let offsets =
@@ -93,9 +104,9 @@ fn by_qr(
         .map(|(c, offset)| noise_level(dot(c, c).sqrt(), offset, 1.0))
         .collect();
     columns.extend_from_slice(&rows.targets);
-    let factorised = careful::factorise(columns, &noise, &settings.monitor)?;
+    let factorised = min_norm::factorise(columns, &noise, &settings.monitor)?;
     let shortest = |gamma: &Vec<f64>| {
-        factorised.dependence.as_ref().map_or_else(|| vec![0.0; p], |d| d.shortest(gamma))
+        factorised.min_norm.as_ref().map_or_else(|| vec![0.0; p], |d| d.solve(gamma))
     };
     Ok((factorised.solutions.iter().map(shortest).collect(), factorised.basis.len()))
 }

@@ -6,74 +6,78 @@
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use tuidao_core::blocks;
 use tuidao_core::linalg::faer::Mat;
-use tuidao_core::linalg::{Gram, Vectorized, pack_lower};
+use tuidao_core::linalg::{Gram, Vectorized, ensure_matrices, pack_lower};
 use tuidao_core::simd::{read_ahead, vectorized};
+use tuidao_core::{blocks, memory};
 
-use super::held::Held;
-use crate::Result;
+use super::in_memory::InMemory;
 use crate::design::Design;
+use crate::vectors::sum;
+use tuidao_core::Result;
 
-/// A rough block leaves out the rows whose curvature is under this share of the mean.
+/// A block of the preconditioner leaves out the rows whose curvature is under this share of the mean.
 const FLAT_ROW: f64 = 0.5;
 
-/// A sum over the rows that tells of the curvature. A matrix comes as its packed lower triangle.
+/// A sum over the rows that describes the curvature. A matrix comes as its packed lower triangle.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Sum {
+pub(super) enum CurvatureQuery {
     /// The Hessian on the given columns of each score, one score after another.
     Hessian(Vec<Vec<usize>>),
-    /// Each score's own block, roughly.
+    /// Each score's diagonal block, in single precision and without flat rows, for a preconditioner.
     Blocks,
+    /// The diagonal of the Hessian.
     Diagonal,
     /// The Hessian times this.
     Product(Vec<f64>),
     /// Σᵢ shareᵢ x̃ᵢx̃ᵢᵀ times this, which bounds the curvature anywhere.
-    Spread(Vec<f64>),
+    GramProduct(Vec<f64>),
 }
 
-impl Held<'_> {
-    pub fn sum(&self, design: &Design, sum: &Sum) -> Result<Vec<f64>> {
-        match sum {
-            Sum::Hessian(columns) => Ok(pack_lower(self.hessian(design, columns)?.as_ref())),
-            Sum::Blocks => self.rough_blocks(design),
-            Sum::Diagonal => self.diagonal(design),
-            Sum::Product(v) => self.product(design, v),
-            Sum::Spread(v) => design.spread_times(self.x, self.monitor, |i| self.share(i), v),
+impl InMemory<'_> {
+    pub fn curvature_sum(&self, design: &Design, query: &CurvatureQuery) -> Result<Vec<f64>> {
+        match query {
+            CurvatureQuery::Hessian(columns) => {
+                Ok(pack_lower(self.hessian(design, columns)?.as_ref()))
+            }
+            CurvatureQuery::Blocks => self.preconditioner_blocks(design),
+            CurvatureQuery::Diagonal => self.diagonal(design),
+            CurvatureQuery::Product(v) => self.product(design, v),
+            CurvatureQuery::GramProduct(v) => {
+                design.gram_times(self.x, self.monitor, |i| self.share(i), v)
+            }
         }
     }
 
-    /// share · p(1 − p) for one row and score.
-    #[inline(always)]
-    pub fn curvature(&self, row: usize, score: usize) -> f64 {
-        let p = &self.notes[row * self.n_scores..][..self.n_scores];
-        let variance = match p[score] {
-            only if p.len() == 1 => only,
-            own if own < 0.5 => own * (1.0 - own),
-            own => own * p[..score].iter().chain(&p[score + 1..]).sum::<f64>(),
-        };
-        self.share(row) * variance
-    }
-
     fn hessian(&self, design: &Design, columns: &[Vec<usize>]) -> Result<Mat<f64>> {
+        // The Hessian, its packed form and its factor.
+        let size = columns.iter().map(Vec::len).sum();
+        ensure_matrices(3, size, size)?;
         if let [only] = columns {
             return self.diagonal_block::<f64>(design, 0, only, 0.0);
         }
         let factor =
-            |i: usize, score: usize| self.share(i).sqrt() * self.notes[i * self.n_scores + score];
+            |i: usize, score: usize| self.share(i).sqrt() * self.cache[i * self.n_scores + score];
         let groups: Vec<&[usize]> = columns.iter().map(Vec::as_slice).collect();
         let mut hessian = -self.gram::<f64>(design, &groups, factor)?;
         let mut start = 0;
-        for (score, own) in columns.iter().enumerate().filter(|(_, own)| !own.is_empty()) {
-            let block = self.diagonal_block::<f64>(design, score, own, 0.0)?;
-            hessian.as_mut().submatrix_mut(start, start, own.len(), own.len()).copy_from(block);
-            start += own.len();
+        for (score, of_score) in
+            columns.iter().enumerate().filter(|(_, of_score)| !of_score.is_empty())
+        {
+            let block = self.diagonal_block::<f64>(design, score, of_score, 0.0)?;
+            hessian
+                .as_mut()
+                .submatrix_mut(start, start, of_score.len(), of_score.len())
+                .copy_from(block);
+            start += of_score.len();
         }
         Ok(hessian)
     }
 
-    fn rough_blocks(&self, design: &Design) -> Result<Vec<f64>> {
+    fn preconditioner_blocks(&self, design: &Design) -> Result<Vec<f64>> {
         let (n, columns) = (self.y.len(), Vec::from_iter(0..design.width()));
+        // The blocks, their packed form and their factors.
+        ensure_matrices(3 * self.n_scores, columns.len(), columns.len())?;
         let block = |score| {
             let mean = (0..n).map(|i| self.curvature(i, score)).sum::<f64>() / n as f64;
             let block = self.diagonal_block::<f32>(design, score, &columns, FLAT_ROW * mean)?;
@@ -105,7 +109,8 @@ impl Held<'_> {
         let (x, size) = (self.x, groups.iter().map(|group| group.len()).sum::<usize>());
         let tile_len = blocks::rows_for(1 << 14, size).max(256);
         let block = |rows: std::ops::Range<usize>| {
-            let (mut sum, mut tile) = (Gram::new(size), vec![T::default(); tile_len * size]);
+            let (mut gram, mut tile) =
+                (Gram::new(size)?, memory::filled(tile_len * size, T::default())?);
             let (mut scratch, mut filled, end) = (Vec::new(), 0, rows.end);
             for rows in blocks::ranges(rows, tile_len / 4) {
                 let values = x.rows::<f64>(rows.clone(), &mut scratch);
@@ -130,14 +135,14 @@ impl Held<'_> {
                     },
                 );
                 if filled + tile_len / 4 * size > tile.len() || rows.end == end {
-                    sum.add(&tile[..std::mem::take(&mut filled)]);
+                    gram.add(&tile[..std::mem::take(&mut filled)]);
                     self.monitor.poll()?;
                 }
             }
-            Ok(sum)
+            Ok(gram)
         };
         let block_len = x.nrows().div_ceil(64).max(tile_len.max(8 * size));
-        Ok(blocks::summarise(x.nrows(), block_len, block, |a, b| a.merge(&b))?.lower())
+        blocks::summarise(x.nrows(), block_len, block, |a, b| a.merge(&b))?.lower()
     }
 
     fn diagonal(&self, design: &Design) -> Result<Vec<f64>> {
@@ -145,7 +150,7 @@ impl Held<'_> {
         let columns: Vec<usize> = (0..width).collect();
         let block = |rows: std::ops::Range<usize>| {
             let (mut sums, mut scaled, mut scratch) =
-                (vec![0.0; self.n_scores * width], vec![0.0; width], Vec::new());
+                (memory::zeros(self.n_scores * width)?, vec![0.0; width], Vec::new());
             for i in rows {
                 design.write_scaled::<f64>(
                     x.rows(i..i + 1, &mut scratch),
@@ -160,15 +165,14 @@ impl Held<'_> {
             }
             self.monitor.poll().map(|()| sums)
         };
-        let merge = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-        blocks::summarise(x.nrows(), 256, block, merge)
+        blocks::summarise(x.nrows(), 256, block, sum)
     }
 
     fn product(&self, design: &Design, v: &[f64]) -> Result<Vec<f64>> {
         let (k, mut out) = (self.n_scores, vec![0.0; v.len()]);
         design.pass(self.x, self.monitor, v, &mut [], &mut out, |rows, scores, _| {
             for (i, u) in rows.zip(scores.chunks_exact_mut(k)) {
-                let (p, share) = (&self.notes[i * k..][..k], self.share(i));
+                let (p, share) = (&self.cache[i * k..][..k], self.share(i));
                 let mean = if k == 1 { 0.0 } else { u.iter().zip(p).map(|(u, p)| u * p).sum() };
                 u.iter_mut().zip(p).for_each(|(u, p)| *u = share * p * (*u - mean));
             }

@@ -3,33 +3,39 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::loss::{Logistic, Softmax};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
+use tuidao_core::optimize::Convergence;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::storage::{self, Valid, Validate, array, ensure, ensure_finite};
+use tuidao_core::{Result, memory};
 
 use crate::affine::Affine;
-use crate::{Convergence, Result};
+use crate::format1;
 
 /// A fitted logistic regression with labels of type `C`.
 ///
 /// With two classes it has one score, the log odds of the second. With more, it has a score for each.
+/// A class whose rows all weighed 0 has a score 1,000 below the mean of the others, and so probability 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent, bound = "C: Class")]
-pub struct LogisticModel<C>(Valid<Fitted<C>>);
+pub struct LogisticModel<C>(Valid<Record<C>>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "C: Class")]
-struct Fitted<C> {
+struct Record<C> {
     schema: Schema,
     classes: Classes<C>,
     solution: Solution,
+    settings: SavedSettings,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Solution {
     pub scores: Vec<Affine>,
     pub convergence: Convergence,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "array")]
     pub loss_history: Vec<f64>,
 }
 
@@ -37,7 +43,7 @@ pub(super) fn n_scores(n_classes: usize) -> usize {
     if n_classes == 2 { 1 } else { n_classes }
 }
 
-impl<C> Validate for Fitted<C> {
+impl<C> Validate for Record<C> {
     fn validate(&self) -> Result<(), String> {
         let Solution { scores, convergence, loss_history } = &self.solution;
         ensure(
@@ -51,8 +57,13 @@ impl<C> Validate for Fitted<C> {
 }
 
 impl<C: Class> LogisticModel<C> {
-    pub(super) fn new(schema: Schema, classes: Classes<C>, solution: Solution) -> Result<Self> {
-        Valid::fitted(Fitted { schema, classes, solution }).map(Self)
+    pub(super) fn new(
+        schema: Schema,
+        classes: Classes<C>,
+        solution: Solution,
+        settings: SavedSettings,
+    ) -> Result<Self> {
+        Valid::fitted(Record { schema, classes, solution, settings }).map(Self)
     }
 
     pub(super) fn scores(&self) -> &[Affine] {
@@ -69,7 +80,7 @@ impl<C: Class> LogisticModel<C> {
         self.scores().iter().map(|score| score.intercept).collect()
     }
 
-    /// The proof of the fit: the iterations, and the largest entry of the scaled gradient.
+    /// How the fit ended: the iterations, and the largest entry of the scaled gradient.
     pub fn convergence(&self) -> Convergence {
         self.0.solution.convergence
     }
@@ -85,18 +96,29 @@ impl<C: Class> LogisticModel<C> {
     pub fn decision_function(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
         let (x, k) = (x.as_matrix()?, self.scores().len());
         self.schema().check_matches(&x)?;
-        let mut out = vec![0.0; x.nrows() * k];
+        let mut out = memory::zeros(x.nrows().saturating_mul(k))?;
         fill_by_rows(&x, Missing::Refused, &mut out, |rows, out| {
             for (row, out) in rows.chunks_exact(x.ncols()).zip(out.chunks_exact_mut(k)) {
                 self.0.solution.write_scores(row, out);
             }
-        })?;
+        })
+        .map_err(|error| error.with_column_names(self.schema().names()))?;
         check_outputs(&out, k)?;
         to_dmatrix(out, k)
     }
 }
 
 impl Solution {
+    /// The score 0 everywhere, which needs no iterations.
+    pub fn constant(n_features: usize) -> Self {
+        let convergence = Convergence { n_iter: 0, violation: 0.0, converged: true };
+        Self {
+            scores: vec![Affine::constant(&vec![0.0; n_features], 0.0)],
+            convergence,
+            loss_history: Vec::new(),
+        }
+    }
+
     fn write_scores(&self, row: &[f64], out: &mut [f64]) {
         self.scores.iter().zip(out).for_each(|(score, out)| *out = score.at(row));
     }
@@ -135,5 +157,22 @@ impl<C: Class> Classifier for LogisticModel<C> {
 impl<C: Class> Stored for LogisticModel<C> {
     fn kind() -> String {
         "logistic-regression".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        &self.0.settings
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let old: format1::Logistic = storage::format1::decode(payload)?;
+        let scores = old.scores.into_iter().map(Affine::from).collect();
+        let solution = Solution {
+            scores,
+            convergence: old.convergence.into(),
+            loss_history: old.loss_history,
+        };
+        let (schema, classes) = (old.schema.migrate()?, old.classes.migrate()?);
+        Valid::loaded(Record { schema, classes, solution, settings: SavedSettings::UNKNOWN })
+            .map(Self)
     }
 }

@@ -2,22 +2,26 @@
 
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::unpack_lower;
+use tuidao_core::loss::{Link, Logistic, Loss};
 use tuidao_core::optimize::Objective;
 
-use super::hessian::Sum;
-use super::rows::{Census, Rows};
-use crate::Result;
+use super::backend::LogisticBackend;
+use super::hessian::CurvatureQuery;
+use super::in_memory::DataStats;
+use super::model::n_scores;
+use super::settings::LogisticRegression;
 use crate::design::Design;
-use crate::lasso::coordinate::Penalty;
+use crate::penalty::{Penalty, penalty_unit};
+use tuidao_core::Result;
 
 /// A value of θ above this shows that its feature's scale was set by rows that no longer matter.
 const OUT_OF_SCALE: f64 = 1e3;
 
 #[derive(Clone)]
-pub(super) struct Likelihood<'a> {
+pub(super) struct PenalisedLoss<'a> {
     pub design: Design,
-    pub rows: Rows<'a>,
-    pub census: Census,
+    pub backend: LogisticBackend<'a>,
+    pub stats: DataStats,
     /// The penalty on each value of a group of θ.
     pub penalties: Vec<Penalty>,
     pub n_scores: usize,
@@ -25,7 +29,72 @@ pub(super) struct Likelihood<'a> {
     pub damping: f64,
 }
 
-impl Likelihood<'_> {
+/// The L2 penalty in the units of the input.
+pub(super) struct InputPenalty {
+    /// Its strength on each βⱼ.
+    pub l2: Vec<f64>,
+    /// Each feature's [`penalty_unit`].
+    pub units: Vec<f64>,
+}
+
+impl InputPenalty {
+    pub fn new(settings: &LogisticRegression, stats: &DataStats) -> Self {
+        let strength = (1.0 - settings.l1_ratio) / (settings.c * stats.total_weight);
+        let units: Vec<f64> = stats
+            .moments
+            .variances()
+            .iter()
+            .map(|&v| penalty_unit(settings.standardize, v))
+            .collect();
+        Self { l2: units.iter().map(|unit| strength * unit * unit).collect(), units }
+    }
+}
+
+/// The best θ with no slopes, and its loss.
+pub(super) struct NullModel {
+    pub theta: Vec<f64>,
+    pub loss: f64,
+}
+
+impl<'a> PenalisedLoss<'a> {
+    pub fn new(settings: &LogisticRegression, backend: LogisticBackend<'a>) -> Result<Self> {
+        let stats = backend.stats()?;
+        let InputPenalty { l2, units } = InputPenalty::new(settings, &stats);
+        let design = Design::new(&stats.moments, settings.fit_intercept, &l2);
+        let l1 = settings.l1_ratio / (settings.c * stats.total_weight);
+        let penalty = |((inverse, unit), l2): ((&f64, &f64), &f64)| Penalty {
+            l1: l1 * unit * inverse,
+            l2: l2 * inverse * inverse,
+            positive: false,
+        };
+        let of_slopes = design.inverse_scales.iter().zip(&units).zip(&l2).map(penalty);
+        let penalties = of_slopes.chain([Penalty::default()]).collect();
+        let n_scores = n_scores(stats.class_totals.len());
+        Ok(Self { design, backend, stats, penalties, n_scores, damping: 0.0 })
+    }
+
+    /// Its intercepts are the link of each class's share of the weight.
+    pub fn null_model(&self) -> NullModel {
+        let DataStats { total_weight, class_totals, .. } = &self.stats;
+        let (width, mut theta) = (self.design.width(), vec![0.0; self.len()]);
+        if self.design.inverse_scales[width - 1] == 0.0 {
+            return NullModel { theta, loss: (class_totals.len() as f64).ln() };
+        }
+        let shares: Vec<f64> = class_totals.iter().map(|total| total / total_weight).collect();
+        let mut intercepts: Vec<f64> = match shares[..] {
+            // The smaller share keeps its digits, where 1 minus the larger may round to 0.
+            [first, second] if first < second => vec![-Logistic.link().score_of(first)],
+            [_, second] => vec![Logistic.link().score_of(second)],
+            _ => shares.iter().map(|&share| Link::Softmax.score_of(share)).collect(),
+        };
+        remove_common_part(&mut intercepts, 1);
+        theta
+            .chunks_mut(width)
+            .zip(intercepts)
+            .for_each(|(group, intercept)| group[width - 1] = intercept);
+        NullModel { theta, loss: shares.iter().map(|share| -share * share.ln()).sum() }
+    }
+
     /// The length of θ.
     pub fn len(&self) -> usize {
         self.n_scores * self.design.width()
@@ -44,8 +113,9 @@ impl Likelihood<'_> {
     /// scale, and restates `theta`. Returns whether there was one.
     ///
     /// One far value, such as 999999999 for "unknown", squeezes a feature's other values together.
-    /// Once that row is fitted beyond doubt, the feature looks like a copy of the intercept.
-    pub fn refocus(&mut self, theta: &mut Vec<f64>) -> Result<bool> {
+    /// Once that row is fitted with near certainty it has no curvature, and on the other rows the
+    /// feature looks like a copy of the intercept.
+    pub fn restandardise(&mut self, theta: &mut Vec<f64>) -> Result<bool> {
         let (old, width) = (self.design.clone(), self.design.width());
         let is_out =
             |&j: &usize| theta[j..].iter().step_by(width).any(|theta| theta.abs() > OUT_OF_SCALE);
@@ -54,35 +124,41 @@ impl Likelihood<'_> {
             return Ok(false);
         }
         self.evaluate(theta, &mut theta.clone())?;
-        let moments = self.rows.doubtful_moments(&old)?;
+        let moments = self.backend.hessian_weighted_moments(&old)?;
         let l2: Vec<f64> = self
             .penalties
             .iter()
-            .zip(&old.gains[..width - 1])
-            .map(|(penalty, gain)| penalty.l2 / gain / gain)
+            .zip(&old.inverse_scales[..width - 1])
+            .map(|(penalty, inverse)| penalty.l2 / inverse / inverse)
             .collect();
-        let focused = Design::new(&moments, old.gains[width - 1] > 0.0, &l2);
+        let rescaled = Design::new(&moments, old.inverse_scales[width - 1] > 0.0, &l2);
         for j in features {
-            self.design.adopt_column(j, &focused);
-            let (ratio, penalty) = (focused.gains[j] / old.gains[j], self.penalties[j]);
+            self.design.copy_column(j, &rescaled);
+            let (ratio, penalty) =
+                (rescaled.inverse_scales[j] / old.inverse_scales[j], self.penalties[j]);
             self.penalties[j] =
                 Penalty { l1: penalty.l1 * ratio, l2: penalty.l2 * ratio * ratio, ..penalty };
         }
-        *theta =
-            theta.chunks(width).flat_map(|group| self.design.group(&old.function(group))).collect();
+        *theta = theta
+            .chunks(width)
+            .flat_map(|group| self.design.theta_of(&old.function(group)))
+            .collect();
         Ok(true)
     }
 
     /// The lower triangle of the Hessian on the given columns of each score, one score after another.
     pub fn hessian(&self, columns: &[Vec<usize>]) -> Result<Mat<f64>> {
-        let packed = self.rows.sum(&self.design, Sum::Hessian(columns.to_vec()))?;
+        let packed =
+            self.backend.curvature_sum(&self.design, CurvatureQuery::Hessian(columns.to_vec()))?;
         Ok(self.penalised(&packed, &columns.concat()))
     }
 
-    /// The lower triangle of each score's own block, roughly.
-    pub fn rough_blocks(&self) -> Result<Vec<Mat<f64>>> {
-        let (packed, all) =
-            (self.rows.sum(&self.design, Sum::Blocks)?, Vec::from_iter(0..self.design.width()));
+    /// The lower triangle of each score's diagonal block, as a preconditioner needs it.
+    pub fn preconditioner_blocks(&self) -> Result<Vec<Mat<f64>>> {
+        let (packed, all) = (
+            self.backend.curvature_sum(&self.design, CurvatureQuery::Blocks)?,
+            Vec::from_iter(0..self.design.width()),
+        );
         Ok(packed
             .chunks(packed.len() / self.n_scores)
             .map(|block| self.penalised(block, &all))
@@ -101,7 +177,7 @@ impl Likelihood<'_> {
 
     /// The diagonal of the Hessian.
     pub fn diagonal(&self) -> Result<Vec<f64>> {
-        let sums = self.rows.sum(&self.design, Sum::Diagonal)?;
+        let sums = self.backend.curvature_sum(&self.design, CurvatureQuery::Diagonal)?;
         Ok(sums
             .iter()
             .zip(self.all_penalties())
@@ -111,7 +187,9 @@ impl Likelihood<'_> {
 
     /// Writes Hv in one pass, with no H.
     pub fn multiply(&self, v: &[f64], out: &mut [f64]) -> Result<()> {
-        out.copy_from_slice(&self.rows.sum(&self.design, Sum::Product(v.to_vec()))?);
+        out.copy_from_slice(
+            &self.backend.curvature_sum(&self.design, CurvatureQuery::Product(v.to_vec()))?,
+        );
         for ((out, v), penalty) in out.iter_mut().zip(v).zip(self.all_penalties()) {
             *out += (penalty.l2 + self.damping) * v;
         }
@@ -119,12 +197,12 @@ impl Likelihood<'_> {
     }
 }
 
-impl Objective for Likelihood<'_> {
+impl Objective for PenalisedLoss<'_> {
     /// The gradient leaves out the L1 penalty.
     fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let sums = self.rows.evaluate(&self.design, theta)?;
-        let mut value = sums[theta.len()];
-        gradient.copy_from_slice(&sums[..theta.len()]);
+        let evaluation = self.backend.evaluate(&self.design, theta)?;
+        let mut value = evaluation.loss;
+        gradient.copy_from_slice(&evaluation.gradient);
         for ((gradient, &theta), penalty) in
             gradient.iter_mut().zip(theta).zip(self.all_penalties())
         {
@@ -132,5 +210,14 @@ impl Objective for Likelihood<'_> {
             *gradient += penalty.l2 * theta;
         }
         Ok(value)
+    }
+}
+
+/// Makes the groups of `width` values sum to zero, if there are several.
+pub(super) fn remove_common_part(v: &mut [f64], width: usize) {
+    let k = v.len() / width;
+    for j in (0..width).filter(|_| k > 1) {
+        let mean = v[j..].iter().step_by(width).sum::<f64>() / k as f64;
+        v[j..].iter_mut().step_by(width).for_each(|v| *v -= mean);
     }
 }

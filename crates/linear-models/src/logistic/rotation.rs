@@ -1,23 +1,26 @@
-//! The careful path of logistic regression, for columns that are collinear or nearly so.
+//! Rotation to principal components, for logistic regression on columns that are collinear or nearly so.
 //!
 //! Their Hessian loses its smallest eigenvalues to rounding. But ‖β‖ does not change under rotation,
 //! so with β = Vγ the same model is fitted on the columns XV. If V holds X's right singular vectors,
 //! those columns are uncorrelated. Leaving out the ones that are only noise gives the least ‖β‖.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::Monitor;
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{self, Cholesky, Scatter, absorb_rows, as_rows, graded_svd};
+use tuidao_core::linalg::{
+    self, Cholesky, Scatter, absorb_rows, as_rows, ensure_matrices, graded_svd,
+};
 use tuidao_core::matrix::{Matrix, Missing, Order};
 use tuidao_core::model::fill_by_rows;
+use tuidao_core::simd::dot;
 use tuidao_core::stream::Data;
+use tuidao_core::{Monitor, memory};
 
-use super::objective::Likelihood;
-use crate::Result;
 use crate::affine::Affine;
-use crate::design::{Design, subtract};
-use crate::double::Double;
+use crate::design::Design;
+use crate::double_double::DoubleDouble;
 use crate::least_squares::noise_level;
+use crate::vectors::subtract;
+use tuidao_core::Result;
 
 /// Newton's method copes with scaled columns whose smallest eigenvalue is above this.
 const SAFE_EIGENVALUE: f64 = 1e-10;
@@ -29,31 +32,33 @@ pub(super) struct Rotation {
     /// One after another. Direction k turns γₖ into its part of β.
     directions: Vec<f64>,
     means: Vec<f64>,
+    /// The directions are orthonormal in βⱼ·`units[j]`.
+    units: Vec<f64>,
     fit_intercept: bool,
 }
 
 impl Rotation {
-    /// The rotation, if it is needed. The penalty on βⱼ is `l2[j]`βⱼ²/2, and is round in βⱼ·`units[j]`.
-    pub fn if_needed(likelihood: &Likelihood, l2: &[f64], units: &[f64]) -> Result<Option<Self>> {
-        let Likelihood { design, rows, .. } = likelihood;
-        let is_stiff =
-            |(l2, &gain): (&f64, &f64)| gain == 0.0 || l2 * gain * gain >= SAFE_EIGENVALUE;
-        if l2.iter().zip(&design.gains).all(is_stiff) || l2.len() > MAX_FEATURES {
-            return Ok(None);
-        }
-        rows.with_products(|data| Self::if_collinear(design, data, l2, units, rows.monitor()))
+    /// Whether columns may need a rotation: the penalty `l2[j]`βⱼ²/2 is too weak to rule that out.
+    pub fn may_be_needed(design: &Design, l2: &[f64]) -> bool {
+        let is_well_penalised = |(l2, &inverse): (&f64, &f64)| {
+            inverse == 0.0 || l2 * inverse * inverse >= SAFE_EIGENVALUE
+        };
+        l2.len() <= MAX_FEATURES && !l2.iter().zip(&design.inverse_scales).all(is_well_penalised)
     }
 
-    fn if_collinear(
+    /// The rotation, if the columns are collinear. The penalty is the same on each βⱼ·`units[j]`.
+    pub fn if_collinear(
         design: &Design,
         data: Data,
         l2: &[f64],
         units: &[f64],
         monitor: &Monitor,
     ) -> Result<Option<Self>> {
-        let (p, gains, total) = (l2.len(), &design.gains, data.total_weight());
-        let used: Vec<usize> = (0..p).filter(|&j| gains[j] > 0.0).collect();
+        let (p, inverse_scales, total) = (l2.len(), &design.inverse_scales, data.total_weight());
+        let used: Vec<usize> = (0..p).filter(|&j| inverse_scales[j] > 0.0).collect();
         let Scatter { mean, matrix } = data.scatter(monitor)?;
+        // R, its scaled copy, and the decomposition of three times that size.
+        ensure_matrices(5, p, p)?;
         let means = mean.values();
         let offsets: Vec<f64> =
             means.iter().zip(&design.centre).map(|(m, c)| total.sqrt() * (m - c)).collect();
@@ -70,7 +75,8 @@ impl Rotation {
         absorb_rows(&mut r, as_rows(&offsets, p));
         let svd = graded_svd(Mat::from_fn(p, p, |i, j| r[(i, j)] / units[j]).as_ref(), monitor)?;
         let noise = |j: usize| {
-            noise_level(r.col(j).norm_l2(), total.sqrt() * means[j], data.wear()) / units[j]
+            noise_level(r.col(j).norm_l2(), total.sqrt() * means[j], data.rounding_error_factor())
+                / units[j]
         };
         let noise: Vec<f64> = (0..p).map(noise).collect();
         let is_signal = |&k: &usize| {
@@ -78,7 +84,12 @@ impl Rotation {
         };
         let direction = |k| svd.vectors.col_as_slice(k).iter().zip(units).map(|(v, unit)| v / unit);
         let directions = (0..p).filter(is_signal).flat_map(direction).collect();
-        Ok(Some(Self { directions, means, fit_intercept: gains[p] > 0.0 }))
+        Ok(Some(Self {
+            directions,
+            means,
+            units: units.to_vec(),
+            fit_intercept: inverse_scales[p] > 0.0,
+        }))
     }
 
     /// A column for each direction.
@@ -93,10 +104,12 @@ impl Rotation {
             if self.fit_intercept {
                 0.0
             } else {
-                Double::dot(&self.means, &self.directions[k * p..][..p]).rounded()
+                DoubleDouble::dot(&self.means, &self.directions[k * p..][..p]).rounded()
             }
         };
-        let mut values = (0..kept).map(offset).collect::<Vec<f64>>().repeat(x.nrows());
+        let offsets: Vec<f64> = (0..kept).map(offset).collect();
+        let mut values = memory::with_capacity(x.nrows() * kept)?;
+        (0..x.nrows()).for_each(|_| values.extend_from_slice(&offsets));
         fill_by_rows(x, Missing::Refused, &mut values, |rows, out| {
             let mut centred = rows.to_vec();
             subtract(&mut centred, &self.means, Order::RowMajor);
@@ -105,6 +118,19 @@ impl Rotation {
         })?;
         monitor.poll()?;
         Matrix::new(values, x.nrows(), kept, Order::RowMajor)
+    }
+
+    /// A function of the input, as a function of the rotated columns.
+    pub fn restate(&self, score: &Affine) -> Affine {
+        let weighted: Vec<f64> =
+            score.coef.iter().zip(&self.units).map(|(beta, unit)| beta * unit * unit).collect();
+        let coef: Vec<f64> = self
+            .directions
+            .chunks(weighted.len())
+            .map(|direction| dot(direction, &weighted))
+            .collect();
+        let intercept = if self.fit_intercept { score.at(&self.means) } else { 0.0 };
+        Affine::through(&vec![0.0; coef.len()], intercept, coef)
     }
 
     /// A function of the rotated columns, as a function of the input.

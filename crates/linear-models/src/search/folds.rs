@@ -3,24 +3,63 @@
 //! A fold is the same table with weight 0 on its held-out rows, so nothing is copied to fit it.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::Mat;
-use tuidao_core::linalg::{as_rows, product};
+use tuidao_core::linalg::{as_rows, ensure_matrices, product};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::{Moments, Table};
-use tuidao_core::split::{KFold, Split, select};
-use tuidao_core::{Monitor, Weights, blocks};
+use tuidao_core::split::{Grouping, KFold, Split, select};
+use tuidao_core::{Error, Monitor, Result, blocks, memory};
 
-use crate::design::subtract;
-use crate::model::Fitted;
-use crate::{Error, Result};
+use crate::model::Solution;
+use crate::vectors::{subtract, sum};
 
 /// The folds of a cross-validation.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// In a settings file they are a count, or a list of pairs of training and test rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "FoldsRecord", into = "FoldsRecord")]
 pub enum Folds {
-    /// This many folds of consecutive rows, counting the rows of positive weight.
+    /// This many folds of consecutive rows, or folds that respect the rows' groups or times.
     Count(usize),
-    /// These splits, such as those of a shuffled [`KFold`].
+    /// These splits, such as those of a shuffled [`KFold`]. They grow with the rows, so a model does
+    /// not keep them: its settings have an empty list.
     Given(Vec<Split>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a count, or a list of pairs of training and test rows")]
+enum FoldsRecord {
+    Count(usize),
+    Given(Vec<(Vec<usize>, Vec<usize>)>),
+}
+
+impl From<FoldsRecord> for Folds {
+    fn from(record: FoldsRecord) -> Self {
+        match record {
+            FoldsRecord::Count(count) => Self::Count(count),
+            FoldsRecord::Given(pairs) => {
+                Self::Given(pairs.into_iter().map(|(train, test)| Split { train, test }).collect())
+            }
+        }
+    }
+}
+
+impl From<Folds> for FoldsRecord {
+    fn from(folds: Folds) -> Self {
+        match folds {
+            Folds::Count(count) => Self::Count(count),
+            Folds::Given(splits) => {
+                Self::Given(splits.into_iter().map(|Split { train, test }| (train, test)).collect())
+            }
+        }
+    }
+}
+
+impl Default for Folds {
+    fn default() -> Self {
+        Self::Count(5)
+    }
 }
 
 impl From<usize> for Folds {
@@ -35,97 +74,112 @@ impl From<Vec<Split>> for Folds {
     }
 }
 
+impl Folds {
+    /// The folds as a model keeps them.
+    pub(super) fn without_rows(self) -> Self {
+        if let Self::Given(_) = self { Self::Given(Vec::new()) } else { self }
+    }
+
+    pub(super) fn splits(self, table: &Table, grouping: &Grouping) -> Result<Vec<Split>> {
+        let (n, has_weight) = (table.x.nrows(), |&i: &usize| table.weights.get(i) > 0.0);
+        let is_sound = |rows: &[usize]| rows.iter().all(|&i| i < n) && rows.iter().any(has_weight);
+        let are_sound = |splits: &[Split]| {
+            splits.iter().all(|split| is_sound(&split.train) && is_sound(&split.test))
+        };
+        let problem = match self {
+            Self::Count(count) => {
+                let splits = grouping.k_fold(&KFold::new(count), &vec![(); n])?;
+                if are_sound(&splits) {
+                    return Ok(splits);
+                }
+                // Some fold has no weight, so divide only the rows that have.
+                let rows: Vec<usize> = (0..n).filter(has_weight).collect();
+                let splits =
+                    grouping.select(&rows).k_fold(&KFold::new(count), &vec![(); rows.len()])?;
+                let renumbered = |split: &Split| Split {
+                    train: select(&rows, &split.train),
+                    test: select(&rows, &split.test),
+                };
+                return Ok(splits.iter().map(renumbered).collect());
+            }
+            Self::Given(splits) if splits.is_empty() => {
+                "has no splits; a model file does not keep them, so give them again".into()
+            }
+            Self::Given(splits) if are_sound(&splits) => return Ok(splits),
+            Self::Given(_) => {
+                format!("needs splits whose two sides each have some weight, and rows below {n}")
+            }
+        };
+        Err(Error::parameter("cv", problem))
+    }
+}
+
 /// How a fold's mean squared error becomes its loss.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Loss {
+pub(super) enum FoldLoss {
     SquaredError,
     /// Divided by the held-out variance, which gives 1 − R².
     UnexplainedShare,
 }
 
-impl Folds {
-    fn splits(&self, table: &Table) -> Result<Vec<Split>> {
-        let n = table.x.nrows();
-        match self {
-            Self::Count(count) => {
-                let rows: Vec<usize> = (0..n).filter(|&i| table.weights.get(i) > 0.0).collect();
-                let among_rows = |split: Split| Split {
-                    train: select(&rows, &split.train),
-                    test: select(&rows, &split.test),
-                };
-                Ok(KFold::new(*count).split(rows.len())?.into_iter().map(among_rows).collect())
-            }
-            Self::Given(splits) => {
-                let is_sound = |rows: &[usize]| {
-                    rows.iter().all(|&i| i < n) && rows.iter().any(|&i| table.weights.get(i) > 0.0)
-                };
-                if !splits.is_empty()
-                    && splits.iter().all(|split| is_sound(&split.train) && is_sound(&split.test))
-                {
-                    return Ok(splits.clone());
-                }
-                Err(Error::parameter(
-                    "cv",
-                    format!(
-                        "needs splits whose two sides each have some weight, and rows below {n}"
-                    ),
-                ))
-            }
-        }
-    }
-
-    /// The loss, in each fold, of each candidate that `fit` returns.
-    pub(super) fn losses(
-        &self,
-        table: &Table,
-        loss: Loss,
-        fit: impl Fn(&Table) -> Result<Vec<Fitted>> + Sync,
-    ) -> Result<Vec<Vec<f64>>> {
-        let fold = |split: &Split| {
-            let mut counts = vec![0.0; table.x.nrows()];
-            split.train.iter().for_each(|&i| counts[i] += 1.0);
-            let weights = table.weights.scaled(counts.len(), |i| counts[i])?;
-            held_out_losses(table, &split.test, &fit(&Table { weights: &weights, ..*table })?, loss)
-        };
-        let by_fold: Vec<Result<Vec<f64>>> = self.splits(table)?.par_iter().map(fold).collect();
-        let by_fold: Vec<Vec<f64>> = by_fold.into_iter().collect::<Result<_>>()?;
-        Ok((0..by_fold[0].len())
-            .map(|candidate| by_fold.iter().map(|fold| fold[candidate]).collect())
-            .collect())
-    }
+/// For each candidate that `fit` returns, its loss in each fold.
+pub(super) fn fold_losses(
+    table: &Table,
+    splits: &[Split],
+    loss: FoldLoss,
+    fit: impl Fn(&Table) -> Result<Vec<Solution>> + Sync,
+) -> Result<Vec<Vec<f64>>> {
+    let fold = |split: &Split| {
+        let mut counts: Vec<f64> = memory::zeros(table.x.nrows())?;
+        split.train.iter().for_each(|&i| counts[i] += 1.0);
+        let weights = table.weights.scaled(counts.len(), |i| counts[i])?;
+        held_out_losses(table, &split.test, &fit(&Table { weights: &weights, ..*table })?, loss)
+    };
+    let by_fold: Vec<Result<Vec<f64>>> = splits.par_iter().map(fold).collect();
+    let by_fold: Vec<Vec<f64>> = by_fold.into_iter().collect::<Result<_>>()?;
+    let of_candidate = |candidate: usize| by_fold.iter().map(|fold| fold[candidate]).collect();
+    Ok((0..by_fold[0].len()).map(of_candidate).collect())
 }
 
 /// The loss on `rows` of each of `fits`, which share a centre.
-fn held_out_losses(table: &Table, rows: &[usize], fits: &[Fitted], loss: Loss) -> Result<Vec<f64>> {
+fn held_out_losses(
+    table: &Table,
+    rows: &[usize],
+    fits: &[Solution],
+    loss: FoldLoss,
+) -> Result<Vec<f64>> {
     let (p, y) = (table.x.ncols(), select(table.targets[0], rows));
-    let weights: Vec<f64> = rows.iter().map(|&i| table.weights.get(i)).collect();
-    let weights = Weights::new(Some(&weights), rows.len())?;
+    let weights = table.weights.select(rows)?;
+    ensure_matrices(1, p, fits.len())?;
     let slopes = Mat::from_fn(p, fits.len(), |j, k| fits[k].function.coef[j]);
     let block = |range: std::ops::Range<usize>| {
-        let mut tile = vec![0.0; range.len() * p];
+        let mut tile = memory::zeros(range.len() * p)?;
         for (&i, out) in rows[range.clone()].iter().zip(tile.chunks_exact_mut(p)) {
             table.x.copy_block(i..i + 1, 0..p, Order::RowMajor, out);
         }
         subtract(&mut tile, &fits[0].function.centre, Order::RowMajor);
         let scores = product(as_rows(&tile, p), slopes.as_ref());
-        let error = |(k, fit): (usize, &Fitted)| {
+        let error = |(k, fit): (usize, &Solution)| {
             let square = |(i, score): (usize, &f64)| {
-                weights.get(i) * (y[i] - fit.function.level - score).powi(2)
+                weights.get(i) * (y[i] - fit.function.centred_intercept - score).powi(2)
             };
             range.clone().zip(scores.col_as_slice(k)).map(square).sum::<f64>()
         };
         Ok(fits.iter().enumerate().map(error).collect::<Vec<f64>>())
     };
-    let errors = blocks::summarise(rows.len(), 256, block, |a, b| {
-        a.iter().zip(b).map(|(a, b)| a + b).collect()
-    })?;
-    if loss == Loss::SquaredError {
+    let errors = blocks::summarise(rows.len(), 256, block, sum)?;
+    if loss == FoldLoss::SquaredError {
         return Ok(errors.iter().map(|error| error / weights.total()).collect());
     }
     let column = Matrix::from_columns(&y, y.len(), 1)?;
-    let spread = Moments::of(&Table::new(&column, &weights), &Monitor::default())?.squares[0];
+    let total_squares =
+        Moments::of(&Table::new(&column, &weights), &Monitor::default())?.squares[0];
     Ok(errors
         .iter()
-        .map(|&error| if spread > 0.0 { error / spread } else { f64::from(error > 0.0) })
+        .map(
+            |&error| {
+                if total_squares > 0.0 { error / total_squares } else { f64::from(error > 0.0) }
+            },
+        )
         .collect())
 }

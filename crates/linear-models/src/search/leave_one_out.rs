@@ -1,4 +1,4 @@
-//! Ridge's leave-one-out error for many α, from one decomposition.
+//! Ridge's leave-one-out error (Allen's PRESS) for many α, from one decomposition.
 //!
 //! The fit is linear in y: ŷ = Hy. Leaving out row i gives the same model as replacing yᵢ by that
 //! model's own prediction, and so its error on the row is
@@ -11,13 +11,13 @@
 //! intercept. Only the middle factor depends on α.
 
 use tuidao_core::linalg::faer::{Mat, MatRef};
-use tuidao_core::linalg::{Triangle, absorb_rows, as_rows, graded_svd, product};
+use tuidao_core::linalg::{Triangle, absorb_rows, as_rows, ensure_matrices, graded_svd, product};
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::simd::dot;
-use tuidao_core::{blocks, check};
+use tuidao_core::{Result, blocks, check};
 
-use crate::least_squares::{Centring, Rows};
-use crate::{Result, Ridge};
+use crate::least_squares::{CentredRows, Centring, Ridge};
+use crate::vectors::sum;
 
 /// The weighted mean of eᵢ² for each of `alphas`.
 pub(super) fn errors(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
@@ -35,11 +35,12 @@ pub(super) fn errors(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<
     } else {
         tall(settings, table, alphas)
     }?;
-    Ok(sums.iter().map(|sum| sum / table.weights.total()).collect())
+    Ok(sums.iter().map(|squares| squares / table.weights.total()).collect())
 }
 
-/// For each α, the sum over the rows of `u` of (residual / slack)². A row's residual is its
-/// `base` plus U(`projection` ⊙ factors), and its slack likewise with its squares in U.
+/// For each α, the sum over the rows of `u` of (residual / (1 − Hᵢᵢ))², where α has a column of
+/// `factors`. The residuals are U(`projection` ⊙ factors), and the 1 − Hᵢᵢ are (U ⊙ U) factors; `base(i)`
+/// is added to the two.
 fn sum_errors(
     u: MatRef<f64>,
     projection: &[f64],
@@ -49,11 +50,12 @@ fn sum_errors(
     let weighted =
         Mat::from_fn(factors.nrows(), factors.ncols(), |k, a| projection[k] * factors[(k, a)]);
     let squares = Mat::from_fn(u.nrows(), u.ncols(), |i, k| u[(i, k)].powi(2));
-    let (residuals, slacks) =
+    let (residuals, denominators) =
         (product(u, weighted.as_ref()), product(squares.as_ref(), factors.as_ref()));
     let error = |i, a| {
-        ((base(i).0 + residuals[(i, a)]) / (base(i).1 + slacks[(i, a)]).max(f64::EPSILON.powi(2)))
-            .powi(2)
+        ((base(i).0 + residuals[(i, a)])
+            / (base(i).1 + denominators[(i, a)]).max(f64::EPSILON.powi(2)))
+        .powi(2)
     };
     (0..factors.ncols()).map(|a| (0..u.nrows()).map(|i| error(i, a)).sum()).collect()
 }
@@ -67,6 +69,8 @@ fn tall(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
         let offsets: Vec<f64> = mean.values().iter().map(|m| mean.weight().sqrt() * m).collect();
         absorb_rows(&mut r, as_rows(&offsets, p + 1));
     }
+    // The scaled R, its decomposition of three times that size, and their product.
+    ensure_matrices(5, p, p)?;
     let scaled = Mat::from_fn(p, p, |i, j| r[(i, j)] / centring.units[j]);
     let svd = graded_svd(scaled.as_ref(), monitor)?;
     let v =
@@ -78,7 +82,7 @@ fn tall(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
         Mat::from_fn(v.ncols(), alphas.len(), |k, a| -1.0 / (svd.values[k].powi(2) + alphas[a]));
 
     let block = |range: std::ops::Range<usize>| {
-        let rows = centring.rows(table, range);
+        let rows = centring.rows(table, range)?;
         let intercept = |i: usize| {
             if settings.fit_intercept { rows.root_weights[i].powi(2) / mean.weight() } else { 0.0 }
         };
@@ -88,17 +92,18 @@ fn tall(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
             (rows.targets[0][i], 1.0 - intercept(i))
         }))
     };
-    blocks::summarise(table.x.nrows(), 512, block, |a, b| {
-        a.iter().zip(b).map(|(a, b)| a + b).collect()
-    })
+    blocks::summarise(table.x.nrows(), 512, block, sum)
 }
 
 /// Here U is square, so I − H = U diag(α / (σ² + α)) Uᵀ, which does not cancel as H nears I.
 fn wide(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
     let (p, monitor) = (table.x.ncols(), &settings.monitor);
-    let Rows { x, targets, root_weights } =
-        Centring::new(settings, &Moments::of(table, monitor)?, p).rows(table, 0..table.x.nrows());
+    let CentredRows { x, targets, root_weights } =
+        Centring::new(settings, &Moments::of(table, monitor)?, p)
+            .rows(table, 0..table.x.nrows())?;
     let m = root_weights.len();
+    // R, its decomposition of three times that size, and the squares of U.
+    ensure_matrices(5, m, m)?;
     let mut r = Mat::zeros(m, m);
     for columns in blocks::ranges(0..p, 512) {
         absorb_rows(&mut r, as_rows(&x, p).subcols(columns.start, columns.len()).transpose());

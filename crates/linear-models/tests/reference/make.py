@@ -80,7 +80,40 @@ def summaries() -> dict[str, Any]:
     return out
 
 
+def weighted_summaries() -> dict[str, Any]:
+    x, y = datasets.load_diabetes(return_X_y=True, scaled=False)
+    design, w = sm.add_constant(x[:, :4]), 500 * weights(len(y))
+    wls, n = sm.WLS(y, design, w), len(y)
+    repeated = np.repeat(np.arange(n), w.astype(int))
+
+    def logit(**kind: np.ndarray) -> Any:
+        return sm.GLM((y > 140) * 1.0, design, sm.families.Binomial(), **kind)
+
+    # Survey software multiplies a likelihood's sandwich by n / (n - 1).
+    sandwich = logit(var_weights=w).fit(tol=1e-13, cov_type="HC0").bse * np.sqrt(n / (n - 1))
+    bands = sm.MNLogit(np.digitize(y, [100, 200], right=True), design)
+    robust = bands.fit(tol=1e-13, disp=False, cov_type="HC0").bse.T * np.sqrt(n / (n - 1))
+    new_rows = wls.fit().get_prediction(design[:3], weights=w[:3]).conf_int(obs=True, alpha=0.1)
+    return {
+        "weighted_ols": {
+            "frequency": sm.OLS(y[repeated], design[repeated]).fit().bse,
+            "precision": wls.fit().bse,
+            "sampling": wls.fit(cov_type="HC1").bse,
+            "p": wls.fit().pvalues,
+            "r2": [wls.fit().rsquared, wls.fit().rsquared_adj],
+            "prediction": new_rows,
+        },
+        "weighted_logit": {
+            "frequency": logit(freq_weights=w).fit(tol=1e-13).bse,
+            "precision": logit(var_weights=w).fit(tol=1e-13, scale="X2").bse,
+            "sampling": sandwich,
+            "multinomial": robust,
+        },
+    }
+
+
 if __name__ == "__main__":
     values = {"scikit-learn": sklearn.__version__} | regressions() | classifications() | summaries()
+    values |= weighted_summaries()
     lines = [f'"{k}": {json.dumps(v, default=lambda a: a.tolist())}' for k, v in values.items()]
     Path(__file__).with_name("values.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from tuidao import _tuidao
 from tuidao._estimator import warn_unless_converged
 from tuidao._job import Job
-from tuidao._linear import LinearRegressor, with_folds
-from tuidao._parameters import method, unsupported
+from tuidao._linear import LinearRegressor, PenaltySearch, as_list
+from tuidao._parameters import method, python_only
 from tuidao._tuidao import Model
 
 
@@ -28,19 +28,27 @@ class _CoordinateDescent(LinearRegressor):
     selection: str = method("cyclic", "random")
     random_state: Any = method(None)
 
-    _shows = {"n_iter_": "n_iter", "dual_gap_": "violation", "converged_": "converged"}
+    _native_fields = {"n_iter_": "n_iter", "dual_gap_": "violation", "converged_": "converged"}
 
-    def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
-        job = super()._job(X, y, sample_weight, **extra)
-        job.params.setdefault("l1_ratio", 1.0)
-        for name in ("alphas", "penalty_factors"):
-            if not isinstance(job.params.get(name), numbers.Integral | None):
-                job.params[name] = np.atleast_1d(job.params[name]).tolist()
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"penalty_factors": as_list(self.penalty_factors)}
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class _FixedPenalty(_CoordinateDescent):
+    warm_start: bool = python_only(False)
+
+    _takes_several_targets = True
+
+    def _with_start(self, job: Job) -> Job:
+        # Without a budget, the fit reaches the same optimum from any start.
+        goes_on = self.warm_start and self.max_iter is not None and hasattr(self, "coef_")
+        job.params["coef_init"] = np.ravel(vars(self)["coef_"]).tolist() if goes_on else None
         return job
 
 
 @dataclass(repr=False, eq=False)
-class Lasso(_CoordinateDescent):
+class Lasso(_FixedPenalty):
     """Least squares with the penalty ``alpha * ||coef||₁``, which gives exact zeros.
 
     Parameters
@@ -59,6 +67,8 @@ class Lasso(_CoordinateDescent):
         The duality gap that counts as converged, as a share of the variance of `y`.
     max_iter
         A budget of coordinate sweeps; `None` runs until converged.
+    warm_start
+        Whether a fit under a budget goes on from the last one.
 
     Attributes
     ----------
@@ -68,18 +78,13 @@ class Lasso(_CoordinateDescent):
     """
 
     alpha: float = 1.0
-    _: KW_ONLY
-    # The optimum does not depend on the start.
-    warm_start: bool = method(False)
-
-    _takes_several_targets = True
 
     def _solve(self, job: Job) -> Model:
-        return _tuidao.fit_elastic_net(job)
+        return _tuidao.fit_lasso(self._with_start(job))
 
 
 @dataclass(repr=False, eq=False)
-class ElasticNet(_CoordinateDescent):
+class ElasticNet(_FixedPenalty):
     """Least squares with ``alpha * (l1_ratio * ||coef||₁ + (1 - l1_ratio) * ||coef||² / 2)``.
 
     The other parameters and the attributes are those of `Lasso`.
@@ -88,31 +93,27 @@ class ElasticNet(_CoordinateDescent):
     alpha: float = 1.0
     _: KW_ONLY
     l1_ratio: float = 0.5
-    warm_start: bool = method(False)
-
-    _takes_several_targets = True
 
     def _solve(self, job: Job) -> Model:
-        return _tuidao.fit_elastic_net(job)
+        return _tuidao.fit_elastic_net(self._with_start(job))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class _PathSearch(_CoordinateDescent):
-    eps: float = 1e-3
-    alphas: int | ArrayLike = 100
+class _PathSearch(PenaltySearch, _CoordinateDescent):
+    eps: float | None = None
+    alphas: int | ArrayLike | None = None
     cv: Any = None
-    n_alphas: Any = unsupported(None)
+    n_alphas: int | None = python_only(None)
 
-    _shows = _CoordinateDescent._shows | {
+    _native_fields = _CoordinateDescent._native_fields | {
         "alpha_": "alpha",
         "l1_ratio_": "l1_ratio",
         "alphas_": "alphas",
         "mse_path_": "losses",
     }
 
-    def _solve(self, job: Job) -> Model:
-        job.params["l1_ratio"] = np.atleast_1d(job.params["l1_ratio"]).tolist()
-        return _tuidao.fit_elastic_net_cv(with_folds(job))
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"alphas": _candidates(self.alphas, self.n_alphas)}
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -122,9 +123,12 @@ class LassoCV(_PathSearch):
     Parameters
     ----------
     alphas
-        The candidates, or how many to space evenly in logarithm.
+        The candidates, or how many to space evenly in logarithm; 100 by default. `n_alphas` is the
+        older name for that count.
     eps
-        The smallest of such a grid over the largest, which zeroes every coefficient.
+        The smallest of such a grid over the largest, which zeroes every coefficient; 1e-3 by
+        default. If neither is given, the grid goes on while its last value is the best and the
+        loss still falls.
     cv
         A number of folds (5 for `None`), a splitter or a list of splits.
 
@@ -137,6 +141,9 @@ class LassoCV(_PathSearch):
         The held-out mean squared error, with a row for each alpha and a column for each fold.
     """
 
+    def _solve(self, job: Job) -> Model:
+        return _tuidao.fit_lasso_cv(job)
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class ElasticNetCV(_PathSearch):
@@ -148,15 +155,28 @@ class ElasticNetCV(_PathSearch):
 
     l1_ratio: float | ArrayLike = 0.5
 
+    def _solve(self, job: Job) -> Model:
+        return _tuidao.fit_elastic_net_cv(job)
+
     def _attributes(self, model: Model) -> dict[str, Any]:
         attributes, count = super()._attributes(model), np.size(self.l1_ratio)
         if count > 1:
             alphas = attributes["alphas_"].reshape(count, -1)
-            attributes["alphas_"] = (
-                alphas if isinstance(self.alphas, numbers.Integral) else alphas[0]
-            )
+            are_given = isinstance(_candidates(self.alphas, self.n_alphas), list)
+            attributes["alphas_"] = alphas[0] if are_given else alphas
             attributes["mse_path_"] = attributes["mse_path_"].reshape(*alphas.shape, -1)
         return attributes
+
+
+def _candidates(alphas: Any, n_alphas: Any) -> Any:
+    """A count, a list or `None`, from the two parameters as any release of scikit-learn has them."""
+    if alphas is None or (isinstance(alphas, str) and alphas == "warn"):
+        if n_alphas is None or isinstance(n_alphas, numbers.Integral):
+            return n_alphas and int(n_alphas)
+        if n_alphas != "deprecated":
+            raise ValueError(f"n_alphas must be an integer, but is {n_alphas!r}")
+        return None
+    return int(alphas) if isinstance(alphas, numbers.Integral) else as_list(alphas)
 
 
 def enet_path(
@@ -165,26 +185,37 @@ def enet_path(
     *,
     l1_ratio: float = 0.5,
     eps: float = 1e-3,
-    alphas: int | ArrayLike = 100,
+    alphas: int | ArrayLike | None = None,
+    n_alphas: int | None = None,
+    coef_init: ArrayLike | None = None,
     return_n_iter: bool = False,
     sample_weight: ArrayLike | None = None,
     **params: Any,
 ) -> tuple[Any, ...]:
     """The elastic net, with no intercept, for each of `alphas` from the largest down.
 
-    `eps` and `alphas` are as in `LassoCV`, and `params` are other parameters of `ElasticNet`.
+    `alphas` are the values or their count, 100 by default, and `eps` is the smallest of such a grid
+    over the largest. `coef_init` is the start, and `params` are other parameters of `ElasticNet`.
     Returns the alphas, the coefficients with a column for each, the duality gaps and, if
     `return_n_iter`, the numbers of sweeps.
     """
-    if (
-        refused := params.keys() & {"fit_intercept", "cv"}
-        | params.keys() - ElasticNetCV().get_params()
-    ):
+    # Input is always checked.
+    params.pop("check_input", None)
+    taken = ElasticNet().get_params().keys() - {"alpha", "fit_intercept", "warm_start"}
+    if refused := params.keys() - taken:
         raise ValueError(f"a path does not support {', '.join(sorted(refused))}")
-    settings = ElasticNetCV(
-        l1_ratio=l1_ratio, eps=eps, alphas=alphas, fit_intercept=False, **params
+    candidates = _candidates(alphas, n_alphas)
+    job = ElasticNet(l1_ratio=l1_ratio, fit_intercept=False, **params)._job(
+        X,
+        y,
+        sample_weight,
+        eps=eps,
+        alphas=100 if candidates is None else candidates,
+        coef_init=as_list(coef_init),
     )
-    path = _tuidao.elastic_net_path(settings._job(X, y, sample_weight))
+    if job.y is None or job.y.ndim != 1:
+        raise ValueError("a path is of one target, so y must have one axis")
+    path = _tuidao.elastic_net_path(job)
     warn_unless_converged(path["converged"], "The path")
     result = (path["alphas"], path["coef"].T, path["violation"])
     return (*result, path["n_iter"]) if return_n_iter else result

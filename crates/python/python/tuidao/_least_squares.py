@@ -1,16 +1,16 @@
 """Least squares and ridge."""
 
+import numbers
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tuidao import _tuidao
 from tuidao._job import Job
-from tuidao._linear import LinearRegressor, with_folds
-from tuidao._parameters import method, unsupported
-from tuidao._summary import Summary, summarise
+from tuidao._linear import LinearRegressor, PenaltySearch, as_list
+from tuidao._parameters import method, python_only, unsupported
+from tuidao._summary import Summary, WeightType, summarise
 from tuidao._tuidao import Model
 
 
@@ -38,16 +38,26 @@ class LinearRegression(LinearRegressor):
     fit_intercept: bool = True
     positive: bool = False
     copy_X: bool = method(True)
-    tol: float = method(1e-6)
+    tol: float = python_only(1e-6)
 
     _kinds = ("linear-regression", "multi-linear-regression")
     _takes_several_targets = True
     _keeps_one_column = True
-    _shows = {"rank_": "rank"}
+    _native_fields = {"rank_": "rank"}
 
     def _solve(self, job: Job) -> Model:
-        job.params.update(alpha=0.0, standardize=False)
-        return _tuidao.fit_ridge(job)
+        return _tuidao.fit_least_squares(job)
+
+    def _settings(self) -> dict[str, Any]:
+        # From scikit-learn 1.9 on, a larger one asks for a truncated SVD, which is another model.
+        if not (
+            isinstance(self.tol, numbers.Real) and 0 <= float(self.tol) <= LinearRegression.tol
+        ):
+            raise ValueError(
+                f"tol={self.tol!r} is not supported, as the solution is exact; leave it at "
+                f"{LinearRegression.tol}, and use Ridge to damp weak directions"
+            )
+        return super()._settings()
 
     def summary(
         self,
@@ -55,9 +65,17 @@ class LinearRegression(LinearRegressor):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         confidence: float = 0.95,
+        *,
+        weight_type: WeightType | None = None,
     ) -> Summary:
-        """Fit, and test each coefficient. Weights count repeated rows."""
-        return summarise(self, _tuidao.least_squares_summary, X, y, sample_weight, confidence)
+        """Fit, and test each coefficient.
+
+        Weights other than 0 and 1 need `weight_type`: "frequency" for counts of identical rows,
+        "precision" for inverse variances, as in statsmodels' WLS, or "sampling" for survey weights,
+        which gives HC1 sandwich errors.
+        """
+        native = _tuidao.least_squares_summary
+        return summarise(self, native, X, y, sample_weight, confidence, weight_type)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -86,7 +104,11 @@ class GradientDescentRegressor(LinearRegressor):
     tol: float = 1e-10
     fit_intercept: bool = True
 
-    _shows = {"loss_history_": "loss_history", "n_iter_": "n_iter", "converged_": "converged"}
+    _native_fields = {
+        "loss_history_": "loss_history",
+        "n_iter_": "n_iter",
+        "converged_": "converged",
+    }
 
     def _solve(self, job: Job) -> Model:
         return _tuidao.fit_gradient_descent(job)
@@ -124,23 +146,28 @@ class Ridge(LinearRegressor):
     _takes_several_targets = True
 
     def _solve(self, job: Job) -> Model:
-        # One direct solve.
-        self.n_iter_ = 1
         return _tuidao.fit_ridge(job)
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        # One direct solve.
+        return super()._attributes(model) | {"n_iter_": 1}
 
 
 @dataclass(repr=False, eq=False)
-class RidgeCV(LinearRegressor):
+class RidgeCV(PenaltySearch):
     """Ridge regression with `alpha` chosen by cross-validation.
 
     Parameters
     ----------
     alphas
-        The candidates, each above 0.
+        The only candidates. Under leave-one-out each must be above 0.
+    starting_alphas
+        Without `alphas`, the first candidates; 0.1, 1 and 10 by default. While the best is at an end
+        of the list and the loss still falls, the list goes on by the ratio at that end.
     cv
         `None` for leave-one-out in closed form, a number of folds, a splitter or a list of splits.
-    fit_intercept, standardize
-        As in `Ridge`.
+    fit_intercept, standardize, positive
+        As in `Ridge`. `positive` needs folds.
 
     Attributes
     ----------
@@ -149,21 +176,22 @@ class RidgeCV(LinearRegressor):
         The negated mean squared error under leave-one-out, else the mean R² of the folds.
     """
 
-    alphas: ArrayLike = (0.1, 1.0, 10.0)
+    alphas: ArrayLike | None = None
     _: KW_ONLY
+    starting_alphas: ArrayLike | None = None
     fit_intercept: bool = True
     standardize: bool = False
+    positive: bool = False
     cv: Any = None
     gcv_mode: str | None = method(None, "auto", "svd", "eigen")
     scoring: Any = unsupported(None)
     store_cv_results: bool = unsupported(False)
     alpha_per_target: bool = unsupported(False)
 
-    def _solve(self, job: Job) -> Model:
-        job.params.update(positive=False, alphas=np.atleast_1d(self.alphas).tolist())
-        return _tuidao.fit_ridge_cv(with_folds(job))
+    _native_fields = {"alpha_": "alpha", "best_score_": "best_score"}
 
-    def _attributes(self, model: Model) -> dict[str, Any]:
-        fields = _tuidao.regression_fields(model)
-        score = fields["negated_loss" if self.cv is None else "r2"]
-        return super()._attributes(model) | {"alpha_": fields["alpha"], "best_score_": score}
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"alphas": as_list(self.alphas)}
+
+    def _solve(self, job: Job) -> Model:
+        return _tuidao.fit_ridge_cv(job)

@@ -1,5 +1,6 @@
 """Logistic regression."""
 
+import numbers
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +10,21 @@ from numpy.typing import ArrayLike
 from tuidao import _tuidao
 from tuidao._classifier import Classifier
 from tuidao._job import Floats, Job
-from tuidao._parameters import method, unsupported
-from tuidao._summary import Summary, summarise
+from tuidao._parameters import method, python_only, unsupported
+from tuidao._summary import Summary, WeightType, summarise
 from tuidao._tuidao import Model
 
-_SOLVERS = ("lbfgs", "liblinear", "newton-cd", "newton-cg", "newton-cholesky", "sag", "saga")
+# Rust's solver for each name. scikit-learn's others all minimise the objective that "auto" does.
+_SOLVERS = {name: name for name in ("auto", "gradient-descent", "liblinear")} | dict.fromkeys(
+    ("lbfgs", "newton-cd", "newton-cg", "newton-cholesky", "sag", "saga"), "auto"
+)
 # What each value of scikit-learn's older `penalty` means.
-_PENALTIES: dict[str | None, dict[str, Any]] = {
+_PENALTIES: dict[str | None, dict[str, float]] = {
     "elasticnet": {},
+    "deprecated": {},
     "l1": {"l1_ratio": 1.0},
     "l2": {"l1_ratio": 0.0},
-    None: {"C": np.inf, "alpha": None},
+    None: {"C": np.inf},
 }
 
 
@@ -37,18 +42,22 @@ class LogisticRegression(Classifier):
     penalty
         The older way to say that: "l1", "l2", `None`, or "elasticnet" to follow `l1_ratio`.
     fit_intercept
-        Whether to fit an intercept, or hold it at 0. It is never penalised.
+        Whether to fit an intercept, or hold it at 0. Only "liblinear" penalises it.
     standardize
         Whether to penalise as if each feature had variance 1. `coef_` stays in the input's units.
     class_weight
         `None`, "balanced", or a dict from label to factor.
     solver
         "gradient-descent" runs that, with `learning_rate`, and fills `loss_history_`. Any of
-        scikit-learn's names runs Newton's method in the way that suits the data.
+        scikit-learn's names runs Newton's method in the way that suits the data. As there,
+        "liblinear" takes two classes, and penalises the intercept as the coefficient of a column
+        whose value is `intercept_scaling`.
     tol
         The largest entry of the gradient, on standardised features, that counts as converged.
     max_iter
         A budget of iterations; `None` runs until converged.
+    warm_start
+        Whether a fit under a budget goes on from the last one.
 
     Attributes
     ----------
@@ -58,21 +67,21 @@ class LogisticRegression(Classifier):
     """
 
     C: float = 1.0
-    alpha: float | None = None
-    l1_ratio: float = 0.0
+    alpha: float | None = python_only(None)
+    l1_ratio: float | None = 0.0
     penalty: str | None = method(*_PENALTIES)
     fit_intercept: bool = True
     standardize: bool = False
     class_weight: dict[Any, float] | str | None = None
-    solver: str = method("auto", "gradient-descent", *_SOLVERS)
+    solver: str = "auto"
     learning_rate: float | None = None
     tol: float = 1e-8
     max_iter: int | None = None
     dual: bool = method(False)
-    warm_start: bool = method(False)
+    warm_start: bool = python_only(False)
     random_state: Any = method(None)
-    intercept_scaling: float = unsupported(1)
-    multi_class: str = unsupported("auto")
+    intercept_scaling: float = 1.0
+    multi_class: str = unsupported("auto", "deprecated")
 
     _kinds = ("logistic-regression",)
 
@@ -87,20 +96,44 @@ class LogisticRegression(Classifier):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         confidence: float = 0.95,
+        *,
+        weight_type: WeightType | None = None,
     ) -> Summary:
-        """Fit, and test each coefficient. It needs ``C=np.inf``. Weights count repeated rows."""
-        return summarise(self, _tuidao.logistic_summary, X, y, sample_weight, confidence)
+        """Fit, and test each coefficient. It needs ``C=np.inf``.
 
-    def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
-        job = super()._job(X, y, sample_weight, **extra)
+        Weights other than 0 and 1 need `weight_type`: "frequency" for counts of identical rows,
+        "precision" for a quasi-binomial model, or "sampling" for survey weights, which gives
+        sandwich errors. `class_weight` needs "sampling".
+        """
+        native = _tuidao.logistic_summary
+        return summarise(self, native, X, y, sample_weight, confidence, weight_type)
+
+    def _settings(self) -> dict[str, Any]:
+        if not isinstance(self.solver, str) or self.solver not in _SOLVERS:
+            raise ValueError(f"solver must be one of {tuple(_SOLVERS)}, but is {self.solver!r}")
+        settings = super()._settings() | {"solver": _SOLVERS[self.solver], "C": self._c()}
+        if self.l1_ratio is None:
+            settings["l1_ratio"] = 0.0
         for name, value in _PENALTIES[self.penalty].items():
-            if job.params[name] not in (value, getattr(LogisticRegression, name)):
-                raise ValueError(f"penalty={self.penalty!r} contradicts {name}={job.params[name]}")
-            job.params[name] = value
-        return job
+            if settings[name] not in (value, getattr(LogisticRegression, name)):
+                raise ValueError(f"penalty={self.penalty!r} contradicts {name}={settings[name]}")
+            settings[name] = value
+        return settings
+
+    def _c(self) -> float:
+        """`C`, or what `alpha` says in its place."""
+        if not isinstance(self.C, numbers.Real):
+            raise ValueError(f"C must be a positive number, but is {self.C!r}")
+        if self.alpha is None:
+            return float(self.C)
+        if not (isinstance(self.alpha, numbers.Real) and self.alpha >= 0 and self.C == 1):
+            raise ValueError("alpha must not be negative, nor be set together with C")
+        return 1 / float(self.alpha) if self.alpha else np.inf
 
     def _solve(self, job: Job) -> Model:
-        return _tuidao.fit_logistic(job)
+        # Without a budget, the fit reaches the same optimum from any start.
+        goes_on = self.warm_start and self.max_iter is not None
+        return _tuidao.fit_logistic(job, getattr(self, "_model", None) if goes_on else None)
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         return _tuidao.logistic_attributes(model)

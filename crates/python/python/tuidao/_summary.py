@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from tuidao._estimator import Estimator
+from tuidao._estimator import Estimator, row_weights
 from tuidao._job import Floats
+
+WeightType = Literal["frequency", "precision", "sampling"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,11 +47,17 @@ class Summary:
     log_likelihood: float | None = None
     _intervals: Any = None
 
-    def prediction_intervals(self, X: ArrayLike) -> Floats:
-        """For least squares: the range of a new observation at each row, as a row of two."""
+    def prediction_intervals(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
+        """For least squares: the range of a new observation at each row, as a row of two.
+
+        Under precision weights, `sample_weight` holds those of the new observations; 1 by default.
+        """
         if self._intervals is None:
             raise ValueError("only least squares has prediction intervals")
-        return self._intervals.predict(self._estimator._table(X), self._estimator._runner())
+        table = self._estimator._table(X)
+        weights = row_weights(sample_weight, len(table.values))
+        intervals: Floats = self._intervals.predict(table, self._estimator._runner(), weights)
+        return intervals
 
     def __repr__(self) -> str:
         return self.text
@@ -62,10 +70,11 @@ def summarise(
     y: ArrayLike,
     sample_weight: ArrayLike | None,
     confidence: float,
+    weight_type: WeightType | None,
 ) -> Summary:
     """Fit `estimator` through the `native` function, which also tests its terms."""
     with estimator._undone_on_error():
-        job = estimator._job(X, y, sample_weight, confidence=confidence)
+        job = estimator._job(X, y, sample_weight, confidence=confidence, weight_type=weight_type)
         if job.y is None or job.y.ndim != 1:
             raise ValueError("a summary is of one target, so y must have one axis")
         model, fields = native(job)

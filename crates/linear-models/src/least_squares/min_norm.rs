@@ -1,4 +1,4 @@
-//! Least squares by pivoted QR, for columns that are collinear or nearly so.
+//! Minimum-norm least squares by a complete orthogonal decomposition, for collinear columns.
 //!
 //! Pivoting picks a basis of independent columns X₁, and writes the rest as X₂ = X₁T. Fitting on X₁
 //! alone gives coefficients γ. Every β with β₁ + Tβ₂ = γ then predicts the same, and the shortest
@@ -7,33 +7,46 @@
 
 use rayon::prelude::*;
 use tuidao_core::Monitor;
-use tuidao_core::linalg::Cholesky;
+use tuidao_core::linalg::{Cholesky, ensure_matrices};
 
-use super::pivoted::PivotedQr;
-use super::spread;
-use super::tall::Factorised;
-use crate::Result;
+use super::pivoted_qr::PivotedQr;
+use crate::vectors::expand;
+use tuidao_core::Result;
 
+/// Below this smallest eigenvalue, a Gram matrix of unit diagonal has lost too much to refine.
+pub(super) const SAFE_EIGENVALUE: f64 = 1e-9;
 /// The share of a column's length that a QR factorisation may have spoiled.
 const QR_NOISE: f64 = 1e-13;
 /// A term of T that explains less than this share of its column is rounding error.
-const STRAY_TERM: f64 = 1e-10;
+const NEGLIGIBLE_TERM: f64 = 1e-10;
 
 /// The length below which a part of a column cannot be told from rounding.
 ///
 /// Values are stored to ε of their size, so a column with a large `offset` is coarser than its
 /// centred `length` suggests. Even so, it is dependent only if others explain 99.9% of it.
-/// See [`Data::wear`](tuidao_core::stream::Data::wear) for `wear`.
-pub(crate) fn noise_level(length: f64, offset: f64, wear: f64) -> f64 {
-    wear * QR_NOISE * length + (4.0 * f64::EPSILON * offset.abs()).min(1e-3 * length)
+/// `error_factor` says how many times the usual rounding error the factor R may hold.
+pub(crate) fn noise_level(length: f64, offset: f64, error_factor: f64) -> f64 {
+    error_factor * QR_NOISE * length + (4.0 * f64::EPSILON * offset.abs()).min(1e-3 * length)
 }
 
-/// The equations [I T] β = γ.
-pub(super) struct Dependence(PivotedQr);
+/// The normal equations, factorised on a set of independent columns.
+pub(super) struct Factorised {
+    pub basis: Vec<usize>,
+    pub factor: Cholesky,
+    /// For each target, the coefficients of the basis columns.
+    pub solutions: Vec<Vec<f64>>,
+    /// The relative error of a solve with the factor.
+    pub error: f64,
+    /// Present if some columns are combinations of the basis.
+    pub min_norm: Option<MinNormSolver>,
+}
 
-impl Dependence {
-    pub fn shortest(&self, gamma: &[f64]) -> Vec<f64> {
-        self.0.shortest_solution(gamma)
+/// Finds the shortest β that solves [I T] β = γ.
+pub(super) struct MinNormSolver(PivotedQr);
+
+impl MinNormSolver {
+    pub fn solve(&self, gamma: &[f64]) -> Vec<f64> {
+        self.0.min_norm_solution(gamma)
     }
 }
 
@@ -44,6 +57,8 @@ pub(super) fn factorise(
     monitor: &Monitor,
 ) -> Result<Factorised> {
     let p = noise.len();
+    // The factor, T and the equations of the shortest solution.
+    ensure_matrices(3, p.min(columns[0].len()), p)?;
     // In units of its noise, a column is independent if more than length 1 is left of it.
     for (column, &noise) in columns.iter_mut().zip(noise).filter(|(_, noise)| **noise > 0.0) {
         column.iter_mut().for_each(|value| *value /= noise);
@@ -62,21 +77,21 @@ pub(super) fn factorise(
         let (mut terms, noise) = (in_basis(position), noise[order[position]]);
         let length = qr.r(position).iter().fold(0.0, |length: f64, value| length.hypot(*value));
         for (term, scale) in terms.iter_mut().zip(factor.scales()) {
-            // Left in, a stray term would tie the coefficients of unrelated columns together.
-            let is_stray = term.abs() * scale <= STRAY_TERM * length;
-            *term = if is_stray { 0.0 } else { *term * noise };
+            // Left in, such a term would tie the coefficients of unrelated columns together.
+            let is_noise = term.abs() * scale <= NEGLIGIBLE_TERM * length;
+            *term = if is_noise { 0.0 } else { *term * noise };
         }
         monitor.poll().map(|()| terms)
     };
     let t: Vec<Vec<f64>> = (rank..p).into_par_iter().map(combination).collect::<Result<_>>()?;
     let equation = |i: usize| {
         let terms = (0..rank).map(|k| f64::from(k == i)).chain(t.iter().map(|terms| terms[i]));
-        spread(&terms.collect::<Vec<_>>(), order, p)
+        expand(&terms.collect::<Vec<_>>(), order, p)
     };
     let equations = (rank < p && rank > 0)
         .then(|| PivotedQr::new((0..rank).map(equation).collect(), rank, 0.0, monitor));
 
     let error = f64::EPSILON * (rank as f64 / factor.smallest_eigenvalue()).sqrt();
-    let dependence = equations.transpose()?.map(Dependence);
-    Ok(Factorised { basis: order[..rank].to_vec(), factor, solutions, error, dependence })
+    let min_norm = equations.transpose()?.map(MinNormSolver);
+    Ok(Factorised { basis: order[..rank].to_vec(), factor, solutions, error, min_norm })
 }

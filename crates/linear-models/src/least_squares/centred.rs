@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use tuidao_core::moments::{Moments, Table};
+use tuidao_core::{Result, memory};
 
-use super::Ridge;
+use super::settings::Ridge;
 
 /// What is subtracted from each column, in two parts, and what each feature is divided by.
 pub(crate) struct Centring {
@@ -14,7 +15,7 @@ pub(crate) struct Centring {
 }
 
 /// The rows of positive weight: centred if there is an intercept, and scaled by √w.
-pub(crate) struct Rows {
+pub(crate) struct CentredRows {
     /// The features, row after row, each divided by its penalty unit.
     pub x: Vec<f64>,
     pub targets: Vec<Vec<f64>>,
@@ -31,18 +32,18 @@ impl Centring {
         Self {
             means,
             remainders,
-            units: settings.units(&moments.squares[..n_features], moments.mean.weight()),
+            units: settings.penalty_units(&moments.squares[..n_features], moments.mean.weight()),
         }
     }
 
-    pub fn rows(&self, table: &Table, range: Range<usize>) -> Rows {
+    pub fn rows(&self, table: &Table, range: Range<usize>) -> Result<CentredRows> {
         let p = self.units.len();
         let kept: Vec<usize> = range.filter(|&i| table.weights.get(i) > 0.0).collect();
         let root_weights: Vec<f64> = kept.iter().map(|&i| table.weights.get(i).sqrt()).collect();
         let centred = |row: usize, j: usize, value: f64| {
             root_weights[row] * ((value - self.means[j]) - self.remainders[j])
         };
-        let (mut x, mut scratch) = (Vec::with_capacity(kept.len() * p), Vec::new());
+        let (mut x, mut scratch) = (memory::with_capacity(kept.len() * p)?, Vec::new());
         for (row, &i) in kept.iter().enumerate() {
             let values = table.x.rows::<f64>(i..i + 1, &mut scratch).iter().zip(&self.units);
             x.extend(values.enumerate().map(|(j, (&value, unit))| centred(row, j, value) / unit));
@@ -50,11 +51,11 @@ impl Centring {
         let target = |(j, y): (usize, &&[f64])| {
             kept.iter().enumerate().map(|(row, &i)| centred(row, j, y[i])).collect()
         };
-        Rows { x, targets: (p..).zip(table.targets).map(target).collect(), root_weights }
+        Ok(CentredRows { x, targets: (p..).zip(table.targets).map(target).collect(), root_weights })
     }
 }
 
-impl Rows {
+impl CentredRows {
     pub fn width(&self) -> usize {
         self.x.len() / self.root_weights.len()
     }

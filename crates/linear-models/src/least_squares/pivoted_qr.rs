@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use tuidao_core::simd::{add_scaled, dot};
 use tuidao_core::{Monitor, blocks};
 
-use crate::Result;
+use tuidao_core::Result;
 
 pub(super) struct PivotedQr {
     /// R from the diagonal up; below it, each reflection's vector u but for its leading 1.
@@ -81,7 +81,7 @@ impl PivotedQr {
     /// The shortest x whose product with each input column is that column's entry of `b`.
     ///
     /// With A = QR, the equations Aᵀx = b fix the leading entries of Qᵀx; the rest are best left 0.
-    pub fn shortest_solution(&self, b: &[f64]) -> Vec<f64> {
+    pub fn min_norm_solution(&self, b: &[f64]) -> Vec<f64> {
         let mut x = vec![0.0; self.columns[0].len()];
         for k in 0..self.rank() {
             x[k] = (b[self.order[k]] - dot(&self.r(k)[..k], &x[..k])) / self.r(k)[k];

@@ -1,10 +1,11 @@
 //! Newton's step for logistic regression with no L1 penalty.
 //!
-//! A small Hessian is factorised whole. A large one is solved by conjugate gradients, preconditioned
+//! A small Hessian is factorised whole (Newton–Cholesky). A large one is solved by conjugate
+//! gradients (Newton–CG), preconditioned
 //! by its block for each class or, for very many features, by its diagonal.
 //!
-//! Adding one vector to every class's weights changes no probability, so the softmax Hessian is
-//! singular that way. The weights start with zero sum over the classes, and every step keeps that.
+//! Adding one vector to every class's coefficients changes no probability, so the softmax Hessian is
+//! singular that way. The coefficients start with zero sum over the classes, and every step keeps that.
 
 use rayon::prelude::*;
 use tuidao_core::linalg::Cholesky;
@@ -12,9 +13,10 @@ use tuidao_core::linalg::faer::Mat;
 use tuidao_core::optimize::{Curvature, Objective, conjugate_gradient};
 use tuidao_core::simd::max_abs;
 
-use super::objective::Likelihood;
-use super::rows::Rows;
-use crate::{Error, Result};
+use super::backend::LogisticBackend;
+use super::objective::{PenalisedLoss, remove_common_part};
+use super::settings::SolverName;
+use tuidao_core::{Error, Result};
 
 /// A factor is used again while each step cuts the gradient to this share, and is so short that the
 /// curvature cannot have changed much.
@@ -27,45 +29,77 @@ const SLOW_SOLVE: usize = 12;
 const MAX_CONJUGATE_STEPS: usize = 1000;
 /// With no penalty, a long step from a gradient this small shows that there is no optimum.
 const VANISHED_GRADIENT: f64 = 1e-12;
+/// The largest Hessian that is ever factorised whole, which takes 3 GB.
+const MAX_WHOLE: usize = 20_000;
+/// A whole Hessian of this size takes 4 MB, which costs less than the remote passes that it saves.
+const SMALL_HESSIAN: usize = 1024;
+/// The twenty or so passes of a solve by conjugate gradients are bound by memory. For each value of x
+/// they take about as long as this many of the Hessian's operations, and so many more for each score.
+const CG_COST: usize = 1000;
+const CG_COST_PER_SCORE: usize = 160;
+/// So few operations take milliseconds, whichever method is used.
+const NEGLIGIBLE_COST: f64 = 1e8;
+
+fn factorises_whole(solver: SolverName, objective: &PenalisedLoss) -> Result<bool> {
+    let (n, size) = (objective.stats.n_rows as f64, objective.len());
+    let is_remote = matches!(objective.backend, LogisticBackend::Remote(_));
+    let cholesky_cost = (size as f64).powi(2) * (n + size as f64);
+    let cg_cost =
+        n * (objective.design.width() * (CG_COST + CG_COST_PER_SCORE * objective.n_scores)) as f64;
+    Ok(match solver {
+        SolverName::NewtonCholesky if size > MAX_WHOLE => {
+            let problem = format!(
+                "would factorise a Hessian of {size} coefficients, and the limit is {MAX_WHOLE}; leave it automatic"
+            );
+            return Err(Error::parameter("solver", problem));
+        }
+        SolverName::NewtonCholesky => true,
+        SolverName::NewtonCg => false,
+        // With no penalty the curvature may vanish in some direction, along which conjugate gradients are slow.
+        _ if size <= SMALL_HESSIAN && (is_remote || objective.is_unpenalised()) => true,
+        _ => cholesky_cost <= cg_cost.max(NEGLIGIBLE_COST),
+    })
+}
 
 pub(super) struct Newton<'a> {
-    pub likelihood: Likelihood<'a>,
+    pub objective: PenalisedLoss<'a>,
     factorises_whole: bool,
     factors: Vec<Cholesky>,
     last_violation: f64,
     last_step: f64,
     last_solve: usize,
     /// With no penalty, a mean loss below this leaves no row on the wrong side; else 0.
-    no_mistakes: f64,
+    separation_loss: f64,
     /// Whether the loss was seen to fall for ever in some direction.
     pub separable: bool,
 }
 
 impl<'a> Newton<'a> {
-    pub fn new(likelihood: Likelihood<'a>, factorises_whole: bool) -> Self {
+    pub fn new(solver: SolverName, objective: PenalisedLoss<'a>) -> Result<Self> {
+        let factorises_whole = factorises_whole(solver, &objective)?;
         // A row on the wrong side, or on the border, costs at least ln 2.
-        let least_share = likelihood.census.lightest / likelihood.census.total;
-        let no_mistakes = if likelihood.is_unpenalised() { 0.5 * least_share } else { 0.0 };
-        Self {
-            no_mistakes,
-            likelihood,
+        let least_share = objective.stats.min_weight / objective.stats.total_weight;
+        let separation_loss = if objective.is_unpenalised() { 0.5 * least_share } else { 0.0 };
+        Ok(Self {
+            separation_loss,
+            objective,
             factorises_whole,
             factors: Vec::new(),
             last_violation: 0.0,
             last_step: 0.0,
             last_solve: 0,
             separable: false,
-        }
+        })
     }
 
     fn by_cholesky(&mut self, step: &mut [f64]) -> Result<()> {
-        let (width, k) = (self.likelihood.design.width(), self.likelihood.n_scores);
+        let (width, k) = (self.objective.design.width(), self.objective.n_scores);
         let still_fits =
             max_abs(step) <= FAST_PROGRESS * self.last_violation && self.last_step <= NEARBY;
         if self.factors.is_empty() || !still_fits {
-            let mut hessian = self.likelihood.hessian(&vec![(0..width).collect(); k])?;
+            let mut hessian = self.objective.hessian(&vec![(0..width).collect(); k])?;
             if k > 1 {
-                pin_reference_classes(&mut hessian, &self.likelihood);
+                pin_reference_classes(&mut hessian, &self.objective);
             }
             self.factors = vec![damped_cholesky(hessian)?];
         }
@@ -74,16 +108,17 @@ impl<'a> Newton<'a> {
     }
 
     fn by_conjugate_gradients(&mut self, step: &mut [f64]) -> Result<()> {
-        let (likelihood, width) = (&self.likelihood, self.likelihood.design.width());
-        let n = likelihood.census.n_rows;
-        let in_memory = if matches!(likelihood.rows, Rows::Held(_)) { n * width } else { 0 };
-        let has_blocks = likelihood.len() * width <= BLOCK_VALUES.max(in_memory) && width <= 2 * n;
+        let (objective, width) = (&self.objective, self.objective.design.width());
+        let n = objective.stats.n_rows;
+        let in_memory =
+            if matches!(objective.backend, LogisticBackend::InMemory(_)) { n * width } else { 0 };
+        let has_blocks = objective.len() * width <= BLOCK_VALUES.max(in_memory) && width <= 2 * n;
         if has_blocks && (self.factors.is_empty() || self.last_solve > SLOW_SOLVE) {
             self.factors.clear();
-            let blocks = likelihood.rough_blocks()?.into_par_iter();
+            let blocks = objective.preconditioner_blocks()?.into_par_iter();
             self.factors = blocks.map(damped_cholesky).collect::<Result<_>>()?;
         }
-        let diagonal = if has_blocks { Vec::new() } else { likelihood.diagonal()? };
+        let diagonal = if has_blocks { Vec::new() } else { objective.diagonal()? };
         let precondition = |v: &mut [f64]| {
             v.par_chunks_mut(width).zip(&self.factors).for_each(|(v, factor)| factor.solve(v));
             v.iter_mut().zip(&diagonal).for_each(|(v, &h)| *v = if h > 0.0 { *v / h } else { 0.0 });
@@ -91,7 +126,7 @@ impl<'a> Newton<'a> {
         };
         // Far from the optimum a rough step will do; asking for more as it nears keeps Newton's speed.
         let reduction = max_abs(step).powf(0.15).min(0.3);
-        let multiply = |v: &[f64], out: &mut [f64]| likelihood.multiply(v, out);
+        let multiply = |v: &[f64], out: &mut [f64]| objective.multiply(v, out);
         remove_common_part(step, width);
         let descent = step.to_vec();
         self.last_solve = conjugate_gradient(
@@ -108,15 +143,15 @@ impl<'a> Newton<'a> {
 
 impl Objective for Newton<'_> {
     fn evaluate(&mut self, theta: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let loss = self.likelihood.evaluate(theta, gradient)?;
-        self.separable |= loss < self.no_mistakes;
+        let loss = self.objective.evaluate(theta, gradient)?;
+        self.separable |= loss < self.separation_loss;
         Ok(loss)
     }
 }
 
 impl Curvature for Newton<'_> {
     fn has_minimum(&self) -> bool {
-        !self.likelihood.is_unpenalised()
+        !self.objective.is_unpenalised()
     }
 
     fn newton_step(
@@ -126,8 +161,8 @@ impl Curvature for Newton<'_> {
         damping: f64,
         step: &mut [f64],
     ) -> Result<()> {
-        self.likelihood.damping = damping;
-        let width = self.likelihood.design.width();
+        self.objective.damping = damping;
+        let width = self.objective.design.width();
         if self.separable {
             step.fill(0.0);
             return Ok(());
@@ -141,7 +176,7 @@ impl Curvature for Newton<'_> {
         remove_common_part(step, width);
         (self.last_violation, self.last_step) = (max_abs(gradient), max_abs(step));
 
-        if self.likelihood.is_unpenalised()
+        if self.objective.is_unpenalised()
             && self.last_violation < VANISHED_GRADIENT
             && is_long(step, theta)
         {
@@ -152,7 +187,7 @@ impl Curvature for Newton<'_> {
     }
 }
 
-/// Whether `step` moves some weight by a hundredth of its size, or of 1.
+/// Whether `step` moves some coefficient by a hundredth of its size, or of 1.
 pub(super) fn is_long(step: &[f64], theta: &[f64]) -> bool {
     step.iter().zip(theta).any(|(step, theta)| step.abs() > 0.01 * theta.abs().max(1.0))
 }
@@ -163,8 +198,8 @@ pub(super) fn is_long(step: &[f64], theta: &[f64]) -> bool {
 /// in its place, the whole Hessian is singular along 1, and pinning one class for each feature
 /// removes just that freedom. The class of most curvature is pinned, so the tiny curvature and
 /// gradient of a light or separable class are never added to larger ones and lost.
-fn pin_reference_classes(hessian: &mut Mat<f64>, likelihood: &Likelihood) {
-    let Likelihood { penalties, damping, .. } = likelihood;
+fn pin_reference_classes(hessian: &mut Mat<f64>, objective: &PenalisedLoss) {
+    let PenalisedLoss { penalties, damping, .. } = objective;
     let (width, k) = (penalties.len(), hessian.nrows() / penalties.len());
     for (j, penalty) in penalties.iter().enumerate() {
         let at = |class: usize| class * width + j;
@@ -174,15 +209,6 @@ fn pin_reference_classes(hessian: &mut Mat<f64>, likelihood: &Likelihood) {
         let curvatures: Vec<f64> = (0..k).map(|a| hessian[(at(a), at(a))]).collect();
         let reference = at(tuidao_core::model::argmax(&curvatures));
         hessian[(reference, reference)] *= 2.0;
-    }
-}
-
-/// Makes the groups of `width` values sum to zero, if there are several.
-fn remove_common_part(v: &mut [f64], width: usize) {
-    let k = v.len() / width;
-    for j in (0..width).filter(|_| k > 1) {
-        let mean = v[j..].iter().step_by(width).sum::<f64>() / k as f64;
-        v[j..].iter_mut().step_by(width).for_each(|v| *v -= mean);
     }
 }
 

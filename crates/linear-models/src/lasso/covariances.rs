@@ -1,4 +1,4 @@
-//! Where the solver gets covariances from.
+//! The covariances that coordinate descent needs: of features with each other, and with the residual.
 //!
 //! A tall table is read once, into its scatter matrix, which a summary gives too. A wide one is read
 //! again for each check of all features, and only the columns of the working set are copied out.
@@ -7,15 +7,15 @@ use std::ops::Range;
 
 use tuidao_core::linalg::faer::Accum;
 use tuidao_core::linalg::faer::MatMut;
-use tuidao_core::linalg::{self, Scatter, as_rows};
+use tuidao_core::linalg::{self, Scatter, as_rows, ensure_matrices};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
 use tuidao_core::stream::Data;
-use tuidao_core::{Monitor, blocks};
+use tuidao_core::{Monitor, blocks, memory};
 
-use crate::Result;
-use crate::design::subtract;
+use crate::vectors::{subtract, sum};
+use tuidao_core::Result;
 
 /// Up to this many features, a full scatter matrix costs less than the passes that it saves.
 const SCATTER_FEATURES: usize = 2048;
@@ -24,34 +24,34 @@ const SCATTER_FEATURES: usize = 2048;
 const STREAMS: usize = 8;
 
 /// Products are weighted means, of centred values if there is an intercept. The target is column p.
-pub(super) struct Source<'a> {
+pub(super) struct Covariances<'a> {
     pub mean: Mean,
     /// The target's place in `mean`.
     pub target: usize,
     pub variances: Vec<f64>,
     /// Each column's product with itself.
     pub squares: Vec<f64>,
-    store: Store<'a>,
+    storage: Storage<'a>,
 }
 
-enum Store<'a> {
+enum Storage<'a> {
     /// All products, column by column.
     Products(Vec<Vec<f64>>),
-    Rows(Rows<'a>),
+    Wide(WideTable<'a>),
 }
 
-struct Rows<'a> {
+struct WideTable<'a> {
     x: &'a Matrix<'a>,
     /// Subtracted from each column, in two parts.
     centre: (Vec<f64>, Vec<f64>),
     /// √(w / Σw), by which each row is scaled.
-    roots: Vec<f64>,
+    root_shares: Vec<f64>,
     y: Vec<f64>,
     /// The working set's columns, one after another.
     gathered: Vec<f64>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> Covariances<'a> {
     pub fn new(
         data: Data<'a>,
         target: usize,
@@ -74,12 +74,12 @@ impl<'a> Source<'a> {
             ((zeros.clone(), zeros), mean.values())
         };
         let squares = variances.iter().zip(&offsets).map(|(v, m)| v + m * m).collect();
-        let roots: Vec<f64> =
+        let root_shares: Vec<f64> =
             (0..x.nrows()).map(|i| (table.weights.get(i) / total).sqrt()).collect();
         let scaled = |(y, root): (&f64, &f64)| root * ((y - centre.0[p]) - centre.1[p]);
-        let y = table.targets[0].iter().zip(&roots).map(scaled).collect();
-        let store = Store::Rows(Rows { x, centre, roots, y, gathered: Vec::new() });
-        Self { mean, target: p, variances, squares, store }.checked()
+        let y = table.targets[0].iter().zip(&root_shares).map(scaled).collect();
+        let storage = Storage::Wide(WideTable { x, centre, root_shares, y, gathered: Vec::new() });
+        Self { mean, target: p, variances, squares, storage }.checked()
     }
 
     fn of_scatter(
@@ -90,37 +90,41 @@ impl<'a> Source<'a> {
     ) -> Result<Self> {
         let (Scatter { mean, matrix }, total) = (data.scatter(monitor)?, data.total_weight());
         let p = matrix.ncols() - data.n_targets();
+        // The products, and at most as much again for the working set and its factor.
+        ensure_matrices(3, p + 1, p + 1)?;
         let columns: Vec<usize> = (0..p).chain([p + target]).collect();
         let offsets = if fit_intercept { vec![0.0; matrix.ncols()] } else { mean.values() };
         let product = |i: usize, j: usize| matrix[(i, j)] / total + offsets[i] * offsets[j];
         let variances = columns.iter().map(|&j| matrix[(j, j)] / total).collect();
         let squares = columns.iter().map(|&j| product(j, j)).collect();
         let column = |&j: &usize| columns.iter().map(|&i| product(i, j)).collect();
-        let store = Store::Products(columns.iter().map(column).collect());
-        Self { mean, target: p + target, variances, squares, store }.checked()
+        let storage = Storage::Products(columns.iter().map(column).collect());
+        Self { mean, target: p + target, variances, squares, storage }.checked()
     }
 
     fn checked(self) -> Result<Self> {
         let is_finite = self.squares.iter().sum::<f64>().is_finite();
-        if is_finite { Ok(self) } else { Err(crate::Error::overflow()) }
+        if is_finite { Ok(self) } else { Err(tuidao_core::Error::overflow()) }
     }
 
     /// The number of rows, if rows are kept.
     pub fn n_kept_rows(&self) -> Option<usize> {
-        if let Store::Rows(rows) = &self.store { Some(rows.y.len()) } else { None }
+        if let Storage::Wide(rows) = &self.storage { Some(rows.y.len()) } else { None }
     }
 
-    /// Takes note of the features that have joined the working set, from position `first` on.
+    /// Copies out the columns that have joined the working set, from position `first` on.
     pub fn gather(&mut self, working: &[usize], first: usize) -> Result<()> {
-        let Store::Rows(Rows { x, centre, roots, gathered, .. }) = &mut self.store else {
+        let Storage::Wide(WideTable { x, centre, root_shares, gathered, .. }) = &mut self.storage
+        else {
             return Ok(());
         };
-        let n = roots.len();
+        let n = root_shares.len();
+        memory::reserve(gathered, working.len() * n - gathered.len())?;
         gathered.resize(working.len() * n, 0.0);
         blocks::fill(&mut gathered[first * n..], n, blocks::rows_for(1 << 14, n), |range, out| {
             for (&j, out) in working[first..][range].iter().zip(out.chunks_exact_mut(n)) {
                 x.copy_block(0..n, j..j + 1, Order::ColumnMajor, out);
-                for (value, root) in out.iter_mut().zip(&*roots) {
+                for (value, root) in out.iter_mut().zip(&*root_shares) {
                     *value = root * ((*value - centre.0[j]) - centre.1[j]);
                 }
             }
@@ -136,21 +140,23 @@ impl<'a> Source<'a> {
         monitor: &Monitor,
     ) -> Result<Vec<Vec<f64>>> {
         let (m, new) = (working.len(), &working[first..]);
-        let rows = match &self.store {
-            Store::Products(all) => {
+        let rows = match &self.storage {
+            Storage::Products(all) => {
                 return Ok(new
                     .iter()
                     .map(|&j| working.iter().map(|&i| all[j][i]).collect())
                     .collect());
             }
-            Store::Rows(rows) => rows,
+            Storage::Wide(rows) => rows,
         };
+        // The products, their copy in the Gram matrix, and the rows that the old columns gain.
+        ensure_matrices(3, m, new.len())?;
         let (columns, mut products) =
             (as_rows(&rows.gathered, rows.y.len()), vec![0.0; m * new.len()]);
         blocks::fill(&mut products, m, new.len().div_ceil(2).clamp(12, 96), |range, out| {
             let out = MatMut::from_column_major_slice_mut(out, m, range.len());
-            let own = columns.subrows(first + range.start, range.len());
-            linalg::multiply(out, Accum::Replace, columns, own.transpose());
+            let new_columns = columns.subrows(first + range.start, range.len());
+            linalg::multiply(out, Accum::Replace, columns, new_columns.transpose());
             monitor.poll()
         })?;
         Ok(products.chunks(m.max(1)).map(Vec::from).collect())
@@ -158,7 +164,7 @@ impl<'a> Source<'a> {
 
     /// The working set's columns and the residual of `beta` on them, if rows are kept.
     pub fn columns_and_residual(&self, beta: &[f64]) -> Option<(&[f64], Vec<f64>)> {
-        let Store::Rows(Rows { y, gathered, .. }) = &self.store else { return None };
+        let Storage::Wide(WideTable { y, gathered, .. }) = &self.storage else { return None };
         let mut residual = y.clone();
         for (column, &beta) in
             gathered.chunks_exact(y.len()).zip(beta).filter(|(_, beta)| **beta != 0.0)
@@ -170,18 +176,18 @@ impl<'a> Source<'a> {
 
     /// The residual's product with every feature, and with itself, for `beta` on the working set.
     pub fn residual_products(&self, working: &[usize], beta: &[f64]) -> Result<(Vec<f64>, f64)> {
-        match &self.store {
-            Store::Products(all) => {
+        match &self.storage {
+            Storage::Products(all) => {
                 let mut g = all[all.len() - 1].clone();
                 working.iter().zip(beta).for_each(|(&j, &beta)| add_scaled(&mut g, -beta, &all[j]));
                 let with_target = g.pop().unwrap_or_default();
                 let with_fit: f64 = working.iter().zip(beta).map(|(&j, beta)| beta * g[j]).sum();
                 Ok((g, (with_target - with_fit).max(0.0)))
             }
-            Store::Rows(rows) => {
+            Storage::Wide(rows) => {
                 let (_, mut residual) = self.columns_and_residual(beta).unwrap_or_default();
                 let mean_square = dot(&residual, &residual);
-                residual.iter_mut().zip(&rows.roots).for_each(|(r, root)| *r *= root);
+                residual.iter_mut().zip(&rows.root_shares).for_each(|(r, root)| *r *= root);
                 let g = centred_products(rows.x, &rows.centre.0, &residual)?;
                 Ok((g, mean_square))
             }
@@ -199,13 +205,7 @@ fn centred_products(x: &Matrix, centre: &[f64], r: &[f64]) -> Result<Vec<f64>> {
                 || products_of_rows(x, rows, &centre[..p], r),
             ))
         };
-        let merge = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-        return blocks::summarise(
-            n,
-            n.div_ceil(16).next_multiple_of(STREAMS).max(64),
-            block,
-            merge,
-        );
+        return blocks::summarise(n, n.div_ceil(16).next_multiple_of(STREAMS).max(64), block, sum);
     }
     let mut g = vec![0.0; p];
     blocks::fill(&mut g, 1, blocks::rows_for(1 << 18, n), |columns, g| {

@@ -1,19 +1,19 @@
-//! Arithmetic in twice the precision of `f64`, on unevaluated sums high + low.
+//! Double-double arithmetic: twice the precision of `f64`, on unevaluated sums high + low.
 //!
 //! The rounding error of a sum or product of two floats is itself a float, and can be found
-//! exactly: by Knuth's six additions for a sum, and by one fused multiply-add for a product.
+//! exactly: by Knuth's TwoSum for a sum, and by one fused multiply-add for a product.
 
 use std::ops::{Add, Mul, Sub};
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Double {
+pub(crate) struct DoubleDouble {
     pub high: f64,
     pub low: f64,
 }
 
-impl Double {
+impl DoubleDouble {
     /// a · b, exactly.
     #[inline(always)]
     pub fn product(a: f64, b: f64) -> Self {
@@ -36,26 +36,26 @@ impl Double {
     }
 }
 
-impl From<f64> for Double {
+impl From<f64> for DoubleDouble {
     #[inline(always)]
     fn from(high: f64) -> Self {
         Self { high, low: 0.0 }
     }
 }
 
-impl Add for Double {
+impl Add for DoubleDouble {
     type Output = Self;
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         let high = self.high + other.high;
-        let taken = high - self.high;
-        let error = (self.high - (high - taken)) + (other.high - taken);
+        let added = high - self.high;
+        let error = (self.high - (high - added)) + (other.high - added);
         Self { high, low: self.low + (other.low + error) }
     }
 }
 
-impl Sub for Double {
+impl Sub for DoubleDouble {
     type Output = Self;
 
     #[inline(always)]
@@ -64,7 +64,7 @@ impl Sub for Double {
     }
 }
 
-impl Mul<f64> for Double {
+impl Mul<f64> for DoubleDouble {
     type Output = Self;
 
     #[inline(always)]

@@ -1,0 +1,169 @@
+//! What rows in memory add to the loss and its gradient: all rows of a fit, or one batch of them.
+
+use std::ops::Range;
+
+use tuidao_core::label::class_totals;
+use tuidao_core::loss::{Logistic, Loss, Softmax};
+use tuidao_core::matrix::Matrix;
+use tuidao_core::moments::{Moments, Table};
+use tuidao_core::simd::{dot, vectorized};
+use tuidao_core::stream::ColumnSummary;
+use tuidao_core::{Monitor, Weights, memory};
+
+use super::model::n_scores;
+use crate::design::Design;
+use tuidao_core::Result;
+
+/// What is known of the rows before any θ is tried.
+#[derive(Clone)]
+pub(super) struct DataStats {
+    pub n_rows: usize,
+    pub total_weight: f64,
+    /// Σw of each active class.
+    pub class_totals: Vec<f64>,
+    /// The least weight above 0.
+    pub min_weight: f64,
+    pub moments: Moments,
+}
+
+/// The least weight above 0, which checked weights always have.
+pub(super) fn min_weight(weights: &Weights) -> f64 {
+    let positive =
+        weights.as_slice().unwrap_or_default().iter().copied().filter(|&weight| weight > 0.0);
+    positive.reduce(f64::min).unwrap_or(1.0)
+}
+
+/// The mean loss at some θ, and its gradient.
+pub(super) struct Evaluation {
+    pub loss: f64,
+    pub gradient: Vec<f64>,
+}
+
+#[derive(Clone)]
+pub(super) struct InMemory<'a> {
+    pub x: &'a Matrix<'a>,
+    pub y: &'a [u32],
+    pub weights: &'a Weights<'a>,
+    /// Σw over all rows of the fit, so that the sums of batches add up to means.
+    pub total_weight: f64,
+    pub n_scores: usize,
+    pub monitor: &'a Monitor,
+    /// From the last evaluation: each row's p(1 − p) if there is one score, else its probabilities.
+    pub cache: Vec<f64>,
+}
+
+impl<'a> InMemory<'a> {
+    /// All the rows of a fit.
+    pub fn new(table: Table<'a>, y: &'a [u32], n_classes: usize, monitor: &'a Monitor) -> Self {
+        let (Table { x, weights, .. }, n_scores) = (table, n_scores(n_classes));
+        Self { x, y, weights, total_weight: weights.total(), n_scores, monitor, cache: Vec::new() }
+    }
+
+    pub fn table(&self) -> Table<'a> {
+        Table::new(self.x, self.weights)
+    }
+
+    /// A row's share of Σw.
+    #[inline(always)]
+    pub fn share(&self, row: usize) -> f64 {
+        self.weights.get(row) / self.total_weight
+    }
+
+    pub fn stats(&self) -> Result<DataStats> {
+        Ok(DataStats {
+            n_rows: self.y.len(),
+            total_weight: self.total_weight,
+            class_totals: class_totals(self.y, self.n_scores.max(2), self.weights),
+            min_weight: min_weight(self.weights),
+            moments: Moments::of(&self.table(), self.monitor)?,
+        })
+    }
+
+    pub fn evaluate(&mut self, design: &Design, theta: &[f64]) -> Result<Evaluation> {
+        let (mut cache, mut gradient) = (std::mem::take(&mut self.cache), vec![0.0; theta.len()]);
+        if cache.is_empty() {
+            cache = memory::zeros(self.y.len().saturating_mul(self.n_scores))?;
+        }
+        let loss = design.pass(
+            self.x,
+            self.monitor,
+            theta,
+            &mut cache,
+            &mut gradient,
+            |rows, z, cache| match self.n_scores {
+                1 => self.differentiate_binary(rows, z, cache),
+                _ => self.differentiate_multinomial(rows, z, cache),
+            },
+        )?;
+        self.cache = cache;
+        Ok(Evaluation { loss, gradient })
+    }
+
+    /// share · p(1 − p) for one row and score, at the last evaluation.
+    #[inline(always)]
+    pub fn curvature(&self, row: usize, score: usize) -> f64 {
+        let p = &self.cache[row * self.n_scores..][..self.n_scores];
+        let variance = match p[score] {
+            binary if p.len() == 1 => binary,
+            small if small < 0.5 => small * (1.0 - small),
+            large => large * p[..score].iter().chain(&p[score + 1..]).sum::<f64>(),
+        };
+        self.share(row) * variance
+    }
+
+    /// The columns' moments, with each row weighed by its curvature at the last evaluation.
+    pub fn hessian_weighted_columns(&self) -> Result<ColumnSummary> {
+        /// Every row keeps this much of its weight. Otherwise a feature that varies only among rows
+        /// of curvature 0 would get the variance 0, and be dropped as a constant.
+        const WEIGHT_FLOOR: f64 = 1e-40;
+        let weight = |i| {
+            (0..self.n_scores).map(|score| self.curvature(i, score)).sum::<f64>()
+                + WEIGHT_FLOOR * self.share(i)
+        };
+        let weights = memory::collect((0..self.y.len()).map(weight))?;
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Ok(ColumnSummary::new());
+        }
+        ColumnSummary::of(
+            &Table::new(self.x, &Weights::new(Some(&weights), weights.len())?),
+            self.monitor,
+        )
+    }
+
+    /// Replaces the scores `z` by share · ∂ℓ/∂z, writes ∂²ℓ/∂z² to `h`, and returns Σ share · ℓ.
+    fn differentiate_binary(&self, rows: Range<usize>, z: &mut [f64], h: &mut [f64]) -> f64 {
+        let mut losses = vec![0.0; z.len()];
+        let shares = match self.weights.as_slice() {
+            Some(_) => rows.clone().map(|i| self.share(i)).collect(),
+            None => vec![self.share(0); z.len()],
+        };
+        vectorized(
+            #[inline(always)]
+            || {
+                let outputs = z.iter_mut().zip(h).zip(&mut losses);
+                for (((z, h), loss), (&y, share)) in outputs.zip(self.y[rows].iter().zip(&shares)) {
+                    let g;
+                    (*loss, (g, *h)) =
+                        (Logistic.value(y.into(), *z), Logistic.derivatives(y.into(), *z));
+                    *z = share * g;
+                }
+            },
+        );
+        dot(&losses, &shares)
+    }
+
+    /// The same for several scores a row, with their probabilities written to `p`.
+    fn differentiate_multinomial(&self, rows: Range<usize>, z: &mut [f64], p: &mut [f64]) -> f64 {
+        p.copy_from_slice(z);
+        let mut sum = 0.0;
+        for (i, (g, p)) in
+            rows.zip(z.chunks_exact_mut(self.n_scores).zip(p.chunks_exact_mut(self.n_scores)))
+        {
+            let (y, share) = (self.y[i] as usize, self.share(i));
+            sum += share * Softmax::value_and_probabilities(y, p);
+            Softmax::gradient(y, p, g);
+            g.iter_mut().for_each(|g| *g *= share);
+        }
+        sum
+    }
+}
