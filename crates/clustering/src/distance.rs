@@ -103,9 +103,9 @@ pub struct Nearest {
 impl Nearest {
     /// From the [`distance`] to `centre` and the least to another, on rows of `width` values.
     #[inline(always)]
-    pub fn measured(centre: usize, least: f64, second: f64, width: usize) -> Self {
+    pub fn measured(centre: usize, smallest: f64, second: f64, width: usize) -> Self {
         let rounding = rounding(width);
-        Self { centre, upper: least * (1.0 + rounding), lower: second * (1.0 - rounding) }
+        Self { centre, upper: smallest * (1.0 + rounding), lower: second * (1.0 - rounding) }
     }
 }
 

@@ -145,10 +145,10 @@ impl WithSimd for Estimate<'_> {
 }
 
 impl Estimate<'_> {
-    /// Deals with `N` adjacent points at a time, while the next `least` are all wanted.
+    /// Deals with `N` adjacent points at a time, while the next `min_run` are all wanted.
     #[inline(always)]
-    fn take_runs<S: Simd, const N: usize>(&mut self, simd: S, least: u32) {
-        while self.wanted.unbounded_shr(self.wanted.trailing_zeros()).trailing_ones() >= least {
+    fn take_runs<S: Simd, const N: usize>(&mut self, simd: S, min_run: u32) {
+        while self.wanted.unbounded_shr(self.wanted.trailing_zeros()).trailing_ones() >= min_run {
             let first = (self.wanted.trailing_zeros() as usize).min(LANES - N);
             self.take::<S, N>(simd, std::array::from_fn(|n| first + n));
             self.wanted &= !first_lanes(first + N);

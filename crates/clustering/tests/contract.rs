@@ -55,3 +55,22 @@ fn dbscan() {
         .depends_on_units()
         .run();
 }
+
+#[test]
+fn a_watched_thread_cancels_predictions_and_scores() {
+    let x = tuidao_datasets::iris().x;
+    let (kmeans, dbscan) = (KMeans::new().fit(&x).unwrap(), Dbscan::new().fit(&x).unwrap());
+    Monitor::new(|_| std::ops::ControlFlow::Break(())).watch_thread();
+    let outcomes = [
+        kmeans.predict(&x).map(drop),
+        kmeans.transform(&x).map(drop),
+        kmeans.inertia_of(&x, None).map(drop),
+        dbscan.predict(x.rows(0, 10)).map(drop),
+        davies_bouldin(&x, kmeans.labels()).map(drop),
+    ];
+    Monitor::default().watch_thread();
+    assert!(
+        outcomes.iter().all(|outcome| matches!(outcome, Err(Error::Cancelled))),
+        "{outcomes:?}"
+    );
+}

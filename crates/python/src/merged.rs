@@ -48,8 +48,8 @@ impl<'a, 'py> Cluster<'a, 'py> {
     ) -> PyResult<Model> {
         let exchange = &self.exchange;
         let serve = |py: Python, request: Vec<u8>| {
-            let answer = exchange.call1(py, (PyBytes::new(py, &request),))?;
-            Ok(answer.extract::<PyBackedBytes>(py)?.to_vec())
+            let response = exchange.call1(py, (PyBytes::new(py, &request),))?;
+            Ok(response.extract::<PyBackedBytes>(py)?.to_vec())
         };
         self.job.runner.run_serving(self.job.py(), serve, |monitor, caller| {
             let source = remote::source(|request| caller.call(request).ok_or(Error::Cancelled));
@@ -86,8 +86,8 @@ macro_rules! by_kind {
 /// The response of Python's `Partition` to `request`.
 #[pyfunction]
 fn answer<'py>(partition: Bound<'py, PyAny>, request: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    let answer = by_kind!(request, respond_as(&partition, request))?;
-    Ok(PyBytes::new(partition.py(), &answer))
+    let response = by_kind!(request, respond_as(&partition, request))?;
+    Ok(PyBytes::new(partition.py(), &response))
 }
 
 fn respond_as<R: Request>(partition: &Bound<PyAny>, request: &[u8]) -> PyResult<Vec<u8>> {
@@ -129,8 +129,8 @@ fn merge_answers<'py>(
     earlier: &[u8],
     later: &[u8],
 ) -> PyResult<Bound<'py, PyBytes>> {
-    fn merge<R: Request>(py: Python, answers: [&[u8]; 2]) -> PyResult<Vec<u8>> {
-        py.detach(|| remote::merge::<R>(&answers)).map_err(to_python)
+    fn merge<R: Request>(py: Python, responses: [&[u8]; 2]) -> PyResult<Vec<u8>> {
+        py.detach(|| remote::merge::<R>(&responses)).map_err(to_python)
     }
     Ok(PyBytes::new(py, &by_kind!(earlier, merge(py, [earlier, later]))?))
 }

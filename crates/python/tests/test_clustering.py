@@ -1,5 +1,8 @@
 """K-Means, DBSCAN and the scores, against scikit-learn."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import tuidao
@@ -9,6 +12,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
+from test_running import UNDER_A_CAP
 
 X, Y = load_wine(return_X_y=True)
 WEIGHTS = 1.0 + np.arange(len(X)) % 3
@@ -169,6 +173,18 @@ def test_a_loaded_estimator_has_its_class_and_parameters(estimator, tmp_path):
     loaded = tuidao.load(tmp_path / "model")
     assert type(loaded) is type(estimator) and loaded.get_params() == estimator.get_params()
     assert_array_equal(clone(loaded).fit(X).labels_, estimator.labels_)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap is Linux's")
+def test_running_out_of_memory_is_an_exception():
+    wide = "np.zeros((800_000, 100))"
+    calls = [
+        "tuidao.KMeans(500, n_jobs=1).fit(normal(500, 2)).transform(normal(500_000, 2))",
+        f"tuidao.KMeans(n_jobs=1).fit({wide}.T)",
+        f"tuidao.DBSCAN(n_jobs=1).fit({wide})",
+        f"tuidao.silhouette_score({wide}, np.arange(800_000) % 2, n_jobs=1)",
+    ]
+    subprocess.run([sys.executable, "-c", f"CALLS = {calls}\n{UNDER_A_CAP}"], check=True)
 
 
 def test_partial_fit_goes_on_after_loading(tmp_path):

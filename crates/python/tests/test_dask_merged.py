@@ -156,7 +156,7 @@ def test_a_saved_model_loads_with_its_parameters(client, tmp_path, name, params,
     found.fit(spread(PLAIN), y).save(tmp_path / "model")
     loaded = tuidao.load(tmp_path / "model")
     assert type(loaded) is type(expected) and repr(loaded) == repr(expected)
-    assert_same(clone(loaded).fit(PLAIN, y), found, 1e-7)
+    assert_allclose(outputs(clone(loaded).fit(PLAIN, y), PLAIN), outputs(found, PLAIN), atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_a_bad_value_fails_the_fit_with_its_place(client, name):
 def test_what_cannot_be_done_is_refused(client):
     lazy, on = spread(PLAIN), tuidao.dask
     for attempt, message in [
-        (lambda: on.Ridge().fit(lazy, Y, np.where(Y[22] == Y, -1, W)), "partition 3: .*at row 1 "),
+        (lambda: on.Ridge().fit(lazy, Y, np.where(Y[22] == Y, -1, W)), "partition 3: .*at row 1;"),
         (lambda: on.PCA().fit(lazy, sample_weight=0), "every sample weight is zero"),
         (lambda: on.Lasso(alpha=-1).fit(lazy, Y), "alpha must"),
         (lambda: on.KMeans(401).fit(lazy), "n_clusters is 401"),

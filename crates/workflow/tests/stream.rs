@@ -10,7 +10,9 @@ use tuidao_datasets::{Regression, digits, iris};
 use tuidao_linear_models::*;
 use tuidao_pca::Pca;
 use tuidao_workflow::StandardScaler;
-use tuidao_workflow::prelude::stream::{ColumnSummary, SummariseTable, TableSummary, remote};
+use tuidao_workflow::prelude::stream::{
+    BatchSource, ColumnSummary, SummariseTable, TableSummary, remote,
+};
 use tuidao_workflow::prelude::*;
 
 const NO_PENALTY: f64 = f64::INFINITY;
@@ -304,7 +306,7 @@ fn a_bad_batch_is_named_and_left_out() {
         seen.update(&good().target(&[1.0, f64::INFINITY])),
         &["batch 3:", "y has infinity at row 1"],
     );
-    assert_error(seen.update(&good().target(y).weights([1.0, -1.0])), &["negative at row 1"]);
+    assert_error(seen.update(&good().target(y).weights([1.0, -1.0])), &["negative", "at row 1"]);
     assert_error(seen.update(&good().target(&[1.0])), &["y has 1 values for 2 rows"]);
     assert_error(seen.update(&good()), &["y has 0 columns, but had 1"]);
     assert_error(seen.update(&Batch::new([[1.0]; 2]).target(y)), &["x has 1 columns, but had 2"]);
@@ -316,17 +318,34 @@ fn a_bad_batch_is_named_and_left_out() {
 }
 
 #[test]
+fn a_source_knows_the_labels_of_batches_that_weigh_nothing() {
+    let batch =
+        |labels: &[&str], weight| Batch::new([[1.0], [2.0]]).labels(labels).weights([weight; 2]);
+    let (partitions, monitor) =
+        ([batch(&["c", "b"], 1.0), batch(&["a", "a"], 0.0)], Monitor::default());
+    let source = remote::source(|request| {
+        let respond =
+            |(index, rows)| remote::answer::<SummariseTable, _, _>(&request, index, rows, &monitor);
+        remote::merge::<SummariseTable>(
+            &partitions.iter().enumerate().map(respond).collect::<Result<Vec<_>>>()?,
+        )
+    });
+    assert_eq!(source.aggregate(SummariseTable, &monitor).unwrap().columns().n_rows(), 2);
+    assert_eq!(Vec::from_iter(source.labels().iter().map(ToString::to_string)), ["a", "b", "c"]);
+}
+
+#[test]
 fn messages_carry_a_fit() {
     let (Sample { x, .. }, monitor) = (Sample::new(Task::Unsupervised, 50, 0), Monitor::default());
     let fit = |x: &DMatrix<f64>, damage: u8| {
-        Pca::new().fit_source(&remote::source(|question| {
+        Pca::new().fit_source(&remote::source(|request| {
             let answer = |(index, cut)| {
-                remote::answer::<SummariseTable, _, _>(&question, index, &rows(x, &cut), &monitor)
+                remote::answer::<SummariseTable, _, _>(&request, index, &rows(x, &cut), &monitor)
             };
-            let mut answers =
+            let mut responses =
                 cuts(50).into_iter().enumerate().map(answer).collect::<Result<Vec<_>>>()?;
-            answers[5][40] ^= damage;
-            let halves = [&answers[..4], &answers[4..]].map(remote::merge::<SummariseTable>);
+            responses[5][40] ^= damage;
+            let halves = [&responses[..4], &responses[4..]].map(remote::merge::<SummariseTable>);
             remote::merge::<SummariseTable>(&halves.into_iter().collect::<Result<Vec<_>>>()?)
         }))
     };

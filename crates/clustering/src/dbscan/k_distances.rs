@@ -105,9 +105,9 @@ struct KnnSearch<'a> {
     reduced: ReducedDistance,
     k: usize,
     point: Vec<f64>,
-    /// The k least so far, among others.
+    /// Reduced distances, among which are the k smallest so far.
     sums: Vec<f64>,
-    /// The k-th least so far.
+    /// The k-th smallest so far.
     kth_smallest: f64,
 }
 
@@ -126,8 +126,8 @@ impl KnnSearch<'_> {
         if let Some(halves) = node.children() {
             let [a, b] =
                 halves.map(|half| (reduced.min_to_box(&self.point, tree.bounds(half)), half));
-            for (least, half) in if a.0 <= b.0 { [a, b] } else { [b, a] } {
-                if least < self.kth_smallest {
+            for (lower_bound, half) in if a.0 <= b.0 { [a, b] } else { [b, a] } {
+                if lower_bound < self.kth_smallest {
                     self.visit(half);
                 }
             }

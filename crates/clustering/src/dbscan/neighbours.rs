@@ -1,6 +1,6 @@
 //! Radius queries between leaves: which points of one are within ε of which points of another.
 //!
-//! An answer is a bit set for each point, is used at once and is never kept. With few coordinates
+//! The result is a bit set for each point, which is used at once and not kept. With few coordinates
 //! the sums are computed outright. With many, boxes rule out little and nearly all the work is
 //! here, so [`gemm_distance`](crate::expanded) distances settle the pairs that are not close to ε.
 

@@ -126,7 +126,7 @@ impl ElkanBounds<'_> {
         if n_candidates * SINGLE_DISTANCE_COST > k {
             return None;
         }
-        let (mut best, mut least) = (assigned, f64::INFINITY);
+        let (mut best, mut smallest) = (assigned, f64::INFINITY);
         for &centre in &candidates[..n_candidates] {
             let length = if centre == assigned {
                 assigned_distance
@@ -134,13 +134,13 @@ impl ElkanBounds<'_> {
                 distance(row, centre_at(centre))
             };
             stored[centre] = plus_path_length(length * slack, path_length[centre]);
-            if length < least {
-                (best, second, least) = (centre, second.min(least), length);
+            if length < smallest {
+                (best, second, smallest) = (centre, second.min(smallest), length);
             } else {
                 second = second.min(length);
             }
         }
-        Some((Nearest::measured(best, least, second, width), n_candidates))
+        Some((Nearest::measured(best, smallest, second, width), n_candidates))
     }
 }
 

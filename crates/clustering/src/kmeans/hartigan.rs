@@ -71,11 +71,12 @@ impl Clusters {
         vectorized(
             #[inline(always)]
             || {
-                let (mut best, mut least) = (None, -self.change(from, x, -w) * (1.0 - MIN_GAIN));
+                let (mut best, mut best_cost) =
+                    (None, -self.change(from, x, -w) * (1.0 - MIN_GAIN));
                 for to in targets.filter(|&to| to != from) {
                     let cost = self.change(to, x, w);
-                    if cost < least {
-                        (best, least) = (Some(to), cost);
+                    if cost < best_cost {
+                        (best, best_cost) = (Some(to), cost);
                     }
                 }
                 best

@@ -27,6 +27,7 @@ pub struct InMemory<'a> {
     pub rows: &'a Points<'a>,
     pub labels: Vec<u32>,
     monitor: &'a Monitor,
+    /// For each cluster, the most that the margin of a row in it can have lost since the start.
     drift: Vec<f64>,
     /// For each row, the drift of its cluster up to which its label cannot change.
     drift_limit: Vec<f64>,

@@ -25,7 +25,7 @@ use crate::points::{Points, Scaling, Values};
 
 /// Seeds are drawn again if all rows cost more than this many times what the sample predicted.
 const MAX_COST_RATIO: f64 = 1.2;
-/// Each round finds the far clusters of one more order of size.
+/// Each seeding finds distant clusters that the one before missed. This bounds the passes.
 const MAX_SEEDINGS: usize = 8;
 
 /// The source of the rows, and what the first pass found of them.
@@ -78,7 +78,7 @@ impl Remote<'_> {
 }
 
 fn wrong_response() -> Error {
-    Error::input("the source gave the answer to another request")
+    Error::input("the source gave the response to another request")
 }
 
 impl KMeansBackend for Remote<'_> {

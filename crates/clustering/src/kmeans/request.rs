@@ -1,4 +1,4 @@
-//! What K-Means asks of rows that are not in memory, and how a batch answers.
+//! K-Means' requests for rows that are not in memory, and each batch's response.
 //!
 //! A batch keeps no labels between passes. It needs none: a row's label is its nearest centre,
 //! unless it is one of the few that were relocated to an empty cluster. Whether any label has changed

@@ -8,10 +8,10 @@
 //! use tuidao_core::Monitor;
 //!
 //! let (partitions, monitor) = ([Batch::new([[1.0], [2.0]]), Batch::new([[3.0], [6.0]])], Monitor::default());
-//! let source = remote::source(|question| {
-//!     let answer = |(index, rows)| remote::answer::<SummariseColumns, _, _>(&question, index, rows, &monitor);
-//!     let answers = partitions.iter().enumerate().map(answer).collect::<Result<Vec<_>, _>>()?;
-//!     remote::merge::<SummariseColumns>(&answers)
+//! let source = remote::source(|request| {
+//!     let respond = |(index, rows)| remote::answer::<SummariseColumns, _, _>(&request, index, rows, &monitor);
+//!     let responses = partitions.iter().enumerate().map(respond).collect::<Result<Vec<_>, _>>()?;
+//!     remote::merge::<SummariseColumns>(&responses)
 //! });
 //! assert_eq!(source.aggregate(SummariseColumns, &monitor)?.means(), [3.0]);
 //! # Ok::<(), tuidao_core::Error>(())

@@ -45,10 +45,11 @@ def row_partitions(collection: Collection) -> tuple[list[Delayed], list[float]]:
     The graph is not optimised. That would give columns of one frame each a copy of its steps, and
     two runs of a shuffle need not put the rows in the same order.
     """
+    untyped: Any = collection
+    blocks = untyped.to_delayed(optimize_graph=False)
     if not isinstance(collection, da.Array):
-        parts = collection.to_delayed(optimize_graph=False)
-        return parts, [math.nan] * len(parts)
-    grid = collection.to_delayed(optimize_graph=False).reshape(collection.numblocks[0], -1)
+        return blocks, [math.nan] * len(blocks)
+    grid = blocks.reshape(collection.numblocks[0], -1)
     parts = [row[0] if len(row) == 1 else task("columns", np.hstack, list(row)) for row in grid]
     return parts, list(collection.chunks[0])
 
@@ -78,7 +79,10 @@ def aligned(X: Collection, y: Data | None, sample_weight: Data | None) -> list[L
     unknown = [task("length", len, part) for part, length in pairs if math.isnan(length)]
     measured = iter(compute(unknown))
     starts = {
-        name: [0, *itertools.accumulate(next(measured) if math.isnan(n) else n for n in lengths)]
+        name: [
+            0,
+            *itertools.accumulate(next(measured) if math.isnan(n) else int(n) for n in lengths),
+        ]
         for name, (_, lengths) in cut.items()
     }
     n_rows = starts["X"][-1]

@@ -79,12 +79,12 @@ class Partitions:
         blocks = aligned(X, y if supervised else None, sample_weight)
         if estimator._takes_gaps_and_categories and "levels" not in extra:
             extra["levels"] = _levels(X, blocks)
-        targets = None
+        targets: NDArray[Any] | None = None
         if is_classifier(estimator):
             # scikit-learn warns of labels that are nearly all distinct.
             targets = np.repeat(classes(blocks), 2)
         elif supervised:
-            targets = np.zeros((1, *(y.shape if hasattr(y, "shape") else np.shape(y))[1:]))
+            targets = np.zeros((1, *_shape(y)[1:]))
         rows = stand_in(X, 1 if targets is None else len(targets))
         return cls.read(estimator, estimator._job(rows, targets, None, **extra), blocks)
 
@@ -166,10 +166,9 @@ class _Reader:
             X = as_seconds(X)
             coded = X if self.levels is None else _categories.encode(X, self.levels)
             values = check_array(coded, input_name="X", **FEATURES)
-            if values.shape[1] != self.template.x.values.shape[1]:
-                raise ValueError(
-                    f"X has {values.shape[1]} columns, but {self.form.x.values.shape[1]} are needed"
-                )
+            width = self.template.x.values.shape[1]
+            if values.shape[1] != width:
+                raise ValueError(f"X has {values.shape[1]} columns, but {width} are needed")
             weights = row_weights(weights, len(values))
             if self.classes is not None:
                 y = _class_indices(_labels(y), weights, self.classes)
@@ -187,6 +186,10 @@ def classes(blocks: list[LazyPartition]) -> NDArray[Any]:
     """The sorted labels of all rows, whatever their weights."""
     found = [task("classes", _partition_classes, block.number, block.y) for block in blocks]
     return compute([tree_reduce(found, _union)])[0]
+
+
+def _shape(values: Any) -> tuple[int, ...]:
+    return values.shape if hasattr(values, "shape") else np.shape(values)
 
 
 def _labels(y: ArrayLike) -> NDArray[Any]:

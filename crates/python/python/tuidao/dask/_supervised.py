@@ -1,74 +1,60 @@
-"""Accuracy and R² from a summary of each partition.
-
-R² = 1 − Σw(y − ŷ)² / Σw(y − ȳ)². Each partition gives the second sum around its own mean, and two
-of them join as  S = S₁ + S₂ + (ȳ₂ − ȳ₁)² W₁W₂ / (W₁ + W₂),  so an offset in y costs no accuracy.
-"""
-
-from typing import Any, NamedTuple
+"""Accuracy and R² on a cluster: each partition gives mergeable sums, from Rust's metrics."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.metrics import accuracy_score
-from sklearn.utils.validation import check_array
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_array, column_or_1d
 
-from tuidao._estimator import row_weights
+from tuidao._classifier import Classifier
+from tuidao._estimator import Regressor, row_weights
+from tuidao._tuidao import Score
 from tuidao.dask._base import Distributed, on_worker
-from tuidao.dask._blocks import aligned, is_lazy
+from tuidao.dask._blocks import Data, aligned, is_lazy
 from tuidao.dask._cluster import compute, in_partition, task, tree_reduce
-
-
-class _Sums(NamedTuple):
-    weight: float = 0.0
-    # The weight of the wrong labels, or each target's squared error.
-    error: Any = 0.0
-    mean: Any = 0.0
-    spread: Any = 0.0
 
 
 class Supervised(Distributed):
     """A distributed classifier or regressor."""
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of a classifier, or the R² of a regressor."""
+    def score(self, X: Data, y: Data, sample_weight: Data | None = None) -> float:
+        """The accuracy of a classifier, or the R² of a regressor, averaged over its targets."""
         if not is_lazy(X):
             return self.to_local().score(X, y, sample_weight)
         model = self._broadcast()
-        own = [
-            task("score", _sums, model, b.number, b.x, b.y, b.weights)
-            for b in aligned(X, y, sample_weight)
+        scores = [
+            task("score", _scores, model, block.number, block.x, block.y, block.weights)
+            for block in aligned(X, y, sample_weight)
         ]
-        weight, error, _, spread = compute([tree_reduce(own, _merge)])[0]
-        if weight == 0:
-            raise ValueError("every sample weight is zero; give some row a weight above 0")
-        if is_classifier(self):
-            return float(1 - error / weight)
-        # As in scikit-learn, a constant target scores 1 if it is met and else 0.
-        pairs = zip(error, spread, strict=True)
-        return float(np.mean([1 - e / s if s else e == 0 for e, s in pairs]))
+        return float(
+            np.mean([score.value() for score in compute([tree_reduce(scores, _merge)])[0]])
+        )
 
 
-def _sums(model: Any, number: int, X: Any, y: Any, weights: Any) -> _Sums:
+def _scores(
+    model: Classifier | Regressor,
+    number: int,
+    X: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None,
+) -> list[Score]:
+    """The partition's score for each target."""
     with in_partition(number):
-        w: Any = row_weights(1.0 if weights is None else weights, len(X))
-        if not (np.isfinite(w) & (w >= 0)).all():
-            raise ValueError("sample_weight must be finite and not negative")
-        if not w.any():
-            return _Sums()
         predicted = on_worker(model).predict(X)
+        n_rows, metric = len(predicted), "accuracy" if is_classifier(model) else "r2"
         if is_classifier(model):
-            return _Sums(w.sum(), w.sum() * (1 - accuracy_score(y, predicted, sample_weight=w)))
-        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y").reshape(len(X), -1)
-        predicted = predicted.reshape(len(X), -1)
-        if y.shape != predicted.shape:
-            raise ValueError(f"y has {y.shape[1]} targets, but the model has {predicted.shape[1]}")
-        origin = y[w.argmax()]
-        mean = origin + np.average(y - origin, axis=0, weights=w)
-        return _Sums(w.sum(), w @ (y - predicted) ** 2, mean, w @ (y - mean) ** 2)
+            labels = unique_labels(y, predicted)
+            y, predicted = labels.searchsorted(column_or_1d(y)), labels.searchsorted(predicted)
+        targets = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        targets, outputs = (
+            np.array(values.reshape(n_rows, -1).T, np.float64, order="C")
+            for values in (targets, predicted)
+        )
+        if len(targets) != len(outputs):
+            raise ValueError(f"y has {len(targets)} targets, but the model has {len(outputs)}")
+        checked = row_weights(weights, n_rows)
+        return [Score(metric, *pair, checked) for pair in zip(targets, outputs, strict=True)]
 
 
-def _merge(a: _Sums, b: _Sums) -> _Sums:
-    if not (a.weight and b.weight):
-        return a if a.weight else b
-    weight, gap = a.weight + b.weight, b.mean - a.mean
-    spread = a.spread + b.spread + gap**2 * a.weight * (b.weight / weight)
-    return _Sums(weight, a.error + b.error, a.mean + gap * (b.weight / weight), spread)
+def _merge(earlier: list[Score], later: list[Score]) -> list[Score]:
+    return [first.merged(second) for first, second in zip(earlier, later, strict=True)]
