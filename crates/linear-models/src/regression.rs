@@ -6,7 +6,7 @@ use tuidao_core::matrix::Float;
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::Settings;
-use tuidao_core::stream::{BatchSource, Data, SummariseTable, TableSummary};
+use tuidao_core::stream::{BatchSource, GramSource, SummariseTable, TableSummary};
 use tuidao_core::{Error, Result, check};
 
 use crate::lasso::{self, Alphas, ElasticNet, Lasso, Path};
@@ -14,13 +14,13 @@ use crate::least_squares::{self, LeastSquaresRequest, LinearRegression, Ridge};
 use crate::model::{LinearModel, MultiLinearModel, Solution};
 
 /// The summary as data. Fails unless it has rows and targets.
-fn with_targets(summary: &TableSummary) -> Result<Data<'_>> {
+fn with_targets(summary: &TableSummary) -> Result<GramSource<'_>> {
     summary.columns().schema()?;
     if summary.columns().n_targets() == 0 {
         let error = Error::input("the rows have no target");
         return Err(error.with_remedy("give each batch one with Batch::target"));
     }
-    Ok(Data::Summary(summary))
+    Ok(GramSource::Summary(summary))
 }
 
 fn check_one_target(count: usize) -> Result<()> {
@@ -45,14 +45,15 @@ fn fit_columns(
     settings: &impl Settings,
     (x, weights): (Matrix, Weights),
     y: &Matrix,
-    solve: impl FnOnce(Data) -> Result<Vec<Solution>>,
+    solve: impl FnOnce(GramSource) -> Result<Vec<Solution>>,
 ) -> Result<MultiLinearModel> {
     check::one_per_row("y", y.nrows(), x.nrows())?;
     check::at_least("the number of targets", y.ncols(), 1)?;
     let y = y.try_to_dmatrix()?;
     let targets: Vec<&[f64]> = y.as_slice().chunks(y.nrows()).collect();
     targets.iter().try_for_each(|target| check::finite("y", target))?;
-    let solutions = solve(Data::Rows(&Table { x: &x, targets: &targets, weights: &weights }));
+    let solutions =
+        solve(GramSource::InMemory(&Table { x: &x, targets: &targets, weights: &weights }));
     let solutions = solutions.map_err(|error| error.with_column_names(x.names()))?;
     MultiLinearModel::new(x.schema()?, solutions, settings)
 }
@@ -83,7 +84,7 @@ macro_rules! regression {
             fn fit_data(&self, data: &TrainingData<T>) -> Result<LinearModel> {
                 let (x, y, weights) = data.without_offsets()?;
                 let table = Table { x, targets: &[&fit::targets(y)?], weights };
-                single($solve(&self.$general(), Data::Rows(&table))?, x.schema()?, self)
+                single($solve(&self.$general(), GramSource::InMemory(&table))?, x.schema()?, self)
             }
         }
 
@@ -97,7 +98,7 @@ macro_rules! regression {
                 y: impl AsMatrix,
                 weights: Option<&[f64]>,
             ) -> Result<MultiLinearModel> {
-                let solve = |data: Data| $solve(&self.$general(), data);
+                let solve = |data: GramSource| $solve(&self.$general(), data);
                 fit_columns(self, checked_shapes(&x, weights)?, &y.as_matrix()?, solve)
             }
 
@@ -186,7 +187,7 @@ macro_rules! path {
                 let (x, weights) = checked_shapes(&x, weights)?;
                 check::one_per_row("y", y.len(), x.nrows())?;
                 let table = Table { x: &x, targets: &[&fit::targets(y)?], weights: &weights };
-                self.path_of(Data::Rows(&table), &alphas.into())
+                self.path_of(GramSource::InMemory(&table), &alphas.into())
             }
 
             /// The [`path`](Self::path) of the rows that `summary` has seen, which have one target.
@@ -201,7 +202,7 @@ macro_rules! path {
                 self.path_of(with_targets(summary)?, &alphas.into())
             }
 
-            fn path_of(&self, data: Data, alphas: &Alphas) -> Result<Path> {
+            fn path_of(&self, data: GramSource, alphas: &Alphas) -> Result<Path> {
                 lasso::path(&self.$general(), data, alphas, |alpha| self.clone().alpha(alpha))
             }
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
-use tuidao_core::stream::{Data, Source, SummariseTable, TableSummary};
+use tuidao_core::stream::{BatchSource, GramSource, SummariseTable, TableSummary};
 use tuidao_core::{check, setters};
 
 use crate::solve::{self, Options};
@@ -71,7 +71,7 @@ impl Pca {
     /// # Ok::<(), tuidao_pca::Error>(())
     /// ```
     pub fn fit_summary(&self, summary: &TableSummary) -> Result<PcaModel> {
-        self.fit_data(Data::Summary(&summary.features()?))
+        self.fit_data(GramSource::Summary(&summary.features()?))
     }
 
     fn check(&self) -> Result<()> {
@@ -82,7 +82,7 @@ impl Pca {
         Ok(())
     }
 
-    fn fit_data(&self, data: Data) -> Result<PcaModel> {
+    fn fit_data(&self, data: GramSource) -> Result<PcaModel> {
         self.check()?;
         let (schema, total) = (data.schema()?, data.total_weight());
         let (samples, p) = (data.n_rows().max(total as usize), schema.n_columns());
@@ -101,8 +101,8 @@ impl Pca {
         let wanted = Wanted { count, share: self.variance_share, possible };
         let options = Options { standardize: self.standardize, monitor: &self.monitor };
         let (columns, axes) = match data {
-            Data::Rows(table) => solve::of_rows(options, table, wanted),
-            Data::Summary(_) => solve::of_products(options, data, wanted),
+            GramSource::InMemory(table) => solve::of_rows(options, table, wanted),
+            GramSource::Summary(_) => solve::of_products(options, data, wanted),
         }?;
         let settings = SavedSettings::of(self);
         PcaModel::new(settings, schema, &columns, axes, possible, divisor, self.whiten)
@@ -113,7 +113,7 @@ impl FitUnsupervised for Pca {
     type Model = PcaModel;
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<PcaModel> {
-        self.fit_data(Data::Rows(&Table::new(x, weights)))
+        self.fit_data(GramSource::InMemory(&Table::new(x, weights)))
     }
 }
 
@@ -122,9 +122,9 @@ impl FitBatches for Pca {
     type Model = PcaModel;
     type Request = SummariseTable;
 
-    fn fit_source(&self, source: &dyn Source<SummariseTable>) -> Result<PcaModel> {
+    fn fit_source(&self, source: &dyn BatchSource<SummariseTable>) -> Result<PcaModel> {
         self.check()?;
         check::at_least("n_components", self.n_components.unwrap_or(1), 1)?;
-        self.fit_summary(&source.ask(SummariseTable, &self.monitor)?)
+        self.fit_summary(&source.aggregate(SummariseTable, &self.monitor)?)
     }
 }

@@ -14,7 +14,7 @@ use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
 use tuidao_core::linalg::{self, Scatter, as_rows, plus, product};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Moments, Table};
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 use tuidao_core::{Monitor, blocks, memory};
 
 use crate::eigen::Eigen;
@@ -86,7 +86,7 @@ pub(crate) fn of_rows(options: Options, table: &Table, wanted: Wanted) -> Result
             }
         }
     }
-    of_products(options, Data::Rows(table), wanted)
+    of_products(options, GramSource::InMemory(table), wanted)
 }
 
 /// Requires memory for the dense steps on a matrix of this shape, which faer allocates infallibly.
@@ -96,14 +96,18 @@ fn ensure_room(nrows: usize, ncols: usize) -> Result<()> {
     memory::ensure(nrows.saturating_mul(ncols).saturating_mul(COPIES * size_of::<f64>()))
 }
 
-pub(crate) fn of_products(options: Options, data: Data, wanted: Wanted) -> Result<(Columns, Axes)> {
+pub(crate) fn of_products(
+    options: Options,
+    data: GramSource,
+    wanted: Wanted,
+) -> Result<(Columns, Axes)> {
     let monitor = options.monitor;
     let (columns, axes) =
         by_scatter(options, data.scatter(monitor)?, f64::EPSILON / F64_LOSS, RESIDUAL, wanted)?;
     let careful = || {
         let r = data.factor(monitor)?;
         let rows = Mat::from_fn(r.ncols(), r.nrows(), |j, i| r[(i, j)] / columns.scales[j]);
-        deflation::axes(rows, &columns.lengths, data.wear(), wanted, monitor)
+        deflation::axes(rows, &columns.lengths, data.rounding_error_factor(), wanted, monitor)
     };
     let axes = axes.map_or_else(careful, Ok)?;
     Ok((columns, axes))
@@ -165,7 +169,7 @@ fn scatter_times(
     let (_, sum) =
         blocks::summarise(table.x.nrows(), 8 * TILE_ROWS, block, |(mut mean, a), (other, b)| {
             let mut sum = plus(a, b);
-            add(&mut sum, &mean.absorb(&other));
+            add(&mut sum, &mean.merge(&other));
             (mean, sum)
         })?;
     Ok(unscale(sum.as_ref()))

@@ -11,7 +11,7 @@ use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
-use tuidao_core::stream::{ColumnSummary, Source, SummariseColumns};
+use tuidao_core::stream::{BatchSource, ColumnSummary, SummariseColumns};
 use tuidao_core::{memory, setters};
 
 use crate::{Result, format1};
@@ -107,8 +107,8 @@ impl FitBatches for StandardScaler {
     type Model = ScalerModel;
     type Request = SummariseColumns;
 
-    fn fit_source(&self, source: &dyn Source<SummariseColumns>) -> Result<ScalerModel> {
-        self.fit_summary(&source.ask(SummariseColumns, &self.monitor)?)
+    fn fit_source(&self, source: &dyn BatchSource<SummariseColumns>) -> Result<ScalerModel> {
+        self.fit_summary(&source.aggregate(SummariseColumns, &self.monitor)?)
     }
 }
 

@@ -52,11 +52,6 @@ impl Mean {
         ensure_finite("means", &self.offset, width)
     }
 
-    /// Replaced by `merge`.
-    pub fn absorb(&mut self, other: &Self) -> Vec<f64> {
-        self.merge(other)
-    }
-
     /// Adds the rows of `other`. Returns the row √(W_a W_b / (W_a + W_b)) δ of Chan's identity.
     pub fn merge(&mut self, other: &Self) -> Vec<f64> {
         let mut between = vec![0.0; self.origin.len()];

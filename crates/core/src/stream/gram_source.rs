@@ -14,7 +14,7 @@ const COVERED_MERGE_DEPTH: f64 = 256.0;
 #[derive(Clone, Copy, Debug)]
 pub enum GramSource<'a> {
     /// Rows in memory, which each product reads again.
-    Rows(&'a Table<'a>),
+    InMemory(&'a Table<'a>),
     /// Rows of which only a summary is left.
     Summary(&'a TableSummary),
 }
@@ -23,7 +23,7 @@ impl GramSource<'_> {
     /// The features. Fails if one is a category, or if there are no rows.
     pub fn schema(self) -> Result<Schema> {
         match self {
-            Self::Rows(table) => table.x.check_numbers().and_then(|()| table.x.schema()),
+            Self::InMemory(table) => table.x.check_numbers().and_then(|()| table.x.schema()),
             Self::Summary(summary) => summary.columns().schema().cloned(),
         }
     }
@@ -31,7 +31,7 @@ impl GramSource<'_> {
     /// The number of targets.
     pub fn n_targets(self) -> usize {
         match self {
-            Self::Rows(table) => table.targets.len(),
+            Self::InMemory(table) => table.targets.len(),
             Self::Summary(summary) => summary.columns().n_targets(),
         }
     }
@@ -39,7 +39,7 @@ impl GramSource<'_> {
     /// The number of rows of positive weight.
     pub fn n_rows(self) -> usize {
         match self {
-            Self::Rows(table) => table.weights.n_positive(),
+            Self::InMemory(table) => table.weights.n_positive(),
             Self::Summary(summary) => summary.columns().n_rows(),
         }
     }
@@ -47,7 +47,7 @@ impl GramSource<'_> {
     /// Σw.
     pub fn total_weight(self) -> f64 {
         match self {
-            Self::Rows(table) => table.weights.total(),
+            Self::InMemory(table) => table.weights.total(),
             Self::Summary(summary) => summary.columns().total_weight(),
         }
     }
@@ -58,16 +58,11 @@ impl GramSource<'_> {
     /// must allow for it, or a collinear column would look independent.
     pub fn rounding_error_factor(self) -> f64 {
         match self {
-            Self::Rows(_) => 1.0,
+            Self::InMemory(_) => 1.0,
             Self::Summary(summary) => {
                 (summary.merge_depth() as f64 / COVERED_MERGE_DEPTH).sqrt().max(1.0)
             }
         }
-    }
-
-    /// Replaced by `rounding_error_factor`.
-    pub fn wear(self) -> f64 {
-        self.rounding_error_factor()
     }
 
     /// The centred Gram matrix S, without the products of one target with another.
@@ -75,7 +70,7 @@ impl GramSource<'_> {
     /// Fails as [`Scatter::of`] does.
     pub fn scatter(self, monitor: &Monitor) -> Result<Scatter> {
         match self {
-            Self::Rows(table) => Scatter::of(table, monitor),
+            Self::InMemory(table) => Scatter::of(table, monitor),
             Self::Summary(summary) => Ok(Scatter {
                 mean: summary.mean()?,
                 matrix: gram(summary.factor().as_ref(), monitor)?,
@@ -86,7 +81,7 @@ impl GramSource<'_> {
     /// The R of the QR factorisation, for data whose [`scatter`](Self::scatter) was found.
     pub fn factor(self, monitor: &Monitor) -> Result<Mat<f64>> {
         match self {
-            Self::Rows(table) => Triangle::of(table, monitor).map(|triangle| triangle.factor),
+            Self::InMemory(table) => Triangle::of(table, monitor).map(|triangle| triangle.factor),
             Self::Summary(summary) => Ok(summary.factor()),
         }
     }

@@ -26,12 +26,12 @@ mod source;
 #[cfg(feature = "linalg")]
 mod table;
 
-pub use batch::{Batch, CheckedBatch, CheckedBatch as Part};
+pub use batch::{Batch, CheckedBatch};
 pub use columns::{ColumnSummary, SummariseColumns};
 pub use fit::FitBatches;
 #[cfg(feature = "linalg")]
-pub use gram_source::{GramSource, GramSource as Data};
+pub use gram_source::GramSource;
 pub use request::{Merge, Request};
-pub use source::{BatchSource, BatchSource as Source};
+pub use source::BatchSource;
 #[cfg(feature = "linalg")]
 pub use table::{SummariseTable, TableSummary};

@@ -19,16 +19,9 @@ pub trait Request: Serialize + DeserializeOwned {
 }
 
 /// For implementors: a summary that can be merged with another.
-pub trait Merge: Sized {
+pub trait Merge {
     /// Makes this the summary of its rows and then those of `later`.
-    fn merge(&mut self, later: Self) -> Result<()> {
-        self.absorb(later)
-    }
-
-    /// Replaced by `merge`.
-    fn absorb(&mut self, later: Self) -> Result<()> {
-        self.merge(later)
-    }
+    fn merge(&mut self, later: Self) -> Result<()>;
 }
 
 /// Element-wise sums.

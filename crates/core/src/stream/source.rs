@@ -31,11 +31,6 @@ pub trait BatchSource<R: Request> {
     /// The distinct labels of all rows, whatever their weights, in order. They are known after the
     /// first pass.
     fn labels(&self) -> Vec<AnyLabel>;
-
-    /// Replaced by `aggregate`.
-    fn ask(&self, request: R, monitor: &Monitor) -> Result<R::Summary> {
-        self.aggregate(request, monitor)
-    }
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]

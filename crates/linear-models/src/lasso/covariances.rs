@@ -11,7 +11,7 @@ use tuidao_core::linalg::{self, Scatter, as_rows, ensure_matrices};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 use tuidao_core::{Monitor, blocks, memory};
 
 use crate::vectors::{subtract, sum};
@@ -53,18 +53,18 @@ struct WideTable<'a> {
 
 impl<'a> Covariances<'a> {
     pub fn new(
-        data: Data<'a>,
+        data: GramSource<'a>,
         target: usize,
         fit_intercept: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let Data::Rows(table) = data else {
+        let GramSource::InMemory(table) = data else {
             return Self::of_scatter(data, target, fit_intercept, monitor);
         };
         let table = Table { targets: &table.targets[target..=target], ..*table };
         let (x, p, total) = (table.x, table.x.ncols(), table.weights.total());
         if p <= SCATTER_FEATURES.min(x.nrows()) {
-            return Self::of_scatter(Data::Rows(&table), 0, fit_intercept, monitor);
+            return Self::of_scatter(GramSource::InMemory(&table), 0, fit_intercept, monitor);
         }
         let moments = Moments::of(&table, monitor)?;
         let (variances, mean, zeros) = (moments.variances(), moments.mean, vec![0.0; p + 1]);
@@ -83,7 +83,7 @@ impl<'a> Covariances<'a> {
     }
 
     fn of_scatter(
-        data: Data,
+        data: GramSource,
         target: usize,
         fit_intercept: bool,
         monitor: &Monitor,

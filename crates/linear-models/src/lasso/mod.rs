@@ -20,7 +20,7 @@ mod support;
 
 use tuidao_core::Result;
 use tuidao_core::settings::Settings;
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 
 pub use self::settings::{Alphas, ElasticNet, Lasso};
 pub(crate) use self::solver::PathSolver;
@@ -37,7 +37,7 @@ pub struct Path {
 }
 
 /// The solution for each target.
-pub(crate) fn solve(settings: &ElasticNet, data: Data) -> Result<Vec<Solution>> {
+pub(crate) fn solve(settings: &ElasticNet, data: GramSource) -> Result<Vec<Solution>> {
     let solve =
         |target| Ok(PathSolver::new(settings, data, target)?.path(&[settings.alpha])?.remove(0));
     (0..data.n_targets()).map(solve).collect()
@@ -46,7 +46,7 @@ pub(crate) fn solve(settings: &ElasticNet, data: Data) -> Result<Vec<Solution>> 
 /// The path of the first target. Each model keeps the settings that `saved` makes of its α.
 pub(crate) fn path<S: Settings>(
     settings: &ElasticNet,
-    data: Data,
+    data: GramSource,
     alphas: &Alphas,
     saved: impl Fn(f64) -> S,
 ) -> Result<Path> {

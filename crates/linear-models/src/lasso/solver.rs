@@ -8,7 +8,7 @@ use tuidao_core::check;
 use tuidao_core::linalg::ensure_matrices;
 use tuidao_core::optimize::Convergence;
 use tuidao_core::split::select;
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 
 use super::columns::Columns;
 use super::coordinate::minimise;
@@ -51,7 +51,7 @@ pub(crate) struct PathSolver<'a> {
 }
 
 impl<'a> PathSolver<'a> {
-    pub fn new(settings: &'a ElasticNet, data: Data<'a>, target: usize) -> Result<Self> {
+    pub fn new(settings: &'a ElasticNet, data: GramSource<'a>, target: usize) -> Result<Self> {
         settings.check()?;
         let p = data.schema()?.n_columns();
         for (name, values, needed) in [

@@ -16,7 +16,7 @@ use tuidao_core::linalg::{Cholesky, Scatter};
 use tuidao_core::matrix::{Float, Order};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 use tuidao_core::{Error, Result, blocks, check, memory};
 
 use super::refine::residuals;
@@ -158,7 +158,7 @@ impl LinearRegression {
         }
         let test = WaldTest::new(Distribution::Student(degrees_of_freedom), confidence)?;
         let scatter = Scatter::of(table, &settings.monitor)?;
-        let equations = NormalEquations::new(&settings, Data::Rows(table), &scatter)?;
+        let equations = NormalEquations::new(&settings, GramSource::InMemory(table), &scatter)?;
         let factorised = equations.by_qr()?;
         let in_basis = expand(&vec![1.0; p], &factorised.basis, p);
         if let Some(j) = in_basis.iter().rposition(|&flag| flag == 0.0) {

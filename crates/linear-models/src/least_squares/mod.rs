@@ -21,7 +21,7 @@ mod settings;
 mod tall;
 mod wide;
 
-use tuidao_core::stream::{BatchSource, Data};
+use tuidao_core::stream::{BatchSource, GramSource};
 use tuidao_core::{Result, check};
 
 pub(crate) use self::centred::{CentredRows, Centring};
@@ -34,12 +34,16 @@ use crate::lasso::{self, ElasticNet};
 use crate::model::Solution;
 
 /// The solution for each target.
-pub(crate) fn solve(settings: &Ridge, data: Data) -> Result<Vec<Solution>> {
+pub(crate) fn solve(settings: &Ridge, data: GramSource) -> Result<Vec<Solution>> {
     solve_each(settings, data, &[settings.alpha])
 }
 
 /// The solution for each target, for each of `alphas` in turn.
-pub(crate) fn solve_each(settings: &Ridge, data: Data, alphas: &[f64]) -> Result<Vec<Solution>> {
+pub(crate) fn solve_each(
+    settings: &Ridge,
+    data: GramSource,
+    alphas: &[f64],
+) -> Result<Vec<Solution>> {
     alphas.iter().try_for_each(|&alpha| check::non_negative("alpha", alpha))?;
     let each = |solve: &dyn Fn(&Ridge) -> Result<Vec<Solution>>| {
         let mut solutions = Vec::new();
@@ -51,7 +55,7 @@ pub(crate) fn solve_each(settings: &Ridge, data: Data, alphas: &[f64]) -> Result
     let n_features = data.schema()?.n_columns();
     match data {
         _ if settings.positive => each(&|settings| solve_non_negative(settings, data)),
-        Data::Rows(table) if n_features > data.n_rows() => {
+        GramSource::InMemory(table) if n_features > data.n_rows() => {
             each(&|settings| wide::solve(settings, table))
         }
         _ => {
@@ -64,7 +68,7 @@ pub(crate) fn solve_each(settings: &Ridge, data: Data, alphas: &[f64]) -> Result
 /// The solution for each target of a summary, refined on the rows behind it if that is needed.
 pub(crate) fn solve_with_source(
     settings: &Ridge,
-    summary: Data,
+    summary: GramSource,
     source: &dyn BatchSource<LeastSquaresRequest>,
 ) -> Result<Vec<Solution>> {
     if settings.positive {
@@ -75,7 +79,7 @@ pub(crate) fn solve_with_source(
 }
 
 /// With β ≥ 0 there is no closed form. The problem is the elastic net's with no L1 penalty.
-fn solve_non_negative(settings: &Ridge, data: Data) -> Result<Vec<Solution>> {
+fn solve_non_negative(settings: &Ridge, data: GramSource) -> Result<Vec<Solution>> {
     let net = ElasticNet::new()
         .alpha(settings.alpha / data.total_weight())
         .l1_ratio(0.0)

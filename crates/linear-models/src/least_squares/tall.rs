@@ -10,7 +10,7 @@
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Cholesky, Scatter, absorb_rows, as_rows, ensure_matrices};
 use tuidao_core::split::select;
-use tuidao_core::stream::{BatchSource, Data};
+use tuidao_core::stream::{BatchSource, GramSource};
 
 use super::min_norm::{self, Factorised, SAFE_EIGENVALUE, noise_level};
 use super::refine::{Estimate, Refinement, residual_products};
@@ -30,7 +30,7 @@ const TARGET_ERROR: f64 = 1e-11;
 /// (XᵀX + αI)β = Xᵀy, for each target.
 pub(super) struct NormalEquations<'a> {
     settings: &'a Ridge,
-    data: Data<'a>,
+    data: GramSource<'a>,
     /// The rows behind a summary, if they can be read again.
     source: Option<&'a dyn BatchSource<LeastSquaresRequest>>,
     scatter: &'a Scatter,
@@ -43,7 +43,7 @@ pub(super) struct NormalEquations<'a> {
 }
 
 impl<'a> NormalEquations<'a> {
-    pub fn new(settings: &'a Ridge, data: Data<'a>, scatter: &'a Scatter) -> Result<Self> {
+    pub fn new(settings: &'a Ridge, data: GramSource<'a>, scatter: &'a Scatter) -> Result<Self> {
         let (p, total) = (scatter.matrix.ncols() - data.n_targets(), scatter.mean.weight());
         let (squares, means) = (scatter.diagonal(), scatter.mean.values());
         let offsets: Vec<f64> = means.iter().map(|mean| total.sqrt() * mean).collect();
@@ -86,7 +86,7 @@ impl<'a> NormalEquations<'a> {
         }))?;
         let eigenvalue = factor.smallest_eigenvalue();
         let error = f64::EPSILON * (basis.len() as f64).sqrt() / eigenvalue;
-        if matches!(self.data, Data::Summary(_)) && error > TARGET_ERROR {
+        if matches!(self.data, GramSource::Summary(_)) && error > TARGET_ERROR {
             return None;
         }
         let above_noise = |(&j, length): (&usize, &f64)| eigenvalue.sqrt() * length > self.noise[j];
@@ -152,7 +152,7 @@ impl<'a> NormalEquations<'a> {
     fn refine(&self, factorised: &Factorised, estimates: &mut [Estimate]) -> Result<()> {
         let Self { settings, scatter, penalties, .. } = self;
         let refinement = Refinement { settings, mean: &scatter.mean, penalties, factorised };
-        if let Data::Rows(table) = self.data
+        if let GramSource::InMemory(table) = self.data
             && (table.x.nrows() * table.x.ncols() <= ALWAYS_REFINED
                 || factorised.error > TARGET_ERROR)
         {

@@ -5,7 +5,7 @@
 
 use tuidao_core::matrix::Matrix;
 use tuidao_core::moments::Moments;
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 use tuidao_core::{Monitor, Result};
 
 use super::hessian::CurvatureQuery;
@@ -69,10 +69,10 @@ impl<'a> LogisticBackend<'a> {
     }
 
     /// Lends the features' centred products.
-    pub fn with_products<T>(&self, work: impl FnOnce(Data) -> Result<T>) -> Result<T> {
+    pub fn with_products<T>(&self, work: impl FnOnce(GramSource) -> Result<T>) -> Result<T> {
         match self {
-            Self::InMemory(rows) => work(Data::Rows(&rows.table())),
-            Self::Remote(rows) => work(Data::Summary(&rows.aggregate(Query::Table)?.table)),
+            Self::InMemory(rows) => work(GramSource::InMemory(&rows.table())),
+            Self::Remote(rows) => work(GramSource::Summary(&rows.aggregate(Query::Table)?.table)),
         }
     }
 

@@ -12,7 +12,7 @@ use tuidao_core::linalg::{
 use tuidao_core::matrix::{Matrix, Missing, Order};
 use tuidao_core::model::fill_by_rows;
 use tuidao_core::simd::dot;
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 use tuidao_core::{Monitor, memory};
 
 use crate::affine::Affine;
@@ -49,7 +49,7 @@ impl Rotation {
     /// The rotation, if the columns are collinear. The penalty is the same on each βⱼ·`units[j]`.
     pub fn if_collinear(
         design: &Design,
-        data: Data,
+        data: GramSource,
         l2: &[f64],
         units: &[f64],
         monitor: &Monitor,

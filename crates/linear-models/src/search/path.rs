@@ -2,7 +2,7 @@
 
 use tuidao_core::moments::Table;
 use tuidao_core::split::{Grouping, Split};
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 use tuidao_core::{Error, Result, check};
 
 use super::folds::{FoldLoss, fold_losses};
@@ -31,7 +31,7 @@ pub(super) fn search(
 
     let mut grids = Vec::new();
     for net in &nets {
-        let mut solver = PathSolver::new(net, Data::Rows(table), 0)?;
+        let mut solver = PathSolver::new(net, GramSource::InMemory(table), 0)?;
         let alphas = solver.alphas(&fixed.clone().unwrap_or_default())?;
         drop(solver);
         let losses = path_losses(net, table, &splits, &[], &alphas)?;
@@ -96,7 +96,7 @@ fn solve_after(
     before: &[f64],
     alphas: &[f64],
 ) -> Result<Vec<Solution>> {
-    let mut solver = PathSolver::new(net, Data::Rows(table), 0)?;
+    let mut solver = PathSolver::new(net, GramSource::InMemory(table), 0)?;
     solver.path(&before.iter().step_by(WARM_UP_STRIDE).copied().collect::<Vec<f64>>())?;
     solver.path(alphas)
 }

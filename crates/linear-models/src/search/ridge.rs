@@ -2,7 +2,7 @@
 
 use tuidao_core::moments::Table;
 use tuidao_core::split::Grouping;
-use tuidao_core::stream::Data;
+use tuidao_core::stream::GramSource;
 use tuidao_core::{Error, Result, check};
 
 use super::folds::{FoldLoss, Folds, fold_losses};
@@ -26,7 +26,7 @@ pub(super) fn search(settings: &RidgeCv, table: &Table, grouping: &Grouping) -> 
     let splits = folds.map(|folds| folds.splits(table, grouping)).transpose()?;
     let losses = |alphas: &[f64]| match &splits {
         Some(splits) => fold_losses(table, splits, FoldLoss::UnexplainedShare, |fold| {
-            least_squares::solve_each(&ridge, Data::Rows(fold), alphas)
+            least_squares::solve_each(&ridge, GramSource::InMemory(fold), alphas)
         }),
         None => {
             Ok(leave_one_out::errors(&ridge, table, alphas)?.iter().map(|&e| vec![e]).collect())
@@ -45,7 +45,8 @@ pub(super) fn search(settings: &RidgeCv, table: &Table, grouping: &Grouping) -> 
     let mean_weight = table.weights.total() / table.x.nrows() as f64;
     let search =
         choose(vec![grid], |loss| if splits.is_some() { 1.0 - loss } else { -loss * mean_weight });
-    let best = least_squares::solve_each(&ridge, Data::Rows(table), &[search.alpha()])?.remove(0);
+    let best = least_squares::solve_each(&ridge, GramSource::InMemory(table), &[search.alpha()])?
+        .remove(0);
     Ok(Solution { search: Some(search), ..best })
 }
 
