@@ -17,11 +17,11 @@
 mod booster;
 mod classifier;
 pub mod cluster;
+mod format1;
 mod holdout;
 mod import;
 mod objective;
 mod options;
-mod order;
 mod regressor;
 mod settings;
 mod train;

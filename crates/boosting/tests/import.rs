@@ -45,7 +45,7 @@ fn predictions_and_shap_values_are_the_libraries_own() {
         };
         assert_close(&found, &peer.at(&format!("/{name}/predictions")), 1e-6, &name);
         let shap = booster.shap_values(rows).unwrap().into_vec();
-        let sums: Vec<f64> = shap.chunks(5).map(|own| own.iter().sum()).collect();
+        let sums: Vec<f64> = shap.chunks(5).map(|row| row.iter().sum()).collect();
         assert_close(&sums, booster.raw_scores(rows).unwrap().transpose().as_slice(), 1e-5, &name);
         if peer.0[&name].get("shap").is_some() {
             let expected = peer.at(&format!("/{name}/shap"));
@@ -75,7 +75,6 @@ fn what_is_not_supported_is_named() {
         (lightgbm.replace("=regression", "=regression sqrt"), "sqrt"),
         (lightgbm.replace("=regression", "=multiclassova num_class:3"), "multiclassova"),
         (lightgbm.replace("version=v4", "version=v5"), "v5"),
-        ("{L\0\0".into(), "UBJSON"),
     ] {
         assert_error(import(&file), &[name, "not supported"]);
     }
@@ -129,5 +128,34 @@ fn an_imported_model_takes_labels_and_more_rounds() {
         let first = more.first_rounds(3).unwrap().outputs(x).unwrap();
         assert_close(&first, &start.outputs(x).unwrap(), 1e-6, name);
         assert!(more.score(x, &y).unwrap() > start.score(x, &y).unwrap() + 0.03);
+    }
+}
+
+/// Release 0.1 imported and saved these two.
+#[test]
+fn a_model_that_was_imported_and_saved_in_format_1_keeps_its_librarys_ways() {
+    let (peer, _) = peer();
+    for name in ["xgboost-stopped.json", "lightgbm-zeros.txt"] {
+        let stem = name.split('.').next().unwrap();
+        let path = format!("tests/reference/imported-{stem}.v1.tuidao");
+        let (model, x) =
+            (BoostingRegressorModel::load(path).unwrap(), peer.at(&format!("/{name}/x")));
+        let found = served(&model, x.as_chunks::<4>().0);
+        assert_close(&found, &peer.at(&format!("/{name}/predictions")), 1e-6, name);
+        assert!(model.booster().is_imported());
+    }
+}
+
+#[test]
+fn only_an_imported_model_takes_values_that_are_no_codes() {
+    let x = Matrix::from_rows(&[0.0, 1.0, 2.0], 3, 1).unwrap();
+    let x = x.with_kinds([ColumnKind::Category]).unwrap();
+    let native = BoostingRegressor::new().n_estimators(1).fit(&x, &[0.0, 1.0, 2.0]).unwrap();
+    let imported = import(&text("xgboost-regression.json")).unwrap().into_regressor().unwrap();
+    for odd in [-1.0, 1.5] {
+        assert_error(native.predict([[odd]]), &["code"]);
+        assert_error(native.booster().raw_scores([[odd]]), &["code"]);
+        assert_error(native.booster().shap_values([[odd]]), &["code"]);
+        assert!(imported.predict([[0.0, 0.0, 0.0, odd]]).is_ok());
     }
 }

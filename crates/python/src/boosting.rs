@@ -154,7 +154,7 @@ fn fit_boosting_classifier(job: Job, start: Option<&Model>) -> PyResult<Model> {
     custom.or_failure(job.py(), model)
 }
 
-fn booster(model: &Model) -> PyResult<&Booster> {
+pub fn booster(model: &Model) -> PyResult<&Booster> {
     match &model.0 {
         AnyModel::BoostingRegressor(model) => Ok(model.booster()),
         _ => model.typed().map(ClassifierModel::booster),

@@ -8,9 +8,11 @@ use tuidao_core::loss::{Logistic, Softmax};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
-use tuidao_core::storage::{Valid, Validate, ensure};
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::storage::{self, Valid, Validate, ensure};
 
-use crate::{Booster, Error, Link, Result};
+use super::scores::Booster;
+use crate::{Error, Link, Result, format1};
 
 /// A fitted or imported boosted classifier, with labels of type `C`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +40,7 @@ impl<C> Validate for Fitted<C> {
 impl<C: Class> BoostingClassifierModel<C> {
     /// The model that predicts `classes` with `booster`. Fails unless its scores suit them.
     pub fn new(classes: Classes<C>, booster: Booster) -> Result<Self> {
-        Valid::checked(Fitted { classes, booster }).map(Self).map_err(Error::Storage)
+        Valid::loaded(Fitted { classes, booster }).map(Self)
     }
 
     /// The trees, with their importances, SHAP values and validation history.
@@ -58,7 +60,7 @@ impl<C: Class> BoostingClassifierModel<C> {
 
     /// The same model with other `labels`, such as names for the numbers of an imported model.
     ///
-    /// Fails unless there is one for each class, in sorted order.
+    /// Fails unless they are distinct, and there is one for each class.
     pub fn with_labels<L: Label>(self, labels: &[L]) -> Result<BoostingClassifierModel<L::Class>> {
         let (given, needed) = (labels.len(), self.classes().len());
         if given != needed {
@@ -71,12 +73,13 @@ impl<C: Class> BoostingClassifierModel<C> {
 
 fn probabilities(booster: &Booster, rows: &[f64], out: &mut [f64]) {
     if booster.link() == Link::Softmax {
-        booster.score(rows, out);
+        booster.write_scores(rows, out);
         return out.chunks_exact_mut(booster.n_scores()).for_each(Softmax::probabilities);
     }
-    // The scores wait in the second half, which the pairs never overtake.
+    // The scores go in the second half of `out`. Writing the pairs from the front then overwrites
+    // only scores that have been read.
     let n = out.len() / 2;
-    booster.score(rows, &mut out[n..]);
+    booster.write_scores(rows, &mut out[n..]);
     for row in 0..n {
         (out[2 * row], out[2 * row + 1]) = Logistic::probabilities(out[n + row]);
     }
@@ -84,6 +87,10 @@ fn probabilities(booster: &Booster, rows: &[f64], out: &mut [f64]) {
 
 impl<C: Class> Evaluate for BoostingClassifierModel<C> {
     const MISSING: Missing = Missing::Allowed;
+
+    fn takes_any_code(&self) -> bool {
+        self.booster().is_imported()
+    }
 
     fn input_schema(&self) -> &Schema {
         self.booster().schema()
@@ -113,5 +120,14 @@ impl<C: Class> Classifier for BoostingClassifierModel<C> {
 impl<C: Class> Stored for BoostingClassifierModel<C> {
     fn kind() -> String {
         "boosting-classifier".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        self.booster().settings()
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        let classes: storage::format1::Classes = storage::format1::decode(payload)?;
+        Self::new(classes.migrate()?, Booster::new(format1::ensemble(payload)?))
     }
 }

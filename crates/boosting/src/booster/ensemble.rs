@@ -1,55 +1,62 @@
-//! A sum of trees as it is stored.
+//! A sum of trees, in rounds.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Schema;
 use tuidao_core::settings::SavedSettings;
-use tuidao_core::storage::{Validate, ensure, ensure_finite};
-use tuidao_core::tree::{Node, Tree};
+use tuidao_core::storage::{Validate, array, ensure, ensure_finite};
+use tuidao_core::tree::predictor::{Boosted, Preprocessing, TreeEnsemble};
+use tuidao_core::tree::{Node, Tree, TreeBuilder};
+use tuidao_core::{Result, memory};
 
+use super::conventions::Conventions;
 use crate::Link;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A node, its cover and gain, and half a leaf value, as about half of all nodes are leaves.
+const BYTES_PER_NODE: usize = 16 + 8 + 8 + 4;
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Ensemble {
     pub schema: Schema,
     pub link: Link,
-    /// Each score before any tree.
-    pub base: Vec<f64>,
+    /// Each raw score before any tree.
+    pub base_scores: Vec<f64>,
     /// Round after round, and within a round score after score.
-    pub stages: Vec<Stage>,
+    pub trees: Vec<BoostedTree>,
     /// How many trees a round has for each score. Only an imported model has more than one.
-    pub parallel: usize,
-    /// How each column is read; empty if all are read as they are.
-    pub readings: Vec<Reading>,
-    /// Whether a score is rounded to `f32` after each tree, as XGBoost does.
-    pub sums_in_f32: bool,
+    pub num_parallel_tree: usize,
     pub history: Vec<Curve>,
     pub best: Option<Best>,
-    #[serde(skip)]
     pub settings: SavedSettings,
-    /// The objective that an imported file names.
-    #[serde(skip)]
-    pub imported_objective: Option<String>,
+    /// `None` unless the model was imported, or continues one that was.
+    pub conventions: Option<Conventions>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stage {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BoostedTree {
     pub tree: Tree,
     /// The gain of each node's split, and 0 for a leaf.
     pub gains: Vec<f64>,
 }
 
-impl Stage {
-    /// A leaf's value or a branch's gain, and its cover, a line each.
-    pub fn describe(&self, node: usize) -> String {
-        let cover = self.tree.covers()[node] as f32;
-        match self.tree.node(node) {
-            Node::Leaf(values) => format!("value = {:?}\ncover = {cover:?}", values[0]),
-            Node::Branch { .. } => {
-                format!("gain = {:?}\ncover = {cover:?}", self.gains[node] as f32)
+impl BoostedTree {
+    /// The same tree with its leaves multiplied by `factor`. Fails if one overflows.
+    fn scaled(&self, factor: f64) -> Result<Self> {
+        let (mut builder, mut gains) = (TreeBuilder::new(1), self.gains.clone());
+        // The builder numbers the nodes anew, as their parents open them.
+        let mut numbers = vec![0; self.tree.n_nodes()];
+        for (index, (node, &cover)) in self.tree.nodes().zip(self.tree.covers()).enumerate() {
+            gains[numbers[index]] = self.gains[index];
+            match node {
+                Node::Leaf(values) => builder.leaf(numbers[index], &[values[0] * factor], cover),
+                Node::Branch { split, left } => {
+                    numbers[left] = builder.branch(numbers[index], split, cover);
+                    numbers[left + 1] = numbers[left] + 1;
+                }
             }
         }
+        Ok(Self { tree: builder.finish()?, gains })
     }
 }
 
@@ -62,6 +69,7 @@ pub struct Curve {
     /// XGBoost's name for the metric, such as `rmse` or `logloss`.
     pub metric: String,
     /// Its value after each round.
+    #[serde(with = "array")]
     pub values: Vec<f64>,
 }
 
@@ -71,100 +79,134 @@ pub struct Curve {
 pub struct Best {
     /// The last round with which the model predicts, from 0: XGBoost's `best_iteration`.
     pub round: usize,
-    /// The watched metric after that round.
+    /// The metric that early stopping followed, after that round.
     pub score: f64,
 }
 
-/// What another library does to a value before its trees see it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Reading {
-    AsItIs,
-    /// LightGBM's `zero_as_missing`.
-    ZeroIsMissing,
-    /// LightGBM drops the fraction of a category.
-    Truncated,
-    /// XGBoost rounds a category to `f32`, and then down.
-    NarrowedAndFloored,
-}
-
-impl Reading {
-    /// LightGBM takes a value of at most this size for zero.
-    pub const ZERO: f64 = 1e-35f32 as f64;
-
-    #[inline(always)]
-    pub fn apply(self, value: f64) -> f64 {
-        match self {
-            Self::ZeroIsMissing if value.abs() <= Self::ZERO => f64::NAN,
-            Self::AsItIs | Self::ZeroIsMissing => value,
-            Self::Truncated => value.trunc(),
-            Self::NarrowedAndFloored => (value as f32).clamp(f32::MIN, f32::MAX).floor().into(),
-        }
-    }
-}
-
 impl Ensemble {
-    /// An ensemble with no trees yet.
-    pub fn new(schema: Schema, link: Link, base: Vec<f64>) -> Self {
-        let (stages, readings, history) = Default::default();
+    /// An ensemble with no trees yet, whose settings are unknown.
+    pub fn new(schema: Schema, link: Link, base_scores: Vec<f64>) -> Self {
         Self {
             schema,
             link,
-            base,
-            stages,
-            parallel: 1,
-            readings,
-            sums_in_f32: false,
-            history,
+            base_scores,
+            trees: Vec::new(),
+            num_parallel_tree: 1,
+            history: Vec::new(),
             best: None,
             settings: SavedSettings::UNKNOWN,
-            imported_objective: None,
+            conventions: None,
         }
     }
 
     pub fn trees_per_round(&self) -> usize {
-        self.parallel.saturating_mul(self.base.len())
+        self.num_parallel_tree.saturating_mul(self.base_scores.len())
     }
 
     pub fn n_rounds(&self) -> usize {
-        self.stages.len() / self.trees_per_round()
+        self.trees.len() / self.trees_per_round()
     }
 
     /// The rounds with which it predicts.
     pub fn rounds_in_use(&self) -> Range<usize> {
-        0..self.best.map_or(self.n_rounds(), |best| best.round + 1)
+        0..self.best.map_or_else(|| self.n_rounds(), |best| best.round + 1)
     }
 
     /// The trees of `rounds`, each with the score to which it adds.
-    pub fn stages_of(&self, rounds: Range<usize>) -> impl Iterator<Item = (&Stage, usize)> {
+    pub fn trees_of(&self, rounds: Range<usize>) -> impl Iterator<Item = (&BoostedTree, usize)> {
         let per_round = self.trees_per_round();
-        let stages = self.stages[rounds.start * per_round..rounds.end * per_round].iter();
-        stages.enumerate().map(move |(at, stage)| (stage, at % per_round / self.parallel))
+        let trees = self.trees[rounds.start * per_round..rounds.end * per_round].iter();
+        trees.zip(0..).map(move |(tree, index)| (tree, index % per_round / self.num_parallel_tree))
     }
 
-    pub fn reading(&self, column: usize) -> Reading {
-        self.readings.get(column).copied().unwrap_or(Reading::AsItIs)
+    /// For each column, or empty if the model was trained here.
+    pub fn preprocessing(&self) -> &[Preprocessing] {
+        self.conventions.as_ref().map_or(&[], |conventions| &conventions.preprocessing)
+    }
+
+    pub fn sums_in_f32(&self) -> bool {
+        self.conventions.as_ref().is_some_and(|conventions| conventions.sums_in_f32)
+    }
+
+    /// The factor on a raw score before the link, which is 1 but for some of LightGBM's models.
+    pub fn link_scale(&self) -> f64 {
+        let scale = |conventions: &Conventions| conventions.link_scale(self.rounds_in_use().len());
+        self.conventions.as_ref().map_or(1.0, scale)
+    }
+
+    /// A copy with the trees of `rounds` alone, and no validation history.
+    pub fn slice(&self, rounds: Range<usize>) -> Result<Self> {
+        let trees = || self.trees_of(rounds.clone()).map(|(tree, _)| tree);
+        memory::ensure(trees().map(|tree| BYTES_PER_NODE * tree.gains.len()).sum())?;
+        Ok(Self {
+            trees: trees().cloned().collect(),
+            num_parallel_tree: self.num_parallel_tree,
+            settings: self.settings.clone(),
+            conventions: self.conventions.clone(),
+            ..Self::new(self.schema.clone(), self.link, self.base_scores.clone())
+        })
+    }
+
+    /// The rounds in use, in a form to which this crate can add its own.
+    pub fn continued(&self) -> Result<Self> {
+        let (mut ensemble, scale) = (self.slice(self.rounds_in_use())?, self.link_scale());
+        if scale != 1.0 {
+            ensemble.base_scores.iter_mut().for_each(|score| *score *= scale);
+            for tree in &mut ensemble.trees {
+                *tree = tree.scaled(scale)?;
+            }
+        }
+        let conventions = ensemble.conventions.map(Conventions::continued);
+        Ok(Self { conventions, settings: SavedSettings::UNKNOWN, ..ensemble })
+    }
+}
+
+impl TreeEnsemble for Ensemble {
+    fn n_columns(&self) -> usize {
+        self.schema.n_columns()
+    }
+
+    fn n_outputs(&self) -> usize {
+        self.base_scores.len()
+    }
+
+    fn n_trees(&self) -> usize {
+        self.rounds_in_use().len() * self.trees_per_round()
+    }
+
+    fn tree(&self, index: usize) -> &Tree {
+        &self.trees[index].tree
+    }
+
+    fn boosted(&self) -> Option<Boosted<'_>> {
+        Some(Boosted {
+            trees_per_output: self.num_parallel_tree,
+            preprocessing: self.preprocessing(),
+            sums_in_f32: self.sums_in_f32(),
+        })
     }
 }
 
 impl Validate for Ensemble {
     fn validate(&self) -> Result<(), String> {
-        let (n_columns, n_scores) = (self.schema.n_columns(), self.base.len());
-        let suits = if self.link == Link::Softmax { n_scores > 1 } else { n_scores == 1 };
-        ensure(suits, "it has the wrong number of scores")?;
-        ensure_finite("base scores", &self.base, n_scores)?;
-        let whole = self.parallel > 0 && self.stages.len().is_multiple_of(self.trees_per_round());
-        ensure(whole, "its trees do not make whole rounds")?;
-        ensure([0, n_columns].contains(&self.readings.len()), "its columns are not all described")?;
-        for Stage { tree, gains } in &self.stages {
+        let (n_columns, n_scores) = (self.schema.n_columns(), self.base_scores.len());
+        let suits_link = if self.link == Link::Softmax { n_scores > 1 } else { n_scores == 1 };
+        ensure(suits_link, "it has the wrong number of scores")?;
+        ensure_finite("base scores", &self.base_scores, n_scores)?;
+        let are_whole =
+            self.num_parallel_tree > 0 && self.trees.len().is_multiple_of(self.trees_per_round());
+        ensure(are_whole, "its trees do not make whole rounds")?;
+        if let Some(conventions) = &self.conventions {
+            conventions.validate(n_columns)?;
+        }
+        for BoostedTree { tree, gains } in &self.trees {
             tree.ensure_shape(n_columns, 1)?;
             ensure_finite("gains", gains, tree.n_nodes())?;
         }
-        let n_nodes: usize = self.stages.iter().map(|stage| stage.tree.n_nodes()).sum();
-        ensure(n_nodes < 1 << 31, "it has too many nodes")?;
         for Curve { values, .. } in &self.history {
             ensure_finite("validation scores", values, values.len())?;
         }
-        let known = |best: Best| best.round < self.n_rounds() && best.score.is_finite();
-        ensure(self.best.is_none_or(known), "its best round is not among its rounds")
+        let is_valid = |best: Best| best.round < self.n_rounds() && best.score.is_finite();
+        ensure(self.best.is_none_or(is_valid), "its best round is not among its rounds")
     }
 }

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Valid, Validate, ensure};
 
-use crate::{Booster, Error, Link, Result};
+use super::scores::Booster;
+use crate::{Link, Result, format1};
 
 /// A fitted or imported boosted regression.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +31,7 @@ impl Validate for Fitted {
 impl BoostingRegressorModel {
     /// The model that predicts with `booster`. Fails if that has several scores.
     pub fn new(booster: Booster) -> Result<Self> {
-        Valid::checked(Fitted { booster }).map(Self).map_err(Error::Storage)
+        Valid::loaded(Fitted { booster }).map(Self)
     }
 
     /// The trees, with their importances, SHAP values and validation history.
@@ -51,6 +53,10 @@ impl BoostingRegressorModel {
 impl Evaluate for BoostingRegressorModel {
     const MISSING: Missing = Missing::Allowed;
 
+    fn takes_any_code(&self) -> bool {
+        self.booster().is_imported()
+    }
+
     fn input_schema(&self) -> &Schema {
         self.booster().schema()
     }
@@ -65,7 +71,7 @@ impl Evaluate for BoostingRegressorModel {
 
     fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
         let link = self.booster().link();
-        self.booster().score(rows, out);
+        self.booster().write_scores(rows, out);
         out.chunks_exact_mut(1).for_each(|score| link.apply(score));
     }
 }
@@ -75,5 +81,13 @@ impl Regressor for BoostingRegressorModel {}
 impl Stored for BoostingRegressorModel {
     fn kind() -> String {
         "boosting-regressor".into()
+    }
+
+    fn saved_settings(&self) -> &SavedSettings {
+        self.booster().settings()
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        Self::new(Booster::new(format1::ensemble(payload)?))
     }
 }

@@ -53,7 +53,7 @@ impl Worker {
         if !shapes.eq(features.iter().map(|x| (x.nrows(), x.ncols()))) {
             return Err(Error::input("the features are not those of the worker's partitions"));
         }
-        self.0.plan.reread(features)
+        self.0.plan.preprocessed(features)
     }
 }
 

@@ -10,12 +10,12 @@ use tuidao_core::matrix::Order;
 use tuidao_core::ordered::key_f64;
 use tuidao_core::prelude::*;
 use tuidao_core::simd::{CACHE_LINE, before_cache_line, vectorized};
+use tuidao_core::tree::predictor::EytzingerIndex;
 use tuidao_core::{blocks, memory};
 
 use super::binning::Bins;
 use super::fixed_point::GradientPair;
 use crate::Result;
-use crate::order::Ladder as EytzingerIndex;
 
 /// The most columns in a group.
 pub const MAX_GROUP_COLUMNS: usize = 64;

@@ -11,7 +11,7 @@ use super::gain::Bounds;
 use super::grower::{NodeSplit, TreeNode};
 use super::splitter::BinRule;
 use crate::Result;
-use crate::booster::Stage;
+use crate::booster::BoostedTree;
 use crate::settings::BoosterParams;
 
 /// Applies monotone constraints and `max_delta_step` to leaves with refitted `values`.
@@ -42,7 +42,7 @@ pub fn stage(
     values: &[f64],
     layout: &BinLayout,
     units: FixedPointUnits,
-) -> Result<Stage> {
+) -> Result<BoostedTree> {
     let (mut builder, mut gains) = (TreeBuilder::new(1), Vec::with_capacity(nodes.len()));
     let mut queue = VecDeque::from([0]);
     while let Some(at) = queue.pop_front() {
@@ -69,5 +69,5 @@ pub fn stage(
         gains.push(gain * units.g * (units.g / units.h));
         queue.extend([*left, left + 1]);
     }
-    Ok(Stage { tree: builder.finish()?, gains })
+    Ok(BoostedTree { tree: builder.finish()?, gains })
 }

@@ -25,7 +25,7 @@ const MIN_TASK_VALUES: usize = 1 << 12;
 pub fn boost_in_memory(plan: &TrainingPlan, sets: Vec<Partition>) -> Result<Booster> {
     let data = LocalData::new(plan, &sets)?;
     let tables: Vec<_> = sets.into_iter().map(|set| set.x).collect();
-    boost(plan, &mut InMemory { data, tables: &plan.reread(&tables)? })
+    boost(plan, &mut InMemory { data, tables: &plan.preprocessed(&tables)? })
 }
 
 struct InMemory<'a> {

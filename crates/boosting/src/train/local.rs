@@ -65,6 +65,7 @@ impl LocalData {
                 memory::ensure(rows.bytes_needed(&layout, base.len()))?;
                 let initial_scores = |x: &Matrix, rows: Range<usize>| {
                     let sums = plan.start.as_ref().map(|start| start.leaf_sums(x, rows.clone()));
+                    let sums = sums.transpose()?;
                     let score = |at: usize| {
                         let (output, row) = (at / rows.len(), at % rows.len());
                         let earlier = sums.as_ref().map_or(0.0, |s| s[row * base.len() + output]);

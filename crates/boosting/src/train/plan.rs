@@ -86,9 +86,10 @@ impl TrainingPlan {
     }
 
     /// Checked tables as the trees of an imported start see them.
-    pub(crate) fn reread<'a>(&self, tables: &'a [Matrix]) -> Result<Vec<Matrix<'a>>> {
+    pub(crate) fn preprocessed<'a>(&self, tables: &'a [Matrix]) -> Result<Vec<Matrix<'a>>> {
         let read = |x: &'a Matrix| {
-            let copy = self.start.as_ref().map(|start| start.reread(x)).transpose()?.flatten();
+            let copy =
+                self.start.as_ref().map(|start| start.preprocessed(x)).transpose()?.flatten();
             copy.map_or_else(|| x.as_matrix(), Ok)
         };
         tables.iter().map(read).collect()

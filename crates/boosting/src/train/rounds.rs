@@ -11,7 +11,7 @@ use super::sampling::Sampler;
 use super::weighting::Weighting;
 use super::{finalize, initial};
 use crate::Result;
-use crate::booster::{Booster, Ensemble, Stage};
+use crate::booster::{BoostedTree, Booster, Ensemble};
 
 pub fn boost(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Booster> {
     // A fit has thousands of short parallel steps. From inside the pool they cost no wake-up call.
@@ -29,7 +29,7 @@ fn boost_in_pool(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Resu
             Ensemble::new(schema.clone(), objective.link, base)
         }
     };
-    let (bins, base) = (backend.bins()?, ensemble.base.clone());
+    let (bins, base) = (backend.bins()?, ensemble.base_scores.clone());
     let layout = BinLayout::new(bins.clone());
     let origin = if objective.is_shift_invariant { base[0] } else { 0.0 };
     backend.apply(Command::Initialize { bins, origin, base })?;
@@ -38,7 +38,7 @@ fn boost_in_pool(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Resu
     for done in 0..params.n_estimators {
         let round = first_round + done;
         for output in 0..objective.n_outputs {
-            ensemble.stages.push(add_tree(plan, &layout, weighting.unit, backend, round, output)?);
+            ensemble.trees.push(add_tree(plan, &layout, weighting.unit, backend, round, output)?);
         }
         let should_stop = stopping.observe(round, backend)?;
         params.monitor.report("rounds", done + 1, Some(params.n_estimators))?;
@@ -47,7 +47,7 @@ fn boost_in_pool(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Resu
         }
     }
     let (history, best, settings) = (stopping.curves, stopping.best, plan.saved.clone());
-    Booster::fitted(Ensemble { history, best, settings, imported_objective: None, ..ensemble })
+    Booster::fitted(Ensemble { history, best, settings, ..ensemble })
 }
 
 /// Grows one tree for `output`, and adds it to the scores.
@@ -58,7 +58,7 @@ fn add_tree(
     backend: &mut dyn TrainingBackend,
     round: usize,
     output: usize,
-) -> Result<Stage> {
+) -> Result<BoostedTree> {
     backend.apply(Command::ComputeGradients { output })?;
     let totals = GradientTotals::from_slice(&backend.sums(SumQuery::GradientTotals)?);
     let units = totals.units(params.reg_lambda.unwrap_or(weight_unit))?;

@@ -81,7 +81,7 @@ def fits(data: Table) -> dict[str, Any]:
         out[name]["history"] = {k: np.round(v, 7) for k, v in history["train"].items()}
         if name == "penalised":
             scores = [model.get_score(importance_type=kind) for kind in IMPORTANCES]
-            out[name]["importances"] = [[own[f"f{j}"] for j in range(4)] for own in scores]
+            out[name]["importances"] = [[score[f"f{j}"] for j in range(4)] for score in scores]
     return out
 
 

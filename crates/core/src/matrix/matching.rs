@@ -17,7 +17,12 @@ impl Schema {
             let error = Error::input(problem).at_column(column).with_remedy(remedy);
             Err(error.with_column_names(x.names().or(self.names())))
         };
-        if let Some((column, _, expected)) = first_difference(x.names(), self.names()) {
+        // LightGBM saves a name with underscores in place of its spaces.
+        let differs = |(a, b): (&String, &String)| a != b && a.replace(' ', "_") != *b;
+        if let (Some(found), Some(names)) = (x.names(), self.names())
+            && let Some(column) = found.iter().zip(names).position(differs)
+        {
+            let expected = &names[column];
             let problem = format!("the model was fitted with {expected:?}, but x has another name");
             return refuse(column, problem, "give the same columns in the same order");
         }

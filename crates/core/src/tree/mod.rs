@@ -12,13 +12,14 @@ mod layout;
 mod leaves;
 #[doc(hidden)]
 pub mod list;
+#[doc(hidden)]
+pub mod predictor;
 mod render;
 pub mod shap;
 mod split;
-mod sweep;
 
 pub use builder::TreeBuilder;
 pub use layout::{Node, Tree};
 pub use leaves::{LeafValues, MAX_DENSE_WIDTH};
+pub use predictor::RowBlock as Block;
 pub use split::{Rule, Split};
-pub use sweep::Block;

@@ -17,7 +17,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from tuidao import _tuidao
 from tuidao._estimator import Estimator, row_weights
-from tuidao._importing import import_model
+from tuidao._importing import ImportedLevels, import_model
 from tuidao._job import FEATURES, Floats, Job, Runner, Table
 from tuidao._parameters import method, python_only, unsupported
 from tuidao._tuidao import Model
@@ -280,6 +280,15 @@ class Booster(Estimator):
     def _eval_set(self, X: Any, y: Any, weights: Any) -> tuple[Table, NDArray[Any], Floats | None]:
         values = validate_data(self, self._encoded(X), reset=False, **FEATURES)
         return Table(values), self._eval_target(column_or_1d(y)), row_weights(weights, len(values))
+
+    def _adopt(self, model: Model) -> None:
+        if not hasattr(self, "_levels") and (levels := ImportedLevels.of(model)) is not None:
+            self._levels = levels
+        super()._adopt(model)
+
+    def _encoded(self, X: Any) -> Any:
+        levels = getattr(self, "_levels", None)
+        return levels.encode(X) if isinstance(levels, ImportedLevels) else super()._encoded(X)
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         return _tuidao.boosting_attributes(model)

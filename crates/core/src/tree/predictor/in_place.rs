@@ -1,32 +1,57 @@
-//! Many rows through one deep tree.
+//! Interleaved walks through a tree's own nodes, for trees too large to compile a copy of.
 //!
-//! One row's walk is a chain of dependent loads, and ends in a branch that cannot be predicted. So
-//! a batch of rows moves down together, one level in each sweep, and their loads overlap. A step is
-//! one comparison, with no case for leaves or missing values. After some sweeps, the rows that have
-//! reached their leaves make room for new ones.
+//! As in VPred, a batch of rows moves down together, one level in each sweep, so that their loads
+//! overlap, and a step is one comparison with no case for leaves or missing values. These trees are
+//! deep and uneven, so after some sweeps the rows that have reached a leaf make room for new ones.
+//! A single row walks several trees in turn.
 
 use std::ops::Range;
 
-use super::layout::{Node, Packed, Tree};
-use super::leaves::LeafValues;
+use super::ensemble::TreeEnsemble;
 use crate::matrix::{Float, Matrix, Missing};
 use crate::simd::prefetch;
-use crate::{Result, blocks};
+use crate::tree::layout::{Node, Packed, Tree};
+use crate::tree::leaves::LeafValues;
+use crate::{Result, blocks, memory};
 
-/// The rows in flight, which stay in the first cache.
+/// The rows in flight, which stay in the L1 cache.
 const BATCH: usize = 64;
 
 /// The most sweeps before finished rows leave.
 const SWEEPS: u32 = 8;
 
-/// How many rows ahead memory is asked for a row, or for a leaf's values.
-const AHEAD: usize = 16;
+/// How many rows ahead a row, or its leaf's values, are prefetched.
+const PREFETCH_DISTANCE: usize = 16;
+
+/// The trees that one row walks in turn.
+const TREES_IN_TURN: usize = 16;
+
+/// Adds the leaves that one row reaches to `out`, in the order of the trees.
+pub fn add_row(ensemble: &impl TreeEnsemble, row: &[f64], out: &mut [f64]) {
+    for group in blocks::ranges(0..ensemble.n_trees(), TREES_IN_TURN) {
+        let trees = || group.clone().map(|index| ensemble.tree(index));
+        let (mut nodes, mut has_moved) = ([0; TREES_IN_TURN], true);
+        while std::mem::take(&mut has_moved) {
+            for (tree, node) in trees().zip(&mut nodes) {
+                if let Node::Branch { split, left } = tree.node(*node) {
+                    *node = left + usize::from(!split.goes_left(row[split.feature]));
+                    has_moved = true;
+                }
+            }
+        }
+        for (tree, node) in trees().zip(nodes) {
+            if let Node::Leaf(values) = tree.node(node) {
+                values.add_to(out);
+            }
+        }
+    }
+}
 
 /// Some rows, made ready for [`Tree::visit_leaves`].
 ///
 /// A row starts with −∞, and then holds each value twice. A missing value is −∞ the first time and
 /// +∞ the second, so a node sends it left or right by the copy that it reads.
-pub struct Block {
+pub struct RowBlock {
     slots: Slots,
     stride: usize,
     /// For each row, the index and the number of its leaf in the last tree.
@@ -38,10 +63,10 @@ enum Slots {
     F64(Vec<f64>),
 }
 
-impl Block {
+impl RowBlock {
     /// The given `rows` of `x`. Fails if they hold infinity.
     pub fn new(x: &Matrix, rows: Range<usize>) -> Result<Self> {
-        let (stride, leaves) = (1 + 2 * x.ncols(), vec![[0; 2]; rows.len()]);
+        let (stride, leaves) = (1 + 2 * x.ncols(), memory::zeros(rows.len())?);
         let slots = match x.is_f32() {
             true => Slots::F32(slots_of(x, rows, stride)?),
             false => Slots::F64(slots_of(x, rows, stride)?),
@@ -52,7 +77,7 @@ impl Block {
 
 fn slots_of<T: Float>(x: &Matrix, rows: Range<usize>, stride: usize) -> Result<Vec<T>> {
     let [lowest, highest] = [f64::NEG_INFINITY, f64::INFINITY].map(T::from_f64);
-    let (mut slots, scratch) = (Vec::with_capacity(rows.len() * stride), &mut Vec::new());
+    let (mut slots, scratch) = (memory::with_capacity(rows.len() * stride)?, &mut Vec::new());
     for rows in blocks::ranges(rows, blocks::rows_for(1 << 12, x.ncols()).max(16)) {
         let values = x.rows::<T>(rows.clone(), scratch);
         Missing::Allowed.check(values, x.ncols(), rows.start)?;
@@ -80,11 +105,11 @@ impl Tree {
     /// Calls `visit(row, node, values)` with the leaf of each `chosen` row of `block`, in their order.
     pub fn visit_leaves(
         &self,
-        block: &mut Block,
+        block: &mut RowBlock,
         chosen: impl Iterator<Item = usize> + Clone,
         mut visit: impl FnMut(usize, usize, LeafValues),
     ) {
-        let (Block { slots, stride, leaves }, rows) = (block, chosen.clone());
+        let (RowBlock { slots, stride, leaves }, rows) = (block, chosen.clone());
         match (slots, self.category_sets.is_empty()) {
             (Slots::F32(slots), true) => self.descend::<_, false>(slots, *stride, rows, leaves),
             (Slots::F64(slots), true) => self.descend::<_, false>(slots, *stride, rows, leaves),
@@ -92,7 +117,7 @@ impl Tree {
             (Slots::F64(slots), false) => self.descend::<_, true>(slots, *stride, rows, leaves),
         }
         for row in chosen {
-            if let Some(&[_, number]) = leaves.get(row + AHEAD) {
+            if let Some(&[_, number]) = leaves.get(row + PREFETCH_DISTANCE) {
                 self.leaves.prefetch(number as usize);
             }
             let [node, number] = leaves[row].map(|index| index as usize);
@@ -114,8 +139,9 @@ impl Tree {
         loop {
             for (walk, row) in walks[len..].iter_mut().zip(&mut rows) {
                 *walk = Walk { first_slot: row * stride, node: 0, row: row as u32 };
+                // A cache line at a time, of the row's first 64 slots.
                 for slot in (0..stride.min(64)).step_by(64 / size_of::<T>()) {
-                    prefetch(slots, (row + AHEAD) * stride + slot);
+                    prefetch(slots, (row + PREFETCH_DISTANCE) * stride + slot);
                 }
                 len += 1;
             }
@@ -136,6 +162,7 @@ impl Tree {
                     prefetch(nodes, walk.node as usize);
                 }
             }
+            // Keep the unfinished walks. `% BATCH` spares the bounds checks.
             let mut kept = 0;
             for at in 0..len {
                 let walk = walks[at % BATCH];
@@ -152,50 +179,5 @@ impl Tree {
     fn category_goes_left(&self, index: usize, value: f64) -> bool {
         let value = if value.is_infinite() { f64::NAN } else { value };
         matches!(self.node(index), Node::Branch { split, .. } if split.goes_left(value))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use crate::matrix::Matrix;
-    use crate::tree::{Block, Rule, Split, TreeBuilder};
-
-    proptest! {
-        #[test]
-        fn a_batch_reaches_the_leaves_of_single_rows(
-            splits in prop::collection::vec((0..99usize, 0..2usize, 0..7, any::<bool>()), 0..60),
-            cells in prop::collection::vec(0..6, 2..1200),
-            (is_f32, step) in (any::<bool>(), 1..3usize),
-        ) {
-            let (mut tree, mut open) = (TreeBuilder::new(1), vec![0]);
-            for (pick, feature, kind, missing_left) in splits {
-                let rule = match kind {
-                    4 => Rule::Categories { codes: &[1, 3], left: !missing_left },
-                    5 => Rule::Threshold(f64::MAX),
-                    6 => Rule::Threshold(2f64.next_down()),
-                    _ => Rule::Threshold(f64::from(kind)),
-                };
-                let node = open.swap_remove(pick % open.len());
-                let left = tree.branch(node, Split { feature, rule, missing_left }, 1.0);
-                open.extend([left, left + 1]);
-            }
-            open.iter().for_each(|&node| tree.leaf(node, &[node as f64], 1.0));
-            let tree = tree.finish().unwrap();
-            let value = |&cell| if cell == 5 { f64::NAN } else { f64::from(cell) };
-            let rows: Vec<f64> = cells.iter().map(value).collect();
-            let (n, narrow) = (rows.len() / 2, Vec::from_iter(rows.iter().map(|&v| v as f32)));
-            let x = match is_f32 {
-                true => Matrix::from_rows(&narrow[..2 * n], n, 2),
-                false => Matrix::from_rows(&rows[..2 * n], n, 2),
-            };
-            let (mut block, mut found) = (Block::new(&x.unwrap(), 0..n).unwrap(), Vec::new());
-            tree.visit_leaves(&mut block, (0..n).step_by(step), |row, node, values| {
-                found.push((row, (node, values[0])));
-            });
-            let single = rows.chunks_exact(2).map(|row| tree.leaf(row)).map(|(i, v)| (i, v[0]));
-            prop_assert_eq!(found, single.enumerate().step_by(step).collect::<Vec<_>>());
-        }
     }
 }

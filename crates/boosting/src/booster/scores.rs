@@ -1,0 +1,218 @@
+//! A booster, and its raw scores.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use tuidao_core::label::AnyLabel;
+use tuidao_core::matrix::{Missing, Order, Schema};
+use tuidao_core::model::{check_outputs, fill_by_rows, to_dmatrix};
+use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::storage::Valid;
+use tuidao_core::tree::Tree;
+use tuidao_core::tree::predictor::{Predictor, Preprocessing};
+use tuidao_core::{Error, Result, blocks, memory};
+
+use super::ensemble::{Best, Curve, Ensemble};
+use super::record::Record;
+use crate::Link;
+
+/// A sum of trees that gives one raw score for a row, or with more than two classes one for each.
+///
+/// After early stopping it keeps all its rounds, but uses those up to the [`best`](Self::best).
+/// The first prediction compiles the trees into a faster layout, which the booster then keeps.
+#[derive(Clone, PartialEq)]
+pub struct Booster {
+    pub(super) ensemble: Predictor<Ensemble>,
+}
+
+impl Booster {
+    pub(crate) fn new(ensemble: Valid<Ensemble>) -> Self {
+        Self { ensemble: Predictor::new(ensemble.into_inner()) }
+    }
+
+    pub(crate) fn fitted(ensemble: Ensemble) -> Result<Self> {
+        Valid::fitted(ensemble).map(Self::new)
+    }
+
+    /// The columns that it takes.
+    pub fn schema(&self) -> &Schema {
+        &self.ensemble.schema
+    }
+
+    /// How the raw scores become predictions.
+    ///
+    /// A model from LightGBM first multiplies them by its `sigmoid`, or as a random forest divides
+    /// them by its rounds.
+    pub fn link(&self) -> Link {
+        self.ensemble.link
+    }
+
+    /// The number of raw scores for a row.
+    pub fn n_scores(&self) -> usize {
+        self.ensemble.base_scores.len()
+    }
+
+    /// Each raw score before any tree.
+    pub fn base_scores(&self) -> &[f64] {
+        &self.ensemble.base_scores
+    }
+
+    /// The number of rounds, those after the best included.
+    pub fn n_rounds(&self) -> usize {
+        self.ensemble.n_rounds()
+    }
+
+    /// The round that early stopping chose, if it was asked for.
+    pub fn best(&self) -> Option<Best> {
+        self.ensemble.best
+    }
+
+    /// Each metric on each validation set, round by round.
+    pub fn history(&self) -> &[Curve] {
+        &self.ensemble.history
+    }
+
+    /// All trees, round after round and class after class. The leaves include the learning rate.
+    pub fn trees(&self) -> impl ExactSizeIterator<Item = &Tree> {
+        self.ensemble.trees.iter().map(|boosted| &boosted.tree)
+    }
+
+    /// Whether XGBoost or LightGBM trained it, or its first rounds.
+    pub fn is_imported(&self) -> bool {
+        self.ensemble.conventions.is_some()
+    }
+
+    /// For a model from LightGBM, the levels of each categorical column of its training frame.
+    ///
+    /// LightGBM does not record which columns those were. The [`schema`](Self::schema) has the
+    /// levels of the columns for which that can be told.
+    pub fn pandas_categorical(&self) -> &[Vec<AnyLabel>] {
+        self.ensemble.conventions.as_ref().map_or(&[], |imported| &imported.pandas_categorical)
+    }
+
+    pub(crate) fn settings(&self) -> &SavedSettings {
+        &self.ensemble.settings
+    }
+
+    /// The objective that an imported file names, under XGBoost's name if this crate has it too.
+    pub(crate) fn imported_objective(&self) -> Option<&str> {
+        self.ensemble.conventions.as_ref()?.objective.as_deref()
+    }
+
+    pub(crate) fn slice(&self, rounds: Range<usize>) -> Result<Self> {
+        let n_rounds = self.n_rounds();
+        if rounds.start > rounds.end || rounds.end > n_rounds {
+            let problem = format!("the model has {n_rounds} rounds, so not {rounds:?}");
+            return Err(Error::input(problem));
+        }
+        Self::fitted(self.ensemble.slice(rounds)?)
+    }
+
+    /// The rounds in use, to which a fit with the given `link` will add.
+    pub(crate) fn resumed(&self, link: Link) -> Result<Ensemble> {
+        let old = self.link();
+        if link != old {
+            let problem =
+                format!("has the {link:?} link, but the model to continue has the {old:?} link");
+            return Err(Error::parameter("objective", problem));
+        }
+        if self.ensemble.num_parallel_tree > 1 {
+            return Err(Error::input("a model with num_parallel_tree above 1 cannot be continued"));
+        }
+        self.ensemble.continued()
+    }
+
+    /// Requires `x` to have its columns. An imported model takes odd codes as its library does.
+    pub(crate) fn check_input(&self, x: &Matrix) -> Result<()> {
+        let schema = self.schema();
+        if self.is_imported() { schema.check_columns(x) } else { schema.check_matches(x) }
+    }
+
+    /// The raw scores, with a row for each row of `x`. Fails on input that `predict` refuses.
+    pub fn raw_scores(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
+        let x = x.as_matrix()?;
+        self.check_input(&x)?;
+        let mut out = memory::zeros(x.nrows().saturating_mul(self.n_scores()))?;
+        fill_by_rows(&x, Missing::Allowed, &mut out, |rows, out| self.write_raw_scores(rows, out))
+            .map_err(|error| error.with_column_names(self.schema().names()))?;
+        check_outputs(&out, self.n_scores())?;
+        to_dmatrix(out, self.n_scores())
+    }
+
+    fn write_raw_scores(&self, rows: &[f64], out: &mut [f64]) {
+        let base_scores = self.base_scores();
+        if self.ensemble.sums_in_f32() {
+            out.chunks_exact_mut(base_scores.len())
+                .for_each(|out| out.copy_from_slice(base_scores));
+            return self.ensemble.add_leaves(rows, out);
+        }
+        // The base score comes last, so that a large one rounds the sum only once.
+        out.fill(0.0);
+        self.ensemble.add_leaves(rows, out);
+        out.iter_mut().zip(base_scores.iter().cycle()).for_each(|(out, base)| *out += base);
+    }
+
+    /// Writes the scores of checked rows as the link takes them.
+    pub(crate) fn write_scores(&self, rows: &[f64], out: &mut [f64]) {
+        self.write_raw_scores(rows, out);
+        self.scale_for_link(out);
+    }
+
+    fn scale_for_link(&self, scores: &mut [f64]) {
+        let scale = self.ensemble.link_scale();
+        if scale != 1.0 {
+            scores.iter_mut().for_each(|score| *score *= scale);
+        }
+    }
+
+    /// For some rows of a checked `x`, the sum of their leaves in the [`resumed`](Self::resumed) trees.
+    pub(crate) fn leaf_sums(&self, x: &Matrix, rows: Range<usize>) -> Result<Vec<f64>> {
+        const BLOCK: usize = 256;
+        let mut sums = memory::zeros(rows.len().saturating_mul(self.n_scores()))?;
+        let outs = sums.chunks_mut(BLOCK * self.n_scores());
+        for (rows, out) in blocks::ranges(rows, BLOCK).zip(outs) {
+            Monitor::poll_thread()?;
+            self.ensemble.add_block(x, rows, out)?;
+        }
+        self.scale_for_link(&mut sums);
+        Ok(sums)
+    }
+
+    /// A copy of a checked `x` as the trees see it, if that differs from `x`.
+    pub(crate) fn preprocessed(&self, x: &Matrix) -> Result<Option<Matrix<'static>>> {
+        let preprocessing = self.ensemble.preprocessing();
+        if preprocessing.iter().all(|&step| step == Preprocessing::None) {
+            return Ok(None);
+        }
+        let mut values = memory::zeros(x.nrows() * x.ncols())?;
+        x.copy_block(0..x.nrows(), 0..x.ncols(), Order::RowMajor, &mut values);
+        for (value, step) in values.iter_mut().zip(preprocessing.iter().cycle()) {
+            *value = step.apply(*value);
+        }
+        Matrix::new(values, x.nrows(), x.ncols(), Order::RowMajor).map(Some)
+    }
+}
+
+impl fmt::Debug for Booster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.ensemble.fmt(f)
+    }
+}
+
+impl Serialize for Booster {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Record::of(&self.ensemble).map_err(ser::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Booster {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let ensemble = Record::deserialize(deserializer)?.into_ensemble();
+        ensemble.map(Self::new).map_err(|error| match error {
+            Error::Storage(why) => de::Error::custom(why),
+            other => de::Error::custom(other),
+        })
+    }
+}

@@ -1,0 +1,166 @@
+//! Fast prediction with many trees, for forests and boosters.
+//!
+//! [`Tree::leaf`](super::Tree::leaf) is the plain walk. It is a chain of dependent loads and of
+//! branches that the processor cannot foresee. [`Predictor`] picks a kernel that avoids both. Each
+//! adds a row's leaves in the order of the trees, so all give the plain walk's result to the bit.
+//!
+//! | Trees | Rows | Kernel |
+//! |---|---|---|
+//! | Boosted, small, with no categories | 64 or more | `quickscorer.rs`: every split, tested on 256 rows at once |
+//! | Boosted | Any | `vpred.rs`: predicated walks, interleaved, through a compiled copy of the trees |
+//! | A forest's, too large to copy | Any | `in_place.rs`: interleaved walks through the trees' own nodes |
+
+mod ensemble;
+mod eytzinger;
+mod in_place;
+mod quickscorer;
+mod slot;
+mod vpred;
+
+use std::fmt;
+use std::ops::{Deref, Range};
+use std::sync::OnceLock;
+
+use ensemble::BoostedTrees;
+pub use ensemble::{Boosted, Preprocessing, TreeEnsemble};
+pub use eytzinger::EytzingerIndex;
+pub use in_place::RowBlock;
+use quickscorer::QuickScorer;
+use vpred::VPred;
+
+use super::leaves::LeafValues;
+use crate::matrix::{Matrix, Missing};
+use crate::{Monitor, Result, blocks};
+
+/// Fewer rows than this are walked one by one, as laying them out in a block would not pay.
+const MIN_BLOCK_ROWS: usize = 8;
+
+/// An ensemble of trees, with the layouts that have been compiled for it.
+///
+/// Making one costs nothing. A layout is compiled by the first call that needs it, which allocates.
+/// After that, one row allocates nothing. No call but [`fill`](Self::fill) uses threads.
+#[derive(Clone)]
+pub struct Predictor<E> {
+    ensemble: E,
+    /// `None` if there is no memory for it.
+    vpred: OnceLock<Option<VPred>>,
+    /// `None` too if it does not suit the trees.
+    quickscorer: OnceLock<Option<QuickScorer>>,
+}
+
+impl<E: TreeEnsemble> Predictor<E> {
+    /// The predictor of `ensemble`.
+    pub fn new(ensemble: E) -> Self {
+        Self { ensemble, vpred: OnceLock::new(), quickscorer: OnceLock::new() }
+    }
+
+    /// Adds the leaves of each of `rows`, whose values have been checked, to its outputs in `out`.
+    #[inline]
+    pub fn add_leaves(&self, rows: &[f64], out: &mut [f64]) {
+        let (n_columns, n_outputs) = (self.n_columns(), self.n_outputs());
+        let Some(boosted) = self.boosted() else {
+            let rows = rows.chunks_exact(n_columns).zip(out.chunks_exact_mut(n_outputs));
+            return rows.for_each(|(row, out)| in_place::add_row(&self.ensemble, row, out));
+        };
+        let trees = BoostedTrees { ensemble: &self.ensemble, boosted };
+        if out.len() >= QuickScorer::MIN_ROWS * n_outputs
+            && let Some(scorer) = self.quickscorer.get_or_init(|| QuickScorer::new(trees))
+        {
+            return scorer.add_leaves(rows, out, boosted.sums_in_f32);
+        }
+        match self.vpred.get_or_init(|| VPred::new(trees)) {
+            Some(vpred) => vpred.add_leaves(rows, out, boosted.sums_in_f32),
+            None => trees.add_by_plain_walk(rows, out),
+        }
+    }
+
+    /// The same for the given `rows` of `x`. Fails if they hold infinity.
+    pub fn add_block(&self, x: &Matrix, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
+        if rows.len() < MIN_BLOCK_ROWS || self.boosted().is_some() {
+            let scratch = &mut Vec::new();
+            let values = x.rows(rows.clone(), scratch);
+            Missing::Allowed.check(values, x.ncols(), rows.start)?;
+            self.add_leaves(values, out);
+            return Ok(());
+        }
+        let add = |_, row, _, leaf: LeafValues| leaf.add_to(&mut out[row * leaf.width()..]);
+        self.visit_leaves(x, rows, |_, _| true, add)
+    }
+
+    /// Calls `visit(tree, row, node, values)` with each leaf for which `is_chosen(tree, row)`.
+    ///
+    /// It goes tree after tree, and counts rows from the start of `rows`. It applies no
+    /// [`Preprocessing`]. Fails if the rows hold infinity.
+    pub fn visit_leaves(
+        &self,
+        x: &Matrix,
+        rows: Range<usize>,
+        is_chosen: impl Fn(usize, usize) -> bool,
+        mut visit: impl FnMut(usize, usize, usize, LeafValues),
+    ) -> Result<()> {
+        let block = &mut RowBlock::new(x, rows.clone())?;
+        for tree in 0..self.n_trees() {
+            Monitor::poll_thread()?;
+            let chosen = (0..rows.len()).filter(|&row| is_chosen(tree, row));
+            self.tree(tree).visit_leaves(block, chosen, |row, node, leaf| {
+                visit(tree, row, node, leaf);
+            });
+        }
+        Ok(())
+    }
+
+    /// Calls `write(rows, out)` in parallel, on blocks of the rows of `x` that suit a forest.
+    ///
+    /// `out` has equally many values for each row.
+    pub fn fill<T: Send>(
+        &self,
+        x: &Matrix,
+        out: &mut [T],
+        write: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        blocks::fill(out, out.len() / x.nrows().max(1), block_len(x, self.n_trees()), write)
+    }
+}
+
+/// A forest is far larger than the cache, and each block loads every tree anew. So blocks are as
+/// long as the cache allows, but leave no thread idle.
+fn block_len(x: &Matrix, n_trees: usize) -> usize {
+    /// Fewer walks than this are not worth handing to another thread.
+    const MIN_WALKS: usize = 4096;
+    /// The values of a block: at most 2 MB, and fewer if there are few trees to repay the copy.
+    const MAX_BYTES: usize = 1 << 21;
+    const VALUES_PER_TREE: usize = 1 << 13;
+
+    let (n_rows, shortest) = (x.nrows(), (MIN_WALKS / n_trees.max(1)).max(64));
+    if n_rows <= shortest {
+        return shortest;
+    }
+    let value_bytes = if x.is_f32() { size_of::<f32>() } else { size_of::<f64>() };
+    let n_values = (n_trees * VALUES_PER_TREE).min(MAX_BYTES / value_bytes);
+    let longest = blocks::rows_for(n_values, x.ncols()).max(256);
+    let n_blocks = n_rows.div_ceil(longest).next_multiple_of(rayon::current_num_threads());
+    n_rows.div_ceil(n_blocks).max(shortest)
+}
+
+impl<E> Deref for Predictor<E> {
+    type Target = E;
+
+    fn deref(&self) -> &E {
+        &self.ensemble
+    }
+}
+
+impl<E: PartialEq> PartialEq for Predictor<E> {
+    fn eq(&self, other: &Self) -> bool {
+        self.ensemble == other.ensemble
+    }
+}
+
+impl<E: fmt::Debug> fmt::Debug for Predictor<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.ensemble.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests;
