@@ -5,11 +5,14 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import tuidao
+import tuidao.dask
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 
@@ -103,7 +106,8 @@ def test_the_frame_settles_which_columns_lightgbms_categories_belong_to(tmp_path
         model.predict(plain(frame))
     # Once column 3 cannot be codes, the file settles it.
     (tmp_path / "model.txt").write_text((FOLDER / ORDERED).read_text().replace("[0:1]", "[0:9]"))
-    assert_predicts(tuidao.import_model(tmp_path / "model.txt"), plain(frame), ORDERED)
+    for rows in (plain(frame), frame.to_numpy()):
+        assert_predicts(tuidao.import_model(tmp_path / "model.txt"), rows, ORDERED)
 
 
 def test_other_names_are_refused_and_numbered_columns_are_not(tmp_path: Path) -> None:
@@ -125,3 +129,14 @@ def test_a_fit_continues_on_the_training_frame(name: str, tmp_path: Path) -> Non
         first = copy.predict(frame, iteration_range=(0, 2))
         assert_allclose(first, ANSWERS[name]["outputs"], 1e-6)
         assert copy.score(frame, y) > 0.99
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_fit_on_dask_continues_on_the_frame_or_its_codes(client: Any) -> None:
+    frame, y, start = training_frame(LIGHTGBM), np.arange(12.0), FOLDER / LIGHTGBM
+    expected = tuidao.BoostingRegressor(n_estimators=2).fit(frame, y, xgb_model=start)
+    for rows in (dd.from_pandas(frame, npartitions=2), da.from_array(codes(LIGHTGBM), (6, 4))):
+        model = tuidao.dask.BoostingRegressor(n_estimators=2)
+        model.fit(rows, y, xgb_model=start, eval_set=[(rows, y)])
+        assert_allclose(model.predict(frame), expected.predict(frame), 1e-6)
+        assert_allclose(model.predict(rows).compute(), expected.predict(frame), 1e-6)

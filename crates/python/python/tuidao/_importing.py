@@ -57,12 +57,15 @@ class ImportedLevels(dict[int, list[Label]]):
         return _categories.encode(frame.to_native(), self._for_frame(list(frame.iter_columns())))
 
     def _for_array(self, X: Any) -> Levels:
-        """The levels to look an array's values up in: none, unless it holds text."""
+        """The levels to look an array's values up in: none, if its categories are numbers."""
         values = np.asarray(X) if self else np.empty(0)
         if values.ndim != 2 or values.shape[1] != len(self.is_category):
             return {}
-        if values.dtype.kind in "OU" and _has_text(values.flat):
-            return self
+        if values.dtype.kind in "OUb":
+            cells = np.array(X, dtype=object)
+            if any(isinstance(cell, str | bool | np.bool_) for cell in cells[:, list(self)].flat):
+                found = {j: _for_plain_column(j, cells[:, j], self[j]) for j in self}
+                return {j: levels for j, levels in found.items() if levels}
         for j, levels in self.items():
             non_codes = [
                 n for n in map(_number, levels) if n is not None and not _is_code(n, levels)
@@ -91,17 +94,16 @@ class ImportedLevels(dict[int, list[Label]]):
                     f"the model's file does not have the categories of column {columns[j].name!r}; "
                     "give the codes that they had in training, with NaN for a missing one"
                 )
-        found = {
-            j: levels if j in categorical else _for_plain_column(columns[j], levels)
-            for j, levels in self.items()
-        }
+        found = dict(self)
+        for j in self.keys() - categorical:
+            found[j] = _for_plain_column(columns[j].name, columns[j].to_list(), self[j])
         return {j: levels for j, levels in found.items() if levels}
 
 
-def _for_plain_column(column: Any, levels: list[Label]) -> list[Label]:
+def _for_plain_column(name: Any, cells: Any, levels: list[Label]) -> list[Label]:
     """The levels to look a column up in that is not categorical, or none if it holds codes."""
-    values = [value for value in set(column.to_list()) if not is_missing(value)]
-    if _has_text(values):
+    values = [value for value in set(cells) if not is_missing(value)]
+    if any(isinstance(value, str) for value in values):
         return levels
     numbers = [_number(label) for label in levels]
     known = {number for number in numbers if number is not None}
@@ -110,14 +112,10 @@ def _for_plain_column(column: Any, levels: list[Label]) -> list[Label]:
     is_ambiguous = len(known) + numbers.count(None) < len(levels)
     if is_ambiguous or any(value not in known and _is_code(value, levels) for value in values):
         raise ValueError(
-            f"column {column.name!r} must hold the values of its categories, such as "
+            f"column {name!r} must hold the values of its categories, such as "
             f"{levels[0]!r}, and not their codes; give it the categorical dtype, as in training"
         )
     return [label if n is None else level(n) for label, n in zip(levels, numbers, strict=True)]
-
-
-def _has_text(values: Any) -> bool:
-    return any(isinstance(value, str) for value in values)
 
 
 def _number(value: Label) -> float | None:

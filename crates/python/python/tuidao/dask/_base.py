@@ -97,7 +97,8 @@ def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         if not is_lazy(X):
             return method(self, X, *args, **options)
         # A row of zeros shows wrong columns or options at once, and gives the form of the result.
-        empty = method(self, stand_in(X, 1), *args, **options)[:0]
+        row = stand_in(X, 1, getattr(self, "_levels", None))
+        empty = method(self, row, *args, **options)[:0]
         model, call = self._broadcast(), shared(_Call(name, args, options))
         parts, lengths = row_partitions(X)
         results = [

@@ -14,6 +14,7 @@ import pandas as pd
 from dask.delayed import Delayed
 from numpy.typing import ArrayLike
 
+from tuidao._importing import ImportedLevels
 from tuidao._job import Floats
 from tuidao.dask._cluster import compute, shared, task
 
@@ -54,10 +55,13 @@ def row_partitions(collection: Collection) -> tuple[list[Delayed], list[float]]:
     return parts, list(collection.chunks[0])
 
 
-def stand_in(X: Collection, n_rows: int) -> Floats | pd.DataFrame:
-    """Rows of zeros with the columns of `X`, on which an estimator can run its checks."""
+def stand_in(X: Collection, n_rows: int, levels: object = None) -> Floats | pd.DataFrame:
+    """Rows of zeros with the columns of `X`, on which an estimator of `levels` runs its checks."""
     if X.ndim != 2:
         raise ValueError(f"X must have rows and columns, but has {X.ndim} axes")
+    if isinstance(X, dd.DataFrame) and isinstance(levels, ImportedLevels):
+        # An imported model checks dtypes and categories too, so it gets missing values.
+        return X._meta.reindex(range(n_rows))
     if isinstance(X, dd.DataFrame):
         return pd.DataFrame(np.zeros((n_rows, len(X.columns))), columns=X.columns)
     if math.isnan(X.shape[1]):

@@ -61,7 +61,8 @@ class _Booster(Supervised, Booster):
             where = f"in validation set {number}: "
             try:
                 rows = _lazy(rows)
-                validate_data(self, stand_in(rows, 1), reset=False)
+                row = self._encoded(stand_in(rows, 1, self._levels))
+                validate_data(self, row, reset=False, skip_check_array=True)
                 sources.append(
                     Partitions.read(self, job, aligned(rows, targets, row_weights), where)
                 )

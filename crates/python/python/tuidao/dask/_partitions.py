@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 from tuidao import _categories
 from tuidao._dates import as_seconds
 from tuidao._estimator import Estimator, row_weights
+from tuidao._importing import ImportedLevels
 from tuidao._job import FEATURES, Floats, Job, Runner
 from tuidao.dask._blocks import Collection, Data, LazyPartition, aligned, stand_in
 from tuidao.dask._cluster import (
@@ -85,7 +86,7 @@ class Partitions:
             targets = np.repeat(classes(blocks), 2)
         elif supervised:
             targets = np.zeros((1, *_shape(y)[1:]))
-        rows = stand_in(X, 1 if targets is None else len(targets))
+        rows = stand_in(X, 1 if targets is None else len(targets), extra.get("levels"))
         return cls.read(estimator, estimator._job(rows, targets, None, **extra), blocks)
 
     @classmethod
@@ -164,7 +165,10 @@ class _Reader:
     ) -> Partition:
         with in_partition(number, self.where):
             X = as_seconds(X)
-            coded = X if self.levels is None else _categories.encode(X, self.levels)
+            if isinstance(self.levels, ImportedLevels):
+                coded = self.levels.encode(X)
+            else:
+                coded = X if self.levels is None else _categories.encode(X, self.levels)
             values = check_array(coded, input_name="X", **FEATURES)
             width = self.template.x.values.shape[1]
             if values.shape[1] != width:
