@@ -2,6 +2,8 @@
 //!
 //! - Core depends on no workspace crate.
 //! - The five families, workflow, table and plot depend on no workspace crate but core.
+//! - Models stands on those, tabular on models, and the umbrella crate on tabular; never the reverse.
+//! - The umbrella crate only re-exports, so it depends on no outside crate.
 //! - Dev-dependencies are exempt, but within the workspace they are path-only: a version would
 //!   make publishing circular.
 //! - Trees and boosting, each built alone, do not build faer.
@@ -20,6 +22,9 @@ const ONLY_CORE: [&str; 8] = [
     "tuidao-table",
     "tuidao-plot",
 ];
+const UMBRELLA: &str = "tuidao";
+/// Each of these may use the ones before it, and the crates above.
+const LAYERS: [&str; 3] = ["tuidao-models", "tuidao-tabular", UMBRELLA];
 const WITHOUT_FAER: [&str; 2] = ["tuidao-trees", "tuidao-boosting"];
 
 #[derive(Deserialize)]
@@ -67,9 +72,10 @@ fn cargo_output(arguments: &[&str]) -> Result<String> {
 
 fn violations(packages: &[Package]) -> Vec<String> {
     let is_member = |name: &str| packages.iter().any(|package| package.name == name);
+    let layer = |name: &str| LAYERS.iter().position(|&layer| layer == name);
     let mut found = Vec::new();
     // A renamed crate must not slip out from under the rule.
-    for name in ONLY_CORE.into_iter().chain([CORE]).filter(|name| !is_member(name)) {
+    for name in ONLY_CORE.into_iter().chain([CORE]).chain(LAYERS).filter(|name| !is_member(name)) {
         found.push(format!("{name} is named by the rule but is not in the workspace"));
     }
     for Package { name, dependencies } in packages {
@@ -85,7 +91,13 @@ fn violations(packages: &[Package]) -> Vec<String> {
                 found.push(format!("{name} depends on {other}, but may use no workspace crate"));
             } else if ONLY_CORE.contains(&name.as_str()) && other != CORE {
                 found.push(format!("{name} depends on {other}; move what they share to {CORE}"));
+            } else if layer(name).is_some() && layer(other) > layer(name) {
+                found.push(format!("{name} depends on {other}, which stands above it"));
             }
+        }
+        let outside = dependencies.iter().filter(|one| one.kind.is_none() && !is_member(&one.name));
+        for Dependency { name: other, .. } in outside.filter(|_| name == UMBRELLA) {
+            found.push(format!("{name} depends on {other}, but should only re-export"));
         }
     }
     found
@@ -111,7 +123,9 @@ mod tests {
             name: name.into(),
             dependencies: if name == from { vec![edge()] } else { Vec::new() },
         };
-        violations(&ONLY_CORE.into_iter().chain([CORE, "tuidao"]).map(package).collect::<Vec<_>>())
+        violations(
+            &ONLY_CORE.into_iter().chain([CORE]).chain(LAYERS).map(package).collect::<Vec<_>>(),
+        )
     }
 
     #[test]
@@ -142,6 +156,18 @@ mod tests {
     }
 
     #[test]
+    fn the_umbrella_crate_may_use_no_outside_crate() {
+        assert!(with_edge(UMBRELLA, "csv", None, "^1")[0].ends_with("only re-export"));
+        assert!(with_edge(UMBRELLA, "csv", Some("dev"), "^1").is_empty());
+    }
+
+    #[test]
+    fn a_layer_may_use_only_those_below() {
+        assert!(with_edge("tuidao-tabular", "tuidao-models", None, "^0.1.0").is_empty());
+        assert_eq!(with_edge("tuidao-models", "tuidao-tabular", None, "^0.1.0").len(), 1);
+    }
+
+    #[test]
     fn dev_dependencies_are_free_but_path_only() {
         assert!(with_edge("tuidao-boosting", "tuidao-trees", Some("dev"), "*").is_empty());
         let found = with_edge("tuidao", "tuidao-trees", Some("dev"), "^0.1.0");
@@ -150,7 +176,7 @@ mod tests {
 
     #[test]
     fn a_crate_that_the_rule_names_must_exist() {
-        assert_eq!(violations(&[]).len(), ONLY_CORE.len() + 1);
+        assert_eq!(violations(&[]).len(), ONLY_CORE.len() + 1 + LAYERS.len());
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
-use tuidao::table::{ColumnType, DateOrder, Reader, Separator};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use tuidao::table::{DateOrder, Reader, Separator};
 use tuidao::tabular::{Algorithm, Experiment, Exploration, Recipe, Task};
 
 const EXAMPLES: &str = "\
@@ -31,6 +31,33 @@ pub struct Arguments {
     pub threads: Option<u16>,
 }
 
+/// A setting of the library as the command's flag, where it has one.
+pub fn as_flag(setting: &str, value: Option<&str>) -> String {
+    fn has(command: &clap::Command, long: &str) -> bool {
+        command.get_arguments().any(|argument| argument.get_long() == Some(long))
+            || command.get_subcommands().any(|inner| has(inner, long))
+    }
+    let long = match setting {
+        "colsample_bynode" => "max-features".into(),
+        _ => setting.to_lowercase().replace('_', "-"),
+    };
+    let command = Arguments::command();
+    match value {
+        Some("false") if has(&command, &format!("no-{long}")) => format!("--no-{long}"),
+        None if !has(&command, &long) => setting.into(),
+        Some(value) if !has(&command, &long) => format!("--set {setting}={value}"),
+        None | Some("true") => format!("--{long}"),
+        Some(value) => format!("--{long} {}", shell_word(value)),
+    }
+}
+
+/// `text`, in quotes if a shell would split or expand it.
+fn shell_word(text: &str) -> String {
+    let is_plain =
+        !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || ".,-_/".contains(c));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Score a model by cross-validation, fit it on all rows, and save it
@@ -40,12 +67,12 @@ pub enum Command {
         #[arg(value_parser = PossibleValuesParser::new(Algorithm::ALL.map(Algorithm::name)).try_map(|name| name.parse::<Algorithm>()))]
         model: Algorithm,
         #[command(flatten)]
-        study: Study,
+        supervised: SupervisedOptions,
         #[command(flatten)]
         options: ModelOptions,
     },
     /// Rank all suitable models by cross-validation; --out saves the best
-    Compare(Study),
+    Compare(SupervisedOptions),
     /// Write a CSV row of predictions for each row of a table
     Predict {
         /// A saved model
@@ -57,7 +84,7 @@ pub enum Command {
         #[arg(short, long, value_name = "CSV")]
         out: Option<PathBuf>,
         #[command(flatten)]
-        data: Data,
+        data: InputOptions,
     },
     /// Group similar rows
     #[command(subcommand)]
@@ -71,7 +98,7 @@ pub enum Command {
         #[arg(long, value_name = "SHARE")]
         variance: Option<f64>,
         #[command(flatten)]
-        survey: Survey,
+        unsupervised: UnsupervisedOptions,
     },
     /// Describe a saved model
     Show {
@@ -91,7 +118,7 @@ pub enum Clustering {
         #[arg(short, long, value_name = "N")]
         k: Option<usize>,
         #[command(flatten)]
-        survey: Survey,
+        unsupervised: UnsupervisedOptions,
     },
     /// Clusters of any shape and one density, among noise
     Dbscan {
@@ -103,14 +130,14 @@ pub enum Clustering {
         #[arg(long, value_name = "N")]
         min_samples: Option<usize>,
         #[command(flatten)]
-        survey: Survey,
+        unsupervised: UnsupervisedOptions,
     },
 }
 
 /// A table, and how to read it.
 #[derive(Args)]
 #[command(next_help_heading = "Reading (found from the file, unless it is ambiguous)")]
-pub struct Data {
+pub struct InputOptions {
     /// A CSV, TSV, space-separated or Parquet file, or - for standard input
     #[arg(value_name = "DATA", help_heading = None)]
     pub path: PathBuf,
@@ -132,6 +159,15 @@ pub struct Data {
     /// The lines above the header
     #[arg(long, value_name = "N")]
     skip_rows: Option<usize>,
+    /// The rows that make up the header; the first gives the names
+    #[arg(long, value_name = "N", conflicts_with = "no_header")]
+    header_rows: Option<usize>,
+    /// Take the cells that a row lacks at its end for missing
+    #[arg(long)]
+    fill_short_rows: bool,
+    /// Years of two digits lie in the hundred years from this one
+    #[arg(long, value_name = "YEAR")]
+    earliest_year: Option<i16>,
     /// dmy, mdy or ymd
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
@@ -140,13 +176,16 @@ pub struct Data {
     missing: Vec<String>,
 }
 
-impl Data {
+impl InputOptions {
     pub fn reader(&self) -> Reader {
         let reader = Reader::new()
             .header((self.header || self.no_header).then_some(self.header))
             .separator(self.separator)
             .decimal(self.decimal)
             .skip_rows(self.skip_rows)
+            .header_rows(self.header_rows)
+            .fill_short_rows(self.fill_short_rows)
+            .earliest_year(self.earliest_year)
             .date_order(self.date_order)
             .missing(&self.missing);
         self.encoding.iter().fold(reader, |reader, label| reader.encoding(label))
@@ -156,7 +195,7 @@ impl Data {
 /// A table to learn from, with its columns' types.
 #[derive(Args)]
 #[command(next_help_heading = "Columns (lists are separated by commas)")]
-pub struct Source {
+pub struct ColumnOptions {
     /// Leave these out
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     drop: Vec<String>,
@@ -170,26 +209,19 @@ pub struct Source {
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     dates: Vec<String>,
     #[command(flatten)]
-    pub data: Data,
+    pub data: InputOptions,
 }
 
-impl Source {
+impl ColumnOptions {
     pub fn reader(&self) -> Reader {
-        let mut reader = self.data.reader().drop(&self.drop);
-        for (names, own) in [
-            (&self.numbers, ColumnType::Number),
-            (&self.categories, ColumnType::Category),
-            (&self.dates, ColumnType::Date),
-        ] {
-            reader = names.iter().fold(reader, |reader, name| reader.column_type(name, own));
-        }
-        reader
+        let reader = self.data.reader().drop(&self.drop);
+        reader.numbers(&self.numbers).categories(&self.categories).dates(&self.dates)
     }
 }
 
 /// How results are shown.
 #[derive(Args)]
-pub struct Showing {
+pub struct ReportOptions {
     /// Write one self-contained page of scores and figures
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
@@ -203,7 +235,7 @@ pub struct Showing {
 
 /// A table with a target.
 #[derive(Args)]
-pub struct Study {
+pub struct SupervisedOptions {
     /// The column to predict
     #[arg(short, long, value_name = "COLUMN")]
     target: String,
@@ -214,7 +246,7 @@ pub struct Study {
     #[arg(short, long, value_name = "FILE")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
-    pub showing: Showing,
+    pub reporting: ReportOptions,
     /// The folds of the cross-validation
     #[arg(long, value_name = "N", default_value_t = 5)]
     folds: usize,
@@ -228,10 +260,10 @@ pub struct Study {
     #[arg(long, value_name = "COLUMN")]
     weight_by: Option<String>,
     #[command(flatten)]
-    pub source: Source,
+    pub columns: ColumnOptions,
 }
 
-impl Study {
+impl SupervisedOptions {
     pub fn experiment(&self) -> Experiment {
         Experiment::new(&self.target)
             .task(self.task)
@@ -239,13 +271,14 @@ impl Study {
             .group_by(self.group_by.clone())
             .order_by(self.order_by.clone())
             .weight_by(self.weight_by.clone())
-            .seed(self.showing.seed)
+            .seed(self.reporting.seed)
+            .spelling(as_flag)
     }
 }
 
 /// A table with no target.
 #[derive(Args)]
-pub struct Survey {
+pub struct UnsupervisedOptions {
     /// Write each row's cluster or scores to this file, or - for standard output
     #[arg(short, long, value_name = "CSV")]
     pub out: Option<PathBuf>,
@@ -253,7 +286,7 @@ pub struct Survey {
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
     #[command(flatten)]
-    pub showing: Showing,
+    pub reporting: ReportOptions,
     /// Keep the columns' own units
     #[arg(long)]
     no_standardize: bool,
@@ -264,13 +297,13 @@ pub struct Survey {
     #[arg(long, value_name = "COLUMN")]
     pub label: Option<String>,
     #[command(flatten)]
-    pub source: Source,
+    pub columns: ColumnOptions,
 }
 
-impl Survey {
+impl UnsupervisedOptions {
     pub fn exploration(&self) -> Exploration {
         let settings = Exploration::new().standardize(!self.no_standardize).one_hot(self.one_hot);
-        settings.label(self.label.clone()).seed(self.showing.seed)
+        settings.label(self.label.clone()).seed(self.reporting.seed).spelling(as_flag)
     }
 }
 
@@ -295,7 +328,7 @@ pub struct ModelOptions {
     /// tree, forest: the fewest rows in a leaf [default: 1]
     #[arg(long, value_name = "N")]
     min_samples_leaf: Option<usize>,
-    /// forest, boosting: the share of the columns that a node looks at [default: all; √p of p in a
+    /// tree, forest, boosting: the share of the columns that a node looks at [default: all; √p of p in a
     /// classification forest]
     #[arg(long, value_name = "SHARE")]
     max_features: Option<f64>,
@@ -314,11 +347,19 @@ pub struct ModelOptions {
     /// classifiers: weigh every class the same, however rare
     #[arg(long)]
     balanced: bool,
+    /// Any parameter of the model's Python class, with a value in JSON or a bare word; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    set: Vec<(String, String)>,
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().replace('-', "_"), value.trim().into()))
 }
 
 impl ModelOptions {
     pub fn recipe(&self, algorithm: Algorithm) -> Recipe {
-        Recipe::new(algorithm)
+        let recipe = Recipe::new(algorithm)
             .alpha(self.alpha)
             .c(self.c)
             .l1_ratio(self.l1_ratio)
@@ -330,6 +371,7 @@ impl ModelOptions {
             .learning_rate(self.learning_rate)
             .subsample(self.subsample)
             .reg_lambda(self.reg_lambda)
-            .balanced(self.balanced)
+            .balanced(self.balanced);
+        self.set.iter().fold(recipe, |recipe, (name, value)| recipe.set_text(name, value))
     }
 }

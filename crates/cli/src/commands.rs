@@ -8,29 +8,31 @@ use tuidao::prelude::Stored;
 use tuidao::table::{Reader, Table};
 use tuidao::tabular::{Components, Finding, Points, Recipe, Report, TableModel};
 
-use crate::arguments::{Clustering, Command, Data, Study, Survey};
-use crate::files::{self, check_outputs, is_standard};
+use crate::arguments::{
+    Clustering, Command, InputOptions, SupervisedOptions, UnsupervisedOptions, as_flag,
+};
+use crate::files::{self, check_outputs, is_dash, is_standard_output};
 use crate::terminal::Terminal;
 
 pub fn run(command: Command, terminal: &Terminal) -> Result<()> {
     match command {
-        Command::Fit { model, mut study, options } => {
+        Command::Fit { model, mut supervised, options } => {
             let recipe = options.recipe(model);
-            study.task = study.task.or(model.task());
-            recipe.check(study.task)?;
-            supervise(&study, Some(&recipe), terminal)
+            supervised.task = supervised.task.or(model.task());
+            recipe.check(supervised.task)?;
+            fit_or_compare(&supervised, Some(&recipe), terminal)
         }
-        Command::Compare(study) => supervise(&study, None, terminal),
+        Command::Compare(supervised) => fit_or_compare(&supervised, None, terminal),
         Command::Predict { file, proba, out, data } => predict(&file, &data, proba, &out, terminal),
-        Command::Cluster(Clustering::Kmeans { k, survey }) => {
-            explore(&survey, terminal, |points| points.kmeans(k))
+        Command::Cluster(Clustering::Kmeans { k, unsupervised }) => {
+            explore(&unsupervised, terminal, |points| points.kmeans(k))
         }
-        Command::Cluster(Clustering::Dbscan { eps, min_samples, survey }) => {
-            explore(&survey, terminal, |points| points.dbscan(eps, min_samples))
+        Command::Cluster(Clustering::Dbscan { eps, min_samples, unsupervised }) => {
+            explore(&unsupervised, terminal, |points| points.dbscan(eps, min_samples))
         }
-        Command::Pca { components, variance, survey } => {
+        Command::Pca { components, variance, unsupervised } => {
             let keep = components.map(Components::Count).or(variance.map(Components::Variance));
-            explore(&survey, terminal, |points| points.pca(keep.unwrap_or_default()))
+            explore(&unsupervised, terminal, |points| points.pca(keep.unwrap_or_default()))
         }
         Command::Show { file, json } => {
             show(&TableModel::load(file)?.summary(), json, &[], terminal)
@@ -41,85 +43,100 @@ pub fn run(command: Command, terminal: &Terminal) -> Result<()> {
 fn read(reader: Reader, path: &Path, terminal: &Terminal) -> Result<Table> {
     terminal.begin("Reading");
     let reader = reader.monitor(terminal.monitor());
-    let table = if is_standard(path) { reader.read_from(io::stdin()) } else { reader.read(path) }?;
-    terminal.note(&table);
+    let table = if is_dash(path) { reader.read_from(io::stdin()) } else { reader.read(path) }?;
+    terminal.note(table.account(&as_flag));
     Ok(table)
 }
 
 /// Fits `recipe`, or without one compares all.
-fn supervise(study: &Study, recipe: Option<&Recipe>, terminal: &Terminal) -> Result<()> {
-    let (path, page) = (&study.source.data.path, &study.showing.report);
-    check_outputs(&[path], &[("out", &study.out), ("report", page)])?;
-    let experiment = study.experiment().monitor(terminal.monitor());
-    let table = read(study.source.reader().keep(experiment.named_columns()), path, terminal)?;
+fn fit_or_compare(
+    supervised: &SupervisedOptions,
+    recipe: Option<&Recipe>,
+    terminal: &Terminal,
+) -> Result<()> {
+    let (path, page) = (&supervised.columns.data.path, &supervised.reporting.report);
+    check_outputs(&[path], &[("out", supervised.out.as_deref()), ("report", page.as_deref())])?;
+    let experiment = supervised.experiment().monitor(terminal.monitor());
+    let table = read(supervised.columns.reader().keep(experiment.named_columns()), path, terminal)?;
     let problem = experiment.on(&table)?;
     terminal.note(&problem);
 
     terminal.begin("Fitting");
     let summary = if let Some(recipe) = recipe {
         let outcome = problem.fit(recipe)?;
-        save(&study.out, "the model", terminal, || outcome.model().to_bytes())?;
+        save(&supervised.out, "the model", terminal, || outcome.model().to_bytes())?;
         save(page, "the report", terminal, || Ok(outcome.report()?.to_html().into()))?;
         outcome.summary()
     } else {
         let comparison = problem.compare()?;
-        save(&study.out, "the best model", terminal, || comparison.fit_best()?.model().to_bytes())?;
+        save(&supervised.out, "the best model", terminal, || {
+            comparison.fit_best()?.model().to_bytes()
+        })?;
         save(page, "the report", terminal, || Ok(comparison.report()?.to_html().into()))?;
         comparison.summary()
     };
-    show(&summary, study.showing.json, &[&study.out, page], terminal)
+    show(&summary, supervised.reporting.json, &[&supervised.out, page], terminal)
 }
 
 fn explore(
-    survey: &Survey,
+    unsupervised: &UnsupervisedOptions,
     terminal: &Terminal,
     find: impl for<'p> FnOnce(&'p Points<'p>) -> Result<Finding<'p>>,
 ) -> Result<()> {
-    let (path, page) = (&survey.source.data.path, &survey.showing.report);
-    check_outputs(&[path], &[("out", &survey.out), ("save", &survey.save), ("report", page)])?;
-    let table = read(survey.source.reader().keep(&survey.label), path, terminal)?;
-    let points = survey.exploration().monitor(terminal.monitor()).on(&table)?;
+    let (path, page) = (&unsupervised.columns.data.path, &unsupervised.reporting.report);
+    let outputs = [("out", &unsupervised.out), ("save", &unsupervised.save), ("report", page)];
+    check_outputs(&[path], &outputs.map(|(option, path)| (option, path.as_deref())))?;
+    let table = read(unsupervised.columns.reader().keep(&unsupervised.label), path, terminal)?;
+    let points = unsupervised.exploration().monitor(terminal.monitor()).on(&table)?;
     terminal.note(&points);
 
     terminal.begin("Fitting");
     let finding = find(&points)?;
-    save(&survey.save, "the model", terminal, || finding.model().to_bytes())?;
+    save(&unsupervised.save, "the model", terminal, || finding.model().to_bytes())?;
     save(page, "the report", terminal, || Ok(finding.report()?.to_html().into()))?;
     let summary = finding.summary()?;
     terminal.clear();
-    if let Some(out) = &survey.out {
-        files::stream(out, |out| finding.write_csv(out))?;
+    if let Some(out) = &unsupervised.out
+        && files::stream(out, |out| finding.write_csv(out))?.is_some()
+    {
         terminal.note(format!("Wrote {} rows to {}.", table.n_rows(), out.display()));
     }
-    show(&summary, survey.showing.json, &[&survey.out, &survey.save, page], terminal)
+    show(
+        &summary,
+        unsupervised.reporting.json,
+        &[&unsupervised.out, &unsupervised.save, page],
+        terminal,
+    )
 }
 
 fn predict(
     file: &Path,
-    data: &Data,
+    data: &InputOptions,
     proba: bool,
     out: &Option<PathBuf>,
     terminal: &Terminal,
 ) -> Result<()> {
-    check_outputs(&[file, &data.path], &[("out", out)])?;
-    let (model, out) = (TableModel::load(file)?, out.as_deref().unwrap_or("-".as_ref()));
+    let out = out.as_deref().unwrap_or("-".as_ref());
+    check_outputs(&[file, &data.path], &[("out", Some(out))])?;
+    let model = TableModel::load(file)?;
     let mut reader = data.reader();
     // Rows on standard output show the progress themselves, and a bar would garble them.
-    if !is_standard(out) {
+    if !is_standard_output(out) {
         terminal.begin("Predicting");
         reader = reader.monitor(terminal.monitor());
     }
-    let mut batches = match is_standard(&data.path) {
+    let mut batches = match is_dash(&data.path) {
         true => reader.batches_from(io::stdin(), model.layout()),
         false => reader.batches(&data.path, model.layout()),
     }?;
-    let n_rows = files::stream(out, |out| model.write_predictions(&mut batches, proba, out))?;
+    let written = files::stream(out, |out| model.write_predictions(&mut batches, proba, out))?;
+    let Some(n_rows) = written else { return Ok(()) };
     for (column, count) in batches.unseen() {
         terminal.warning(format!(
             "{count} of {n_rows} rows have a category in {column:?} that the model has not seen, which counts as missing"
         ));
     }
-    if !is_standard(out) {
+    if !is_standard_output(out) {
         terminal.note(format!("Wrote {n_rows} predictions to {}.", out.display()));
     }
     Ok(())
@@ -132,8 +149,9 @@ fn save(
     content: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
-    files::put(path, &content()?[..])?;
-    terminal.note(format!("Wrote {what} to {}.", path.display()));
+    if files::put(path, &content()?)?.is_some() {
+        terminal.note(format!("Wrote {what} to {}.", path.display()));
+    }
     Ok(())
 }
 
@@ -146,9 +164,9 @@ fn show(
 ) -> Result<()> {
     terminal.clear();
     let text = if json { summary.to_json() + "\n" } else { summary.to_string() };
-    if outputs.iter().any(|path| path.as_deref().is_some_and(is_standard)) {
+    if outputs.iter().any(|path| path.as_deref().is_some_and(is_standard_output)) {
         terminal.note(text);
         return Ok(());
     }
-    files::put("-".as_ref(), text.as_bytes())
+    files::put("-".as_ref(), text.as_bytes()).map(drop)
 }

@@ -1,12 +1,12 @@
 //! Output files: each is whole or untouched, and none replaces an input.
 
-use std::io::{self, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind, Seek, Write};
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use same_file::Handle;
 use tuidao::{Error, Result};
-use tuidao_core::storage::write_atomically;
+use tuidao_core::file::{self, Destination};
 
 use crate::terminal::Terminal;
 
@@ -24,94 +24,96 @@ pub fn guard_against_signals(terminal: &Terminal) -> Result<()> {
     ctrlc::set_handler(stop).map_err(|why| Error::input(format!("cannot watch for Ctrl-C: {why}")))
 }
 
-/// Whether `path` stands for standard input or output.
-pub fn is_standard(path: &Path) -> bool {
+/// Whether `path` is `-`, which stands for standard input or output.
+pub fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// Whether `path` is standard output by any name, such as `-` or `/dev/stdout`.
+pub fn is_standard_output(path: &Path) -> bool {
+    is_dash(path)
+        || matches!(Destination::of(path), Ok(Destination::Stream(place)) if file::is_descriptor(&place, 1))
 }
 
 fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |source| Error::Io { path: path.into(), source }
 }
 
-/// The regular file that `path` is or, for `-`, that standard input is.
-fn identity(path: &Path) -> Option<Handle> {
-    match is_standard(path) {
-        true => Handle::stdin().ok(),
-        false => path.is_file().then(|| Handle::from_path(path).ok())?,
-    }
+/// The regular file that `path` is, with `standard` as the stream that `-` stands for.
+fn regular_file(path: &Path, standard: fn() -> io::Result<Handle>) -> Option<Handle> {
+    let handle = match is_dash(path) {
+        true => standard(),
+        // Opening a pipe would wait for its other end.
+        false => path.is_file().then(|| Handle::from_path(path))?,
+    };
+    handle.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|found| found.is_file()))
 }
 
 /// Requires, before the work begins, that each output can be written and is no input or other output.
-pub fn check_outputs(inputs: &[&Path], outputs: &[(&'static str, &Option<PathBuf>)]) -> Result<()> {
-    let inputs: Vec<Handle> = inputs.iter().filter_map(|path| identity(path)).collect();
-    let mut taken: Vec<(PathBuf, &str)> = Vec::new();
-    for (option, path) in
-        outputs.iter().filter_map(|(option, path)| Some((*option, path.as_ref()?)))
-    {
+pub fn check_outputs(inputs: &[&Path], outputs: &[(&'static str, Option<&Path>)]) -> Result<()> {
+    let inputs: Vec<_> = inputs.iter().flat_map(|path| regular_file(path, Handle::stdin)).collect();
+    let mut taken: Vec<(&str, Destination, Option<Handle>)> = Vec::new();
+    for (option, path) in outputs.iter().filter_map(|&(option, path)| Some((option, path?))) {
         let refuse =
             |problem: &str| Err(Error::parameter(option, format!("{} {problem}", path.display())));
-        let place =
-            if is_standard(path) { path.clone() } else { resolved(path).map_err(failed(path))? };
-        if place.is_dir() {
+        if !is_dash(path) && path.is_dir() {
             return refuse("is a folder; name a file");
         }
-        if !is_standard(path) && identity(path).is_some_and(|file| inputs.contains(&file)) {
+        let existing = regular_file(path, Handle::stdout);
+        if existing.as_ref().is_some_and(|file| inputs.contains(file)) {
             return refuse("would overwrite the input; name another file");
         }
-        if let Some((_, other)) = taken.iter().find(|(other, _)| *other == place) {
+        let destination = match is_standard_output(path) {
+            true => Destination::Stream("-".into()),
+            false => file::check_writable(path).and_then(|()| Destination::of(path))?,
+        };
+        let clash = taken.iter().find(|(_, other_destination, other_file)| {
+            *other_destination == destination || existing.is_some() && *other_file == existing
+        });
+        if let Some((other, ..)) = clash {
             return refuse(&format!("is where --{other} goes too; name another file"));
         }
-        if let Some(folder) = place.parent().filter(|_| !is_standard(path) && !is_device(&place)) {
-            tempfile::tempfile_in(folder).map_err(failed(path))?;
-        }
-        taken.push((place, option));
+        taken.push((option, destination, existing));
     }
     Ok(())
 }
 
-/// `path` with every link followed. Its folder must exist.
-fn resolved(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().or_else(|_| {
-        let path = std::path::absolute(path)?;
-        Ok(path
-            .parent()
-            .unwrap_or(&path)
-            .canonicalize()?
-            .join(path.file_name().unwrap_or_default()))
-    })
-}
-
-fn is_device(path: &Path) -> bool {
-    path.exists() && !path.is_file()
-}
-
-/// Writes `content` to `path`, or to standard output for `-`.
-pub fn put(path: &Path, mut content: impl Read) -> Result<()> {
-    if is_standard(path) {
-        return io::copy(&mut content, &mut io::stdout().lock())
-            .map(drop)
-            .map_err(failed("the output".as_ref()));
+/// Writes `content` to `path`; see [`stream`].
+pub fn put(path: &Path, content: &[u8]) -> Result<Option<()>> {
+    if !is_dash(path) && matches!(Destination::of(path)?, Destination::File(_)) {
+        return put_file(path, content).map(Some);
     }
-    // A pipe may block for ever, and leaves nothing behind.
-    let _writing =
-        (!is_device(path)).then(|| WRITING.lock().unwrap_or_else(PoisonError::into_inner));
-    write_atomically(path, content)
+    stream(path, |out| out.write_all(content).map_err(failed(path)))
 }
 
-/// Lets `write` take as long as it needs, and only then puts the result at `path`.
+fn put_file(path: &Path, content: impl io::Read) -> Result<()> {
+    let _writing = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+    file::write_atomically(path, content)
+}
+
+/// Lets `write` fill `path`, or standard output for `-`. A file is put in place only at the end.
 ///
-/// Meanwhile it lies in a file with no name, which goes with the process however that ends.
-pub fn stream<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
-    if is_standard(path) {
-        return write(&mut io::stdout().lock());
+/// The result is `None` if the reader of a pipe closed it, as `head` does. That is no error, so the
+/// command goes on to its other outputs.
+pub fn stream<T>(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<Option<T>> {
+    let write_and_flush = |out: &mut dyn Write| {
+        write(out).and_then(|value| out.flush().map(|()| value).map_err(failed(path)))
+    };
+    let result = if is_dash(path) {
+        write_and_flush(&mut io::stdout().lock())
+    } else if let Destination::Stream(place) = Destination::of(path)? {
+        write_and_flush(&mut file::open_stream(&place).map_err(failed(path))?)
+    } else {
+        let mut spool = file::spool_for(path)?;
+        let value = write_and_flush(&mut spool)?;
+        spool.rewind().map_err(failed(path))?;
+        put_file(path, spool).map(|()| value)
+    };
+    match result {
+        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => Ok(None),
+        other => other.map(Some),
     }
-    if is_device(path) {
-        return write(&mut std::fs::File::options().write(true).open(path).map_err(failed(path))?);
-    }
-    let place = resolved(path).map_err(failed(path))?;
-    let mut spool =
-        tempfile::tempfile_in(place.parent().unwrap_or(&place)).map_err(failed(path))?;
-    let result = write(&mut spool)?;
-    spool.rewind().map_err(failed(path))?;
-    put(path, spool).map(|()| result)
 }

@@ -5,13 +5,12 @@ mod commands;
 mod files;
 mod terminal;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use tuidao::Error;
 
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, as_flag};
 use crate::terminal::Terminal;
 
 fn main() -> ExitCode {
@@ -27,27 +26,9 @@ fn main() -> ExitCode {
     terminal.clear();
     match result {
         Ok(()) => ExitCode::SUCCESS,
-        // Whoever reads the output has all that they want, as `head` does.
-        Err(Error::Io { source, .. }) if source.kind() == ErrorKind::BrokenPipe => {
-            ExitCode::SUCCESS
-        }
-        Err(Error::Parameter { name, problem }) => {
-            terminal.error(format!("{} {problem}", as_option(name)));
-            ExitCode::from(2)
-        }
         Err(error) => {
-            terminal.error(error);
-            ExitCode::FAILURE
+            terminal.error(error.spelled(&as_flag));
+            ExitCode::from(if matches!(error, Error::Parameter { .. }) { 2 } else { 1 })
         }
     }
-}
-
-/// The library's name for a setting as the command's option, where there is one.
-fn as_option(setting: &str) -> String {
-    fn has(command: &clap::Command, long: &str) -> bool {
-        command.get_arguments().any(|argument| argument.get_long() == Some(long))
-            || command.get_subcommands().any(|inner| has(inner, long))
-    }
-    let long = setting.replace("colsample_bynode", "max_features").replace('_', "-");
-    if has(&Arguments::command(), &long) { format!("--{long}") } else { setting.into() }
 }

@@ -234,3 +234,90 @@ fn a_closed_pipe_and_an_interrupt_leave_nothing_behind() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(folder.path().read_dir().unwrap().count(), 3);
 }
+
+#[test]
+fn any_parameter_is_set_saved_and_shown() {
+    let folder = Folder::new();
+    let settings = |options: &str| {
+        folder.run(&format!("fit {options} iris.csv --target species --out model"));
+        folder.json("show model")["saved_settings"].as_array().unwrap().last().unwrap().clone()
+    };
+    let forest = settings("forest --n-estimators 7 --set criterion=entropy --set bootstrap=False");
+    assert_eq!(forest["estimator"], "RandomForestClassifier");
+    let found = ["n_estimators", "criterion", "bootstrap"].map(|name| &forest["settings"][name]);
+    assert_eq!(found, [&Value::from(7), &"entropy".into(), &false.into()]);
+    assert!(folder.run("show model").contains("\"entropy\""));
+    let boosting = settings("boosting --n-estimators 3 --max-features 0.5 --set gamma=2");
+    assert_eq!(["colsample_bynode", "gamma"].map(|name| &boosting["settings"][name]), [0.5, 2.0]);
+
+    folder.fails(2, "fit tree iris.csv -t species --set depth=3", &["--set depth", "max_depth"]);
+    folder.fails(2, "fit tree iris.csv -t species --set criterion=best", &["--set", "gini"]);
+    folder.fails(2, "fit tree iris.csv -t species --set criterion", &["NAME=VALUE"]);
+    folder.fails(2, "fit logistic iris.csv -t species --c=-1", &["--c "]);
+}
+
+#[test]
+fn the_library_s_advice_is_spelled_as_flags() {
+    let folder = Folder::new();
+    assert!(folder.ends(0, "fit tree iris.csv -t species").1.contains("which --task overrides"));
+    assert!(folder.ends(0, "pca iris.csv").1.contains("only with --one-hot,"));
+    folder.write("days.csv", "day,y\n01/02/2024,1\n03/04/2024,2\n");
+    folder.fails(1, "fit tree days.csv -t y", &["--date-order dmy"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_standard_output_appends_to_its_file() {
+    let folder = Folder::new();
+    folder.run("fit tree iris.csv --target species --out model");
+    std::os::unix::fs::symlink("/dev/fd/1", folder.path().join("stdout")).unwrap();
+    let appending = |name| std::fs::File::options().append(true).open(folder.path().join(name));
+    for line in ["predict model iris.csv --out", "pca iris.csv --out", "pca iris.csv --report"] {
+        folder.write("log", "earlier\n");
+        let mut command = folder.command(&format!("{line} stdout -q"));
+        assert!(command.stdout(appending("log").unwrap()).status().unwrap().success());
+        assert_eq!(folder.read("log"), format!("earlier\n{}", folder.run(&format!("{line} -"))));
+    }
+    let onto_input =
+        folder.command("predict model iris.csv").stdout(appending("iris.csv").unwrap()).output();
+    assert_eq!((onto_input.unwrap().status.code(), &*folder.read("iris.csv")), (Some(2), IRIS));
+}
+
+#[test]
+fn a_read_only_output_is_refused_before_any_other_is_written() {
+    let folder = Folder::new();
+    folder.write("page.html", "kept");
+    let mut permissions = folder.path().join("page.html").metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(folder.path().join("page.html"), permissions).unwrap();
+    folder.fails(1, "pca iris.csv --save model --report page.html", &["page.html", "read-only"]);
+    assert!(folder.read("page.html") == "kept" && !folder.path().join("model").exists());
+}
+
+#[test]
+fn a_closed_pipe_skips_no_other_output() {
+    let folder = Folder::new();
+    for (line, other) in [
+        ("fit tree iris.csv -t species --out - --report page.html", "page.html"),
+        ("pca iris.csv --report - --out scores.csv", "scores.csv"),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert!(folder.command(line).stdout(writer).output().unwrap().status.success());
+        assert!(folder.read(other).len() > 1000);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn thousands_of_classes_do_not_abort_under_a_memory_cap() {
+    let folder = Folder::new();
+    let rows = (0..20_000).map(|i| format!("{},p{}\n", i * 7919 % 20_011, i % 5000));
+    folder.write("many.csv", rows.fold("x,y\n".to_owned(), |text, row| text + &row));
+    // The probabilities of all rows would take 800 MB.
+    let line = "ulimit -c 0 -v 700000; exec \"$0\" fit tree many.csv -t y --max-depth 2 --ccp-alpha 0 --threads 2";
+    let mut capped = Command::new("bash");
+    capped.args(["-c", line, env!("CARGO_BIN_EXE_tuidao")]).current_dir(folder.path());
+    let done = capped.output().unwrap();
+    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+}

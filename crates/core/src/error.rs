@@ -108,7 +108,8 @@ pub struct Remedy {
 pub type Spelling<'a> = dyn Fn(&str, Option<&str>) -> String + 'a;
 
 /// A setting as a call of its method.
-fn rust_spelling(name: &str, value: Option<&str>) -> String {
+#[doc(hidden)]
+pub fn rust_spelling(name: &str, value: Option<&str>) -> String {
     value.map_or_else(|| name.to_owned(), |value| format!("{name}({value})"))
 }
 

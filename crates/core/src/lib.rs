@@ -8,7 +8,6 @@ mod data;
 pub mod dynamic;
 mod encoding;
 mod error;
-mod file;
 pub mod fit;
 pub mod label;
 pub mod loss;
@@ -31,6 +30,8 @@ mod weights;
 pub mod blocks;
 #[doc(hidden)]
 pub mod check;
+#[doc(hidden)]
+pub mod file;
 #[cfg(feature = "linalg")]
 #[doc(hidden)]
 pub mod linalg;
@@ -46,7 +47,7 @@ pub mod quantile;
 pub mod simd;
 
 pub use data::TrainingData;
-pub use error::{Error, InputError, Remedy, Result, Spelling};
+pub use error::{Error, InputError, Remedy, Result, Spelling, rust_spelling};
 pub use nalgebra;
 pub use progress::{Monitor, Progress};
 pub use weights::Weights;

@@ -1,4 +1,4 @@
-//! Serves a saved model of any kind, one row at a time:
+//! Serves a saved model or pipeline of any kind, one row at a time:
 //!
 //! ```text
 //! echo "5.1 3.5 1.4 0.2" | cargo run --example serve -- model.tuidao
@@ -7,12 +7,12 @@
 use std::error::Error;
 use std::io::{self, Write};
 
-use tuidao::AnyModel;
+use tuidao::AnyPipeline;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args_os().nth(1).ok_or("usage: serve MODEL_FILE < ROWS")?;
-    let model = AnyModel::load(path)?;
-    let mut out = vec![0.0; model.n_outputs()];
+    let model = AnyPipeline::load(path)?;
+    let mut out = vec![0.0; model.last().n_outputs()];
     for line in io::stdin().lines() {
         let row: Vec<f64> = line?.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
         model.outputs_row(&row, &mut out)?;

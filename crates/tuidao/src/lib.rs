@@ -1,15 +1,8 @@
 //! Classical machine learning in pure Rust.
 //!
-//! This crate re-exports the family crates, each behind a feature of the same name. With all of
-//! them, which is the default, it adds `AnyModel`, which loads a file of any kind.
+//! This crate only re-exports the others, each behind a feature of the same name. `models` gives
+//! `AnyModel` and `AnyPipeline`, which load a file of any kind.
 
-#[cfg(feature = "models")]
-mod any;
-#[cfg(feature = "tabular")]
-pub mod tabular;
-
-#[cfg(feature = "models")]
-pub use any::AnyModel;
 #[cfg(feature = "boosting")]
 pub use tuidao_boosting as boosting;
 #[cfg(feature = "clustering")]
@@ -22,12 +15,16 @@ pub use tuidao_core::{
 pub use tuidao_datasets as datasets;
 #[cfg(feature = "linear-models")]
 pub use tuidao_linear_models as linear_models;
+#[cfg(feature = "models")]
+pub use tuidao_models::{AnyModel, AnyPipeline};
 #[cfg(feature = "pca")]
 pub use tuidao_pca as pca;
 #[cfg(feature = "plot")]
 pub use tuidao_plot as plot;
 #[cfg(feature = "table")]
 pub use tuidao_table as table;
+#[cfg(feature = "tabular")]
+pub use tuidao_tabular as tabular;
 #[cfg(feature = "trees")]
 pub use tuidao_trees as trees;
 #[cfg(feature = "workflow")]
@@ -60,5 +57,7 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../crates/datasets/README.md")]
 #[doc = include_str!("../../../crates/table/README.md")]
 #[doc = include_str!("../../../crates/plot/README.md")]
+#[doc = include_str!("../../../crates/models/README.md")]
+#[doc = include_str!("../../../crates/tabular/README.md")]
 #[doc = include_str!("../../../crates/tuidao/README.md")]
 struct Manual;

@@ -23,9 +23,9 @@ use tuidao::table::Reader;
 use tuidao::tabular::TableModel;
 use tuidao::{AnyModel, Result};
 use tuidao_core::random::{self, Generator};
-use tuidao_core::storage::Container;
+use tuidao_core::storage::{Container, FORMAT_VERSION};
 
-/// Lengths, indices and values at the edges: as text, as varints and as floats.
+/// Lengths, indices and values at the edges: as text, as varints, as MessagePack and as floats.
 const TOKENS: &[&[u8]] = &[
     b"0",
     b"-1",
@@ -58,6 +58,11 @@ const TOKENS: &[&[u8]] = &[
     b"\xff\xff\xff\x07",
     b"\xff\xff\xff\xff\x0f",
     b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01",
+    b"\xc0",
+    b"\x90",
+    b"\xce\xff\xff\xff\xff",
+    b"\xdd\xff\xff\xff\xff",
+    b"\xcf\xff\xff\xff\xff\xff\xff\xff\xff",
     &f64::MAX.to_le_bytes(),
     &f64::NAN.to_le_bytes(),
     &[1, 0, 0, 0, 0, 0, 0, 0],
@@ -166,25 +171,29 @@ fn explain(booster: &Booster) {
     drop((booster.tree_text(0, None), booster.tree_dot(0, None)));
 }
 
-#[test]
-fn model_files() {
+/// Mutates every stored model: as it is for `version` 1, and else as today's release saves it.
+fn model_files(version: u32) {
     let crates = ["linear-models", "trees", "boosting", "clustering", "pca", "workflow", "tuidao"];
     let stored = crates
-        .map(|name| files(format!("../{name}/tests/stored"), |name| name.ends_with(".tuidao")));
+        .map(|name| files(format!("../{name}/tests/stored"), |name| name.ends_with(".v1.tuidao")));
+    let saved_again = |file: &Vec<u8>| match AnyModel::from_bytes(file) {
+        Ok(model) => model.to_bytes().unwrap(),
+        Err(_) => TableModel::from_bytes(file).unwrap().to_bytes().unwrap(),
+    };
     // The kind and the payload are mutated, and the checksum is made to match.
     let opened = |file: &Vec<u8>| {
-        let Container { kind, payload, .. } = Container::parse(file).unwrap();
+        let file = if version == 1 { file.clone() } else { saved_again(file) };
+        let Container { kind, payload, .. } = Container::parse(&file).unwrap();
         [kind.as_bytes(), b"\n", payload].concat()
     };
-    fuzz("models", stored.iter().flatten().map(opened).collect(), |bytes| {
-        drop(TableModel::from_bytes(&[b"TUIDAO\r\n\x01\0\0\0", bytes].concat()));
+    fuzz(&format!("models-v{version}"), stored.iter().flatten().map(opened).collect(), |bytes| {
+        drop(TableModel::from_bytes(&[b"TUIDAO\r\n", &version.to_le_bytes()[..], bytes].concat()));
         let (kind, payload) =
             bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').unwrap_or(0));
         let (kind, payload) =
             (&String::from_utf8_lossy(kind), payload.get(1..).unwrap_or_default());
-        let model = TableModel::from_bytes(
-            &Container { version: 1, ..Container::new(kind, payload) }.to_bytes()?,
-        )?;
+        let file = Container { version, ..Container::new(kind, payload) }.to_bytes()?;
+        let model = TableModel::from_bytes(&file)?;
         drop(model.summary().to_json());
         for x in rows(model.layout().columns().len()) {
             drop(model.outputs(&x));
@@ -202,6 +211,16 @@ fn model_files() {
         }
         Ok(())
     });
+}
+
+#[test]
+fn model_files_of_format_1() {
+    model_files(1);
+}
+
+#[test]
+fn model_files_of_the_present_format() {
+    model_files(FORMAT_VERSION);
 }
 
 fn imports(library: &str) {

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use tuidao_core::model::argmax;
+use tuidao_core::{Error, Result};
+use tuidao_models::AnyModel;
+use tuidao_table::Batches;
 
-use super::TableModel;
-use crate::table::Batches;
-use crate::{AnyModel, Error, Result};
+use crate::model::TableModel;
 
 /// `text`, behind an apostrophe if a spreadsheet would otherwise run it as a formula.
-fn inert(text: &str) -> Cow<'_, str> {
+fn escape_formula(text: &str) -> Cow<'_, str> {
     let opens_formula =
         text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
     let is_harmless = text.len() == 1 || text.parse::<f64>().is_ok_and(f64::is_finite);
@@ -18,20 +19,22 @@ fn inert(text: &str) -> Cow<'_, str> {
 }
 
 /// Writes a model's outputs as rows of CSV.
-pub(super) struct Rows<W: Write> {
+pub(crate) struct PredictionWriter<W: Write> {
     csv: csv::Writer<W>,
     /// As they are written; empty unless the model is a classifier.
     classes: Vec<String>,
-    width: usize,
-    /// Whether the outputs themselves are written, and whether as integers.
-    numbers: bool,
-    clusters: bool,
+    /// Whether the outputs themselves are written, and not only the class.
+    writes_numbers: bool,
+    /// Whether they are cluster numbers, which get no decimal point.
+    writes_integers: bool,
+    /// The buffer for one number's text.
+    cell: Vec<u8>,
 }
 
-impl<W: Write> Rows<W> {
+impl<W: Write> PredictionWriter<W> {
     /// Writes the header.
     pub fn new(model: &TableModel, probabilities: bool, out: W) -> Result<Self> {
-        let (last, classes) = (model.chain().last(), model.classes().unwrap_or_default());
+        let (last, classes) = (model.pipeline().last(), model.classes().unwrap_or_default());
         if probabilities && classes.is_empty() {
             return Err(Error::parameter(
                 "proba",
@@ -44,45 +47,49 @@ impl<W: Write> Rows<W> {
             _ if clusters => vec!["cluster".into()],
             AnyModel::Pca(_) => numbered("PC"),
             _ if classes.is_empty() && last.n_outputs() > 1 => numbered("output"),
-            _ => vec![model.origin().target.clone().unwrap_or_else(|| "prediction".into())],
+            _ => vec![model.provenance().target.clone().unwrap_or_else(|| "prediction".into())],
         };
         header.extend(classes.iter().filter(|_| probabilities).map(|class| format!("p({class})")));
-        let mut rows = Self {
+        let mut writer = Self {
             csv: csv::Writer::from_writer(out),
-            classes: classes.iter().map(|class| inert(&class.to_string()).into()).collect(),
-            width: last.n_outputs(),
-            numbers: probabilities || classes.is_empty(),
-            clusters,
+            classes: classes
+                .iter()
+                .map(|class| escape_formula(&class.to_string()).into())
+                .collect(),
+            writes_numbers: probabilities || classes.is_empty(),
+            writes_integers: clusters,
+            cell: Vec::new(),
         };
-        rows.csv
-            .write_record(header.iter().map(|name| inert(name).into_owned()))
-            .map_err(unwritten)?;
-        Ok(rows)
+        writer
+            .csv
+            .write_record(header.iter().map(|name| escape_formula(name).into_owned()))
+            .map_err(write_error)?;
+        Ok(writer)
     }
 
-    pub fn write(&mut self, outputs: &[f64]) -> Result<()> {
-        let mut cell = Vec::new();
-        for row in outputs.chunks(self.width) {
-            if let Some(class) = self.classes.get(argmax(row)) {
-                self.csv.write_field(class).map_err(unwritten)?;
-            }
-            for value in row.iter().filter(|_| self.numbers) {
-                cell.clear();
-                match value {
-                    _ if self.clusters => write!(cell, "{value}"),
-                    _ if value.is_nan() => Ok(()),
-                    _ => write!(cell, "{value:?}"),
-                }
-                .map_err(unwritten)?;
-                self.csv.write_field(&cell).map_err(unwritten)?;
-            }
-            self.csv.write_record(None::<&[u8]>).map_err(unwritten)?;
+    pub fn write_row(&mut self, outputs: &[f64]) -> Result<()> {
+        if let Some(class) = self.classes.get(argmax(outputs)) {
+            self.csv.write_field(class).map_err(write_error)?;
         }
-        self.csv.flush().map_err(unwritten)
+        for value in outputs.iter().filter(|_| self.writes_numbers) {
+            self.cell.clear();
+            match value {
+                _ if self.writes_integers => write!(self.cell, "{value}"),
+                _ if value.is_nan() => Ok(()),
+                _ => write!(self.cell, "{value:?}"),
+            }
+            .map_err(write_error)?;
+            self.csv.write_field(&self.cell).map_err(write_error)?;
+        }
+        self.csv.write_record(None::<&[u8]>).map_err(write_error)
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.csv.flush().map_err(write_error)
     }
 }
 
-fn unwritten(error: impl Into<csv::Error>) -> Error {
+fn write_error(error: impl Into<csv::Error>) -> Error {
     let source = match error.into().into_kind() {
         csv::ErrorKind::Io(source) => source,
         other => std::io::Error::other(format!("{other:?}")),
@@ -106,36 +113,37 @@ impl TableModel {
         probabilities: bool,
         out: impl Write,
     ) -> Result<usize> {
-        let (mut rows, mut count) = (Rows::new(self, probabilities, out)?, 0);
+        let (mut writer, mut count) = (PredictionWriter::new(self, probabilities, out)?, 0);
         for batch in batches {
             let batch = batch?;
             let x = batch.matrix()?;
-            // The model would name a row of the batch, and the user needs the line of the file.
-            let outputs = self.outputs(&x).map_err(|whole| {
-                let alone = |row| x.select_rows(&[row]).and_then(|row| self.outputs(row)).err();
-                let found = (0..x.nrows()).find_map(|row| Some((batch.line(row), alone(row)?)));
-                found.map_or(whole, |(line, why)| {
-                    Error::input(format!("line {line} cannot be predicted: {why}"))
-                })
+            let written = self.pipeline().for_each_row(&x, |outputs| writer.write_row(outputs));
+            written.map_err(|mut why| {
+                // The model names a row and column of the batch, and the user needs the file's.
+                if let Error::Input(input) = &mut why {
+                    input.line = input.row.take().map(|row| batch.line(row) as u64);
+                    input.column = input.column.filter(|_| input.column_name.is_none());
+                }
+                why
             })?;
-            rows.write(&outputs)?;
+            writer.flush()?;
             count += x.nrows();
         }
-        rows.write(&[]).map(|()| count)
+        writer.flush().map(|()| count)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::inert;
+    use super::escape_formula;
 
     #[test]
     fn only_formulas_are_changed() {
         for formula in ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =A1", "\tx", "-inf"] {
-            assert_eq!(inert(formula), format!("'{formula}"));
+            assert_eq!(escape_formula(formula), format!("'{formula}"));
         }
         for plain in ["-1", "+2.5", "-", "<=50K", "a=b", "是"] {
-            assert_eq!(inert(plain), plain);
+            assert_eq!(escape_formula(plain), plain);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What is said of a model, written once and shown as text, HTML or JSON.
+//! A report, built once and rendered as text, HTML or JSON.
 
 use std::fmt;
 
@@ -6,13 +6,16 @@ use serde_json::{Map, Value};
 use tuidao_core::label::printable;
 use unicode_width::UnicodeWidthStr;
 
-use crate::plot::{Figure, Page};
+use tuidao_plot::{Figure, Page};
+
+/// How a front end writes a setting, from its name and perhaps a value: as a flag, for example.
+pub type SettingSpelling = fn(&str, Option<&str>) -> String;
 
 #[derive(Clone, Debug)]
-enum Part {
+enum Block {
     Heading(String),
     Paragraph(String),
-    Lines(String),
+    Preformatted(String),
     Table { header: Vec<String>, rows: Vec<Vec<String>> },
     Figure(Box<Figure>),
 }
@@ -21,70 +24,70 @@ enum Part {
 #[derive(Clone, Debug)]
 pub struct Report {
     title: String,
-    parts: Vec<Part>,
-    facts: Map<String, Value>,
+    blocks: Vec<Block>,
+    json: Map<String, Value>,
 }
 
 impl Report {
-    pub(super) fn new(title: impl Into<String>) -> Self {
-        Self { title: title.into(), parts: Vec::new(), facts: Map::new() }
+    pub(crate) fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), blocks: Vec::new(), json: Map::new() }
     }
 
-    pub(super) fn heading(&mut self, text: impl Into<String>) {
-        self.parts.push(Part::Heading(text.into()));
+    pub(crate) fn heading(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Heading(text.into()));
     }
 
-    pub(super) fn paragraph(&mut self, text: impl Into<String>) {
-        self.parts.push(Part::Paragraph(text.into()));
+    pub(crate) fn paragraph(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Paragraph(text.into()));
     }
 
     /// Text whose lines and spaces matter.
-    pub(super) fn lines(&mut self, text: impl Into<String>) {
-        self.parts.push(Part::Lines(text.into()));
+    pub(crate) fn preformatted(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Preformatted(text.into()));
     }
 
-    pub(super) fn table(
+    pub(crate) fn table(
         &mut self,
         header: impl IntoIterator<Item: ToString>,
         rows: impl IntoIterator<Item = Vec<String>>,
     ) {
         let header = header.into_iter().map(|name| name.to_string()).collect();
-        self.parts.push(Part::Table { header, rows: rows.into_iter().collect() });
+        self.blocks.push(Block::Table { header, rows: rows.into_iter().collect() });
     }
 
-    /// The first `most` rows, and a note of how many more there are.
-    pub(super) fn top(
+    /// The first `max_rows` rows, and a note of how many more there are.
+    pub(crate) fn truncated_table(
         &mut self,
         header: impl IntoIterator<Item: ToString>,
         mut rows: Vec<Vec<String>>,
-        most: usize,
+        max_rows: usize,
     ) {
-        let more = rows.split_off(most.min(rows.len())).len();
+        let more = rows.split_off(max_rows.min(rows.len())).len();
         self.table(header, rows);
         if more > 0 {
             self.paragraph(format!("And {more} more."));
         }
     }
 
-    pub(super) fn figure(&mut self, figure: Figure) {
-        self.parts.push(Part::Figure(Box::new(figure)));
+    pub(crate) fn figure(&mut self, figure: Figure) {
+        self.blocks.push(Block::Figure(Box::new(figure)));
     }
 
     /// Adds a member to the JSON object.
-    pub(super) fn fact(&mut self, name: &str, value: impl Into<Value>) {
-        self.facts.insert(name.into(), value.into());
+    pub(crate) fn json_field(&mut self, name: &str, value: impl Into<Value>) {
+        self.json.insert(name.into(), value.into());
     }
 
     /// One self-contained HTML page.
     pub fn to_html(&self) -> String {
         let mut page = Page::new(&self.title);
-        for part in &self.parts {
-            match part {
-                Part::Heading(text) => page.heading(text),
-                Part::Paragraph(text) => page.paragraph(text),
-                Part::Lines(text) => page.preformatted(text),
-                Part::Table { header, rows } => page.table(header, rows),
-                Part::Figure(figure) => page.figure(figure),
+        for block in &self.blocks {
+            match block {
+                Block::Heading(text) => page.heading(text),
+                Block::Paragraph(text) => page.paragraph(text),
+                Block::Preformatted(text) => page.preformatted(text),
+                Block::Table { header, rows } => page.table(header, rows),
+                Block::Figure(figure) => page.figure(figure),
             }
         }
         page.to_html()
@@ -92,7 +95,7 @@ impl Report {
 
     /// One JSON object, with every number in full.
     pub fn to_json(&self) -> String {
-        format!("{:#}", Value::from(self.facts.clone()))
+        format!("{:#}", Value::from(self.json.clone()))
     }
 }
 
@@ -100,15 +103,15 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", printable(&self.title))?;
-        for part in &self.parts {
-            match part {
-                Part::Heading(text) => writeln!(f, "\n{}", printable(text))?,
-                Part::Paragraph(text) => writeln!(f, "  {}", printable(text))?,
-                Part::Lines(text) => {
+        for block in &self.blocks {
+            match block {
+                Block::Heading(text) => writeln!(f, "\n{}", printable(text))?,
+                Block::Paragraph(text) => writeln!(f, "  {}", printable(text))?,
+                Block::Preformatted(text) => {
                     text.lines().try_for_each(|line| writeln!(f, "  {}", printable(line)))?
                 }
-                Part::Table { header, rows } => write_table(f, header, rows)?,
-                Part::Figure(_) => {}
+                Block::Table { header, rows } => write_table(f, header, rows)?,
+                Block::Figure(_) => {}
             }
         }
         Ok(())
@@ -141,7 +144,7 @@ fn write_table(f: &mut fmt::Formatter<'_>, header: &[String], rows: &[Vec<String
 }
 
 /// About four significant digits, and all those before the point.
-pub(super) fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
         size if !(1e-4..1e12).contains(&size) => format!("{value:.3e}"),
@@ -149,6 +152,23 @@ pub(super) fn number(value: f64) -> String {
     }
 }
 
-pub(super) fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
+}
+
+/// A setting's value. JSON has no infinity, and only text as keys, so those become text.
+pub(crate) fn to_json(value: &serde_value::Value) -> Value {
+    use serde_value::Value as Setting;
+    let key = |key: &Setting| match to_json(key) {
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    match value {
+        Setting::F64(number) if !number.is_finite() => number.to_string().into(),
+        Setting::Seq(items) => items.iter().map(to_json).collect(),
+        Setting::Map(pairs) => {
+            pairs.iter().map(|(name, item)| (key(name), to_json(item))).collect()
+        }
+        plain => serde_json::to_value(plain).unwrap_or_default(),
+    }
 }

@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use tuidao::linear_models::{LogisticRegression, Ridge};
-use tuidao::prelude::*;
-use tuidao::table::{Reader, Table};
-use tuidao::tabular::{Algorithm, Components, Experiment, Exploration, Recipe, TableModel, Task};
-use tuidao::workflow::{CrossValidation, scoring};
 use tuidao_contract::{assert_close, assert_error};
+use tuidao_core::prelude::*;
 use tuidao_core::random::hash;
+use tuidao_linear_models::{LogisticRegression, Ridge};
+use tuidao_table::{Reader, Table};
+use tuidao_tabular::{Algorithm, Components, Experiment, Exploration, Recipe, TableModel, Task};
+use tuidao_workflow::{CrossValidation, Scores, scoring};
 
 fn bundled(name: &str) -> Table {
     Reader::new().read(format!("../datasets/data/{name}.csv")).unwrap()
@@ -38,36 +38,44 @@ fn predictions(model: &TableModel, text: &str) -> Vec<f64> {
     model.outputs(batches.next().unwrap().unwrap().matrix().unwrap()).unwrap()
 }
 
+/// The mean and the standard deviation of the folds' `scores`, each weighted by its rows.
+fn by_rows(folds: &CrossValidation, scores: Scores) -> [f64; 2] {
+    let each_row = folds.splits().iter().zip(scores.0).map(|(fold, s)| vec![s; fold.test.len()]);
+    let each_row = Scores(each_row.flatten().collect());
+    [each_row.mean(), each_row.std()]
+}
+
 #[test]
 fn scores_are_those_of_the_same_model_on_the_same_folds() {
-    let (table, data) = (bundled("diabetes"), tuidao::datasets::diabetes());
+    let (table, data) = (bundled("diabetes"), tuidao_datasets::diabetes());
     let problem = Experiment::new("progression").seed(3).on(&table).unwrap();
     let outcome = problem.fit(&Recipe::new(Algorithm::Ridge).alpha(20.0)).unwrap();
     let folds =
         CrossValidation::new(split::KFold::new(5).shuffle(true).seed(3).split(442).unwrap());
     let ridge = Ridge::new().alpha(20.0).standardize(true);
-    let (own, plain) = (
+    let (scores, plain) = (
         outcome.evaluation().scores(),
         folds.score(&ridge, &data.x, &data.y, scoring::r2).unwrap(),
     );
-    assert_close(&[own[0].mean, own[0].std], &[plain.mean(), plain.std()], 1e-10, "R²");
-    assert!((-0.05..0.0).contains(&own[0].baseline));
+    assert_close(&[scores[0].mean, scores[0].std], &by_rows(&folds, plain), 1e-10, "R²");
+    assert!((-0.05..0.0).contains(&scores[0].baseline));
     let expected = ridge.fit(&data.x, &data.y).unwrap().predict(&data.x).unwrap();
     assert_close(&outcome.model().outputs(&data.x).unwrap(), &expected, 1e-10, "the last fit");
 
-    let (table, data) = (bundled("breast_cancer"), tuidao::datasets::breast_cancer());
+    let (table, data) = (bundled("breast_cancer"), tuidao_datasets::breast_cancer());
     let target = table.columns().last().unwrap().name();
     let problem = Experiment::new(target).on(&table).unwrap();
     let outcome = problem.fit(&Recipe::new(Algorithm::Logistic).c(0.5)).unwrap();
     let folds =
         CrossValidation::new(split::KFold::new(5).shuffle(true).split_stratified(&data.y).unwrap());
     let logistic = LogisticRegression::new().c(0.5).standardize(true);
-    let auc = folds.score(&logistic, &data.x, &data.y, scoring::roc_auc).unwrap().mean();
-    let accuracy = folds.score(&logistic, &data.x, &data.y, scoring::accuracy).unwrap().mean();
-    let own = outcome.evaluation().scores();
-    let found = [own[0].mean, own[1].mean, own[0].baseline, own[2].baseline];
+    let auc = folds.score(&logistic, &data.x, &data.y, scoring::roc_auc).unwrap();
+    let accuracy = folds.score(&logistic, &data.x, &data.y, scoring::accuracy).unwrap();
+    let [auc, accuracy] = [auc, accuracy].map(|scores| by_rows(&folds, scores)[0]);
+    let scores = outcome.evaluation().scores();
+    let found = [scores[0].mean, scores[1].mean, scores[0].baseline, scores[2].baseline];
     assert_close(&found, &[auc, accuracy, 0.5, 0.5], 1e-9, "scores of classes");
-    assert_close(&[own[1].baseline], &[357.0 / 569.0], 1e-4, "the commonest class");
+    assert_close(&[scores[1].baseline], &[357.0 / 569.0], 1e-4, "the commonest class");
 }
 
 #[test]
@@ -106,7 +114,13 @@ fn tuning_inside_the_folds_finds_nothing_in_noise() {
 fn grouped_and_ordered_folds_do_not_flatter() {
     // Each patient's rows are alike, and the target is the patient's own random number.
     let table = parse("patient,day,x,y", 200, |i| {
-        format!("p{},{},{},{}", i / 5, 100 + i / 5, noise(i / 5, 0), noise(i / 5, 1))
+        format!(
+            "p{},{},{},{}",
+            i / 5,
+            100 + i / 5,
+            noise(i / 5, 0) + 1e-3 * noise(i, 2),
+            noise(i / 5, 1)
+        )
     });
     let r2 = |experiment: Experiment| {
         let problem = experiment.on(&table).unwrap();
@@ -215,33 +229,4 @@ fn clusters_and_components_are_chosen_in_standard_units() {
     let shares: Vec<f64> =
         serde_json::from_value(facts["explained_variance_ratio"].clone()).unwrap();
     assert_close(&shares, &[0.729624, 0.228508], 1e-6, "standardised iris");
-}
-
-#[test]
-fn stored_table_models_open_and_damaged_ones_do_not() {
-    let (table, path) = (shirts(), std::path::Path::new("tests/stored/table-model.v1.tuidao"));
-    let rows = "colour,size\nred,2\nblue,\npink,5\n";
-    let problem = Experiment::new("price").on(&table).unwrap();
-    let fresh = problem.fit(&Recipe::new(Algorithm::Ridge)).unwrap().model().clone();
-    if std::env::var_os("TUIDAO_STORE").is_some() && !path.exists() {
-        let cells = serde_json::json!([["red", 2], ["blue", null], ["pink", 5]]);
-        let record = serde_json::json!([cells, predictions(&fresh, rows)]);
-        std::fs::write(path.with_extension("json"), record.to_string()).unwrap();
-        fresh.save(path).unwrap();
-    }
-    let record = std::fs::read(path.with_extension("json")).unwrap();
-    let (_, expected): (serde_json::Value, Vec<f64>) = serde_json::from_slice(&record).unwrap();
-    assert_close(&predictions(&TableModel::load(path).unwrap(), rows), &expected, 1e-13, "stored");
-
-    let bytes = fresh.to_bytes().unwrap();
-    let whole = tuidao_core::storage::Container::parse(&bytes).unwrap();
-    for at in 0..whole.payload.len() {
-        let mut payload = whole.payload.to_vec();
-        payload[at] ^= 1 << (at % 8);
-        let damaged =
-            tuidao_core::storage::Container { payload: &payload, ..whole }.to_bytes().unwrap();
-        if let Ok(model) = TableModel::from_bytes(&damaged) {
-            assert!(!model.summary().to_string().is_empty());
-        }
-    }
 }

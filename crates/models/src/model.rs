@@ -1,16 +1,26 @@
-//! A model of any kind, for programs that load files which they did not write.
+//! The one enum of all kinds of fitted model.
 
 use std::any::Any;
 use std::path::Path;
 
-use tuidao_core::label::AnyLabel;
-use tuidao_core::matrix::{Float, Schema};
-use tuidao_core::model::with_scratch;
+use tuidao_core::matrix::Float;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{self, Container};
+use tuidao_core::{Error, Result};
+use {
+    tuidao_boosting as boosting, tuidao_clustering as clustering,
+    tuidao_linear_models as linear_models, tuidao_pca as pca, tuidao_trees as trees,
+    tuidao_workflow as workflow,
+};
 
-use crate::{Error, Result, boosting, clustering, linear_models, pca, trees, workflow};
+/// The kind of the command's file: a pipeline, and how to read a table for it.
+pub const TABLE_MODEL_KIND: &str = "table-model";
+
+/// Whether a file of this kind holds a list of steps.
+pub(crate) fn is_pipeline(kind: &str) -> bool {
+    kind.starts_with("pipeline(") || kind == TABLE_MODEL_KIND
+}
 
 fn unknown_kind(kind: &str) -> Error {
     Error::Storage(format!("this release knows no model of the kind {kind:?}; upgrade tuidao"))
@@ -37,14 +47,14 @@ macro_rules! any_model {
         /// A fitted model of any kind.
         ///
         /// ```
-        /// use tuidao::linear_models::Ridge;
-        /// use tuidao::{AnyModel, prelude::*};
+        /// use tuidao_linear_models::Ridge;
+        /// use tuidao_models::{AnyModel, prelude::*};
         ///
         /// let bytes = Ridge::new().fit(&[[0.0], [2.0]], &[1.0, 3.0])?.to_bytes()?;
         /// let model = AnyModel::from_bytes(&bytes)?;
         /// assert_eq!(model.kind(), "linear-regression");
         /// assert_eq!(model.outputs(&[[1.0]])?, [2.0]);
-        /// # Ok::<(), tuidao::Error>(())
+        /// # Ok::<(), tuidao_models::Error>(())
         /// ```
         #[derive(Clone, Debug)]
         #[non_exhaustive]
@@ -109,14 +119,14 @@ macro_rules! any_model {
                 match self { $(Self::$variant(model) => model.largest_outputs(x),)+ }
             }
 
-            fn from_container(container: Container) -> Result<Self> {
+            pub(crate) fn from_container(container: Container) -> Result<Self> {
                 $(if container.kind == <$model>::kind() {
                     return <$model>::from_container(container).map(Self::from);
                 })+
                 Err(unknown_kind(container.kind))
             }
 
-            fn from_format_1(kind: &str, payload: &mut &[u8]) -> Result<Self> {
+            pub(crate) fn from_format_1(kind: &str, payload: &mut &[u8]) -> Result<Self> {
                 $(if kind == <$model>::kind() {
                     return <$model>::from_format_1(payload).map(Self::from);
                 })+
@@ -156,7 +166,7 @@ impl AnyModel {
         storage::write_atomically(path.as_ref(), &self.to_bytes()?[..])
     }
 
-    /// Reads a model of any kind but a pipeline, for which see [`load_steps`](Self::load_steps).
+    /// Reads a model of any kind but a pipeline, for which see [`AnyPipeline`](crate::AnyPipeline).
     ///
     /// Fails if the file cannot be read, is damaged, or is from a later release.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
@@ -168,69 +178,11 @@ impl AnyModel {
     /// Fails if the bytes are damaged, or from a later release.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let container = Container::parse(bytes)?;
-        if container.kind.starts_with("pipeline(") || container.kind == "table-model" {
-            return Err(Error::Storage("it is a pipeline; use load_steps".into()));
+        if is_pipeline(container.kind) {
+            return Err(Error::Storage(
+                "it is a pipeline; use AnyPipeline::load or load_steps".into(),
+            ));
         }
         Self::from_container(container)
-    }
-
-    /// Reads the steps of a pipeline, in order, or a single model as one step.
-    ///
-    /// Fails if the file cannot be read, is damaged, or is from a later release.
-    pub fn load_steps(path: impl AsRef<Path>) -> Result<Vec<Self>> {
-        Self::steps_from_bytes(&storage::read(path.as_ref())?)
-    }
-
-    /// The steps from the bytes of a file.
-    ///
-    /// Fails if the bytes are damaged, or from a later release.
-    pub fn steps_from_bytes(bytes: &[u8]) -> Result<Vec<Self>> {
-        let Container { version, kind, mut payload, .. } = Container::parse(bytes)?;
-        #[cfg(feature = "tabular")]
-        if kind == crate::tabular::TableModel::kind() {
-            return crate::tabular::TableModel::from_bytes(bytes).map(|model| model.into_steps());
-        }
-        if version > 1 {
-            let (mut files, mut steps) = (vec![bytes], Vec::new());
-            while let Some(file) = files.pop() {
-                let container = Container::parse(file)?;
-                if container.kind.starts_with("pipeline(") {
-                    files.extend(storage::split_steps(container.payload)?.into_iter().rev());
-                } else {
-                    steps.push(Self::from_container(container)?);
-                }
-            }
-            return if steps.is_empty() {
-                Err(Error::Storage("it has no steps".into()))
-            } else {
-                Ok(steps)
-            };
-        }
-        // In format 1, a pipeline's kind lists its steps' kinds, and its payload is theirs, one after another.
-        let kinds =
-            kind.split(", ").map(|step| step.trim_start_matches("pipeline(").trim_end_matches(')'));
-        let steps =
-            kinds.map(|kind| Self::from_format_1(kind, &mut payload)).collect::<Result<_>>()?;
-        storage::format1::check_spent(payload).map(|()| steps)
-    }
-
-    /// Passes one row through `steps`, and writes the last one's outputs to `out`.
-    ///
-    /// It uses no threads, and allocates nothing but two buffers that each thread keeps for wide
-    /// rows. Fails as [`outputs_row`](Self::outputs_row) does, or if there are no steps.
-    pub fn steps_row(steps: &[Self], row: &[f64], out: &mut [f64]) -> Result<()> {
-        let (last, first) = steps.split_last().ok_or_else(|| Error::input("there are no steps"))?;
-        let widest = first.iter().map(Self::n_outputs).fold(row.len(), usize::max);
-        with_scratch(widest, |from| {
-            with_scratch(widest, |to| {
-                let (mut from, mut to, mut width) = (from, to, row.len());
-                from[..width].copy_from_slice(row);
-                for step in first {
-                    step.outputs_row(&from[..width], &mut to[..step.n_outputs()])?;
-                    (from, to, width) = (to, from, step.n_outputs());
-                }
-                last.outputs_row(&from[..width], out)
-            })
-        })
     }
 }

@@ -1,19 +1,23 @@
 //! Fitting one recipe to a problem, and comparing all that suit it.
 
 use serde_json::{Value, json};
-use tuidao_core::prelude::*;
+use tuidao_core::{Error, Result};
+use tuidao_workflow::Scores;
 
-use super::describe::{baseline_note, by_name, descending, describe_learned, score_text};
-use super::model::Origin;
-use super::plan::{Plan, Trained};
-use super::report::number;
-use super::tuning::Curves;
-use super::{Algorithm, Evaluation, Problem, Recipe, Report, Score, TableModel};
-use crate::workflow::Scores;
-use crate::{Error, Result};
+use crate::algorithm::Algorithm;
+use crate::describe::{baseline_note, by_name, descending, score_text};
+use crate::evaluation::Evaluation;
+use crate::model::TableModel;
+use crate::problem::Problem;
+use crate::recipe::Recipe;
+use crate::record::Provenance;
+use crate::report::{Report, number};
+use crate::scores::Score;
+use crate::target::Task;
+use crate::training::Tuning;
 
 /// The columns whose importance the text lists.
-const MOST_IMPORTANT: usize = 10;
+const MAX_IMPORTANCES: usize = 10;
 
 impl Problem<'_> {
     /// Cross-validates `recipe`, with its preparing and tuning inside each fold, then fits it on all rows.
@@ -25,22 +29,21 @@ impl Problem<'_> {
     }
 
     fn refit(&self, recipe: &Recipe, evaluation: Evaluation) -> Result<Outcome<'_>> {
-        let plan = Plan { recipe, goal: &self.goal, monitor: self.monitor.clone() };
-        let Trained { steps, tuned, curves } =
-            plan.fit_weighted(&self.x, &self.rows, self.weights.as_deref())?;
-        let tuned_text = tuned.map(|(name, value)| {
+        let trainer = self.trainer(recipe, self.monitor.clone());
+        let (steps, tuning) = trainer.fit(&self.training_data()?)?;
+        let tuned_text = tuning.chosen.map(|(name, value)| {
             let value = if value.fract() == 0.0 { value.to_string() } else { number(value) };
             format!("{name} = {value}, tuned")
         });
-        let origin = Origin {
-            target: Some(self.target.into()),
+        let provenance = Provenance {
+            target: Some(self.target_name.into()),
             n_rows: Some(self.n_rows()),
-            settings: recipe.settings().into_iter().chain(tuned_text).collect(),
-            folds: self.goal.describe_folds(self.splits.len()),
+            choices: recipe.describe().into_iter().chain(tuned_text).collect(),
+            folds: self.describe_folds(),
             scores: evaluation.scores.clone(),
         };
-        let model = TableModel::new(self.layout.clone(), steps, origin)?;
-        Ok(Outcome { problem: self, model, evaluation, tuned, curves })
+        let model = TableModel::new(self.layout.clone(), steps, provenance)?;
+        Ok(Outcome { problem: self, model, evaluation, tuning })
     }
 
     /// Cross-validates every algorithm that suits the task, on the same folds, and ranks them.
@@ -66,34 +69,27 @@ impl Problem<'_> {
 
     fn begin_report(&self, title: String) -> Report {
         let mut report = Report::new(title);
-        report.fact("task", self.task().to_string());
-        report.fact("target", self.target);
-        report.fact("rows", self.n_rows());
-        report.fact("features", self.features());
-        report.fact("folds", self.splits.len());
-        report.fact("left_out", self.table.left_out().iter().cloned().collect::<Value>());
+        report.json_field("task", self.task().to_string());
+        report.json_field("target", self.target_name);
+        report.json_field("rows", self.n_rows());
+        report.json_field("features", self.features());
+        report.json_field("folds", self.splits.len());
+        report.json_field("left_out", self.table.left_out().iter().cloned().collect::<Value>());
         report
-    }
-
-    fn end_report(&self, report: &mut Report) {
-        report.heading("The data");
-        report.paragraph(self.to_string());
-        report.lines(self.table.to_string());
     }
 }
 
 /// A recipe, scored and then fitted on all rows.
 #[derive(Debug)]
 pub struct Outcome<'p> {
-    pub(super) problem: &'p Problem<'p>,
-    pub(super) model: TableModel,
-    pub(super) evaluation: Evaluation,
-    pub(super) tuned: Option<(&'static str, f64)>,
-    pub(super) curves: Option<Curves>,
+    pub(crate) problem: &'p Problem<'p>,
+    pub(crate) model: TableModel,
+    pub(crate) evaluation: Evaluation,
+    pub(crate) tuning: Tuning,
 }
 
 impl Outcome<'_> {
-    /// The whole pipeline, to [`save`](Stored::save) or to predict with.
+    /// The whole pipeline, to [`save`](tuidao_core::storage::Stored::save) or to predict with.
     pub fn model(&self) -> &TableModel {
         &self.model
     }
@@ -106,54 +102,47 @@ impl Outcome<'_> {
     /// The settings, the scores and the columns that matter most.
     pub fn summary(&self) -> Report {
         let (problem, algorithm) = (self.problem, self.evaluation.algorithm);
-        let mut report =
-            problem.begin_report(format!("{algorithm}: {} of {}", problem.task(), problem.target));
-        report.fact("model", algorithm.name());
-        report.fact("tuned", self.tuned.into_iter().collect::<Value>());
+        let mut report = problem.begin_report(format!(
+            "{algorithm}: {} of {}",
+            problem.task(),
+            problem.target_name
+        ));
+        report.json_field("model", algorithm.name());
+        report.json_field("tuned", self.tuning.chosen.into_iter().collect::<Value>());
         self.model.describe_steps(&mut report);
         self.model.describe_scores(&mut report);
 
-        let (falls, features) = (&self.evaluation.importances, problem.features());
-        if !falls.is_empty() {
+        let (importances, features) = (&self.evaluation.importances, problem.features());
+        if !importances.is_empty() {
             let (name, means) = (
                 &self.evaluation.scores[0].name,
-                falls.iter().map(Scores::mean).collect::<Vec<_>>(),
+                importances.iter().map(Scores::mean).collect::<Vec<_>>(),
             );
             let row = |j: usize| {
                 vec![
                     features[j].clone(),
                     score_text(name, means[j]),
-                    score_text(name, falls[j].std()),
+                    score_text(name, importances[j].std()),
                 ]
             };
             report.heading(format!("The fall in held-out {name} when one column is shuffled"));
-            report.top(
+            report.truncated_table(
                 ["column", "mean", "std"],
                 descending(&means).into_iter().map(row).collect(),
-                MOST_IMPORTANT,
+                MAX_IMPORTANCES,
             );
-            report.fact("importances", features.iter().cloned().zip(means).collect::<Value>());
+            report
+                .json_field("importances", features.iter().cloned().zip(means).collect::<Value>());
         }
         report
-    }
-
-    /// The summary, with the figures that suit the model, what it learned and how the table was read.
-    ///
-    /// Fails only if a figure's own fit does, such as the lasso's path.
-    pub fn report(&self) -> Result<Report> {
-        let mut report = self.summary();
-        self.draw(&mut report)?;
-        describe_learned(&mut report, self.model.chain().last());
-        self.problem.end_report(&mut report);
-        Ok(report)
     }
 }
 
 /// The algorithms that suit a problem, from the best down.
 #[derive(Debug)]
 pub struct Comparison<'p> {
-    pub(super) problem: &'p Problem<'p>,
-    pub(super) ranked: Vec<Evaluation>,
+    pub(crate) problem: &'p Problem<'p>,
+    pub(crate) ranked: Vec<Evaluation>,
     failed: Vec<(Algorithm, Error)>,
 }
 
@@ -174,7 +163,7 @@ impl<'p> Comparison<'p> {
         let mut report = problem.begin_report(format!(
             "Models for the {} of {}",
             problem.task(),
-            problem.target
+            problem.target_name
         ));
         let row = |name: &str, scores: &[Score], value: fn(&Score) -> f64, std: f64| {
             let mut cells: Vec<String> =
@@ -182,42 +171,41 @@ impl<'p> Comparison<'p> {
             cells.insert(1, score_text(&scores[0].name, std));
             [vec![name.into()], cells].concat()
         };
-        let ranked = self
-            .ranked
-            .iter()
-            .map(|one| row(one.algorithm.name(), &one.scores, |s| s.mean, one.scores[0].std));
+        let ranked = self.ranked.iter().map(|evaluation| {
+            row(
+                evaluation.algorithm.name(),
+                &evaluation.scores,
+                |s| s.mean,
+                evaluation.scores[0].std,
+            )
+        });
         let mut baseline = row("baseline", best, |score| score.baseline, 0.0);
         baseline[2].clear();
         let header = ["model", &best[0].name, "std"]
             .into_iter()
             .chain(best[1..].iter().map(|score| &*score.name));
-        report.heading(format!(
-            "Mean scores on held-out rows, over {}",
-            problem.goal.describe_folds(problem.splits.len())
-        ));
+        report.heading(format!("Mean scores on held-out rows, over {}", problem.describe_folds()));
         report.table(header, ranked.chain([baseline]));
-        report.paragraph(baseline_note(problem.goal.classifies()));
+        report.paragraph(baseline_note(problem.task() == Task::Classification));
         for (algorithm, why) in &self.failed {
-            report.paragraph(format!("{algorithm} could not be fitted: {why}"));
+            report.paragraph(format!(
+                "{algorithm} could not be fitted: {}",
+                why.spelled(&problem.spelling)
+            ));
         }
 
-        let entry = |one: &Evaluation| {
-            let (means, stds) = (by_name(&one.scores, |s| s.mean), by_name(&one.scores, |s| s.std));
-            json!({"model": one.algorithm.name(), "cv": means, "cv_std": stds})
+        let entry = |evaluation: &Evaluation| {
+            let (means, stds) =
+                (by_name(&evaluation.scores, |s| s.mean), by_name(&evaluation.scores, |s| s.std));
+            json!({"model": evaluation.algorithm.name(), "cv": means, "cv_std": stds})
         };
-        report.fact("ranking", self.ranked.iter().map(entry).collect::<Value>());
-        report.fact("baseline", by_name(best, |score| score.baseline));
-        let failures =
-            self.failed.iter().map(|(algorithm, why)| (algorithm.name(), why.to_string()));
-        report.fact("failed", failures.collect::<Value>());
+        report.json_field("ranking", self.ranked.iter().map(entry).collect::<Value>());
+        report.json_field("baseline", by_name(best, |score| score.baseline));
+        let failures = self
+            .failed
+            .iter()
+            .map(|(algorithm, why)| (algorithm.name(), why.spelled(&problem.spelling)));
+        report.json_field("failed", failures.collect::<Value>());
         report
-    }
-
-    /// The summary, with figures and how the table was read. Fails if a figure cannot be drawn.
-    pub fn report(&self) -> Result<Report> {
-        let mut report = self.summary();
-        self.draw(&mut report)?;
-        self.problem.end_report(&mut report);
-        Ok(report)
     }
 }

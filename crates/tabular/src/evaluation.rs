@@ -1,0 +1,219 @@
+//! Cross-validation of a recipe, beside a baseline that ignores the features.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use tuidao_core::Result;
+use tuidao_core::label::class_totals;
+use tuidao_core::metrics::Metric;
+use tuidao_core::model::argmax;
+use tuidao_core::prelude::*;
+use tuidao_core::split::Split;
+use tuidao_models::AnyPipeline;
+use tuidao_workflow::{HeldOut, PermutationImportance, Scores};
+
+use crate::algorithm::Algorithm;
+use crate::problem::Problem;
+use crate::recipe::Recipe;
+use crate::scores::{self, HeldOutPredictions, Prediction, Score, log_odds_ratio, metrics_for};
+use crate::target::{Task, class_index, is_constant};
+use crate::training::Trainer;
+
+/// Permutation importance costs the square of the columns, so it is measured up to this many.
+const MAX_PERMUTED_COLUMNS: usize = 500;
+/// The held-out rows of a fold on which it is measured.
+const MAX_PERMUTED_ROWS: usize = 2000;
+/// Fewer rows are shuffled repeatedly, but at most this often.
+const MAX_PERMUTATIONS: usize = 5;
+
+/// How a recipe did on rows that it was not fitted or tuned on.
+#[derive(Clone, Debug)]
+pub struct Evaluation {
+    pub(crate) algorithm: Algorithm,
+    pub(crate) scores: Vec<Score>,
+    /// Of all folds, one after another.
+    pub(crate) held_out: HeldOutPredictions,
+    /// For each feature, its permutation importance in each fold. Empty if it was not measured.
+    pub(crate) importances: Vec<Scores>,
+}
+
+impl Evaluation {
+    /// The algorithm.
+    pub fn algorithm(&self) -> Algorithm {
+        self.algorithm
+    }
+
+    /// The scores. Models are ranked by the first: ROC AUC for two classes, accuracy for more, or R².
+    pub fn scores(&self) -> &[Score] {
+        &self.scores
+    }
+
+    /// The score of that name.
+    pub fn score(&self, name: &str) -> Option<&Score> {
+        self.scores.iter().find(|score| score.name == name)
+    }
+}
+
+/// The results of one fold.
+struct FoldResult {
+    model: HeldOutPredictions,
+    baseline: HeldOutPredictions,
+    importances: Option<Vec<f64>>,
+}
+
+/// A fold's fitted pipeline, which may have seen only some of the classes.
+struct FoldModel {
+    pipeline: AnyPipeline,
+    /// The index of each of the pipeline's classes among all. Empty for a regression.
+    class_indices: Vec<usize>,
+    /// The share of the second class in the fit.
+    prior: f64,
+}
+
+impl FoldModel {
+    fn predict(
+        &self,
+        x: &Matrix,
+        y: &[f64],
+        weights: Option<&[f64]>,
+    ) -> Result<HeldOutPredictions> {
+        let mut predictions = Vec::with_capacity(y.len());
+        self.pipeline.for_each_row(x, |outputs| {
+            let truth = y[predictions.len()] as usize;
+            predictions.push(match self.class_indices[..] {
+                [] => Prediction { value: outputs[0], ..Prediction::default() },
+                _ => Prediction {
+                    value: self.class_indices[argmax(outputs)] as f64,
+                    likelihood: self
+                        .class_indices
+                        .binary_search(&truth)
+                        .map_or(0.0, |k| outputs[k]),
+                    evidence: log_odds_ratio(outputs[1], self.prior),
+                },
+            });
+            Ok(())
+        })?;
+        Ok(HeldOutPredictions::new(y, weights, predictions))
+    }
+}
+
+impl Problem<'_> {
+    pub(crate) fn trainer<'a>(&'a self, recipe: &'a Recipe, monitor: Monitor) -> Trainer<'a> {
+        Trainer { recipe, target: &self.target, seed: self.seed, monitor }
+    }
+
+    pub(crate) fn evaluate(&self, recipe: &Recipe, with_importances: bool) -> Result<Evaluation> {
+        recipe.check(Some(self.task()))?;
+        let (data, trainer) = (self.training_data()?, self.trainer(recipe, self.monitor.silent()));
+        let with_importances = with_importances && self.x.ncols() <= MAX_PERMUTED_COLUMNS;
+        let (n_done, n_folds) = (AtomicUsize::new(0), Some(self.splits.len()));
+        self.monitor.report("fits", 0, n_folds)?;
+        let run = |(fold, split): (usize, &Split)| {
+            let result = self.run_fold(&trainer, &data, split, with_importances);
+            let result = result.map_err(|why| why.within(format!("in fold {fold}")))?;
+            self.monitor.report("fits", n_done.fetch_add(1, Ordering::Relaxed) + 1, n_folds)?;
+            Ok(result)
+        };
+        // Collected first, so that the error is the earliest fold's on any number of threads.
+        let results: Vec<Result<FoldResult>> =
+            self.splits.par_iter().enumerate().map(run).collect();
+
+        let (mut of_model, mut of_baseline, mut by_fold) = (Vec::new(), Vec::new(), Vec::new());
+        for result in results {
+            let FoldResult { model, baseline, importances } = result?;
+            of_model.push(model);
+            of_baseline.push(baseline);
+            by_fold.extend(importances);
+        }
+        let mut scores = Vec::new();
+        for &metric in metrics_for(self.target.classes.len()) {
+            let model = scores::cross_validated(metric, &of_model)?;
+            let baseline = scores::cross_validated(metric, &of_baseline)?;
+            scores.extend(model.zip(baseline).map(|(model, baseline)| Score {
+                name: metric.name().into(),
+                mean: model.mean,
+                std: model.std,
+                baseline: baseline.mean,
+            }));
+        }
+        let of_feature = |j: usize| Scores(by_fold.iter().map(|fold: &Vec<f64>| fold[j]).collect());
+        Ok(Evaluation {
+            algorithm: recipe.algorithm,
+            scores,
+            held_out: HeldOutPredictions::concat(&of_model),
+            importances: (0..by_fold.first().map_or(0, Vec::len)).map(of_feature).collect(),
+        })
+    }
+
+    fn run_fold(
+        &self,
+        trainer: &Trainer,
+        data: &TrainingData<f64>,
+        split: &Split,
+        with_importances: bool,
+    ) -> Result<FoldResult> {
+        let (train, test) = (data.select_rows(&split.train)?, data.select_rows(&split.test)?);
+        let baseline = self.baseline(&train, &test);
+        // Rows of one class can only teach that class, which is what the baseline predicts.
+        if self.task() == Task::Classification && is_constant(train.y()) {
+            return Ok(FoldResult { model: baseline.clone(), baseline, importances: None });
+        }
+        let (pipeline, _) = trainer.fit(&train)?;
+        let seen = pipeline.last().classes().unwrap_or_default().iter();
+        let model = FoldModel {
+            class_indices: seen.map(|class| class_index(&self.target.classes, class)).collect(),
+            prior: trainer.fit_weights(&train)?.mean(train.y()),
+            pipeline,
+        };
+        let importances = with_importances.then(|| self.permutation_importances(&model, &test));
+        Ok(FoldResult {
+            model: model.predict(test.x(), test.y(), test.weights().as_slice())?,
+            baseline,
+            importances: importances.transpose()?.flatten(),
+        })
+    }
+
+    /// Predicts the mean of `train`, or its class shares, for each row of `test`.
+    fn baseline(&self, train: &TrainingData<f64>, test: &TrainingData<f64>) -> HeldOutPredictions {
+        let (y, weights) = (train.y(), train.weights());
+        let predictions = if self.task() == Task::Regression {
+            vec![Prediction { value: weights.mean(y), ..Prediction::default() }; test.n_rows()]
+        } else {
+            let classes: Vec<u32> = y.iter().map(|&class| class as u32).collect();
+            let totals = class_totals(&classes, self.target.classes.len(), weights);
+            let (value, total) = (argmax(&totals) as f64, totals.iter().sum::<f64>());
+            let predict = |&class: &f64| Prediction {
+                value,
+                likelihood: totals[class as usize] / total,
+                evidence: 0.0,
+            };
+            test.y().iter().map(predict).collect()
+        };
+        HeldOutPredictions::new(test.y(), test.weights().as_slice(), predictions)
+    }
+
+    /// For each feature, how far the first score falls when it is shuffled; `None` if the rows of
+    /// `test` are too alike to have that score.
+    fn permutation_importances(
+        &self,
+        model: &FoldModel,
+        test: &TrainingData<f64>,
+    ) -> Result<Option<Vec<f64>>> {
+        let (n, metric): (usize, Metric) =
+            (test.n_rows(), metrics_for(self.target.classes.len())[0]);
+        let rows: Vec<usize> = (0..n).step_by(n.div_ceil(MAX_PERMUTED_ROWS)).collect();
+        let sample = test.select_rows(&rows)?;
+        if scores::min_distinct(metric) > 1 && is_constant(sample.y()) {
+            return Ok(None);
+        }
+        let score = |model: &FoldModel, rows: &HeldOut<f64>| {
+            model.predict(rows.x, rows.y, rows.weights)?.accumulate(metric)?.score()
+        };
+        let importances = PermutationImportance::new()
+            .n_repeats((MAX_PERMUTED_ROWS / 2 / rows.len()).clamp(1, MAX_PERMUTATIONS))
+            .seed(self.seed)
+            .monitor(self.monitor.silent())
+            .measure(model, sample.x(), sample.y(), sample.weights().as_slice(), score)?;
+        Ok(Some(importances.iter().map(Scores::mean).collect()))
+    }
+}

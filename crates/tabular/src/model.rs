@@ -1,0 +1,111 @@
+//! A saved pipeline: how to read its columns, its steps, and how it scored.
+
+use serde::{Deserialize, Serialize};
+use tuidao_core::Result;
+use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
+use tuidao_core::storage::{Container, Valid};
+use tuidao_models::{AnyModel, AnyPipeline, TABLE_MODEL_KIND};
+use tuidao_table::Layout;
+
+use crate::format1;
+use crate::record::{Provenance, TableModelRecord};
+
+/// Everything between a table's columns and a prediction.
+///
+/// [`load`](Stored::load) also opens a file of any other kind, saved in Rust or Python. Its columns
+/// are then matched by the names that it has, or else by position.
+///
+/// ```
+/// use tuidao_tabular::prelude::*;
+/// use tuidao_table::Reader;
+/// use tuidao_tabular::{Algorithm, Experiment, Recipe, TableModel};
+///
+/// let table = Reader::new().read("../datasets/data/iris.csv")?;
+/// let problem = Experiment::new("species").on(&table)?;
+/// let bytes = problem.fit(&Recipe::new(Algorithm::Tree))?.model().to_bytes()?;
+///
+/// let (model, mut csv) = (TableModel::from_bytes(&bytes)?, Vec::new());
+/// let mut batches = Reader::new().batches("../datasets/data/iris.csv", model.layout())?;
+/// model.write_predictions(&mut batches, false, &mut csv)?;
+/// assert!(csv.starts_with(b"species\nsetosa\n"));
+/// # Ok::<(), tuidao_tabular::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct TableModel(Valid<TableModelRecord>);
+
+impl TableModel {
+    pub(crate) fn new(layout: Layout, steps: AnyPipeline, provenance: Provenance) -> Result<Self> {
+        Valid::fitted(TableModelRecord { layout, steps, provenance }).map(Self)
+    }
+
+    /// The columns that it takes, with which a [`Reader`](tuidao_table::Reader) reads new rows.
+    pub fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    /// The steps that prepare the columns, and last the model, as one pipeline.
+    pub fn pipeline(&self) -> &AnyPipeline {
+        &self.0.steps
+    }
+
+    /// The steps that prepare the columns, and last the model.
+    pub fn steps(&self) -> &[AnyModel] {
+        self.pipeline().steps()
+    }
+
+    /// The steps, to keep.
+    pub fn into_steps(self) -> Vec<AnyModel> {
+        self.0.into_inner().steps.into_steps()
+    }
+
+    /// The labels, in the order of the outputs, if it is a classifier.
+    pub fn classes(&self) -> Option<&[AnyLabel]> {
+        self.pipeline().last().classes()
+    }
+
+    /// The outputs for the rows of `x`, row after row: predictions, probabilities, clusters or scores.
+    ///
+    /// Fails unless `x` has the columns of the [`layout`](Self::layout), with its category codes.
+    pub fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
+        self.pipeline().outputs(x)
+    }
+
+    /// The outputs for one row, written to `out`. It allocates nothing and uses no threads.
+    pub fn outputs_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
+        self.pipeline().outputs_row(row, out)
+    }
+
+    pub(crate) fn provenance(&self) -> &Provenance {
+        &self.0.provenance
+    }
+}
+
+impl Stored for TableModel {
+    fn kind() -> String {
+        TABLE_MODEL_KIND.into()
+    }
+
+    /// Those of the last step.
+    fn saved_settings(&self) -> &SavedSettings {
+        self.pipeline().last().saved_settings()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let container = Container::parse(bytes)?;
+        if container.kind == TABLE_MODEL_KIND {
+            return Self::from_container(container);
+        }
+        let steps = AnyPipeline::from_bytes(bytes)?;
+        let layout = match container.version {
+            1 => tuidao_table::format1::layout_from_schema(steps.schema())?,
+            _ => Layout::from_schema(steps.schema()),
+        };
+        Self::new(layout, steps, Provenance::default())
+    }
+
+    fn from_format_1(payload: &mut &[u8]) -> Result<Self> {
+        Valid::loaded(format1::migrate(payload)?).map(Self)
+    }
+}

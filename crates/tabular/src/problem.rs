@@ -1,0 +1,80 @@
+//! A supervised problem: the rows, columns and folds on which every recipe is scored.
+
+use std::fmt;
+
+use tuidao_core::prelude::*;
+use tuidao_core::split::{Grouping, Split};
+use tuidao_core::{Remedy, Result};
+use tuidao_table::{Layout, Table};
+
+use crate::folds::FoldScheme;
+use crate::report::SettingSpelling;
+use crate::target::{Target, Task};
+
+/// An [`Experiment`](crate::Experiment) on a table, ready for [`fit`](Self::fit) and
+/// [`compare`](Self::compare).
+#[derive(Debug)]
+pub struct Problem<'t> {
+    pub(crate) table: &'t Table,
+    pub(crate) layout: Layout,
+    pub(crate) x: Matrix<'t>,
+    pub(crate) target_name: &'t str,
+    pub(crate) target: Target,
+    pub(crate) is_task_guessed: bool,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) grouping: Grouping,
+    pub(crate) scheme: FoldScheme,
+    pub(crate) splits: Vec<Split>,
+    pub(crate) seed: u64,
+    pub(crate) monitor: Monitor,
+    pub(crate) spelling: SettingSpelling,
+}
+
+impl Problem<'_> {
+    /// The task that was given or guessed.
+    pub fn task(&self) -> Task {
+        self.target.task()
+    }
+
+    /// The number of rows that are used.
+    pub fn n_rows(&self) -> usize {
+        self.x.nrows()
+    }
+
+    /// The columns that models learn from.
+    pub fn features(&self) -> &[String] {
+        self.x.names().unwrap_or_default()
+    }
+
+    /// All rows, with targets or class indices as `y`.
+    pub(crate) fn training_data(&self) -> Result<TrainingData<'_, f64>> {
+        let data = TrainingData::new(&self.x, &self.target.y)?;
+        data.with_weights(self.weights.as_deref())?.with_grouping(self.grouping.clone())
+    }
+
+    pub(crate) fn describe_folds(&self) -> String {
+        self.scheme.describe(self.splits.len(), self.task())
+    }
+}
+
+impl fmt::Display for Problem<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Task: {} of {:?}", self.task(), self.target_name)?;
+        if self.task() == Task::Classification {
+            write!(f, " into {} classes", self.target.classes.len())?;
+        }
+        write!(f, ", from {} rows and {} columns.", self.n_rows(), self.x.ncols())?;
+        if self.is_task_guessed {
+            let note =
+                Remedy::new(" The task is a guess, which {} overrides.").setting_name("task");
+            f.write_str(&note.spelled(&self.spelling))?;
+        }
+        match self.table.n_rows() - self.n_rows() {
+            0 => Ok(()),
+            unused if self.weights.is_some() => {
+                write!(f, " Left out: {unused} row(s) with no target or of weight 0.")
+            }
+            unused => write!(f, " Left out: {unused} row(s) with no target."),
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! One fit of a recipe: prepare the columns as the algorithm needs, tune, and fit.
+//!
+//! Cross-validation repeats all of it inside each fold, so its scores are nested ones.
+
+use tuidao_boosting::{BoostingClassifier, BoostingRegressor, FitOptions};
+use tuidao_core::Result;
+use tuidao_core::label::class_totals;
+use tuidao_core::prelude::*;
+use tuidao_core::split::Split;
+use tuidao_linear_models::{Lasso, LinearRegression, LogisticRegression, Ridge};
+use tuidao_models::{AnyModel, AnyPipeline};
+use tuidao_trees::{
+    DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier, RandomForestRegressor,
+};
+
+use crate::algorithm::Algorithm;
+use crate::folds;
+use crate::preprocessing::Preprocessed;
+use crate::recipe::Recipe;
+use crate::target::{Target, Task, labels};
+use crate::tuning::{self, LearningCurve, PATIENCE};
+
+/// The tuning folds for a whole path of penalties, which costs about one fit a fold.
+const PATH_FOLDS: usize = 5;
+/// The tuning folds where each candidate is a fit of its own.
+const REFIT_FOLDS: usize = 3;
+/// Boosting's rate. With the rounds tuned, it is more accurate than the estimator's default.
+const LEARNING_RATE: f64 = 0.1;
+
+/// What tuning chose.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tuning {
+    /// The setting that was tuned, and its value.
+    pub chosen: Option<(&'static str, f64)>,
+    /// For the lasso, each α that was tried.
+    pub lasso_path: Option<Vec<f64>>,
+    /// For boosting, the curve of each fold that chose the rounds.
+    pub curves: Vec<LearningCurve>,
+}
+
+/// Fits a recipe to rows whose `y` holds targets, or indices into the classes of `target`.
+pub(crate) struct Trainer<'a> {
+    pub recipe: &'a Recipe,
+    pub target: &'a Target,
+    pub seed: u64,
+    pub monitor: Monitor,
+}
+
+/// The recipe's settings laid over `$defaults`, with the trainer's seed and monitor.
+macro_rules! seeded {
+    ($trainer:ident, $defaults:expr) => {
+        $trainer.recipe.apply($defaults.seed($trainer.seed))?.monitor($trainer.monitor.clone())
+    };
+}
+
+impl Trainer<'_> {
+    pub fn fit(&self, data: &TrainingData<f64>) -> Result<(AnyPipeline, Tuning)> {
+        let Preprocessed { mut steps, x } = match self.recipe.algorithm.is_tree_based() {
+            true => Preprocessed::unchanged(data.x())?,
+            false => Preprocessed::numeric(data.x(), data.weights(), true, &self.monitor)?,
+        };
+        let weights = self.fit_weights(data)?;
+        let data = data.with_xy(&x, data.y())?.with_weights(weights.as_slice())?;
+        let mut tuning = Tuning::default();
+        steps.push(match self.recipe.algorithm {
+            Algorithm::Linear => {
+                let settings = self.recipe.apply(LinearRegression::new())?;
+                settings.monitor(self.monitor.clone()).fit_data(&data)?.into()
+            }
+            Algorithm::Ridge => self.ridge(&data, &mut tuning)?,
+            Algorithm::Lasso => self.lasso(&data, &mut tuning)?,
+            Algorithm::Logistic => self.logistic(&data, &mut tuning)?,
+            Algorithm::Tree => self.tree(&data, &mut tuning)?,
+            Algorithm::Forest if self.classifies() => {
+                self.classify(seeded!(self, RandomForestClassifier::new()), &data)?.into()
+            }
+            Algorithm::Forest => {
+                seeded!(self, RandomForestRegressor::new()).fit_data(&data)?.into()
+            }
+            Algorithm::Boosting => self.boosting(&data, &mut tuning)?,
+        });
+        Ok((AnyPipeline::new(steps)?, tuning))
+    }
+
+    /// The row weights, with the classes balanced if the recipe says so.
+    pub fn fit_weights<'d>(&self, data: &'d TrainingData<f64>) -> Result<Weights<'d>> {
+        if !self.recipe.balanced {
+            return Ok(data.weights().borrowed());
+        }
+        let y: Vec<u32> = data.y().iter().map(|&class| class as u32).collect();
+        let totals = class_totals(&y, self.target.classes.len(), data.weights());
+        let factors = ClassWeight::balanced_factors(&totals);
+        data.weights().scaled(y.len(), |row| factors[y[row] as usize])
+    }
+
+    fn classifies(&self) -> bool {
+        self.target.task() == Task::Classification
+    }
+
+    fn classify<'s, S: Fit<&'s AnyLabel>>(
+        &'s self,
+        settings: S,
+        data: &TrainingData<f64>,
+    ) -> Result<S::Model> {
+        settings.fit_data(&data.with_xy(data.x(), &labels(&self.target.classes, data.y()))?)
+    }
+
+    /// The folds that tune the setting `key`; `None` if it is given, or the rows are too few.
+    fn tuning_folds(
+        &self,
+        key: &str,
+        data: &TrainingData<f64>,
+        count: usize,
+    ) -> Option<Vec<Split>> {
+        let splits = || folds::for_tuning(data, self.target.task(), count, self.seed);
+        (!self.recipe.gives(key)).then(splits).filter(|splits| !splits.is_empty())
+    }
+
+    fn ridge(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
+        let ridge = self.recipe.apply(Ridge::new().standardize(true))?;
+        let mut ridge = ridge.monitor(self.monitor.clone());
+        if let Some(splits) = self.tuning_folds("alpha", data, PATH_FOLDS) {
+            let alpha = tuning::ridge_search(&ridge, data, splits)?.alpha();
+            (ridge, tuning.chosen) = (ridge.alpha(alpha), Some(("alpha", alpha)));
+        }
+        ridge.fit_data(data).map(AnyModel::from)
+    }
+
+    fn lasso(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
+        let lasso = self.recipe.apply(Lasso::new().standardize(true))?;
+        let mut lasso = lasso.monitor(self.monitor.clone());
+        if let Some(splits) = self.tuning_folds("alpha", data, PATH_FOLDS) {
+            let search = tuning::lasso_search(&lasso, data, splits)?;
+            let alpha = search.alpha();
+            tuning.lasso_path = Some(search.alphas);
+            (lasso, tuning.chosen) = (lasso.alpha(alpha), Some(("alpha", alpha)));
+        }
+        lasso.fit_data(data).map(AnyModel::from)
+    }
+
+    fn logistic(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
+        let mut logistic = self.recipe.apply(LogisticRegression::new().standardize(true))?;
+        if let Some(splits) = self.tuning_folds("C", data, REFIT_FOLDS) {
+            let silent = logistic.clone().monitor(self.monitor.silent());
+            let y = labels(&self.target.classes, data.y());
+            let c = tuning::logistic_c(&silent, &data.with_xy(data.x(), &y)?, splits)?;
+            (logistic, tuning.chosen) = (logistic.c(c), Some(("c", c)));
+        }
+        self.classify(logistic.monitor(self.monitor.clone()), data).map(AnyModel::from)
+    }
+
+    /// The tree prunes itself, on folds that follow the grouping of `data`.
+    fn tree(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
+        let can_prune = data.n_rows() >= 2 * PATH_FOLDS;
+        let splits = self.tuning_folds("ccp_alpha", data, PATH_FOLDS).filter(|_| can_prune);
+        let n_folds = splits.map(|_| PATH_FOLDS);
+        let (ccp_alpha, model) = if self.classifies() {
+            let settings = seeded!(self, DecisionTreeClassifier::new().ccp_cv(n_folds));
+            let tree = self.classify(settings, data)?;
+            (tree.pruning_search().map(|search| search.ccp_alpha()), tree.into())
+        } else {
+            let tree =
+                seeded!(self, DecisionTreeRegressor::new().ccp_cv(n_folds)).fit_data(data)?;
+            (tree.pruning_search().map(|search| search.ccp_alpha()), tree.into())
+        };
+        tuning.chosen = ccp_alpha.map(|alpha| ("ccp_alpha", alpha));
+        Ok(model)
+    }
+
+    fn boosting(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
+        let stops_by_itself = self.recipe.gives("early_stopping_rounds");
+        let splits =
+            self.tuning_folds("n_estimators", data, REFIT_FOLDS).filter(|_| !stops_by_itself);
+        // The classifier and the regressor have the same methods, but no trait in common.
+        macro_rules! tune_and_fit {
+            ($estimator:ty, $to_y:expr) => {{
+                let mut settings = seeded!(self, <$estimator>::new().learning_rate(LEARNING_RATE));
+                if let Some(splits) = splits {
+                    let stopping = settings.clone().early_stopping_rounds(PATIENCE);
+                    let stopping = stopping.monitor(self.monitor.silent());
+                    tuning.curves =
+                        tuning::learning_curves(data, &splits, |train, test, limit| {
+                            let (y, test_y) = ($to_y(train.y()), $to_y(test.y()));
+                            let options = FitOptions::new().weights(train.weights().as_slice());
+                            let options = options.weighted_eval_set(
+                                test.x(),
+                                &test_y,
+                                test.weights().as_slice(),
+                            );
+                            let model = stopping.clone().n_estimators(limit).fit_with(
+                                train.x(),
+                                &y,
+                                options,
+                            )?;
+                            Ok(LearningCurve::of(model.booster()))
+                        })?;
+                    let rounds = tuning::mean_best_rounds(&tuning.curves);
+                    tuning.chosen = Some(("n_estimators", rounds as f64));
+                    settings = settings.n_estimators(rounds);
+                }
+                settings.fit_data(&data.with_xy(data.x(), &$to_y(data.y()))?).map(AnyModel::from)
+            }};
+        }
+        if self.classifies() {
+            tune_and_fit!(BoostingClassifier, |y| labels(&self.target.classes, y))
+        } else {
+            tune_and_fit!(BoostingRegressor, <[f64]>::to_vec)
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Choosing a penalty, or the rounds of boosting, by cross-validation.
+//!
+//! A search whose best candidate is the last of its range goes on, until the score levels off.
+
+use rayon::prelude::*;
+use tuidao_boosting::Booster;
+use tuidao_core::label::{Classes, class_totals};
+use tuidao_core::prelude::*;
+use tuidao_core::split::{Grouping, Split};
+use tuidao_core::{Error, Result};
+use tuidao_linear_models::{
+    AlphaSearch, Lasso, LassoCv, LinearModel, LogisticRegression, Ridge, RidgeCv,
+};
+use tuidao_workflow::{CrossValidation, scoring};
+
+use crate::folds::MANY_ROWS;
+
+/// Early stopping ends after this many rounds without a better score.
+pub(crate) const PATIENCE: usize = 20;
+/// The first limit on the rounds of boosting.
+const FIRST_ROUND_LIMIT: usize = 2000;
+/// A score that changes by less than this share has levelled off.
+const LEVEL: f64 = 1e-3;
+
+fn search_of(model: &LinearModel) -> Result<AlphaSearch> {
+    let search = model.search().cloned();
+    search.ok_or_else(|| Error::parameter("alpha", "could not be tuned, and must be given"))
+}
+
+/// Ridge's α, on a grid of half decades. Few independent rows use leave-one-out in place of `splits`.
+pub(crate) fn ridge_search(
+    ridge: &Ridge,
+    data: &TrainingData<f64>,
+    splits: Vec<Split>,
+) -> Result<AlphaSearch> {
+    /// The first grid, in half decades. It starts low enough to free the difference of two nearly
+    /// equal columns, before which the score can be level. The search extends it at either end.
+    const STEPS: std::ops::RangeInclusive<i32> = -26..=4;
+    // On standardised features, α = Σw halves the coefficient of a lone feature.
+    let alpha = |step: i32| data.weights().total() * 10f64.powf(f64::from(step) / 2.0);
+    let mut search =
+        RidgeCv::new().ridge(ridge.clone()).starting_alphas(STEPS.map(alpha).collect::<Vec<_>>());
+    if *data.grouping() != Grouping::Independent || data.n_rows() >= MANY_ROWS {
+        search = search.cv(splits);
+    }
+    search_of(&search.fit_data(data)?)
+}
+
+/// The lasso's α, along its regularisation path.
+pub(crate) fn lasso_search(
+    lasso: &Lasso,
+    data: &TrainingData<f64>,
+    splits: Vec<Split>,
+) -> Result<AlphaSearch> {
+    search_of(&LassoCv::new().lasso(lasso.clone()).cv(splits).fit_data(data)?)
+}
+
+/// Logistic regression's C: from 0.1 up or down by factors of ten, while the held-out log loss falls.
+pub(crate) fn logistic_c(
+    settings: &LogisticRegression,
+    data: &TrainingData<&AnyLabel>,
+    splits: Vec<Split>,
+) -> Result<f64> {
+    const FIRST_POWER: i32 = -1;
+    /// Almost no penalty. The loss can be level for many decades and only then fall, if the signal
+    /// lies in the difference of two nearly equal columns.
+    const FAR_POWER: i32 = 8;
+    /// With fewer rows for each coefficient, almost no penalty only overfits, and slowly.
+    const MIN_ROWS_PER_COEFFICIENT: usize = 20;
+    let (weights, (classes, y)) = (data.weights(), Classes::of(data.y())?);
+    let folds = CrossValidation::new(splits);
+    // Weights that add up to more rows than there are would only weaken the penalty.
+    let c = |power: i32| data.n_rows() as f64 / weights.total() * 10f64.powi(power);
+    let score = |power: i32| {
+        let scores = folds.score_data(&settings.clone().c(c(power)), data, scoring::neg_log_loss);
+        match scores {
+            // A penalty too weak for the fit to converge loses to every other.
+            Err(Error::NotConverged(_)) if power > FIRST_POWER => Ok(f64::MIN),
+            scores => scores.map(|scores| scores.mean()),
+        }
+    };
+    // Gains are measured against the log loss of the class shares, which is small if a class is rare.
+    let shares = class_totals(&y, classes.len(), weights).into_iter().map(|t| t / weights.total());
+    let min_gain = LEVEL * shares.map(|share| -share * share.ln()).sum::<f64>();
+
+    let mut best =
+        hill_climb(Candidate { power: FIRST_POWER, score: score(FIRST_POWER)? }, min_gain, score)?;
+    let n_coefficients = data.x().ncols() * (classes.len() - 1);
+    if best.power < FAR_POWER && data.n_rows() >= MIN_ROWS_PER_COEFFICIENT * n_coefficients {
+        let far = score(FAR_POWER)?;
+        if far > best.score + min_gain {
+            best = hill_climb(Candidate { power: FAR_POWER, score: far }, min_gain, score)?;
+        }
+    }
+    Ok(c(best.power))
+}
+
+/// A power of ten for C, and its held-out score.
+#[derive(Clone, Copy)]
+struct Candidate {
+    power: i32,
+    score: f64,
+}
+
+/// Steps up from `start`, or else down, for as long as each step gains `min_gain`.
+fn hill_climb(
+    start: Candidate,
+    min_gain: f64,
+    score: impl Fn(i32) -> Result<f64>,
+) -> Result<Candidate> {
+    for step in [1, -1] {
+        let mut best = start;
+        loop {
+            let next = Candidate { power: best.power + step, score: score(best.power + step)? };
+            if next.score <= best.score + min_gain {
+                break;
+            }
+            best = next;
+        }
+        if best.power != start.power {
+            return Ok(best);
+        }
+    }
+    Ok(start)
+}
+
+/// Boosting's held-out score after each round.
+#[derive(Clone, Debug)]
+pub(crate) struct LearningCurve {
+    pub metric: String,
+    pub values: Vec<f64>,
+    best_rounds: usize,
+}
+
+impl LearningCurve {
+    /// The curve of a fit that had one evaluation set and early stopping.
+    pub fn of(booster: &Booster) -> Self {
+        // Of several metrics, the last decides when to stop.
+        let curve =
+            booster.history().last().map(|curve| (curve.metric.clone(), curve.values.clone()));
+        let (metric, values): (String, Vec<f64>) = curve.unwrap_or_default();
+        let best_rounds = booster.best().map_or(values.len(), |best| best.round + 1);
+        Self { metric, values, best_rounds }
+    }
+
+    /// Whether it ran into `limit` while its second half still gained.
+    fn is_cut_short(&self, limit: usize) -> bool {
+        let [halfway, last] = [limit / 2, limit - 1].map(|round| self.values.get(round));
+        halfway.zip(last).is_some_and(|(halfway, last)| (halfway - last).abs() > LEVEL * last.abs())
+    }
+}
+
+/// The curve of each fold. `fit(train, test, limit)` stops early, or after `limit` rounds.
+pub(crate) fn learning_curves(
+    data: &TrainingData<f64>,
+    splits: &[Split],
+    fit: impl Fn(&TrainingData<f64>, &TrainingData<f64>, usize) -> Result<LearningCurve> + Sync,
+) -> Result<Vec<LearningCurve>> {
+    let curve = |split: &Split| {
+        let (train, test) = (data.select_rows(&split.train)?, data.select_rows(&split.test)?);
+        let mut limit = FIRST_ROUND_LIMIT;
+        loop {
+            let curve = fit(&train, &test, limit)?;
+            if !curve.is_cut_short(limit) {
+                return Ok(curve);
+            }
+            // At four times the limit, the earlier fits add a third to the time of the last.
+            limit *= 4;
+        }
+    };
+    splits.par_iter().map(curve).collect::<Vec<_>>().into_iter().collect()
+}
+
+pub(crate) fn mean_best_rounds(curves: &[LearningCurve]) -> usize {
+    curves.iter().map(|curve| curve.best_rounds).sum::<usize>().div_ceil(curves.len())
+}
