@@ -3,7 +3,7 @@
 use serde_json::json;
 use tuidao_contract::assert_error;
 use tuidao_core::storage::{Container, write_atomically};
-use tuidao_core::tree::Tree;
+use tuidao_core::tree::format1::Tree;
 
 #[test]
 fn the_header_is_as_documented() {
@@ -56,12 +56,14 @@ fn a_pipe_is_written_to_and_not_replaced() {
 }
 
 #[test]
-fn a_tree_with_a_cycle_or_a_stray_node_is_refused() {
+fn a_format_1_tree_with_a_cycle_or_a_stray_node_is_refused() {
     let branch = |left: u32| json!({"Threshold": {"feature": 0, "threshold": 0.5, "missing_left": true, "left": left}});
     let load = |nodes| {
         serde_json::from_value::<Tree>(
             json!({"nodes": nodes, "covers": [2, 1, 1], "values": [7, 8]}),
         )
+        .unwrap()
+        .migrate()
     };
     assert_eq!(load(json!([branch(1), "Leaf", "Leaf"])).unwrap().leaf(&[f64::NAN]).1[0], 7.0);
     for nodes in [

@@ -83,6 +83,7 @@ def test_balanced_factors_and_unseen_gaps_follow_scikit_learn(data):
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:divide by zero")  # AdaBoost takes the weights' logarithms
 def test_ensembles_of_scikit_learn_keep_a_class_of_weight_zero(data):
     X, y = np.nan_to_num(data[0]), np.where(np.arange(400) < 2, 2, data[1] > 0)
     member = tuidao.DecisionTreeClassifier(max_depth=2)

@@ -1,99 +1,83 @@
-//! Many rows through many trees: their mean, their leaves and paths, and their out-of-bag sums.
+//! Rows through many trees: their mean, their leaves and paths, and their out-of-bag sums.
 //!
-//! A forest is far larger than the cache, so a block of rows goes through one tree after another.
-//! Each row adds up its trees in their order, so its bits do not depend on the blocks.
+//! Core's predictor does the walking. Each row adds up its trees in their order, so its bits do not
+//! depend on the blocks of rows.
 
 use std::ops::Range;
 
 use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
+use tuidao_core::tree::Tree;
+use tuidao_core::tree::predictor::{Predictor, TreeEnsemble};
 use tuidao_core::tree::shap::{self, ShapValues, Term};
-use tuidao_core::tree::{Block, Node};
-use tuidao_core::{Result, blocks, memory};
+use tuidao_core::{Result, memory};
 
 use crate::cart::Cart;
 use crate::sample::Sample;
 
-/// The fewest walks of a row down a tree that are worth a thread's task, and the fewest rows.
-const MIN_BLOCK_WALKS: usize = 4096;
-const MIN_BLOCK_ROWS: usize = 64;
+/// A block of rows passes this many trees in a fraction of a second. Then a fit's monitor is polled.
+const TREES_PER_POLL: usize = 128;
 
-/// The most values of `f64` in a block. Prepared, they take 4 MB, a core's part of the last cache.
-const MAX_BLOCK_CELLS: usize = 1 << 18;
-
-/// The values in a block for each tree, until that limit: few trees do not repay a large block.
-const BLOCK_CELLS_PER_TREE: usize = 1 << 13;
-
-/// Calls `write(range, out)` on blocks of the rows of `x`, in parallel.
-pub fn fill<T: Send>(
-    x: &Matrix,
-    n_trees: usize,
-    out: &mut [T],
-    write: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
-) -> Result<()> {
-    // Each block loads every tree anew, so blocks are long, but leave no thread idle.
-    let (n, shortest) = (x.nrows(), (MIN_BLOCK_WALKS / n_trees).max(MIN_BLOCK_ROWS));
-    let mut len = shortest;
-    if n > shortest {
-        let cells = (n_trees * BLOCK_CELLS_PER_TREE).min(MAX_BLOCK_CELLS << u8::from(x.is_f32()));
-        let longest = blocks::rows_for(cells, x.ncols()).max(256);
-        let n_blocks = n.div_ceil(longest).next_multiple_of(rayon::current_num_threads());
-        len = n.div_ceil(n_blocks).max(shortest);
-    }
-    blocks::fill(out, out.len() / n.max(1), len, write)
+struct Trees<'a> {
+    carts: &'a [Cart],
+    n_columns: usize,
 }
 
-/// The given `rows` of `x`, one after another. Fails if they hold infinity.
-pub fn checked<'s>(
-    x: &'s Matrix,
-    rows: Range<usize>,
-    scratch: &'s mut Vec<f64>,
-) -> Result<&'s [f64]> {
-    let values = x.rows(rows.clone(), scratch);
-    Missing::Allowed.check(values, x.ncols(), rows.start).map(|()| values)
+impl TreeEnsemble for Trees<'_> {
+    #[inline]
+    fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    #[inline]
+    fn n_outputs(&self) -> usize {
+        self.tree(0).width()
+    }
+
+    #[inline]
+    fn n_trees(&self) -> usize {
+        self.carts.len()
+    }
+
+    #[inline]
+    fn tree(&self, index: usize) -> &Tree {
+        self.carts[index].structure()
+    }
+}
+
+/// It walks a forest's own nodes, so making one for each call costs nothing.
+fn predictor(carts: &[Cart], n_columns: usize) -> Predictor<Trees<'_>> {
+    Predictor::new(Trees { carts, n_columns })
+}
+
+/// Calls `write(rows, out)` in parallel, on blocks of the checked values of `x`, row after row.
+pub fn fill_by_rows<T: Send>(
+    trees: &[Cart],
+    x: &Matrix,
+    out: &mut [T],
+    write: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
+) -> Result<()> {
+    predictor(trees, x.ncols()).fill(x, out, |range: Range<usize>, out| {
+        let scratch = &mut Vec::new();
+        let values = x.rows(range.clone(), scratch);
+        Missing::Allowed.check(values, x.ncols(), range.start)?;
+        write(values, out)
+    })
 }
 
 /// The mean of the trees' leaves for one row.
 pub fn mean_of_row(trees: &[Cart], row: &[f64], out: &mut [f64]) {
     out.fill(0.0);
-    // Several trees take a step in turn, so that their waits for memory overlap.
-    for group in trees.chunks(16) {
-        let (mut nodes, mut moved) = ([0; 16], true);
-        while std::mem::take(&mut moved) {
-            for (cart, node) in group.iter().zip(&mut nodes) {
-                if let Node::Branch { split, left } = cart.structure().node(*node) {
-                    (*node, moved) =
-                        (left + usize::from(!split.goes_left(row[split.feature])), true);
-                }
-            }
-        }
-        for (cart, node) in group.iter().zip(nodes) {
-            if let Node::Leaf(values) = cart.structure().node(node) {
-                values.add_to(out);
-            }
-        }
-    }
+    predictor(trees, row.len()).add_leaves(row, out);
     out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
 }
 
 /// The mean of the trees' leaves for each row of `x`.
 pub fn mean(trees: &[Cart], x: &Matrix, out: &mut [f64]) -> Result<()> {
-    fill(x, trees.len(), out, |range, out| {
-        if range.len() < 8 {
-            let scratch = &mut Vec::new();
-            let rows = checked(x, range, scratch)?;
-            let outs = out.chunks_mut(trees[0].structure().width());
-            rows.chunks(x.ncols()).zip(outs).for_each(|(row, out)| mean_of_row(trees, row, out));
-            return Ok(());
-        }
+    let predictor = predictor(trees, x.ncols());
+    predictor.fill(x, out, |range, out| {
         out.fill(0.0);
-        let block = &mut Block::new(x, range.clone())?;
-        for cart in trees {
-            Monitor::poll_thread()?;
-            cart.structure().visit_leaves(block, 0..range.len(), |row, _, values| {
-                values.add_to(&mut out[row * values.width()..]);
-            });
-        }
+        predictor.add_block(x, range, out)?;
         out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
         Ok(())
     })
@@ -101,16 +85,15 @@ pub fn mean(trees: &[Cart], x: &Matrix, out: &mut [f64]) -> Result<()> {
 
 /// The leaf of each row of `x` in each tree, row after row.
 pub fn leaves(trees: &[Cart], x: &Matrix) -> Result<Vec<u32>> {
+    let predictor = predictor(trees, x.ncols());
     let mut out = memory::zeros(x.nrows().saturating_mul(trees.len()))?;
-    fill(x, trees.len(), &mut out, |range, out| {
-        let block = &mut Block::new(x, range.clone())?;
-        for (t, cart) in trees.iter().enumerate() {
-            Monitor::poll_thread()?;
-            cart.structure().visit_leaves(block, 0..range.len(), |row, leaf, _| {
-                out[row * trees.len() + t] = leaf as u32;
-            });
-        }
-        Ok(())
+    predictor.fill(x, &mut out, |range, out| {
+        predictor.visit_leaves(
+            x,
+            range,
+            |_, _| true,
+            |tree, row, leaf, _| out[row * trees.len() + tree] = leaf as u32,
+        )
     })?;
     Ok(out)
 }
@@ -118,9 +101,8 @@ pub fn leaves(trees: &[Cart], x: &Matrix) -> Result<Vec<u32>> {
 /// The nodes that each row of `x` passes, with the nodes of all trees numbered in one run.
 pub fn paths(trees: &[Cart], x: &Matrix) -> Result<Vec<Vec<usize>>> {
     let mut out = memory::filled(x.nrows(), Vec::new())?;
-    fill(x, trees.len(), &mut out, |range, out| {
-        let (mut first, scratch, mut nodes) = (0, &mut Vec::new(), Vec::new());
-        let rows = checked(x, range, scratch)?;
+    fill_by_rows(trees, x, &mut out, |rows, out| {
+        let (mut first, mut nodes) = (0, Vec::new());
         for tree in trees.iter().map(Cart::structure) {
             Monitor::poll_thread()?;
             for (path, row) in out.iter_mut().zip(rows.chunks(x.ncols())) {
@@ -184,16 +166,20 @@ impl Sums {
         monitor: &Monitor,
     ) -> Result<()> {
         let width = self.width;
-        fill(x, trees.len().max(1), &mut self.cells, |range, out| {
-            let block = &mut Block::new(x, range.clone())?;
-            for (cart, rows) in trees.iter().zip(rows) {
+        predictor(trees, x.ncols()).fill(x, &mut self.cells, |range, out| {
+            for (trees, rows) in trees.chunks(TREES_PER_POLL).zip(rows.chunks(TREES_PER_POLL)) {
                 monitor.poll()?;
-                let chosen = (0..range.len()).filter(|row| rows.contains(range.start + row));
-                cart.structure().visit_leaves(block, chosen, |row, _, values| {
-                    let sums = &mut out[row * (width + 1)..];
-                    values.add_to(sums);
-                    sums[width] += 1.0;
-                });
+                let is_chosen = |tree: usize, row| rows[tree].contains(range.start + row);
+                predictor(trees, x.ncols()).visit_leaves(
+                    x,
+                    range.clone(),
+                    is_chosen,
+                    |_, row, _, values| {
+                        let sums = &mut out[row * (width + 1)..];
+                        values.add_to(sums);
+                        sums[width] += 1.0;
+                    },
+                )?;
             }
             Ok(())
         })

@@ -1,9 +1,9 @@
 //! Choosing `ccp_alpha` by cross-validation.
 //!
-//! Each subtree on the whole data's pruning path is the best one for an interval of α; the geometric
-//! middle of that interval is its candidate. One tree is grown for each fold. A node of it is a leaf
-//! from the α at which it collapses to the α at which a node above it does, so its held-out loss counts
-//! for one run of candidates. All candidates are thus scored without pruning any tree.
+//! Each subtree on the whole data's pruning path is the best one for an interval of α; the
+//! geometric mean of that interval is its candidate. One tree is grown for each fold. A node of it
+//! is a leaf from the α at which it collapses to the α at which a node above it does, so its
+//! held-out loss counts for one run of candidates. All are thus scored without pruning any tree.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

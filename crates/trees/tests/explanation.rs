@@ -2,6 +2,7 @@
 
 use serde_json::json;
 use tuidao_contract::{Sample, Task, assert_close};
+use tuidao_core::tree::TreeBuilder;
 use tuidao_trees::prelude::*;
 use tuidao_trees::*;
 
@@ -76,17 +77,20 @@ fn paths_lead_to_the_leaves_and_count_the_rows() -> Result<()> {
 /// A tree in which level i peels off x ≤ i + ½ and predicts i for it.
 fn chain(depth: usize) -> TreeRegressorModel {
     let stump = DecisionTreeRegressor::new().fit([[0.0], [1.0]], &[0.0, 1.0]).unwrap();
-    let level = |i: usize| {
-        let split = json!({"feature": 0, "threshold": i as f64 + 0.5, "missing_left": false, "left": 2 * i + 1});
-        [json!({ "Threshold": split }), json!("Leaf")]
-    };
-    let nodes: Vec<_> = (0..depth).flat_map(level).chain([json!("Leaf")]).collect();
-    let covers: Vec<_> = (0..depth).flat_map(|i| [depth + 1 - i, 1]).chain([1]).collect();
+    let (mut tree, mut node) = (TreeBuilder::new(1), 0);
+    for level in 0..depth {
+        let split =
+            Split { feature: 0, rule: Rule::Threshold(level as f64 + 0.5), missing_left: false };
+        let left = tree.branch(node, split, (depth + 1 - level) as f64);
+        tree.leaf(left, &[level as f64], 1.0);
+        node = left + 1;
+    }
+    tree.leaf(node, &[depth as f64], 1.0);
     let mut model = serde_json::to_value(stump).unwrap();
-    let cart = &mut model["fitted"]["cart"];
-    cart["tree"] =
-        json!({"nodes": nodes, "covers": covers, "values": (0..=depth).collect::<Vec<_>>()});
-    (cart["rows"], cart["variances"]) = (json!(vec![1; depth + 1]), json!(vec![0; depth + 1]));
+    let cart = &mut model["fitted"]["tree"];
+    cart["structure"] = json!(tree.finish().unwrap());
+    (cart["leaf_rows"], cart["leaf_variances"]) =
+        (json!(vec![1; depth + 1]), json!(vec![0; depth + 1]));
     serde_json::from_value(model).unwrap()
 }
 

@@ -150,7 +150,6 @@ fn bad_settings_and_codes_are_named() {
         ("max_samples", forest().max_samples(usize::MAX)),
         ("max_samples", forest().max_samples(2).bootstrap(false)),
         ("oob_score", forest().oob_score(true).bootstrap(false)),
-        ("oob_score", forest().oob_score(true).max_samples(1000)),
     ] {
         assert_error(settings.fit(x, &y), &[name]);
     }

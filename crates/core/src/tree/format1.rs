@@ -1,6 +1,6 @@
 //! A tree in format 1, frozen: no field or variant may be added, removed or moved.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::Deserialize;
 
 use super::assemble::Assembler;
 use super::layout;
@@ -10,7 +10,7 @@ use crate::storage::ensure;
 use crate::{Error, Result};
 
 /// One tree.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
 pub struct Tree {
     nodes: Vec<Node>,
     covers: Vec<f64>,
@@ -18,7 +18,7 @@ pub struct Tree {
     values: Vec<f64>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
 enum Node {
     Leaf,
     Threshold { feature: u32, threshold: f64, missing_left: bool, left: u32 },
@@ -52,37 +52,5 @@ impl Tree {
         let width = n_values / n_leaves.max(1);
         ensure(width > 0 && n_values == width * n_leaves, "a tree's leaves lack values")?;
         assembler.finish(self.covers, LeafTable::from_dense(width, self.values))
-    }
-}
-
-impl Serialize for layout::Tree {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut values = Vec::new();
-        let node = |node| match node {
-            layout::Node::Leaf(leaf) => {
-                values.extend(leaf.to_vec());
-                Node::Leaf
-            }
-            layout::Node::Branch { split: Split { feature, rule, missing_left }, left } => {
-                let (feature, left) = (feature as u32, left as u32);
-                match rule {
-                    Rule::Threshold(threshold) => {
-                        Node::Threshold { feature, threshold, missing_left, left }
-                    }
-                    Rule::Categories { codes, left: listed_left } => {
-                        let codes = codes.to_vec();
-                        Node::Categories { feature, codes, listed_left, missing_left, left }
-                    }
-                }
-            }
-        };
-        let nodes = self.nodes().map(node).collect();
-        Tree { nodes, covers: self.covers.clone(), values }.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for layout::Tree {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Tree::deserialize(deserializer)?.assemble().map_err(de::Error::custom)
     }
 }

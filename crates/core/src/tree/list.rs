@@ -262,3 +262,17 @@ pub fn serialize<S: Serializer>(trees: &[Tree], serializer: S) -> Result<S::Ok, 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Tree>, D::Error> {
     Record::deserialize(deserializer)?.deserialize_trees()
 }
+
+/// A single tree is a list of one.
+impl Serialize for Tree {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize(std::slice::from_ref(self), serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Tree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let one = <[Self; 1]>::try_from(deserialize(deserializer)?);
+        one.map(|[tree]| tree).map_err(|trees| de::Error::invalid_length(trees.len(), &"one tree"))
+    }
+}

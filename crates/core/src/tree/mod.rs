@@ -21,5 +21,4 @@ mod split;
 pub use builder::TreeBuilder;
 pub use layout::{Node, Tree};
 pub use leaves::{LeafValues, MAX_DENSE_WIDTH};
-pub use predictor::RowBlock as Block;
 pub use split::{Rule, Split};

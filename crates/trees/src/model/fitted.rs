@@ -79,9 +79,8 @@ impl FittedForest {
         let mut levels: Vec<(f64, usize)> = quantiles.iter().copied().zip(0..).collect();
         levels.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut out = memory::zeros(x.nrows().saturating_mul(quantiles.len()))?;
-        ensemble::fill(x, self.trees.len(), &mut out, |range, out| {
-            let (mut distribution, scratch) = (Vec::new(), &mut Vec::new());
-            let rows = ensemble::checked(x, range, scratch)?;
+        ensemble::fill_by_rows(&self.trees, x, &mut out, |rows, out| {
+            let mut distribution = Vec::new();
             for (row, out) in rows.chunks(x.ncols()).zip(out.chunks_mut(quantiles.len())) {
                 Monitor::poll_thread()?;
                 distribution.clear();

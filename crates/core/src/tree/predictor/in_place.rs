@@ -103,7 +103,7 @@ struct Walk {
 
 impl Tree {
     /// Calls `visit(row, node, values)` with the leaf of each `chosen` row of `block`, in their order.
-    pub fn visit_leaves(
+    pub(super) fn visit_leaves(
         &self,
         block: &mut RowBlock,
         chosen: impl Iterator<Item = usize> + Clone,

@@ -24,7 +24,7 @@ use std::sync::OnceLock;
 use ensemble::BoostedTrees;
 pub use ensemble::{Boosted, Preprocessing, TreeEnsemble};
 pub use eytzinger::EytzingerIndex;
-pub use in_place::RowBlock;
+use in_place::RowBlock;
 use quickscorer::QuickScorer;
 use vpred::VPred;
 
