@@ -99,7 +99,7 @@ fn thousands_of_categories_split_at_once_and_unseen_ones_count_as_missing() {
     let y: Vec<f64> = (0..=3000).map(|row| f64::from(row % 3 == 0)).collect();
     let model = stump().max_cat_threshold(3000).fit(categories(&x), &y).unwrap();
     assert_close(&model.predict(&x).unwrap(), &y, 1e-12, "known codes");
-    let unseen = column([1.0, 1000.5, -1000.0, 1e15]);
+    let unseen = column([1.0, 1001.0, 2_999_001.0, 4e9]);
     assert_close(&model.predict(unseen).unwrap(), &[1.0; 4], 1e-12, "unseen codes");
 
     let limited = stump().max_cat_threshold(10).fit(categories(&x), &y).unwrap();
@@ -111,7 +111,7 @@ fn bad_categories_are_refused() {
     for code in [-1.0, 0.5, 1e10] {
         assert_error(
             stump().fit(categories(&[[0.0], [code]]), &[0.0, 1.0]),
-            &["column 0", "codes"],
+            &["row 1, column 0", "no category code"],
         );
     }
     let x = column((0..70_000).map(f64::from));

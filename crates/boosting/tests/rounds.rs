@@ -95,7 +95,9 @@ fn options_that_do_not_suit_are_refused() {
     );
     assert_error(fit(FitOptions::new().eval_set(&[[f64::INFINITY]], &[0.0])), &["infinity"]);
     let counts = BoostingRegressor::new().objective(Objective::Poisson).fit(x, &y).unwrap();
-    assert_error(fit(FitOptions::new().continue_from(&counts)), &["objective", "link"]);
+    let squared = BoostingRegressor::new().objective(Objective::Squared);
+    let continued = squared.fit_with(x, &y, FitOptions::new().continue_from(&counts));
+    assert_error(continued, &["objective", "link"]);
     let strange = FitOptions::new().eval_set(&x, &["a", "c"]);
     assert_error(BoostingClassifier::new().fit_with(x, &["a", "b"], strange), &["c at row 1"]);
 }

@@ -14,6 +14,9 @@ use crate::{Error, Result};
 /// The most bins that values fill. One more holds missing values, and a bin's number is a `u16`.
 pub const MAX_BINS: usize = u16::MAX as usize;
 
+/// Sums of weights within this ratio tie, so that weights of 1/n give the edges that weights of 1 do.
+const TIE_RATIO: f64 = 1.0 + 1e-9;
+
 /// How a column's values map to bins. The bin after theirs holds what is missing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Bins {
@@ -144,7 +147,7 @@ impl ValueCounts {
             let light = self.0.iter().filter(|&&(_, weight)| weight < threshold);
             let (count, total) = light.fold((0, 0.0), |(n, sum), &(_, w)| (n + 1, sum + w));
             let bins = n_bins.saturating_sub(self.0.len() - count);
-            let share = total / bins as f64;
+            let share = total / bins as f64 / TIE_RATIO;
             if share >= MIN_PROGRESS * threshold
                 || !self.0.iter().any(|&(_, w)| share <= w && w < threshold)
             {
@@ -170,7 +173,7 @@ impl ValueCounts {
         for pair in self.0.windows(2) {
             let [(value, weight), (next, next_weight)] = [pair[0], pair[1]];
             filled += if weight < heavy_weight { weight } else { 0.0 };
-            let full = (filled + next_weight / 2.0) * bins_left as f64 > weight_left;
+            let full = (filled + next_weight / 2.0) * bins_left as f64 > weight_left * TIE_RATIO;
             let closes = weight >= heavy_weight
                 || (bins_left > 0 && next_weight >= heavy_weight)
                 || (bins_left > 1 && full);
