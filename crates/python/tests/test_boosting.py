@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -181,6 +183,30 @@ def test_a_loaded_model_keeps_its_parameters_and_its_objective(tmp_path: Path) -
     assert_array_equal(clone(loaded).fit(X, Y).predict(X), model.predict(X))
     longer = BoostingRegressor(n_estimators=2).fit(X, Y, xgb_model=loaded)
     assert_allclose(longer.predict(X), model.set_params(n_estimators=5).fit(X, Y).predict(X))
+
+
+HUNGRY = """
+import resource, numpy as np, tuidao
+rng = np.random.default_rng(0)
+tall, wide = rng.random((40_000, 1)), rng.random((4000, 500))
+tuidao.BoostingRegressor(n_estimators=1, n_jobs=1).fit(tall[:9], tall[:9, 0])
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (60 << 20),) * 2)
+for model, x, y in [
+    (tuidao.BoostingClassifier(n_jobs=1), tall, np.arange(40_000) % 9000),
+    (tuidao.BoostingRegressor(n_jobs=1, max_bin=4096), wide, wide.sum(axis=1)),
+]:
+    try:
+        model.fit(x, y)
+    except MemoryError:
+        print("refused")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads its size from /proc")
+def test_scores_and_histograms_that_do_not_fit_in_memory_are_an_error() -> None:
+    done = subprocess.run([sys.executable, "-c", HUNGRY], capture_output=True, text=True)
+    assert done.stdout.split() == ["refused"] * 2, done.stderr
 
 
 def test_robust_objectives_find_their_statistics() -> None:

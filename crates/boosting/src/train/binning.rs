@@ -85,6 +85,8 @@ impl ValueCounts {
         if x.nrows() == 0 {
             return Ok(Self(Vec::new()));
         }
+        // If all values are distinct, the last merge holds each as a pair twice over.
+        memory::ensure(x.nrows().saturating_mul(2 * size_of::<(f64, f64)>()))?;
         let summary = |rows: std::ops::Range<usize>| {
             let mut values = memory::zeros(rows.len())?;
             x.copy_block(rows.clone(), column..column + 1, Order::ColumnMajor, &mut values);

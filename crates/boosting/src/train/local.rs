@@ -33,6 +33,9 @@ pub struct LocalData {
 impl LocalData {
     pub fn new(plan: &TrainingPlan, given: &[Partition]) -> Result<Self> {
         let (mut partitions, mut rows) = (Vec::new(), ShardedRows::new());
+        // Each target and weight is copied into a shard, and once more while columns are binned.
+        let n_rows: usize = given.iter().map(|partition| partition.y.len()).sum();
+        memory::ensure(n_rows.saturating_mul(4 * size_of::<f64>()))?;
         for partition in given {
             let first_shard = rows.shards.len();
             rows.add(partitions.len(), partition, partition.checked_weights(plan)?);

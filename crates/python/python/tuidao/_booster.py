@@ -252,13 +252,13 @@ class Booster(Estimator):
         for field in dataclasses.fields(self):
             if getattr(self, field.name) is None:
                 setattr(given, field.name, field.default)
-        # As in XGBoost, the seed is 0 by default and may be negative.
-        if self.random_state is None or isinstance(self.random_state, numbers.Integral):
-            given.random_state = 0
-            seed = {"random_state": int(self.random_state or 0) % 2**64}
-        else:
-            seed = {}
-        settings = Estimator._settings(given) | seed
+        # As in XGBoost, the seed is 0 by default and may be any 64-bit integer.
+        seed = 0 if self.random_state is None else self.random_state
+        is_integer = isinstance(seed, numbers.Integral)
+        given.random_state = 0 if is_integer else seed
+        settings = super(Booster, given)._settings()
+        if is_integer:
+            settings["random_state"] = int(seed) % 2**64
         names = list(getattr(self, "feature_names_in_", ()))
         settings["monotone_constraints"] = _directions(settings["monotone_constraints"], names)
         if isinstance(self.feature_types, str):
