@@ -37,7 +37,7 @@ pub fn constrain_refitted(
 }
 
 /// The tree whose leaves hold `values`, with its nodes numbered level by level.
-pub fn stage(
+pub fn build_tree(
     nodes: &[TreeNode],
     values: &[f64],
     layout: &BinLayout,

@@ -80,5 +80,5 @@ fn add_tree(
     let leaves = (0..nodes.len()).filter(|&node| nodes[node].split.is_none());
     let leaves = leaves.map(|node| (node, values[node])).collect();
     backend.apply(Command::UpdateScores { output, leaves })?;
-    finalize::stage(&nodes, &values, layout, units)
+    finalize::build_tree(&nodes, &values, layout, units)
 }
