@@ -8,7 +8,7 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::loss::{Loss, Squared};
 use tuidao_core::matrix::Float;
-use tuidao_core::moments::{Moments, Table};
+use tuidao_core::moments::Table;
 use tuidao_core::optimize::{Objective, Stopping, gradient_descent};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::Settings;
@@ -16,6 +16,7 @@ use tuidao_core::{Result, check, fit, setters};
 
 use crate::design::Design;
 use crate::model::{LinearModel, Solution};
+use crate::vectors::moments_of;
 
 /// Least squares by full-batch gradient descent, with a history of the loss.
 ///
@@ -85,7 +86,7 @@ impl GradientDescentRegressor {
         stopping.check()?;
         table.x.check_numbers()?;
         let (moments, p, weights) =
-            (Moments::of(table, &self.monitor)?, table.x.ncols(), table.weights);
+            (moments_of(table, &self.monitor)?, table.x.ncols(), table.weights);
         let design = Design::new(&moments, self.fit_intercept, &vec![0.0; p]);
         let mean = moments.mean.values()[p];
         let centre = if self.fit_intercept { mean } else { 0.0 };

@@ -15,11 +15,10 @@ use tuidao_core::linalg::{self, add_combination, add_dots, as_rows, plus};
 use tuidao_core::matrix::{Float, Matrix, Order};
 use tuidao_core::moments::Moments;
 use tuidao_core::simd::dot;
-use tuidao_core::{Monitor, blocks, memory};
+use tuidao_core::{Monitor, Result, blocks, memory};
 
 use crate::affine::Affine;
 use crate::vectors::subtract;
-use tuidao_core::Result;
 
 /// If no mean is more than this many scales from 0, centring after the product costs under a digit.
 const HARMLESS_OFFSET: f64 = 8.0;

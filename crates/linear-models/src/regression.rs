@@ -89,7 +89,7 @@ macro_rules! regression {
         }
 
         impl $settings {
-            /// Fits each column of `y`. Least squares and ridge need one factorisation for all.
+            /// Fits each column of `y`. Least squares and ridge share a factorisation among them.
             ///
             /// Fails as [`Fit::fit`] does.
             pub fn fit_targets(

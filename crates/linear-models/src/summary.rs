@@ -5,7 +5,8 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use statrs::function::{beta::beta_reg, erf::erfc};
+use statrs::function::beta::beta_reg;
+use statrs::function::erf::erfc;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Gram, mirror_lower};
 use tuidao_core::simd::dot;

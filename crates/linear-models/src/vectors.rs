@@ -1,7 +1,19 @@
-//! Small operations on slices that several solvers need.
+//! Small operations on rows and vectors that several solvers need.
 
+use tuidao_core::linalg::ensure_matrices;
 use tuidao_core::matrix::Order;
+use tuidao_core::moments::{Moments, Table};
 use tuidao_core::simd::vectorized;
+use tuidao_core::{Monitor, Result};
+
+/// The moments of `table`. With millions of columns a single row is large, so this first requires
+/// memory for a tile of rows and for the vectors of that length which any solver holds.
+pub(crate) fn moments_of(table: &Table, monitor: &Monitor) -> Result<Moments> {
+    const SOLVER_VECTORS: usize = 20;
+    const TILE_ROWS: usize = 32;
+    ensure_matrices(1, SOLVER_VECTORS + table.x.nrows().min(TILE_ROWS), table.width())?;
+    Moments::of(table, monitor)
+}
 
 /// `values` at the positions `at` of `len` zeros.
 pub(crate) fn expand(values: &[f64], at: &[usize], len: usize) -> Vec<f64> {

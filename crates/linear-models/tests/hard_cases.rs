@@ -88,6 +88,14 @@ fn several_targets_match_single_fits() {
 }
 
 #[test]
+fn thousands_of_targets_keep_their_order() {
+    let y = DMatrix::from_fn(3, 1500, |i, j| (i * j) as f64);
+    let model = LinearRegression::new().fit_targets([[0.0], [1.0], [2.0]], &y, None).unwrap();
+    let slopes: Vec<f64> = model.targets().iter().map(|target| target.coef()[0]).collect();
+    assert_close(&slopes, &Vec::from_iter((0..1500).map(f64::from)), 1e-14, "slopes");
+}
+
+#[test]
 fn gradient_descent_reaches_the_closed_form() {
     let noise = Regression::new(200, 1).n_informative(0).noise(1.0).generate().unwrap();
     let y: Vec<f64> = (0..200).map(|i| 4.0 + 3.0 * noise.x[i] + noise.y[i]).collect();

@@ -6,10 +6,18 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::{Mat, Par};
+use faer::linalg::matmul::matmul;
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::prelude::{Reborrow, ReborrowMut};
+use faer::{Accum, Mat, MatMut, Par};
 
-use crate::random;
 use crate::simd::{add_scaled, dot};
+use crate::{Monitor, Result, blocks, random};
+
+/// A matrix up to this size takes 3·10⁹ operations, a fraction of a second. A larger one is factorised
+/// in panels, between which the work can be cancelled.
+const MAX_WHOLE: usize = 2048;
+const PANEL_WIDTH: usize = 256;
 
 /// A factorised G.
 #[derive(Clone, Debug)]
@@ -21,7 +29,7 @@ pub struct Cholesky {
 
 impl Cholesky {
     /// Factorises the matrix whose lower triangle is `g`. `None` if rounding leaves it indefinite.
-    pub fn new(mut g: Mat<f64>) -> Option<Self> {
+    pub fn new(mut g: Mat<f64>, monitor: &Monitor) -> Result<Option<Self>> {
         let n = g.nrows();
         let scales: Vec<f64> = (0..n).map(|j| g[(j, j)].sqrt()).collect();
         for j in 0..n {
@@ -29,12 +37,9 @@ impl Cholesky {
                 *value /= scale * scales[j];
             }
         }
-        let mut scratch =
-            MemBuffer::new(cholesky_in_place_scratch::<f64>(n, Par::Seq, Default::default()));
-        let stack = MemStack::new(&mut scratch);
-        cholesky_in_place(g.as_mut(), Default::default(), Par::Seq, stack, Default::default())
-            .ok()?;
-        Some(Self { lower: g, scales })
+        let panel_width = if n <= MAX_WHOLE { n } else { PANEL_WIDTH };
+        let is_definite = factorise_in_panels(g.as_mut(), panel_width, monitor)?;
+        Ok(is_definite.then_some(Self { lower: g, scales }))
     }
 
     /// The factorisation of G = RᵀR, from the n × n upper-triangular R whose entries are `r(i, j)`.
@@ -92,5 +97,61 @@ impl Cholesky {
         }
         let stretch = dot(&v, &v).sqrt();
         if stretch.is_finite() { (1.0 / stretch).min(1.0) } else { 0.0 }
+    }
+}
+
+/// Left-looking block Cholesky of the lower triangle of `g`. Returns whether it is definite.
+fn factorise_in_panels(mut g: MatMut<f64>, panel_width: usize, monitor: &Monitor) -> Result<bool> {
+    let n = g.nrows();
+    let mut scratch =
+        MemBuffer::new(cholesky_in_place_scratch::<f64>(panel_width, Par::Seq, Default::default()));
+    for columns in blocks::ranges(0..n, panel_width.max(1)) {
+        let (first, width) = (columns.start, columns.len());
+        let (done, mut panel) =
+            g.rb_mut().submatrix_mut(first, 0, n - first, columns.end).split_at_col_mut(first);
+        if first > 0 {
+            monitor.poll()?;
+            let top = done.rb().subrows(0, width);
+            matmul(panel.rb_mut(), Accum::Add, done.rb(), top.transpose(), -1.0, Par::Seq);
+        }
+        let (mut diagonal, below) = panel.split_at_row_mut(width);
+        let stack = MemStack::new(&mut scratch);
+        if cholesky_in_place(
+            diagonal.rb_mut(),
+            Default::default(),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .is_err()
+        {
+            return Ok(false);
+        }
+        solve_lower_triangular_in_place(diagonal.rb(), below.transpose_mut(), Par::Seq);
+    }
+    Ok(true)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use super::*;
+
+    #[test]
+    fn panels_of_any_width_give_a_factor_and_can_be_cancelled() {
+        let g = Mat::from_fn(23, 23, |i, j| 0.7f64.powi(i.abs_diff(j) as i32));
+        for width in [1, 5, 23] {
+            let mut l = g.clone();
+            assert!(factorise_in_panels(l.as_mut(), width, &Monitor::default()).unwrap());
+            let l = Mat::from_fn(23, 23, |i, j| if j <= i { l[(i, j)] } else { 0.0 });
+            assert!((&l * l.transpose() - &g).norm_max() < 1e-14);
+
+            let mut indefinite = g.clone();
+            indefinite[(20, 20)] = 0.1;
+            assert!(!factorise_in_panels(indefinite.as_mut(), width, &Monitor::default()).unwrap());
+        }
+        let cancelled = Monitor::new(|_| ControlFlow::Break(()));
+        assert!(factorise_in_panels(g.clone().as_mut(), 5, &cancelled).is_err());
     }
 }

@@ -19,7 +19,7 @@
 use faer::{Mat, MatRef};
 
 use super::cholesky::Cholesky;
-use super::dense::{as_rows, zeros};
+use super::dense::{as_rows, ensure_matrices, zeros};
 use super::scatter::Scatter;
 use crate::moments::{Mean, Table};
 use crate::simd::{add_scaled, dot};
@@ -59,12 +59,18 @@ impl Triangle {
     ///
     /// The later columns are targets, which the features may explain wholly. Their products with
     /// each other are not kept.
-    pub(crate) fn of_scatter(scatter: &Scatter, n_features: usize) -> Option<Self> {
+    pub(crate) fn of_scatter(
+        scatter: &Scatter,
+        n_features: usize,
+        monitor: &Monitor,
+    ) -> Result<Option<Self>> {
         let (s, width) = (&scatter.matrix, scatter.matrix.ncols());
         let varying: Vec<usize> = (0..n_features).filter(|&j| s[(j, j)] > 0.0).collect();
+        ensure_matrices(2, width, width)?;
         let gram = Mat::from_fn(varying.len(), varying.len(), |i, j| s[(varying[i], varying[j])]);
-        let cholesky = Cholesky::new(gram)
-            .filter(|cholesky| cholesky.smallest_eigenvalue() >= WELL_CONDITIONED)?;
+        let cholesky = Cholesky::new(gram, monitor)?
+            .filter(|cholesky| cholesky.smallest_eigenvalue() >= WELL_CONDITIONED);
+        let Some(cholesky) = cholesky else { return Ok(None) };
         let mut factor = Mat::zeros(width, width);
         for (j, &column) in varying.iter().enumerate() {
             (0..=j).for_each(|i| factor[(varying[i], column)] = cholesky.triangle(i, j));
@@ -76,7 +82,7 @@ impl Triangle {
             let left = s[(target, target)] - dot(&explained, &explained);
             factor[(target, target)] = left.max(0.0).sqrt();
         }
-        Some(Self { mean: scatter.mean.clone(), factor })
+        Ok(Some(Self { mean: scatter.mean.clone(), factor }))
     }
 
     /// The factor of two sets of rows together.

@@ -114,7 +114,7 @@ impl TableSummary {
         let columns =
             ColumnSummary::with_moments(table, Moments { mean: scatter.mean.clone(), squares })?;
         let from_gram =
-            Triangle::of_scatter(&scatter, table.x.ncols()).filter(|_| !has_underflowed);
+            Triangle::of_scatter(&scatter, table.x.ncols(), monitor)?.filter(|_| !has_underflowed);
         let triangle = from_gram.map_or_else(|| Triangle::of(table, monitor), Ok)?;
         self.join(&columns, triangle.factor.as_ref(), monitor)
     }

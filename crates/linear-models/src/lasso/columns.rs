@@ -2,13 +2,12 @@
 //!
 //! This serves a working set of far more features than rows, whose Gram matrix would dwarf the data.
 
-use tuidao_core::Monitor;
 use tuidao_core::optimize::conjugate_gradient;
 use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::{Monitor, Result};
 
 use super::coordinate::Quadratic;
 use crate::penalty::Penalty;
-use tuidao_core::Result;
 
 /// The limits of one solve by conjugate gradients. It need not be exact, as sweeps follow it.
 const CONJUGATE_STEPS: usize = 100;

@@ -13,9 +13,7 @@
 //! Sweeps soon find which coefficients are not zero, but then crawl if features are correlated. With
 //! those coefficients' signs held, the penalty is smooth, and one linear solve finishes the job.
 
-use tuidao_core::Monitor;
-
-use tuidao_core::Result;
+use tuidao_core::{Monitor, Result};
 
 use crate::penalty::Penalty;
 

@@ -5,17 +5,15 @@
 
 use std::ops::Range;
 
-use tuidao_core::linalg::faer::Accum;
-use tuidao_core::linalg::faer::MatMut;
+use tuidao_core::linalg::faer::{Accum, MatMut};
 use tuidao_core::linalg::{self, Scatter, as_rows, ensure_matrices};
 use tuidao_core::matrix::{Matrix, Order};
-use tuidao_core::moments::{Mean, Moments, Table};
+use tuidao_core::moments::{Mean, Table};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
 use tuidao_core::stream::GramSource;
-use tuidao_core::{Monitor, blocks, memory};
+use tuidao_core::{Monitor, Result, blocks, memory};
 
-use crate::vectors::{subtract, sum};
-use tuidao_core::Result;
+use crate::vectors::{moments_of, subtract, sum};
 
 /// Up to this many features, a full scatter matrix costs less than the passes that it saves.
 const SCATTER_FEATURES: usize = 2048;
@@ -66,7 +64,7 @@ impl<'a> Covariances<'a> {
         if p <= SCATTER_FEATURES.min(x.nrows()) {
             return Self::of_scatter(GramSource::InMemory(&table), 0, fit_intercept, monitor);
         }
-        let moments = Moments::of(&table, monitor)?;
+        let moments = moments_of(&table, monitor)?;
         let (variances, mean, zeros) = (moments.variances(), moments.mean, vec![0.0; p + 1]);
         let (centre, offsets) = if fit_intercept {
             ((mean.values(), mean.remainders()), zeros)

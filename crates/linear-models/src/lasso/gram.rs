@@ -1,13 +1,12 @@
 //! glmnet's covariance updates: a quadratic held as its Hessian G. A coordinate step costs one column
 //! of G, however many rows the data has.
 
-use tuidao_core::Monitor;
 use tuidao_core::simd::add_scaled;
+use tuidao_core::{Monitor, Result};
 
 use super::coordinate::Quadratic;
 use super::support::SupportFactor;
 use crate::penalty::Penalty;
-use tuidao_core::Result;
 
 #[derive(Default)]
 pub(crate) struct Gram {

@@ -4,11 +4,11 @@
 //! Along a path each fit starts from the last. The strong rule guesses which will join: a feature's
 //! covariance with the residual seldom moves faster than the penalty does.
 
-use tuidao_core::check;
 use tuidao_core::linalg::ensure_matrices;
 use tuidao_core::optimize::Convergence;
 use tuidao_core::split::select;
 use tuidao_core::stream::GramSource;
+use tuidao_core::{Error, Result, check};
 
 use super::columns::Columns;
 use super::coordinate::minimise;
@@ -20,7 +20,6 @@ use crate::affine::Affine;
 use crate::model::Solution;
 use crate::penalty::{Penalty, penalty_unit};
 use crate::vectors::expand;
-use tuidao_core::{Error, Result};
 
 /// A round adds at most this many features, or as many as are in use.
 const GROWTH: usize = 200;

@@ -6,12 +6,11 @@
 //! matter; length is measured in the user's units.
 
 use rayon::prelude::*;
-use tuidao_core::Monitor;
 use tuidao_core::linalg::{Cholesky, ensure_matrices};
+use tuidao_core::{Monitor, Result};
 
 use super::pivoted_qr::PivotedQr;
 use crate::vectors::expand;
-use tuidao_core::Result;
 
 /// Below this smallest eigenvalue, a Gram matrix of unit diagonal has lost too much to refine.
 pub(super) const SAFE_EIGENVALUE: f64 = 1e-9;

@@ -21,6 +21,7 @@ mod settings;
 mod tall;
 mod wide;
 
+use tuidao_core::moments::Table;
 use tuidao_core::stream::{BatchSource, GramSource};
 use tuidao_core::{Result, check};
 
@@ -33,9 +34,22 @@ use self::tall::NormalEquations;
 use crate::lasso::{self, ElasticNet};
 use crate::model::Solution;
 
+/// A scatter matrix also holds the products of its targets with each other, which nothing needs. So
+/// many targets are solved in groups of this size, or of the number of features.
+const TARGETS_AT_ONCE: usize = 512;
+
 /// The solution for each target.
 pub(crate) fn solve(settings: &Ridge, data: GramSource) -> Result<Vec<Solution>> {
-    solve_each(settings, data, &[settings.alpha])
+    let table = match data {
+        GramSource::InMemory(table) if table.x.ncols() <= data.n_rows() => table,
+        _ => return solve_each(settings, data, &[settings.alpha]),
+    };
+    let mut solutions = Vec::new();
+    for targets in table.targets.chunks(table.x.ncols().max(TARGETS_AT_ONCE)) {
+        let some = GramSource::InMemory(&Table { targets, ..*table });
+        solutions.extend(solve_each(settings, some, &[settings.alpha])?);
+    }
+    Ok(solutions)
 }
 
 /// The solution for each target, for each of `alphas` in turn.

@@ -5,9 +5,7 @@
 
 use rayon::prelude::*;
 use tuidao_core::simd::{add_scaled, dot};
-use tuidao_core::{Monitor, blocks};
-
-use tuidao_core::Result;
+use tuidao_core::{Monitor, Result, blocks};
 
 pub(super) struct PivotedQr {
     /// R from the diagonal up; below it, each reflection's vector u but for its leading 1.

@@ -11,14 +11,13 @@ use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Mean, Table};
 use tuidao_core::simd::{max_abs, vectorized};
 use tuidao_core::split::select;
-use tuidao_core::{Monitor, blocks};
+use tuidao_core::{Monitor, Result, blocks};
 
 use super::min_norm::Factorised;
 use super::settings::Ridge;
 use crate::double_double::DoubleDouble;
-use tuidao_core::Result;
 
-/// Each round gains at least six digits, so two or three are usual.
+/// A round multiplies the error by about [`Factorised::error`], so few are ever needed.
 const MAX_ROUNDS: usize = 10;
 const LANES: usize = 8;
 

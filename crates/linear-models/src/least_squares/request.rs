@@ -1,12 +1,11 @@
 //! Least squares on a source: one pass for the summary, and more only if refinement calls for them.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::Monitor;
 use tuidao_core::stream::{BatchSource, CheckedBatch, Merge, Request, TableSummary};
+use tuidao_core::{Monitor, Result};
 
 use super::refine::{Estimate, residual_products};
 use crate::double_double::DoubleDouble;
-use tuidao_core::Result;
 
 /// What least squares and ridge ask of a [`BatchSource`].
 #[derive(Debug, Serialize, Deserialize)]

@@ -7,6 +7,7 @@
 //! A summary holds R already, but has no rows to refine on. So it takes Cholesky's method only where
 //! that needs no refinement.
 
+use tuidao_core::Result;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Cholesky, Scatter, absorb_rows, as_rows, ensure_matrices};
 use tuidao_core::split::select;
@@ -20,7 +21,6 @@ use crate::affine::Affine;
 use crate::double_double::DoubleDouble;
 use crate::model::Solution;
 use crate::vectors::expand;
-use tuidao_core::Result;
 
 /// A table of more values than this is refined only if it may have fewer than 11 right digits.
 const ALWAYS_REFINED: usize = 1 << 22;
@@ -70,10 +70,10 @@ impl<'a> NormalEquations<'a> {
     }
 
     pub fn solve(&self) -> Result<Vec<Solution>> {
-        self.finish(&self.by_cholesky().map_or_else(|| self.by_qr(), Ok)?)
+        self.finish(&self.by_cholesky()?.map_or_else(|| self.by_qr(), Ok)?)
     }
 
-    fn by_cholesky(&self) -> Option<Factorised> {
+    fn by_cholesky(&self) -> Result<Option<Factorised>> {
         let p = self.noise.len();
         let product = |i: usize, j: usize| {
             self.scatter.matrix[(i, j)] + self.offset_row[i] * self.offset_row[j]
@@ -81,17 +81,16 @@ impl<'a> NormalEquations<'a> {
         let entry =
             |i: usize, j: usize| product(i, j) + if i == j { self.penalties[j] } else { 0.0 };
         let basis: Vec<usize> = (0..p).filter(|&j| product(j, j) > 0.0).collect();
-        let factor = Cholesky::new(Mat::from_fn(basis.len(), basis.len(), |i, j| {
-            entry(basis[i], basis[j])
-        }))?;
+        let matrix = Mat::from_fn(basis.len(), basis.len(), |i, j| entry(basis[i], basis[j]));
+        let Some(factor) = Cholesky::new(matrix, &self.settings.monitor)? else { return Ok(None) };
         let eigenvalue = factor.smallest_eigenvalue();
         let error = f64::EPSILON * (basis.len() as f64).sqrt() / eigenvalue;
         if matches!(self.data, GramSource::Summary(_)) && error > TARGET_ERROR {
-            return None;
+            return Ok(None);
         }
         let above_noise = |(&j, length): (&usize, &f64)| eigenvalue.sqrt() * length > self.noise[j];
         if eigenvalue < SAFE_EIGENVALUE || !basis.iter().zip(factor.scales()).all(above_noise) {
-            return None;
+            return Ok(None);
         }
         let solve = |target| {
             let mut coef: Vec<f64> = basis.iter().map(|&j| product(j, target)).collect();
@@ -99,7 +98,7 @@ impl<'a> NormalEquations<'a> {
             coef
         };
         let solutions = (p..self.offset_row.len()).map(solve).collect();
-        Some(Factorised { basis, factor, solutions, error, min_norm: None })
+        Ok(Some(Factorised { basis, factor, solutions, error, min_norm: None }))
     }
 
     pub fn by_qr(&self) -> Result<Factorised> {

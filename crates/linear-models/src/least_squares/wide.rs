@@ -9,9 +9,10 @@
 //! which has one unknown for each row. For α = 0 this is the exact fit of least ‖β‖. For α > 0,
 //! with u = √α a, it is the shortest (β, u) that solves Xβ + √α u = y; QR solves that form.
 
+use tuidao_core::Result;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Cholesky, as_rows, ensure_matrices, gram};
-use tuidao_core::moments::{Mean, Moments, Table};
+use tuidao_core::moments::{Mean, Table};
 use tuidao_core::simd::{add_scaled, dot};
 
 use super::centred::{CentredRows, Centring};
@@ -20,11 +21,10 @@ use super::pivoted_qr::PivotedQr;
 use super::settings::Ridge;
 use crate::affine::Affine;
 use crate::model::Solution;
-use crate::vectors::expand;
-use tuidao_core::Result;
+use crate::vectors::{expand, moments_of};
 
 pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Vec<Solution>> {
-    let (moments, p) = (Moments::of(table, &settings.monitor)?, table.x.ncols());
+    let (moments, p) = (moments_of(table, &settings.monitor)?, table.x.ncols());
     let centring = Centring::new(settings, &moments, p);
     let rows = centring.rows(table, 0..table.x.nrows())?;
     // A solution holds its coefficients and the centre.
@@ -56,7 +56,7 @@ fn by_cholesky(settings: &Ridge, rows: &CentredRows) -> Result<Option<Vec<Vec<f6
         kernel[(i, j)] + shift * roots[i] * roots[j] + if i == j { settings.alpha } else { 0.0 }
     };
     ensure_matrices(1, m, m)?;
-    let factor = Cholesky::new(Mat::from_fn(m, m, entry));
+    let factor = Cholesky::new(Mat::from_fn(m, m, entry), &settings.monitor)?;
     let Some(factor) = factor.filter(|factor| factor.smallest_eigenvalue() >= SAFE_EIGENVALUE)
     else {
         return Ok(None);

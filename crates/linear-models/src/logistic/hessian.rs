@@ -9,12 +9,11 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Gram, Vectorized, ensure_matrices, pack_lower};
 use tuidao_core::simd::{read_ahead, vectorized};
-use tuidao_core::{blocks, memory};
+use tuidao_core::{Result, blocks, memory};
 
 use super::in_memory::InMemory;
 use crate::design::Design;
 use crate::vectors::sum;
-use tuidao_core::Result;
 
 /// A block of the preconditioner leaves out the rows whose curvature is under this share of the mean.
 const FLAT_ROW: f64 = 0.5;

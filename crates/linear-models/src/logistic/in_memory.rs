@@ -8,11 +8,11 @@ use tuidao_core::matrix::Matrix;
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::simd::{dot, vectorized};
 use tuidao_core::stream::ColumnSummary;
-use tuidao_core::{Monitor, Weights, memory};
+use tuidao_core::{Monitor, Result, Weights, memory};
 
 use super::model::n_scores;
 use crate::design::Design;
-use tuidao_core::Result;
+use crate::vectors::moments_of;
 
 /// What is known of the rows before any θ is tried.
 #[derive(Clone)]
@@ -75,7 +75,7 @@ impl<'a> InMemory<'a> {
             total_weight: self.total_weight,
             class_totals: class_totals(self.y, self.n_scores.max(2), self.weights),
             min_weight: min_weight(self.weights),
-            moments: Moments::of(&self.table(), self.monitor)?,
+            moments: moments_of(&self.table(), self.monitor)?,
         })
     }
 

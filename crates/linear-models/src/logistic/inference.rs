@@ -170,7 +170,7 @@ impl Estimate {
             free[0].clear();
             log_odds = log_odds[1..].iter().map(|score| score.plus(-1.0, &log_odds[0])).collect();
         }
-        let factor = Cholesky::new(objective.hessian(&free)?);
+        let factor = Cholesky::new(objective.hessian(&free)?, &settings.monitor)?;
         let factor =
             factor.filter(|factor| factor.smallest_eigenvalue() > COLLINEAR).ok_or_else(|| {
                 Error::input("some column is constant or a combination of others")

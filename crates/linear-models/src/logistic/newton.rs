@@ -1,8 +1,8 @@
 //! Newton's step for logistic regression with no L1 penalty.
 //!
 //! A small Hessian is factorised whole (Newton–Cholesky). A large one is solved by conjugate
-//! gradients (Newton–CG), preconditioned
-//! by its block for each class or, for very many features, by its diagonal.
+//! gradients (Newton–CG), preconditioned by its block for each class or, for very many features, by
+//! its diagonal.
 //!
 //! Adding one vector to every class's coefficients changes no probability, so the softmax Hessian is
 //! singular that way. The coefficients start with zero sum over the classes, and every step keeps that.
@@ -12,16 +12,16 @@ use tuidao_core::linalg::Cholesky;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::optimize::{Curvature, Objective, conjugate_gradient};
 use tuidao_core::simd::max_abs;
+use tuidao_core::{Error, Monitor, Result};
 
 use super::backend::LogisticBackend;
 use super::objective::{PenalisedLoss, remove_common_part};
 use super::settings::SolverName;
-use tuidao_core::{Error, Result};
 
 /// A factor is used again while each step cuts the gradient to this share, and is so short that the
 /// curvature cannot have changed much.
 const FAST_PROGRESS: f64 = 0.03;
-const NEARBY: f64 = 0.2;
+const SHORT_STEP: f64 = 0.2;
 /// The most values that the blocks of the preconditioner may hold, unless the rows in memory hold more.
 const BLOCK_VALUES: usize = 1 << 24;
 /// Blocks are made anew after a solve of more steps than this.
@@ -95,13 +95,13 @@ impl<'a> Newton<'a> {
     fn by_cholesky(&mut self, step: &mut [f64]) -> Result<()> {
         let (width, k) = (self.objective.design.width(), self.objective.n_scores);
         let still_fits =
-            max_abs(step) <= FAST_PROGRESS * self.last_violation && self.last_step <= NEARBY;
+            max_abs(step) <= FAST_PROGRESS * self.last_violation && self.last_step <= SHORT_STEP;
         if self.factors.is_empty() || !still_fits {
             let mut hessian = self.objective.hessian(&vec![(0..width).collect(); k])?;
             if k > 1 {
                 pin_reference_classes(&mut hessian, &self.objective);
             }
-            self.factors = vec![damped_cholesky(hessian)?];
+            self.factors = vec![damped_cholesky(hessian, self.objective.backend.monitor())?];
         }
         self.factors[0].solve(step);
         Ok(())
@@ -116,7 +116,9 @@ impl<'a> Newton<'a> {
         if has_blocks && (self.factors.is_empty() || self.last_solve > SLOW_SOLVE) {
             self.factors.clear();
             let blocks = objective.preconditioner_blocks()?.into_par_iter();
-            self.factors = blocks.map(damped_cholesky).collect::<Result<_>>()?;
+            let monitor = objective.backend.monitor();
+            self.factors =
+                blocks.map(|block| damped_cholesky(block, monitor)).collect::<Result<_>>()?;
         }
         let diagonal = if has_blocks { Vec::new() } else { objective.diagonal()? };
         let precondition = |v: &mut [f64]| {
@@ -124,7 +126,8 @@ impl<'a> Newton<'a> {
             v.iter_mut().zip(&diagonal).for_each(|(v, &h)| *v = if h > 0.0 { *v / h } else { 0.0 });
             remove_common_part(v, width);
         };
-        // Far from the optimum a rough step will do; asking for more as it nears keeps Newton's speed.
+        // The forcing term of inexact Newton: far from the optimum a rough step will do, and asking for
+        // more as the gradient falls keeps convergence superlinear.
         let reduction = max_abs(step).powf(0.15).min(0.3);
         let multiply = |v: &[f64], out: &mut [f64]| objective.multiply(v, out);
         remove_common_part(step, width);
@@ -213,12 +216,12 @@ fn pin_reference_classes(hessian: &mut Mat<f64>, objective: &PenalisedLoss) {
 }
 
 /// Factorises `h`, with its diagonal raised by as little as makes it definite.
-fn damped_cholesky(mut h: Mat<f64>) -> Result<Cholesky> {
+fn damped_cholesky(mut h: Mat<f64>, monitor: &Monitor) -> Result<Cholesky> {
     for damping in [0.0, 1e-13, 1e-10, 1e-7, 1e-4, 1e-1] {
         for j in 0..h.nrows() {
             h[(j, j)] = if h[(j, j)] == 0.0 { 1.0 } else { h[(j, j)] * (1.0 + damping) };
         }
-        if let Some(factor) = Cholesky::new(h.clone()) {
+        if let Some(factor) = Cholesky::new(h.clone(), monitor)? {
             return Ok(factor);
         }
     }

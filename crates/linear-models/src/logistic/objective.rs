@@ -1,5 +1,6 @@
 //! The penalised mean loss of logistic regression, as a function of the design's θ.
 
+use tuidao_core::Result;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::unpack_lower;
 use tuidao_core::loss::{Link, Logistic, Loss};
@@ -12,7 +13,6 @@ use super::model::n_scores;
 use super::settings::LogisticRegression;
 use crate::design::Design;
 use crate::penalty::{Penalty, penalty_unit};
-use tuidao_core::Result;
 
 /// A value of θ above this shows that its feature's scale was set by rows that no longer matter.
 const OUT_OF_SCALE: f64 = 1e3;
@@ -112,7 +112,7 @@ impl<'a> PenalisedLoss<'a> {
     /// Standardises anew, on the rows that still have curvature, each feature whose θ is out of
     /// scale, and restates `theta`. Returns whether there was one.
     ///
-    /// One far value, such as 999999999 for "unknown", squeezes a feature's other values together.
+    /// One outlier, such as 999999999 for "unknown", squeezes a feature's other values together.
     /// Once that row is fitted with near certainty it has no curvature, and on the other rows the
     /// feature looks like a copy of the intercept.
     pub fn restandardise(&mut self, theta: &mut Vec<f64>) -> Result<bool> {

@@ -3,6 +3,7 @@
 //! The loss is replaced by its quadratic model and the penalty is kept as it is. That is a lasso,
 //! which is solved on a working set: the coefficients that are not zero, and the worst violators.
 
+use tuidao_core::Result;
 use tuidao_core::linalg::mirror_lower;
 use tuidao_core::optimize::{Curvature, Objective};
 use tuidao_core::simd::dot;
@@ -12,9 +13,8 @@ use super::objective::PenalisedLoss;
 use crate::lasso::coordinate::{minimise, violation};
 use crate::lasso::gram::Gram;
 use crate::penalty::Penalty;
-use tuidao_core::Result;
 
-/// A step frees at most this many more weights, or as many as are in use.
+/// A step frees at most this many more coefficients, or as many as are in use.
 const GROWTH: usize = 100;
 const MAX_SWEEPS: usize = 2000;
 

@@ -13,14 +13,13 @@ use tuidao_core::matrix::{Matrix, Missing, Order};
 use tuidao_core::model::fill_by_rows;
 use tuidao_core::simd::dot;
 use tuidao_core::stream::GramSource;
-use tuidao_core::{Monitor, memory};
+use tuidao_core::{Monitor, Result, memory};
 
 use crate::affine::Affine;
 use crate::design::Design;
 use crate::double_double::DoubleDouble;
 use crate::least_squares::noise_level;
 use crate::vectors::subtract;
-use tuidao_core::Result;
 
 /// Newton's method copes with scaled columns whose smallest eigenvalue is above this.
 const SAFE_EIGENVALUE: f64 = 1e-10;
@@ -65,8 +64,10 @@ impl Rotation {
         let entry = |i: usize, j: usize| {
             matrix[(i, j)] + offsets[i] * offsets[j] + if i == j { total * l2[j] } else { 0.0 }
         };
-        let factor =
-            Cholesky::new(Mat::from_fn(used.len(), used.len(), |i, j| entry(used[i], used[j])));
+        let factor = Cholesky::new(
+            Mat::from_fn(used.len(), used.len(), |i, j| entry(used[i], used[j])),
+            monitor,
+        )?;
         if factor.is_some_and(|factor| factor.smallest_eigenvalue() >= SAFE_EIGENVALUE) {
             return Ok(None);
         }

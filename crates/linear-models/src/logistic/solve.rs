@@ -28,8 +28,9 @@ const ROWS_PER_COEFFICIENT: usize = 100;
 const SAMPLE_STOPPING: Stopping = Stopping { tol: 1e-3, max_iter: Some(10) };
 /// Each time copes with outliers of one more order of size.
 const MAX_RESTANDARDISATIONS: usize = 3;
-/// The most vectors as long as θ that a solver holds, which is L-BFGS with its 20 pairs.
-const MAX_THETA_COPIES: usize = 48;
+/// About how many vectors as long as θ a solver holds, and how many more L-BFGS keeps as its history.
+const THETA_COPIES: usize = 20;
+const LBFGS_HISTORY: usize = 40;
 
 /// How a solver ended.
 struct Outcome {
@@ -93,7 +94,8 @@ fn run(
     mut objective: PenalisedLoss,
     start: Option<Vec<Affine>>,
 ) -> Result<Solution> {
-    ensure_matrices(MAX_THETA_COPIES, objective.n_scores, objective.design.width())?;
+    let history = if settings.solver == SolverName::Lbfgs { LBFGS_HISTORY } else { 0 };
+    ensure_matrices(THETA_COPIES + history, objective.n_scores, objective.design.width())?;
     let (stopping, monitor, mut loss_history) =
         (settings.stopping(), &settings.monitor, Vec::new());
     let mut theta = initial_theta(settings, &mut objective, start)?;

@@ -12,12 +12,12 @@
 
 use tuidao_core::linalg::faer::{Mat, MatRef};
 use tuidao_core::linalg::{Triangle, absorb_rows, as_rows, ensure_matrices, graded_svd, product};
-use tuidao_core::moments::{Moments, Table};
+use tuidao_core::moments::Table;
 use tuidao_core::simd::dot;
 use tuidao_core::{Result, blocks, check};
 
 use crate::least_squares::{CentredRows, Centring, Ridge};
-use crate::vectors::sum;
+use crate::vectors::{moments_of, sum};
 
 /// The weighted mean of eᵢ² for each of `alphas`.
 pub(super) fn errors(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
@@ -63,7 +63,7 @@ fn sum_errors(
 /// V comes from the table's R, and UΣ = XV is formed a block at a time.
 fn tall(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
     let (p, monitor) = (table.x.ncols(), &settings.monitor);
-    let centring = Centring::new(settings, &Moments::of(table, monitor)?, p);
+    let centring = Centring::new(settings, &moments_of(table, monitor)?, p);
     let Triangle { mean, factor: mut r } = Triangle::of(table, monitor)?;
     if !settings.fit_intercept {
         let offsets: Vec<f64> = mean.values().iter().map(|m| mean.weight().sqrt() * m).collect();
@@ -99,8 +99,7 @@ fn tall(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
 fn wide(settings: &Ridge, table: &Table, alphas: &[f64]) -> Result<Vec<f64>> {
     let (p, monitor) = (table.x.ncols(), &settings.monitor);
     let CentredRows { x, targets, root_weights } =
-        Centring::new(settings, &Moments::of(table, monitor)?, p)
-            .rows(table, 0..table.x.nrows())?;
+        Centring::new(settings, &moments_of(table, monitor)?, p).rows(table, 0..table.x.nrows())?;
     let m = root_weights.len();
     // R, its decomposition of three times that size, and the squares of U.
     ensure_matrices(5, m, m)?;

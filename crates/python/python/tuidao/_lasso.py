@@ -169,7 +169,7 @@ class ElasticNetCV(_PathSearch):
 
 
 def _candidates(alphas: Any, n_alphas: Any) -> Any:
-    """A count, a list or `None`, from the two parameters as any release of scikit-learn has them."""
+    """A count, a list or `None`, from the two parameters in any release of scikit-learn."""
     if alphas is None or (isinstance(alphas, str) and alphas == "warn"):
         if n_alphas is None or isinstance(n_alphas, numbers.Integral):
             return n_alphas and int(n_alphas)

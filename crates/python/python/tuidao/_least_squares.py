@@ -162,8 +162,8 @@ class RidgeCV(PenaltySearch):
     alphas
         The only candidates. Under leave-one-out each must be above 0.
     starting_alphas
-        Without `alphas`, the first candidates; 0.1, 1 and 10 by default. While the best is at an end
-        of the list and the loss still falls, the list goes on by the ratio at that end.
+        Without `alphas`, the first candidates; 0.1, 1 and 10 by default. While the best is at an
+        end of the list and the loss still falls, the list goes on by the ratio at that end.
     cv
         `None` for leave-one-out in closed form, a number of folds, a splitter or a list of splits.
     fit_intercept, standardize, positive

@@ -46,8 +46,8 @@ class PenaltySearch(LinearRegressor):
     ) -> E:
         """Choose the penalty, and fit the model.
 
-        `params` may hold `groups`, which go to the splitter in `cv`; without one, each group stays in
-        one fold. Under metadata routing, `params` are whatever the splitter requests.
+        `params` may hold `groups`, which go to the splitter in `cv`; without one, each group stays
+        in one fold. Under metadata routing, `params` are whatever the splitter requests.
         """
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", sample_weight=sample_weight, **params)
