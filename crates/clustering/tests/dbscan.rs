@@ -226,8 +226,9 @@ fn a_row_of_weight_zero_joins_clusters_only_if_it_may_be_core() {
 }
 
 #[test]
-fn weights_too_small_for_any_core_point_are_refused() {
-    let fit = Dbscan::new().fit_weighted([[0.0]; 8], Some(&[0.125; 8]));
-    assert_error(fit, &["weights sum to 1", "min_samples"]);
-    assert_eq!(Dbscan::new().fit([[0.0]; 2]).unwrap().labels(), [-1, -1]);
+fn weights_count_as_rows_whatever_their_sum() {
+    let labels = |weight| {
+        Dbscan::new().fit_weighted([[0.0]; 2], Some(&[weight; 2])).unwrap().labels().to_vec()
+    };
+    assert_eq!([labels(0.5), labels(2.5)], [[-1, -1], [0, 0]]);
 }

@@ -138,8 +138,6 @@ def test_dbscan_with_weights_of_zero():
     left_out = tuidao.DBSCAN(0.07, core_needs_weight=True).fit_predict(x, sample_weight=weights)
     expected = cluster.DBSCAN(0.07).fit_predict(x[kept], sample_weight=weights[kept])
     assert_array_equal(left_out[kept], expected)
-    with pytest.raises(ValueError, match="less than min_samples"):
-        tuidao.DBSCAN().fit(x, sample_weight=weights / weights.sum())
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

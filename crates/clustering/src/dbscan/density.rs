@@ -32,7 +32,7 @@ struct NeighbourCounter<'a> {
 
 /// The weight of neighbours that makes a point core. It is a little below `min_samples`, so that ten
 /// weights of 0.1 make 1 in whatever order they are added.
-pub fn min_core_weight(min_samples: usize) -> f64 {
+fn min_core_weight(min_samples: usize) -> f64 {
     min_samples as f64 * (1.0 - 1e-12)
 }
 

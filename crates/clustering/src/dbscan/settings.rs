@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
-use tuidao_core::{Remedy, Weights, check, memory, setters};
+use tuidao_core::{Weights, check, memory, setters};
 
 use super::border::{CoreLabels, NOISE};
 use super::index::build_index;
@@ -11,9 +11,9 @@ use super::metric::Metric;
 use super::model::{DbscanModel, DbscanRecord};
 use super::neighbours::Neighbours;
 use super::{density, link};
+use crate::Result;
 use crate::lanes::{LANES, set_lanes};
 use crate::points::{Points, RowMajorCopy};
-use crate::{Error, Result};
 
 /// What the stages hold for each point, at most: a weight, a set, three labels and a core row.
 const STAGE_BYTES_PER_POINT: usize = 32;
@@ -74,16 +74,6 @@ impl Dbscan {
         core_needs_weight: bool,
         /// A callback that hears of progress and can cancel the fit.
         monitor: Monitor,
-    }
-
-    /// Refuses weights that are scaled so that no point could be core, as those that sum to 1 are.
-    fn check_total_weight(&self, weights: &Weights) -> Result<()> {
-        let (total, min_samples) = (weights.total(), self.min_samples);
-        if total >= density::min_core_weight(min_samples) || weights.n_positive() < min_samples {
-            return Ok(());
-        }
-        Err(Error::input(format!(
-            "the sample weights sum to {total}, less than min_samples = {min_samples}, so every row would be noise")).with_remedy(Remedy::new("weights count rows, so scale them to a mean of 1, or lower {}").setting_name("min_samples")))
     }
 
     fn solve(&self, x: &Matrix, rows: &Points) -> Result<DbscanModel> {
@@ -147,7 +137,6 @@ impl FitUnsupervised for Dbscan {
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<DbscanModel> {
         check::positive("eps", self.eps)?;
         check::at_least("min_samples", self.min_samples, 1)?;
-        self.check_total_weight(weights)?;
         let copy = &mut RowMajorCopy::default();
         let rows = Points::new(x, weights, copy)?;
         rows.in_pool(|| self.solve(x, &rows))
