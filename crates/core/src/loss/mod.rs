@@ -34,7 +34,7 @@ mod tests {
         }
 
         #[test]
-        fn gradients_of_bounded_curvature_match_too(y in 0.0..9.0f64, z in -3.0..3.0) {
+        fn gradients_of_bounded_curvature_match_too(y in 0.0..9.0f64, z in -3.0..3.0f64) {
             prop_assume!((y - z).abs() > STEP);
             let (pinball, poisson) = (Pinball { alpha: 0.8, scale: 2.0 }, Poisson { max_step: 0.7 });
             for loss in [&pinball as &dyn Loss, &PseudoHuber { slope: 0.7 }, &poisson] {
