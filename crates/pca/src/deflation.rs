@@ -47,7 +47,7 @@ pub(crate) fn axes(
         }
         let found = level(&eigen).min(missing);
         let mut new = parallel_product(rows.as_ref(), eigen.vectors.subcols(0, found), monitor)?;
-        remove(vectors.as_ref(), &mut new);
+        deflate(vectors.as_ref(), &mut new);
         let (first, norms): (usize, Vec<f64>) =
             (squares.len(), new.col_iter().map(|v| v.norm_l2()).collect());
         vectors.resize_with(rows.nrows(), first + found, |j, k| {
@@ -63,7 +63,7 @@ pub(crate) fn axes(
             eigen.vectors.subcols(found, rows.ncols() - found),
             monitor,
         )?;
-        remove(vectors.as_ref(), &mut rows);
+        deflate(vectors.as_ref(), &mut rows);
         let is_noise = rows
             .row_iter()
             .zip(lengths)
@@ -90,9 +90,9 @@ fn parallel_product(a: MatRef<f64>, b: MatRef<f64>, monitor: &Monitor) -> Result
 }
 
 /// Takes the parts along the orthonormal `found` out of `columns`; twice, as the first time rounds.
-fn remove(found: MatRef<f64>, columns: &mut Mat<f64>) {
+fn deflate(found: MatRef<f64>, columns: &mut Mat<f64>) {
     for _ in 0..2 {
-        let shares = -product(found.transpose(), columns.as_ref());
-        linalg::multiply(columns.as_mut(), Accum::Add, found, shares.as_ref());
+        let projections = -product(found.transpose(), columns.as_ref());
+        linalg::multiply(columns.as_mut(), Accum::Add, found, projections.as_ref());
     }
 }

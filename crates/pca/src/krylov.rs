@@ -1,4 +1,5 @@
-//! A few leading eigenvectors of a large matrix, from products with it alone.
+//! Block Krylov iteration with Rayleigh-Ritz projection: a few leading eigenvectors of a large matrix,
+//! from products with it alone.
 //!
 //! Multiplying by S stretches each eigenvector by its eigenvalue, so the span of a random block Q
 //! and of SQ, S²Q and so on soon holds the leading ones. The best approximations in that span are
@@ -21,6 +22,10 @@ pub(crate) const F32_RESIDUAL: f64 = 1e-8;
 const REPEATED: f64 = 1e-6;
 /// The block for a matrix in memory. Narrow blocks need the smallest span.
 const MATRIX_BLOCK: usize = 6;
+
+/// The share of a column that must be left after each round of Gram-Schmidt. Less than the first is
+/// rounding error, and a column that the second round still halves lay in the span all along.
+const LEAST_REMAINDER: [f64; 2] = [1e-14, 0.5];
 
 /// How large a span usually has to grow to hold `count` eigenvectors, if the spectrum falls.
 pub(crate) fn usual_span(count: usize, block: usize) -> usize {
@@ -49,7 +54,7 @@ pub(crate) fn leading(
         next = multiply(basis.subcols(first, span - first))?;
         images.resize_with(size, span, |i, k| next[(i, k - first)]);
         if span >= next_check.min(max_span) || (span == first && span >= count) {
-            let (eigen, exact) = best_in_span(&basis, &images, count, residual)?;
+            let (eigen, exact) = rayleigh_ritz(&basis, &images, count, residual)?;
             if exact == count {
                 // A block of b vectors finds at most b copies of an eigenvalue, so b may not be all.
                 let repeats = |run: &[f64]| run[block - 1] >= (1.0 - REPEATED) * run[0];
@@ -69,7 +74,7 @@ pub(crate) fn leading(
 }
 
 /// The leading eigenpairs within the span of `basis`, and how many are those of the whole matrix.
-fn best_in_span(
+fn rayleigh_ritz(
     basis: &Mat<f64>,
     images: &Mat<f64>,
     count: usize,
@@ -93,8 +98,8 @@ fn best_in_span(
 pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
     for round in 0..2 {
         let lengths: Vec<f64> = block.col_iter().map(|column| column.norm_l2()).collect();
-        let shares = -product(basis.transpose(), block.as_ref());
-        linalg::multiply(block.as_mut(), Accum::Add, basis.as_ref(), shares.as_ref());
+        let projections = -product(basis.transpose(), block.as_ref());
+        linalg::multiply(block.as_mut(), Accum::Add, basis.as_ref(), projections.as_ref());
         let mut kept: Vec<Vec<f64>> = Vec::new();
         for (k, before) in lengths.into_iter().enumerate() {
             let mut column: Vec<f64> =
@@ -104,7 +109,7 @@ pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
                 add_scaled(&mut column, -share, earlier);
             }
             let left = dot(&column, &column).sqrt();
-            if left > [1e-14, 0.5][round] {
+            if left > LEAST_REMAINDER[round] {
                 kept.push(column.iter().map(|value| value / left).collect());
             }
         }

@@ -86,7 +86,7 @@ def test_a_parameter_that_rust_lacks_is_not_ignored():
     class Robust(tuidao.StandardScaler):
         with_median: bool = True
 
-    with pytest.raises(ValueError, match="unknown field `with_median`"):
+    with pytest.raises(ValueError, match="with_median cannot be.*Unknown field"):
         Robust().fit([[0], [1]])
 
 
