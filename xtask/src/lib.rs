@@ -3,6 +3,7 @@
 pub mod bench;
 mod dependencies;
 pub mod figures;
+mod imports;
 mod links;
 pub mod tidy;
 
