@@ -14,7 +14,8 @@ pub struct Contract<M> {
     pub(crate) fit: Box<Fitter<M>>,
     pub(crate) task: Task,
     pub(crate) tolerance: f64,
-    pub(crate) fixture: Option<&'static str>,
+    /// The name of its stored files, and the first format version that had it.
+    pub(crate) fixture: Option<(&'static str, u32)>,
     pub(crate) draws_rows: bool,
     pub(crate) ignores_shifts: bool,
     pub(crate) ignores_units: bool,
@@ -70,12 +71,18 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         Self { tolerance, ..self }
     }
 
-    /// Holds the model against `tests/stored/NAME.v*.tuidao`, which earlier versions wrote.
+    /// Holds the model against `tests/stored/NAME.v*.tuidao`. Each format version must have a file.
     ///
     /// With `TUIDAO_STORE=1` in the environment, a missing file for today's version is written.
     #[must_use]
     pub fn stored_as(self, name: &'static str) -> Self {
-        Self { fixture: Some(name), ..self }
+        self.stored_since(1, name)
+    }
+
+    /// As [`stored_as`](Self::stored_as), for a model that earlier format versions did not have.
+    #[must_use]
+    pub fn stored_since(self, version: u32, name: &'static str) -> Self {
+        Self { fixture: Some((name, version)), ..self }
     }
 
     /// The fit draws or counts rows, so a weight of 2 is not exactly a repeated row.

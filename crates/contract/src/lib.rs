@@ -3,7 +3,7 @@
 //! A family describes each model in a few lines, and [`Contract::run`] does the rest:
 //!
 //! ```text
-//! Contract::regressor(|monitor| Ridge::new().monitor(monitor)).stored_as("ridge").run();
+//! Contract::regressor(|monitor| Ridge::new().monitor(monitor)).stored_since(2, "ridge").run();
 //! ```
 
 mod allocations;

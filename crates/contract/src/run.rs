@@ -25,8 +25,8 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         storage::check_round_trips(&sample, &model);
         let small = self.fitted(&Sample::new(self.task, 40, 2));
         storage::check_damage(&sample, &small);
-        if let Some(name) = self.fixture {
-            storage::check_fixtures(name, &sample, &small);
+        if let Some(fixture) = self.fixture {
+            storage::check_fixtures(fixture, &sample, &small);
         }
     }
 }

@@ -44,7 +44,11 @@ pub(crate) fn check_damage<M: Model + Stored>(sample: &Sample, model: &M) {
     }
 }
 
-pub(crate) fn check_fixtures<M: Model + Stored>(name: &str, sample: &Sample, model: &M) {
+pub(crate) fn check_fixtures<M: Model + Stored>(
+    (name, since): (&str, u32),
+    sample: &Sample,
+    model: &M,
+) {
     let folder = Path::new("tests/stored");
     let file = |version, extension| folder.join(format!("{name}.v{version}.{extension}"));
     if std::env::var_os("TUIDAO_STORE").is_some() && !file(FORMAT_VERSION, "tuidao").exists() {
@@ -54,7 +58,8 @@ pub(crate) fn check_fixtures<M: Model + Stored>(name: &str, sample: &Sample, mod
         std::fs::write(file(FORMAT_VERSION, "json"), record + "\n").unwrap();
         model.save(file(FORMAT_VERSION, "tuidao")).unwrap();
     }
-    for version in (1..=FORMAT_VERSION).filter(|&version| file(version, "tuidao").exists()) {
+    for version in since..=FORMAT_VERSION {
+        assert!(file(version, "tuidao").exists(), "{name} has no file of format version {version}");
         let record = std::fs::read_to_string(file(version, "json")).unwrap();
         let (rows, expected): (Vec<Vec<f64>>, Vec<f64>) = serde_json::from_str(&record).unwrap();
         let found = M::load(file(version, "tuidao")).unwrap().outputs(rows).unwrap();

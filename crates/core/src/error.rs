@@ -91,7 +91,7 @@ pub struct InputError {
 /// use tuidao_core::Remedy;
 ///
 /// let remedy = Remedy::new("give {}").setting("decimal", ",");
-/// assert_eq!(remedy.to_string(), "give decimal(,)");
+/// assert_eq!(remedy.to_string(), r#"give decimal(",")"#);
 /// let flag = |name: &str, value: Option<&str>| format!("--{name} {}", value.unwrap_or_default());
 /// assert_eq!(remedy.spelled(&flag), "give --decimal ,");
 /// ```
@@ -110,7 +110,13 @@ pub type Spelling<'a> = dyn Fn(&str, Option<&str>) -> String + 'a;
 /// A setting as a call of its method.
 #[doc(hidden)]
 pub fn rust_spelling(name: &str, value: Option<&str>) -> String {
-    value.map_or_else(|| name.to_owned(), |value| format!("{name}({value})"))
+    match value {
+        None => name.into(),
+        Some(literal) if literal.parse::<f64>().is_ok() || literal.parse::<bool>().is_ok() => {
+            format!("{name}({literal})")
+        }
+        Some(text) => format!("{name}({text:?})"),
+    }
 }
 
 impl Remedy {

@@ -37,15 +37,7 @@ pub trait Fit<Y> {
     }
 
     /// Fits rows that may also have groups, times or offsets. The other methods are its short forms.
-    fn fit_data(&self, data: &TrainingData<Y>) -> Result<Self::Model> {
-        let (x, y, weights) = data.without_offsets()?;
-        self.fit_checked(x, y, weights)
-    }
-
-    /// Replaced by `fit_data`.
-    fn fit_checked(&self, x: &Matrix, y: &[Y], weights: &Weights) -> Result<Self::Model> {
-        self.fit_weighted(x, y, weights.as_slice())
-    }
+    fn fit_data(&self, data: &TrainingData<Y>) -> Result<Self::Model>;
 }
 
 /// Settings that learn from features alone.

@@ -9,7 +9,7 @@ use tuidao::plot::{self, Chart, PcaScores, TreeDiagram};
 use tuidao::prelude::{AsMatrix, metrics};
 use tuidao::trees::{Criterion, TreeClassifierModel, TreeRegressorModel};
 
-use crate::job::PyLabel;
+use crate::label::PyLabel;
 use crate::model::{Model, add_functions};
 use crate::run::to_python;
 use crate::table::Table;
@@ -56,6 +56,7 @@ macro_rules! figures {
         )+
 
         pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+            module.add_class::<Figure>()?;
             add_functions!(module; plot_tree, $($name),+)
         }
     };

@@ -9,7 +9,7 @@ use tuidao::prelude::*;
 use tuidao::settings::Settings;
 use tuidao::{AnyModel, Result};
 
-pub use crate::label::{Coded, PyLabel};
+use crate::label::{Coded, PyLabel};
 use crate::model::Model;
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View};
@@ -76,30 +76,6 @@ impl<'py> Job<'py> {
             let why: PyErr = Into::into(why);
             PyValueError::new_err(format!("{name} cannot be {value:?}: {}", why.value(self.py())))
         })
-    }
-
-    /// The choice that the string parameter `name` makes.
-    pub fn choice<T: Clone>(&self, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
-        let given: String = self.get(name)?;
-        choices
-            .iter()
-            .find(|(word, _)| *word == given)
-            .map(|(_, choice)| choice.clone())
-            .ok_or_else(|| {
-                let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
-                PyValueError::new_err(format!("{name} must be one of {words:?}, but is {given:?}"))
-            })
-    }
-
-    /// `class_weight`, which Python has made `None`, `"balanced"` or pairs of a label and a factor.
-    pub fn class_weight(&self) -> PyResult<ClassWeight> {
-        match self.get::<Option<Vec<(PyLabel, f64)>>>("class_weight") {
-            Ok(None) => Ok(ClassWeight::Uniform),
-            Ok(Some(pairs)) => {
-                Ok(ClassWeight::given(pairs.into_iter().map(|(label, factor)| (label.0, factor))))
-            }
-            Err(_) => self.choice("class_weight", &[("balanced", ClassWeight::Balanced)]),
-        }
     }
 
     /// Runs `work` on the input, with `y` as its targets.
@@ -177,14 +153,3 @@ impl<'py> Job<'py> {
         })
     }
 }
-
-/// Applies each named parameter of a job to the settings' method of the same name.
-///
-/// `configure!(job, Ridge::new(); alpha: f64, fit_intercept: bool)`
-macro_rules! configure {
-    ($job:expr, $settings:expr; $($name:ident: $type:ty),+ $(,)?) => {
-        $settings$(.$name($job.get::<$type>(stringify!($name))?))+
-    };
-}
-
-pub(crate) use configure;

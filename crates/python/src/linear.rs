@@ -29,11 +29,7 @@ fn coef_init(job: &Job) -> PyResult<Option<Vec<f64>>> {
 }
 
 fn weight_type(job: &Job) -> PyResult<Option<WeightType>> {
-    use WeightType::*;
-    let choices = [("frequency", Frequency), ("precision", Precision), ("sampling", Sampling)];
-    job.get::<Option<String>>("weight_type")?
-        .map(|_| job.choice("weight_type", &choices))
-        .transpose()
+    crate::settings::value_from_python("weight_type", &job.get("weight_type")?)
 }
 
 /// Fits on a cluster, or else to one target or several.
@@ -281,6 +277,7 @@ fn logistic_summary(job: Job<'_>) -> PyResult<(Model, Bound<'_, PyDict>)> {
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Intervals>()?;
     add_functions!(module;
         fit_least_squares, fit_ridge, fit_lasso, fit_elastic_net, fit_gradient_descent,
         fit_ridge_cv, fit_lasso_cv, fit_elastic_net_cv, fit_logistic,

@@ -1,35 +1,46 @@
 //! Python's parameters as Rust's settings, and back. Both are the settings' one serde form.
 
+use std::fmt::Display;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::{depythonize, pythonize};
+use serde::de::DeserializeOwned;
 use serde_value::Value;
 use tuidao::settings::{SavedSettings, Settings};
-use tuidao::{boosting, clustering, linear_models, pca, workflow};
+use tuidao::{boosting, clustering, linear_models, pca, trees, workflow};
 
 use crate::run::to_python;
 
 /// An estimator's name, and a dict of its settings.
 pub type Named<'py> = (String, Bound<'py, PyAny>);
 
+fn deserialise<T: DeserializeOwned>(object: &Bound<PyAny>) -> Result<T, String> {
+    // Read directly, any object would pass for a boolean. A `Value` keeps the type that it was given.
+    let value: Value = depythonize(object).map_err(|why| why.to_string())?;
+    value.deserialize_into().map_err(|why| why.to_string())
+}
+
+fn refusal(name: impl Display, value: &Bound<PyAny>, why: &str) -> PyErr {
+    PyValueError::new_err(format!("{name} cannot be {value:?}: {why}"))
+}
+
 /// The settings that `parameters` give. The error names the parameter that cannot be taken.
 pub fn from_python<S: Settings>(parameters: &Bound<PyDict>) -> PyResult<S> {
-    // Read directly, any object would pass for a boolean. A `Value` keeps the type that it was given.
-    let read = |dict: &Bound<PyDict>| -> Result<S, String> {
-        let value: Value = depythonize(dict).map_err(|why| why.to_string())?;
-        value.deserialize_into().map_err(|why| why.to_string())
-    };
-    read(parameters).or_else(|why| {
+    deserialise(parameters).or_else(|why| {
         for (name, value) in parameters {
             let alone = PyDict::new(parameters.py());
             alone.set_item(&name, &value)?;
-            if let Err(why) = read(&alone) {
-                return Err(PyValueError::new_err(format!("{name} cannot be {value:?}: {why}")));
-            }
+            deserialise::<S>(&alone).map_err(|why| refusal(&name, &value, &why))?;
         }
         Err(PyValueError::new_err(why))
     })
+}
+
+/// The argument `name` of a method, from its serde form.
+pub fn value_from_python<T: DeserializeOwned>(name: &str, value: &Bound<PyAny>) -> PyResult<T> {
+    deserialise(value).map_err(|why| refusal(name, value, &why))
 }
 
 /// The saved settings, if they are known.
@@ -50,12 +61,12 @@ fn default_settings(py: Python<'_>) -> PyResult<Vec<Option<Named<'_>>>> {
         of::<clustering::KMeans>(),
         of::<clustering::MiniBatchKMeans>(),
         of::<clustering::Dbscan>(),
-        of::<tuidao::trees::DecisionTreeClassifier>(),
-        of::<tuidao::trees::DecisionTreeRegressor>(),
-        of::<tuidao::trees::RandomForestClassifier>(),
-        of::<tuidao::trees::RandomForestRegressor>(),
-        of::<tuidao::trees::ExtraTreesClassifier>(),
-        of::<tuidao::trees::ExtraTreesRegressor>(),
+        of::<trees::DecisionTreeClassifier>(),
+        of::<trees::DecisionTreeRegressor>(),
+        of::<trees::RandomForestClassifier>(),
+        of::<trees::RandomForestRegressor>(),
+        of::<trees::ExtraTreesClassifier>(),
+        of::<trees::ExtraTreesRegressor>(),
         of::<linear_models::LinearRegression>(),
         of::<linear_models::GradientDescentRegressor>(),
         of::<linear_models::Ridge>(),

@@ -51,7 +51,7 @@ fn settings_come_from_toml_or_json_and_go_into_the_file() -> Result<()> {
 #[test]
 fn class_weights_in_a_file_match_labels_that_are_numbers() -> Result<()> {
     let read: DecisionTreeClassifier = toml::from_str("class_weight = { 7 = 3.0 }").unwrap();
-    let probabilities = read.fit(&[[0.0], [0.0]], &[5, 7])?.predict_proba(&[[0.0]])?;
+    let probabilities = read.fit([[0.0], [0.0]], &[5, 7])?.predict_proba([[0.0]])?;
     assert_eq!(probabilities.as_slice(), [0.25, 0.75]);
     Ok(())
 }
@@ -91,10 +91,10 @@ fn an_error_gives_the_row_and_the_name_of_the_column() -> Result<()> {
     let encoder = OneHotEncoder::new().handle_unknown(HandleUnknown::Error);
     let model = Pipeline::new(encoder, Ridge::new()).fit(houses(), &PRICES)?;
     let model = PipelineModel::<OneHotModel, LinearModel>::from_bytes(&model.to_bytes()?)?;
-    assert_eq!(place(model.predict(&[[1.0, 0.0], [1.0, 9.0]])), (Some(1), Some("town".into())));
+    assert_eq!(place(model.predict([[1.0, 0.0], [1.0, 9.0]])), (Some(1), Some("town".into())));
     assert_eq!(place(model.predict_row(&[1.0, 9.0])), (Some(0), Some("town".into())));
     assert_eq!(
-        place(model.predict(&[[1.0, 0.0], [f64::NAN, 1.0]])),
+        place(model.predict([[1.0, 0.0], [f64::NAN, 1.0]])),
         (Some(1), Some("size".into()))
     );
     assert_eq!(place(model.predict_row(&[f64::NAN, 1.0])), (Some(0), Some("size".into())));
@@ -117,7 +117,7 @@ fn levels_make_a_category_whose_codes_are_checked() -> Result<()> {
     let tree = DecisionTreeRegressor::new().fit(houses(), &PRICES)?;
     for code in [-1.0, 1.5] {
         assert_error(
-            tree.predict(&[[1.0, 0.0], [1.0, code]]),
+            tree.predict([[1.0, 0.0], [1.0, code]]),
             &["no category code", "row 1", "town"],
         );
         assert_error(tree.predict_row(&[1.0, code]), &["no category code", "town"]);
@@ -214,7 +214,7 @@ fn supervised_steps_groups_and_offsets_pass_through_pipelines_and_folds() -> Res
     let chain = Pipeline::new(StandardScaler::new(), MeanOfOthers).supervised().then(Inspector);
     let folds = CrossValidation::new(data.k_fold(&split::KFold::new(3))?);
     assert_eq!(folds.score_data(&chain, &data, scoring::r2)?.0.len(), 3);
-    assert_eq!(chain.fit_data(&data)?.step().outputs(&[[2.0]])?[1], 5.5);
+    assert_eq!(chain.fit_data(&data)?.step().outputs([[2.0]])?[1], 5.5);
 
     assert_error(Ridge::new().fit_data(&data), &["no offsets"]);
     let parting = CrossValidation::new(split::KFold::new(4).split(12)?);
@@ -242,15 +242,15 @@ impl EnumLabel for Risk {
 #[test]
 fn enum_labels_load_as_the_enum_or_as_text() -> Result<()> {
     let (x, words) = ([[0.0], [5.0], [10.0]], ["Low", "Medium", "High"]);
-    let model = LogisticRegression::new().fit(&x, Risk::ALL)?;
+    let model = LogisticRegression::new().fit(x, Risk::ALL)?;
     let bytes = model.to_bytes()?;
-    assert_eq!(LogisticModel::<Risk>::from_bytes(&bytes)?.predict(&x)?, Risk::ALL);
-    assert_eq!(LogisticModel::<AnyLabel>::from_bytes(&bytes)?.predict(&x)?, text(&words));
+    assert_eq!(LogisticModel::<Risk>::from_bytes(&bytes)?.predict(x)?, Risk::ALL);
+    assert_eq!(LogisticModel::<AnyLabel>::from_bytes(&bytes)?.predict(x)?, text(&words));
     let by_text = LogisticModel::<String>::from_bytes(&bytes)?;
     assert_eq!(by_text.classes()[..], words);
     assert_eq!(
-        metrics::log_loss(&words, by_text.predict_proba(&x)?, by_text.classes(), None)?,
-        metrics::log_loss(Risk::ALL, model.predict_proba(&x)?, model.classes(), None)?
+        metrics::log_loss(&words, by_text.predict_proba(x)?, by_text.classes(), None)?,
+        metrics::log_loss(Risk::ALL, model.predict_proba(x)?, model.classes(), None)?
     );
     Ok(())
 }
@@ -268,9 +268,9 @@ fn labels_of_many_classes_are_picked_in_turns() -> Result<()> {
 
 #[test]
 fn a_monitor_that_watches_the_threads_cancels_a_prediction() -> Result<()> {
-    let model = Ridge::new().fit(&[[0.0], [1.0]], &[0.0, 1.0])?;
+    let model = Ridge::new().fit([[0.0], [1.0]], &[0.0, 1.0])?;
     let stop = Monitor::new(|_| ControlFlow::Break(()));
     let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| stop.watch_thread()).build();
-    assert!(matches!(pool.unwrap().install(|| model.predict(&[[2.0]])), Err(Error::Cancelled)));
+    assert!(matches!(pool.unwrap().install(|| model.predict([[2.0]])), Err(Error::Cancelled)));
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{AnyLabel, Class, Label};
-use crate::{Error, Result, Weights, memory};
+use crate::{Error, Result, memory};
 
 /// The most classes that a model takes. More is nearly always an identifier or a quantity.
 pub const MAX_CLASSES: usize = 10_000;
@@ -52,30 +52,6 @@ impl<C: Class> Classes<C> {
         }
         index.values_mut().zip(0..).for_each(|(slot, class)| *slot = class);
         let indices = memory::collect(y.iter().map(|label| index[label]))?;
-        Ok((Self::new(labels)?, indices))
-    }
-
-    /// The classes of `y`, and each row's index among them.
-    ///
-    /// A label found only on rows of weight 0 is no class, and those rows get index 0.
-    pub fn encode<L: Label<Class = C>>(y: &[L], weights: &Weights) -> Result<(Self, Vec<u32>)> {
-        let mut index = BTreeMap::new();
-        for (_, label) in y.iter().enumerate().filter(|&(row, _)| weights.get(row) > 0.0) {
-            index.insert(label, 0);
-            if index.len() > MAX_CLASSES {
-                return Err(Error::input(format!(
-                    "y has more than {MAX_CLASSES} classes; for a quantity, use a regressor"
-                )));
-            }
-        }
-        let labels: Vec<C> = index.keys().map(|label| label.to_class()).collect();
-        if let [only] = &labels[..] {
-            return Err(Error::input(format!(
-                "y has only one class ({only}); a classifier needs rows of at least two"
-            )));
-        }
-        index.values_mut().zip(0..).for_each(|(slot, class)| *slot = class);
-        let indices = y.iter().map(|label| index.get(label).copied().unwrap_or(0)).collect();
         Ok((Self::new(labels)?, indices))
     }
 

@@ -8,7 +8,7 @@ mod valid;
 
 pub use container::{Container, FORMAT_VERSION};
 pub use stored::{Stored, join_steps, split_steps};
-pub use valid::{Valid, Validate, ensure, ensure_finite, refusal};
+pub use valid::{Valid, Validate, ensure, ensure_finite};
 
 pub use crate::encoding::{decode, encode};
 pub use crate::file::{read, write_atomically};

@@ -54,11 +54,6 @@ impl<'de, T: Validate + Deserialize<'de>> Deserialize<'de> for Valid<T> {
     }
 }
 
-/// The reason as it is.
-pub fn refusal(why: String) -> String {
-    why
-}
-
 /// For [`Validate`]: fails with `otherwise` unless `holds`.
 pub fn ensure(holds: bool, otherwise: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.into()) }

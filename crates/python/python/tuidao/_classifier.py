@@ -63,15 +63,12 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
         job = super()._job(X, y, sample_weight, **extra)
-        given = job.params.get("class_weight")
-        if isinstance(given, dict):
+        if isinstance(job.settings.get("class_weight"), dict):
             known = dict(zip(self._seen, self._labels, strict=True))
-            pairs = [
-                (known.get(label, self._absent(label)), weight) for label, weight in given.items()
-            ]
-            job.params["class_weight"] = pairs
-            if "class_weight" in job.settings:
-                job.settings["class_weight"] = plain(dict(pairs))
+            job.settings["class_weight"] = {
+                known.get(label, self._absent(label)): plain(weight)
+                for label, weight in job.params["class_weight"].items()
+            }
         return job
 
     def _absent(self, label: Any) -> Label:

@@ -105,7 +105,7 @@ class _Encoder(Step):
         found = _tuidao.encoded_values(model)
         self._plain = [values is None for values in found]
         categories = [self._decoded(j, np.array(values or [])) for j, values in enumerate(found)]
-        vars(self)["categories_"] = categories
+        self.__dict__["categories_"] = categories
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

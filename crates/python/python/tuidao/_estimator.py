@@ -22,8 +22,8 @@ from tuidao._tuidao import Model
 
 E = TypeVar("E", bound="Estimator")
 
-# scikit-learn predicts from these. Here they are copies of what the model in Rust holds, so changing
-# one is refused, where it would otherwise do nothing.
+# scikit-learn predicts from these. Here they are copies of what the model in Rust holds, so
+# changing one is refused, where it would otherwise do nothing.
 READ_ONLY = frozenset(
     {
         "categories_",

@@ -56,7 +56,7 @@ def read_table(
     for name, count in [("skip_rows", skip_rows), ("header_rows", header_rows)]:
         if count is not None and count < 0:
             raise ValueError(f"{name} must not be negative, but is {count}")
-    source = path.read() if hasattr(path, "read") else path
+    source: Any = path.read() if hasattr(path, "read") else path
     if source is not path and not isinstance(source, bytes):
         raise TypeError("path must be a path or a file that is open in binary mode")
     settings = {

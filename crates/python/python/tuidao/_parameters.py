@@ -1,7 +1,7 @@
 """Declaring an estimator's parameters.
 
-An estimator is a dataclass, whose fields are its parameters. A plain field is the field of that name
-in Rust's settings, which check it. The three kinds declared here stay in Python.
+An estimator is a dataclass, whose fields are its parameters. A plain field is the field of that
+name in Rust's settings, which check it. The three kinds declared here stay in Python.
 """
 
 import dataclasses

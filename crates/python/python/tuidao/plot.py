@@ -52,7 +52,7 @@ _Series = Mapping[Any, tuple[ArrayLike, ArrayLike]] | None
 class Figure:
     """A figure, as this module's functions make it."""
 
-    def __init__(self, native: Any) -> None:
+    def __init__(self, native: _tuidao.Figure) -> None:
         self._native = native
 
     def set(
@@ -256,11 +256,11 @@ def chart(
     *, lines: _Series = None, points: _Series = None, log_x: bool = False, log_y: bool = False
 ) -> Figure:
     """Any lines and points, each as `{name: (x, y)}`."""
-    series = [
-        [(str(name), _numbers(x), _numbers(y)) for name, (x, y) in (given or {}).items()]
-        for given in (lines, points)
-    ]
-    return Figure(_tuidao.plot_chart(*series, log_x, log_y))
+
+    def series(given: _Series) -> list[tuple[str, Floats, Floats]]:
+        return [(str(name), _numbers(x), _numbers(y)) for name, (x, y) in (given or {}).items()]
+
+    return Figure(_tuidao.plot_chart(series(lines), series(points), log_x, log_y))
 
 
 def _is_model(source: Any) -> bool:

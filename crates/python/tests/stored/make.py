@@ -1,7 +1,7 @@
 """Pickles each estimator, fitted, with rows and its outputs for them.
 
-Run it under a release whose pickles must keep opening: `python make.py FORMAT_VERSION`. The data are
-NumPy arrays and lists, as pandas does not promise that its own pickles open later.
+Run it under a release whose pickles must keep opening: `python make.py FORMAT_VERSION`. The data
+are NumPy arrays and lists, as pandas does not promise that its own pickles open later.
 """
 
 import gzip
