@@ -69,7 +69,7 @@ pub enum Command {
         #[command(flatten)]
         supervised: SupervisedOptions,
         #[command(flatten)]
-        options: ModelOptions,
+        options: Box<ModelOptions>,
     },
     /// Rank all suitable models by cross-validation; --out saves the best
     Compare(SupervisedOptions),

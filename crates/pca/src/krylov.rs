@@ -96,7 +96,7 @@ fn rayleigh_ritz(
 ///
 /// One round leaves errors as large as the rounding of what it removed; a second removes those.
 pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
-    for round in 0..2 {
+    for least_remainder in LEAST_REMAINDER {
         let lengths: Vec<f64> = block.col_iter().map(|column| column.norm_l2()).collect();
         let projections = -product(basis.transpose(), block.as_ref());
         linalg::multiply(block.as_mut(), Accum::Add, basis.as_ref(), projections.as_ref());
@@ -109,7 +109,7 @@ pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
                 add_scaled(&mut column, -share, earlier);
             }
             let left = dot(&column, &column).sqrt();
-            if left > LEAST_REMAINDER[round] {
+            if left > least_remainder {
                 kept.push(column.iter().map(|value| value / left).collect());
             }
         }

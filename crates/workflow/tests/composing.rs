@@ -93,10 +93,7 @@ fn an_error_gives_the_row_and_the_name_of_the_column() -> Result<()> {
     let model = PipelineModel::<OneHotModel, LinearModel>::from_bytes(&model.to_bytes()?)?;
     assert_eq!(place(model.predict([[1.0, 0.0], [1.0, 9.0]])), (Some(1), Some("town".into())));
     assert_eq!(place(model.predict_row(&[1.0, 9.0])), (Some(0), Some("town".into())));
-    assert_eq!(
-        place(model.predict([[1.0, 0.0], [f64::NAN, 1.0]])),
-        (Some(1), Some("size".into()))
-    );
+    assert_eq!(place(model.predict([[1.0, 0.0], [f64::NAN, 1.0]])), (Some(1), Some("size".into())));
     assert_eq!(place(model.predict_row(&[f64::NAN, 1.0])), (Some(0), Some("size".into())));
 
     // In a fold, the row is still that of the whole table.
