@@ -99,7 +99,7 @@ fn options_that_do_not_suit_are_refused() {
     let continued = squared.fit_with(x, &y, FitOptions::new().continue_from(&counts));
     assert_error(continued, &["objective", "link"]);
     let strange = FitOptions::new().eval_set(&x, &["a", "c"]);
-    assert_error(BoostingClassifier::new().fit_with(x, &["a", "b"], strange), &["c at row 1"]);
+    assert_error(BoostingClassifier::new().fit_with(x, &["a", "b"], strange), &["has c", "row 1"]);
 }
 
 #[test]
