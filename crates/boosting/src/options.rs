@@ -27,8 +27,15 @@ use crate::train::{Partition, TrainingPlan, boost_in_memory, in_set};
 /// ```
 pub struct FitOptions<'a, Y, M> {
     weights: Option<&'a [f64]>,
-    eval_sets: Vec<Result<TrainingData<'a, Y>>>,
+    eval_sets: Vec<EvalSet<'a, Y>>,
     pub(crate) start: Option<&'a M>,
+}
+
+/// A validation set as it was given. Its features are read once the columns of the fit are known.
+struct EvalSet<'a, Y> {
+    x: &'a dyn AsMatrix,
+    y: &'a [Y],
+    weights: Option<&'a [f64]>,
 }
 
 impl<Y, M> Default for FitOptions<'_, Y, M> {
@@ -63,7 +70,7 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
         y: &'a [Y],
         weights: Option<&'a [f64]>,
     ) -> Self {
-        self.eval_sets.push(TrainingData::new(x, y).and_then(|set| set.with_weights(weights)));
+        self.eval_sets.push(EvalSet { x, y, weights });
         self
     }
 
@@ -90,14 +97,15 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
             Some(given) => Weights::new(Some(given), y.len())?,
             None => weights.borrowed(),
         };
-        let eval_sets = self.eval_sets.into_iter().zip(1..);
-        let eval_sets = eval_sets.map(|(data, set)| data.map_err(|why| in_set(set, why)));
-        let eval_sets = eval_sets.collect::<Result<Vec<_>>>()?;
-
+        let x = &x.as_matrix_like(&plan.schema)?;
         let mut sets = vec![Partition::whole(0, x.as_matrix()?, y, weights.as_slice())];
-        for (data, set) in eval_sets.iter().zip(1..) {
-            let y = encode(data.y()).map_err(|why| in_set(set, why))?;
-            sets.push(Partition::whole(set, data.x().as_matrix()?, y, data.weights().as_slice()));
+        for (given, set) in self.eval_sets.iter().zip(1..) {
+            let read = || {
+                let x = given.x.as_matrix_like(&plan.schema)?;
+                TrainingData::new(&x, given.y)?.with_weights(given.weights)?;
+                Ok(Partition::whole(set, x, encode(given.y)?, given.weights))
+            };
+            sets.push(read().map_err(|why| in_set(set, why))?);
         }
         let Some(rows) = validation_rows(plan, &sets[0].y, &weights, data.grouping())? else {
             return boost_in_memory(plan, sets);

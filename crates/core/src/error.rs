@@ -83,6 +83,8 @@ pub struct InputError {
     pub context: Vec<String>,
     /// Whether the table that `column` counts in has been asked for its name.
     is_name_looked_up: bool,
+    /// Whether `problem` already has the column's name.
+    is_name_in_problem: bool,
 }
 
 /// Advice that may name settings.
@@ -171,7 +173,8 @@ impl fmt::Display for Remedy {
 
 impl InputError {
     fn spelled(&self, spell: &Spelling) -> String {
-        let column = match (self.column, &self.column_name) {
+        let name = self.column_name.as_ref().filter(|_| !self.is_name_in_problem);
+        let column = match (self.column, name) {
             (Some(column), Some(name)) => Some(format!("column {column} ({name:?})")),
             (Some(column), None) => Some(format!("column {column}")),
             (None, Some(name)) => Some(format!("column {name:?}")),
@@ -246,6 +249,12 @@ impl Error {
     #[must_use]
     pub fn named(self, name: impl Into<String>) -> Self {
         self.edit(|input| input.column_name = Some(name.into()))
+    }
+
+    /// Sets the column's name, which the problem already has, so that the message does not repeat it.
+    #[must_use]
+    pub(crate) fn about(self, name: &str) -> Self {
+        self.named(name).edit(|input| input.is_name_in_problem = true)
     }
 
     /// Sets the remedy.

@@ -9,6 +9,7 @@ pub mod dynamic;
 mod encoding;
 mod error;
 pub mod fit;
+pub mod frame;
 pub mod label;
 pub mod loss;
 pub mod matrix;
@@ -28,6 +29,8 @@ mod weights;
 
 #[doc(hidden)]
 pub mod blocks;
+#[doc(hidden)]
+pub mod cell;
 #[doc(hidden)]
 pub mod check;
 #[doc(hidden)]
@@ -58,6 +61,7 @@ pub mod prelude {
 
     pub use crate::dynamic::{DynClassifier, DynFit, DynRegressor};
     pub use crate::fit::{Fit, FitUnsupervised};
+    pub use crate::frame::Frame;
     pub use crate::label::{AnyLabel, ClassWeight, EnumLabel};
     pub use crate::matrix::{AsMatrix, ColumnKind, Matrix, Schema};
     pub use crate::model::{Classifier, Clusterer, Model, Regressor, Transformer};

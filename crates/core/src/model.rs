@@ -83,7 +83,7 @@ pub trait Model: Evaluate {
     /// if it holds infinity, a category that is no code or, for a model that takes no missing
     /// values, NaN.
     fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
-        let x = x.as_matrix()?;
+        let x = x.as_matrix_like(self.input_schema())?;
         let mut out = memory::zeros(x.nrows().saturating_mul(self.n_outputs()))?;
         evaluate_checked(self, &x, &mut out)?;
         check_kept(&out, self.n_outputs(), Self::KEEPS_MISSING)?;
@@ -94,7 +94,7 @@ pub trait Model: Evaluate {
     ///
     /// The rows are taken in turns, so many classes cost no rows × classes of memory.
     fn largest_outputs(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
-        let (x, width) = (x.as_matrix()?, self.n_outputs());
+        let (x, width) = (x.as_matrix_like(self.input_schema())?, self.n_outputs());
         let turn = blocks::rows_for(PROBABILITIES_AT_ONCE, width);
         if x.nrows() <= turn {
             return Ok(self.outputs(x)?.chunks_exact(width).map(argmax).collect());
@@ -140,6 +140,9 @@ pub fn evaluate_checked<M: Evaluate + ?Sized>(
 ) -> Result<()> {
     let schema = model.input_schema();
     if model.takes_any_code() { schema.check_columns(x) } else { schema.check_matches(x) }?;
+    if x.nrows() == 0 {
+        return Ok(());
+    }
     model
         .evaluate_matrix(x, out)
         .map_err(|error| error.with_column_names(schema.names().or(x.names())))
@@ -289,7 +292,9 @@ pub fn check_outputs(out: &[f64], width: usize) -> Result<()> {
     check_kept(out, width, false)
 }
 
-fn check_kept(out: &[f64], width: usize, keeps_missing: bool) -> Result<()> {
+/// The same, but NaN passes if `keeps_missing`.
+#[doc(hidden)]
+pub fn check_kept(out: &[f64], width: usize, keeps_missing: bool) -> Result<()> {
     match out.iter().position(|value| !(value.is_finite() || keeps_missing && value.is_nan())) {
         None => Ok(()),
         Some(at) => {

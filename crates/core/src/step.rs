@@ -43,7 +43,8 @@ impl<Y, S: FitUnsupervised<Model: Transformer>> FitStep<Y> for S {
 pub fn transformed(step: &impl Transformer, x: &Matrix) -> Result<Matrix<'static>> {
     let z = Matrix::new(step.outputs(x)?, x.nrows(), step.n_outputs(), Order::RowMajor)?;
     let schema = match step.output_schema() {
-        Some(schema) => schema,
+        // What the input held says nothing of numbers that a step has changed.
+        Some(schema) => schema.with_types(|_| None),
         None if step.schema().has_categories() => {
             let problem = "a step takes categories, but does not say which of its outputs are any";
             return Err(Error::input(problem).with_remedy("implement its output_schema"));

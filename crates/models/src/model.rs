@@ -86,7 +86,7 @@ macro_rules! any_model {
 
             /// See [`Model::outputs`]: predictions, probabilities, clusters or coordinates.
             pub fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
-                self.outputs_of(&x.as_matrix()?)
+                self.outputs_of(&x.as_matrix_like(self.schema())?)
             }
 
             fn outputs_of(&self, x: &Matrix) -> Result<Vec<f64>> {
@@ -115,7 +115,7 @@ macro_rules! any_model {
 
             /// See [`Model::largest_outputs`]: for a classifier, each row's most probable class.
             pub fn largest_outputs(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
-                let x = &x.as_matrix()?;
+                let x = &x.as_matrix_like(self.schema())?;
                 match self { $(Self::$variant(model) => model.largest_outputs(x),)+ }
             }
 

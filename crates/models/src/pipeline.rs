@@ -97,10 +97,12 @@ impl AnyPipeline {
     }
 
     /// What all steps but the last make of `x`. Fails as [`outputs`](Self::outputs) does.
-    pub fn last_input<'x>(&self, x: &'x impl AsMatrix) -> Result<Matrix<'x>> {
-        self.steps[..self.steps.len() - 1].iter().try_fold(x.as_matrix()?, |x, step| {
-            Matrix::new(step.outputs(&x)?, x.nrows(), step.n_outputs(), Order::RowMajor)
-        })
+    pub fn last_input<'x>(&'x self, x: &'x impl AsMatrix) -> Result<Matrix<'x>> {
+        self.steps[..self.steps.len() - 1]
+            .iter()
+            .try_fold(x.as_matrix_like(self.schema())?, |x, step| {
+                Matrix::new(step.outputs(&x)?, x.nrows(), step.n_outputs(), Order::RowMajor)
+            })
     }
 
     /// The outputs for the rows of `x`, row after row. Fails as [`Model::outputs`] does in any step.
@@ -116,7 +118,8 @@ impl AnyPipeline {
         x: impl AsMatrix,
         mut visit: impl FnMut(&[f64]) -> Result<()>,
     ) -> Result<()> {
-        let (x, widest) = (x.as_matrix()?, self.steps.iter().map(AnyModel::n_outputs).max());
+        let (x, widest) =
+            (x.as_matrix_like(self.schema())?, self.steps.iter().map(AnyModel::n_outputs).max());
         let block_len = blocks::rows_for(OUTPUTS_AT_ONCE, widest.unwrap_or(1));
         for rows in blocks::ranges(0..x.nrows(), block_len) {
             let outputs = self.outputs(x.slice_rows(rows.clone()));

@@ -211,7 +211,7 @@ impl PcaModel {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn reconstruction_errors(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
-        let x = x.as_matrix()?;
+        let x = x.as_matrix_like(self.schema())?;
         self.schema().check_matches(&x)?;
         let mut errors = memory::zeros(x.nrows())?;
         fill_by_rows(&x, Missing::Refused, &mut errors, |rows, errors| {

@@ -145,7 +145,8 @@ pub fn fit_names(names: impl IntoIterator<Item: AsRef<str>>, room: f64) -> Vec<T
         let number = format!(" #{number}");
         texts[i].shown = Text::fit(distinct[i], room - width(&number)).shown + &number;
     }
-    let text_of = |name: &String| texts[distinct.partition_point(|&other| other < name)].clone();
+    let text_of =
+        |name: &String| texts[distinct.partition_point(|&other| other < name.as_str())].clone();
     names.iter().map(text_of).collect()
 }
 

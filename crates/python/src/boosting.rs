@@ -9,7 +9,6 @@ use pyo3::prelude::*;
 use tuidao::AnyModel;
 use tuidao::boosting::*;
 use tuidao::label::AnyLabel;
-use tuidao::prelude::AsMatrix;
 
 use crate::job::Job;
 use crate::model::{Dict, Model, add_functions, dict};
@@ -201,7 +200,7 @@ fn boosting_shap<'py>(
     runner: Runner<'py>,
 ) -> PyResult<Bound<'py, PyArray3<f64>>> {
     let (booster, x) = (booster(model)?, x.view());
-    let values = runner.run(py, |_| booster.shap_values(x.as_matrix()?))?;
+    let values = runner.run(py, |_| booster.shap_values(x))?;
     let array = Array3::from_shape_vec(values.shape(), values.into_vec());
     Ok(array.expect("the shape is the values' own").into_pyarray(py))
 }

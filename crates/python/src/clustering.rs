@@ -56,7 +56,8 @@ fn kmeans_distances<'py>(
     x: Table<'py>,
     runner: Runner<'py>,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let distances = |kmeans: &KMeansModel, x: View| kmeans.distances(&x.as_matrix()?);
+    let distances =
+        |kmeans: &KMeansModel, x: View| kmeans.distances(&x.as_matrix_like(kmeans.schema())?);
     let k = model.typed::<KMeansModel>()?.n_clusters();
     Ok(rows_to_array(py, model.apply(py, &x, &runner, distances)?, k))
 }

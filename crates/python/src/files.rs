@@ -80,7 +80,11 @@ fn read_table<'py>(
     let (n_rows, left_out, account) =
         (table.n_rows(), table.left_out().to_vec(), table.account(&python_spelling));
     let column_data = |column: Column| {
-        let (name, column_type) = (column.name().to_owned(), column.column_type().to_string());
+        let name = column.name().to_owned();
+        let column_type = match column.is_duration() {
+            true => "duration".into(),
+            false => column.column_type().to_string(),
+        };
         let levels = to_objects(py, column.levels())?;
         Ok((name, column_type, levels, PyArray1::from_vec(py, column.into_values())))
     };

@@ -1,21 +1,27 @@
 //! The native part of the `tuidao` Python package.
 //!
-//! `job` carries an estimator's input in, `settings` turns its parameters into Rust's settings, `run`
+//! `job` carries an estimator's input in, with its rows as a `table` or a `frame`,
+//! `settings` turns its parameters into Rust's settings, `run`
 //! works without the GIL, and `model` carries a fitted model out. Each family's file starts its fits
 //! and lists its fitted attributes.
 
+mod arrow;
 mod boosting;
 mod clustering;
 mod figures;
 mod files;
+mod frame;
 mod importing;
 mod job;
 mod label;
 mod linear;
 mod merged;
 mod model;
+mod objects;
 mod preparing;
+mod reading;
 mod run;
+mod schema;
 mod scores;
 mod settings;
 mod shards;
@@ -29,6 +35,7 @@ use pyo3::prelude::*;
 fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     model::register(module)?;
+    reading::register(module)?;
     settings::register(module)?;
     clustering::register(module)?;
     linear::register(module)?;

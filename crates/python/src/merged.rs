@@ -9,8 +9,9 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use tuidao::clustering::KMeansRequest;
 use tuidao::linear_models::{LeastSquaresRequest, LogisticRequest};
-use tuidao::prelude::stream::{Request, SummariseColumns, SummariseTable, remote};
+use tuidao::prelude::stream::{Request, SummariseTable, remote};
 use tuidao::prelude::*;
+use tuidao::workflow::ScalerRequest;
 use tuidao::{AnyModel, Error, Result};
 
 use crate::job::{Input, Job};
@@ -73,7 +74,7 @@ where
 macro_rules! by_kind {
     ($message:expr, $function:ident $arguments:tt) => {
         match remote::kind($message).map_err(to_python)? {
-            SummariseColumns::KIND => $function::<SummariseColumns> $arguments,
+            ScalerRequest::KIND => $function::<ScalerRequest> $arguments,
             SummariseTable::KIND => $function::<SummariseTable> $arguments,
             LeastSquaresRequest::KIND => $function::<LeastSquaresRequest> $arguments,
             LogisticRequest::KIND => $function::<LogisticRequest> $arguments,

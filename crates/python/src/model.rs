@@ -9,11 +9,14 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use tuidao::label::AnyLabel;
-use tuidao::prelude::ColumnKind;
+use tuidao::prelude::{AsMatrix, Stored};
+use tuidao::tabular::TableModel;
 use tuidao::{AnyModel, Result};
+use tuidao_core::model::argmax;
 use tuidao_core::storage::{self, Container};
 
 use crate::run::{Runner, to_python};
+use crate::schema::{Layout, Schema};
 use crate::settings::{Named, to_dict};
 use crate::table::{Table, View, rows_to_array};
 
@@ -30,6 +33,15 @@ impl Model {
         self.0
             .downcast()
             .ok_or_else(|| PyValueError::new_err(format!("a {} cannot do this", self.0.kind())))
+    }
+
+    /// The outputs of a single row, on the calling thread, as waking another takes longer than they do.
+    fn outputs_of_row(&self, py: Python, x: &View) -> PyResult<Vec<f64>> {
+        let work = || {
+            let (x, mut out) = (x.as_matrix_like(self.0.schema())?, vec![0.0; self.0.n_outputs()]);
+            self.0.outputs_row(x.rows::<f64>(0..1, &mut Vec::new()), &mut out).map(|()| out)
+        };
+        py.detach(work).map_err(to_python)
     }
 
     /// Runs a method of the model's own type on `x`.
@@ -84,31 +96,13 @@ impl Model {
     }
 
     #[getter]
-    fn names(&self) -> Option<Vec<String>> {
-        self.0.schema().names().map(Vec::from)
-    }
-
-    /// Whether each column is a category.
-    #[getter]
-    fn categorical(&self) -> Vec<bool> {
-        self.0.schema().kinds().iter().map(|&kind| kind == ColumnKind::Category).collect()
+    fn schema(&self) -> Schema {
+        Schema(self.0.schema().clone())
     }
 
     #[getter]
     fn labels(&self, py: Python) -> PyResult<Vec<Py<PyAny>>> {
         to_objects(py, self.0.classes().unwrap_or_default())
-    }
-
-    /// For each column, what its codes stand for; or nothing, if the model does not know.
-    #[getter]
-    fn levels(&self, py: Python) -> PyResult<Vec<Vec<Py<PyAny>>>> {
-        self.0
-            .schema()
-            .levels()
-            .unwrap_or_default()
-            .iter()
-            .map(|list| to_objects(py, list))
-            .collect()
     }
 
     /// The outputs, with a row for each row of `x`.
@@ -119,7 +113,11 @@ impl Model {
         runner: Runner<'py>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let x = x.view();
-        Ok(rows_to_array(py, runner.run(py, |_| self.0.outputs(x))?, self.0.n_outputs()))
+        let outputs = match x.n_rows() {
+            1 => self.outputs_of_row(py, &x),
+            _ => runner.run(py, |_| self.0.outputs(x)),
+        };
+        Ok(rows_to_array(py, outputs?, self.0.n_outputs()))
     }
 
     /// The index of each row's largest output.
@@ -130,7 +128,11 @@ impl Model {
         runner: Runner<'py>,
     ) -> PyResult<Bound<'py, PyArray1<usize>>> {
         let x = x.view();
-        Ok(runner.run(py, |_| self.0.largest_outputs(x))?.into_pyarray(py))
+        let indices = match x.n_rows() {
+            1 => vec![argmax(&self.outputs_of_row(py, &x)?)],
+            _ => runner.run(py, |_| self.0.largest_outputs(x))?,
+        };
+        Ok(indices.into_pyarray(py))
     }
 }
 
@@ -143,13 +145,21 @@ pub fn to_objects(py: Python, labels: &[AnyLabel]) -> PyResult<Vec<Py<PyAny>>> {
     labels.iter().map(convert).collect()
 }
 
-/// The steps of a saved pipeline, or a single model as one step; and the file's note.
+/// The steps of a saved pipeline, or a single model as one step; the file's note; and its layout.
 #[pyfunction]
-fn load_steps(py: Python, path: PathBuf) -> PyResult<(Vec<Model>, String)> {
+fn load_steps(py: Python, path: PathBuf) -> PyResult<(Vec<Model>, String, Option<Layout>)> {
     Runner::all_cores().run(py, |_| {
         let bytes = storage::read(&path)?;
-        let steps = AnyModel::steps_from_bytes(&bytes)?.into_iter().map(Model).collect();
-        Ok((steps, Container::parse(&bytes)?.note.to_owned()))
+        let container = Container::parse(&bytes)?;
+        let (note, is_table_model) =
+            (container.note.to_owned(), container.kind == TableModel::kind());
+        let (layout, steps) = if is_table_model {
+            let model = TableModel::from_container(container)?;
+            (Some(Layout(model.layout().clone())), model.into_steps())
+        } else {
+            (None, AnyModel::steps_from_bytes(&bytes)?)
+        };
+        Ok((steps.into_iter().map(Model).collect(), note, layout))
     })
 }
 

@@ -1,11 +1,14 @@
 //! The fits and fitted attributes of the min-max scaler, the imputer and the encoders.
 
+use std::collections::HashMap;
+
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use tuidao::AnyModel;
+use tuidao::prelude::{AsMatrix, FitUnsupervised, Monitor};
 use tuidao::workflow::{
     HandleUnknown, ImputerModel, MinMaxModel, MinMaxScaler, OneHotEncoder, OneHotModel,
-    OrdinalEncoder, OrdinalModel, SimpleImputer,
+    OrdinalEncoder, SimpleImputer,
 };
 
 use crate::job::Job;
@@ -45,32 +48,63 @@ fn imputer_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     dict!(py; "statistics_" => imputer.statistics().to_pyarray(py), "_indicated" => imputer.indicated(), "_dropped" => imputer.dropped())
 }
 
+/// An encoder, and for each column the first row of each category; `None` if no row has it.
+type FittedEncoder = (Model, Vec<Vec<Option<usize>>>);
+
 #[pyfunction]
-fn fit_one_hot(job: Job) -> PyResult<Model> {
+fn fit_one_hot(job: Job) -> PyResult<FittedEncoder> {
     let settings = job.settings::<OneHotEncoder>()?;
-    job.learn(|monitor| settings.monitor(monitor))
+    fit_encoder(&job, |monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
-fn fit_ordinal(job: Job) -> PyResult<Model> {
+fn fit_ordinal(job: Job) -> PyResult<FittedEncoder> {
     let settings = job.settings::<OrdinalEncoder>()?;
-    job.learn(|monitor| settings.monitor(monitor))
+    fit_encoder(&job, |monitor| settings.monitor(monitor))
+}
+
+fn fit_encoder<S: FitUnsupervised<Model: Into<AnyModel>>>(
+    job: &Job,
+    settings: impl FnOnce(Monitor) -> S + Send,
+) -> PyResult<FittedEncoder> {
+    job.run((), |input| {
+        let x = input.x.as_matrix()?;
+        let model = Model::new(settings(input.monitor).fit_weighted(&x, input.weights)?);
+        let first_rows = |(j, values): (usize, Option<Vec<f64>>)| {
+            let key = |value: f64| (!value.is_nan()).then(|| (value + 0.0).to_bits());
+            let mut sought: HashMap<_, _> =
+                values.into_iter().flatten().map(key).zip(0..).collect();
+            let mut rows = vec![None; sought.len()];
+            for row in 0..x.nrows() {
+                if sought.is_empty() {
+                    break;
+                }
+                sought
+                    .remove(&key(x.get(row, j)))
+                    .into_iter()
+                    .for_each(|k: usize| rows[k] = Some(row));
+            }
+            rows
+        };
+        let rows = encoded_values(&model).into_iter().enumerate().map(first_rows).collect();
+        Ok((model, rows))
+    })
 }
 
 /// Each column's categories in the order of the encoding, with NaN last; `None` if it has none.
 #[pyfunction]
-fn encoded_values(model: &Model) -> PyResult<Vec<Option<Vec<f64>>>> {
-    let ordinal = model.0.downcast::<OrdinalModel>();
-    let categories = match ordinal {
-        Some(ordinal) => ordinal.categories(),
-        None => model.typed::<OneHotModel>()?.categories(),
-    };
+fn encoded_values(model: &Model) -> Vec<Option<Vec<f64>>> {
     let values = |j| {
-        let present =
-            ordinal.map_or(categories.values(j).map(Vec::from), |ordinal| ordinal.ranked(j))?;
+        let (categories, present) = match &model.0 {
+            AnyModel::Ordinal(encoder) => (encoder.categories(), encoder.ranked(j)?),
+            AnyModel::OneHot(encoder) => {
+                (encoder.categories(), encoder.categories().values(j)?.into())
+            }
+            _ => return None,
+        };
         Some(present.into_iter().chain(categories.has_gaps(j).then_some(f64::NAN)).collect())
     };
-    Ok((0..categories.schema().n_columns()).map(values).collect())
+    (0..model.0.schema().n_columns()).map(values).collect()
 }
 
 #[pyfunction]

@@ -76,12 +76,23 @@ fn fit_scaler(job: Job) -> PyResult<Model> {
 #[pyfunction]
 fn scaler_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let scaler: &ScalerModel = model.typed()?;
-    dict!(py;
-        "mean_" => (scaler.with_mean() || scaler.with_std()).then(|| scaler.mean().to_pyarray(py)),
-        "var_" => scaler.with_std().then(|| scaler.variances().to_pyarray(py)),
-        "scale_" => scaler.with_std().then(|| scaler.scales().to_pyarray(py)),
+    let weights = scaler.present_weights();
+    let has_values = |j: usize| weights.is_none_or(|weights| weights[j] > 0.0);
+    let by_column = |values: &[f64]| {
+        let shown =
+            values.iter().enumerate().map(|(j, &v)| if has_values(j) { v } else { f64::NAN });
+        PyArray1::from_iter(py, shown)
+    };
+    let attributes = dict!(py;
+        "mean_" => (scaler.with_mean() || scaler.with_std()).then(|| by_column(scaler.mean())),
+        "var_" => scaler.with_std().then(|| by_column(scaler.variances())),
+        "scale_" => scaler.with_std().then(|| by_column(scaler.scales())),
         "n_samples_seen_" => scaler.total_weight(),
-    )
+    )?;
+    weights
+        .iter()
+        .try_for_each(|weights| attributes.set_item("n_samples_seen_", weights.to_pyarray(py)))?;
+    Ok(attributes)
 }
 
 #[pyfunction]

@@ -2,17 +2,20 @@
 
 use std::fmt;
 
+use tuidao_core::cell::text::is_missing;
+use tuidao_core::cell::{Value, ValueType};
+use tuidao_core::frame::Converted;
 use tuidao_core::matrix::{Matrix, Order, Schema};
 use tuidao_core::{Error, Remedy, Result, memory};
 
 use crate::block::{Block, LineNumbers, ParseMode, ParseOptions};
 use crate::block_reader::{BlockReader, Input};
 use crate::cell::MissingValues;
+use crate::file::FileFormat;
 use crate::inference::{ColumnFormat, ColumnInput, Inference};
 use crate::layout::Layout;
-use crate::levels::LevelLookup;
 use crate::options::{ColumnType, ReadOptions};
-use crate::stats::{ColumnStats, Occurrence};
+use crate::stats::ColumnStats;
 
 /// The rows of a file as a series of [`Batch`]es, in bounded memory. It ends after an error.
 ///
@@ -36,7 +39,9 @@ pub struct Batches<'a> {
 struct ColumnState {
     position: usize,
     stats: ColumnStats,
-    lookup: LevelLookup,
+    /// How its cells are parsed. Those of a "category" are converted by the schema, whatever its kind.
+    format: ColumnFormat,
+    is_declared_category: bool,
     unseen: usize,
 }
 
@@ -109,17 +114,26 @@ impl<'a> Batches<'a> {
         };
         let mut columns = Vec::new();
         for (at, position) in layout.positions(&file_columns)?.into_iter().enumerate() {
-            let format = &layout.0.columns[at].format;
+            let field = &layout.0.columns[at];
+            let format = match (layout.schema().value_type(at), file_columns.durations[position]) {
+                (Some(ValueType::Duration), true) | (None, _) => field.format.clone(),
+                (Some(ValueType::Bool | ValueType::Duration | ValueType::Null), _) => {
+                    ColumnFormat::Category
+                }
+                (Some(fitted), true) if field.format != ColumnFormat::Category => {
+                    let problem =
+                        format!("the model was fitted on {fitted}, but the file has durations");
+                    return Err(Error::input(problem).named(&field.name));
+                }
+                _ => field.format.clone(),
+            };
             parsing.modes[position] = format.mode();
             parsing.known_dates[position] = format.column_type() == ColumnType::Date;
-            let lookup = LevelLookup::new(
-                layout.schema().levels().map_or(&[], |levels| &levels[at]),
-                layout.0.loose_level_matching,
-            );
             columns.push(ColumnState {
                 position,
                 stats: ColumnStats::default(),
-                lookup,
+                format,
+                is_declared_category: file_columns.categorical[position],
                 unseen: 0,
             });
         }
@@ -160,7 +174,7 @@ impl<'a> Batches<'a> {
             memory::reserve(&mut self.trailing, after_values.len())?;
             self.trailing.extend(after_values.iter().map(|&(_, line)| line));
             if block.lines.len() > 0 {
-                return self.batch(block).with_empty_rows(&empty).map(Some);
+                return self.batch(block, &source.file_format())?.with_empty_rows(&empty).map(Some);
             }
         }
         Ok(None)
@@ -178,8 +192,8 @@ impl<'a> Batches<'a> {
         let inputs = fields.iter().zip(&self.columns).map(|(field, column)| ColumnInput {
             name: &field.name,
             stats: &column.stats,
-            forced: Some(field.format.column_type()),
-            earlier: Some(&field.format),
+            forced: Some(column.format.column_type()),
+            earlier: Some(&column.format),
         });
         let earlier = self.layout.0.source_file.as_ref();
         let same_dialect_as_layout =
@@ -212,22 +226,39 @@ impl<'a> Batches<'a> {
         Ok(again)
     }
 
-    fn batch(&mut self, mut block: Block) -> Batch {
-        let values = |column: &mut ColumnState| {
+    fn batch(&mut self, mut block: Block, file_format: &FileFormat) -> Result<Batch> {
+        let (layout, missing) = (&self.layout, &self.parsing.missing);
+        let values = |(j, column): (usize, &mut ColumnState)| {
             let chunk = &mut block.columns[column.position];
             if chunk.mode == ParseMode::Text {
-                let mut codes = Vec::with_capacity(chunk.dictionary.len());
-                for Occurrence { cell, count, .. } in chunk.dictionary.iter() {
-                    let code = column.lookup.code(cell, &self.parsing.missing);
-                    column.unseen += if code.is_none() { count } else { 0 };
-                    codes.push(code.unwrap_or(f64::NAN));
+                let cells = chunk.dictionary.iter().enumerate();
+                let cells: Vec<_> = cells.filter(|(_, seen)| !missing.has(seen.cell)).collect();
+                let values =
+                    Vec::from_iter(cells.iter().map(|(_, seen)| Value::Text(seen.cell.into())));
+                let converted = layout.schema().convert(j, &values, column.is_declared_category);
+                let Converted { mut numbers, unseen } = converted.map_err(|mut why| {
+                    let at =
+                        if let Error::Input(input) = &mut why { input.row.take() } else { None };
+                    let why = why.named(&layout.0.columns[j].name);
+                    at.into_iter().fold(why, |why, at| file_format.locate(why, cells[at].1.line))
+                })?;
+                for at in unseen {
+                    match cells[at].1 {
+                        seen if is_missing(seen.cell) => numbers[at] = f64::NAN,
+                        seen => column.unseen += seen.count,
+                    }
                 }
-                chunk.values.iter_mut().for_each(|value| *value = codes[*value as usize]);
+                let mut by_entry = vec![f64::NAN; chunk.dictionary.len()];
+                cells
+                    .iter()
+                    .zip(numbers)
+                    .for_each(|((entry, _), number)| by_entry[*entry] = number);
+                chunk.values.iter_mut().for_each(|value| *value = by_entry[*value as usize]);
             }
-            std::mem::take(&mut chunk.values)
+            Ok(std::mem::take(&mut chunk.values))
         };
-        let columns = self.columns.iter_mut().map(values).collect();
-        Batch { columns, lines: block.lines, schema: self.layout.schema().clone() }
+        let columns = self.columns.iter_mut().enumerate().map(values).collect::<Result<_>>()?;
+        Ok(Batch { columns, lines: block.lines, schema: self.layout.schema().clone() })
     }
 }
 

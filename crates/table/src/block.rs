@@ -1,9 +1,10 @@
 //! A block of rows, parsed into a chunk of values and statistics for each column.
 
+use tuidao_core::cell::text::has_no_value;
 use tuidao_core::{Result, memory};
 
 use crate::cell::number::{self, Decimal};
-use crate::cell::{MissingValues, date, has_no_value, swar};
+use crate::cell::{MissingValues, date, swar};
 use crate::dictionary::Dictionary;
 use crate::options::DateOrder;
 use crate::spans::CellSpans;

@@ -12,7 +12,7 @@ use crate::file::{FileColumns, FileFormat, read_failed};
 use crate::layout::Layout;
 use crate::options::ReadOptions;
 #[cfg(feature = "parquet")]
-use crate::parquet::ParquetReader;
+use crate::parquet::{ParquetReader, folder};
 use crate::text::TextReader;
 
 /// Rows that have been read but not parsed. A call parses them, and may be repeated.
@@ -21,26 +21,60 @@ pub type RawBlock = Box<dyn Fn(&ParseOptions) -> Result<Block>>;
 pub enum BlockReader<'a> {
     Text(Box<TextReader<'a>>),
     #[cfg(feature = "parquet")]
-    Parquet(ParquetReader),
+    Parquet(Box<ParquetReader>),
+}
+
+/// What a table is read from.
+pub enum Input<'a> {
+    Bytes(Bytes<'a>),
+    #[cfg(feature = "parquet")]
+    Folder(Vec<folder::Part>),
 }
 
 /// A file, which can be read again, or a stream, which cannot.
-pub enum Input<'a> {
+pub enum Bytes<'a> {
     File(File),
     Stream(Box<dyn Read + 'a>),
 }
 
 impl<'a> Input<'a> {
     pub fn open(path: &Path) -> Result<Self> {
+        #[cfg(feature = "parquet")]
+        if path.is_dir() {
+            return folder::list(path).map(Self::Folder);
+        }
         let failed = |source| Error::Io { path: path.to_owned(), source };
         let file = File::open(path).map_err(failed)?;
         match file.metadata().map_err(failed)?.file_type() {
             kind if kind.is_dir() => Err(failed(io::ErrorKind::IsADirectory.into())),
-            kind if kind.is_file() => Ok(Self::File(file)),
-            _ => Ok(Self::Stream(Box::new(file))),
+            kind if kind.is_file() => Ok(Self::Bytes(Bytes::File(file))),
+            _ => Ok(Self::stream(file)),
         }
     }
 
+    pub fn stream(stream: impl Read + 'a) -> Self {
+        Self::Bytes(Bytes::Stream(Box::new(stream)))
+    }
+
+    /// A function that gives the input from its start each time, and a file's size in bytes.
+    pub fn repeatable(self, options: &ReadOptions) -> Result<(Reopen, u64)> {
+        Ok(match self {
+            Self::Bytes(bytes) => {
+                let file = bytes.into_file(options)?;
+                let size = file.metadata().map_err(read_failed)?.len();
+                let reopen =
+                    move || Ok(Input::Bytes(Bytes::File(file.try_clone().map_err(read_failed)?)));
+                (Box::new(reopen), size)
+            }
+            #[cfg(feature = "parquet")]
+            Self::Folder(parts) => (Box::new(move || Ok(Input::Folder(parts.clone()))), 0),
+        })
+    }
+}
+
+pub type Reopen = Box<dyn Fn() -> Result<Input<'static>> + Sync>;
+
+impl Bytes<'_> {
     /// The first bytes, and the input with these still to come.
     fn peek(self) -> io::Result<(Vec<u8>, Self)> {
         const LEN: u64 = 8192;
@@ -62,7 +96,7 @@ impl<'a> Input<'a> {
     }
 
     /// The input as a file. A stream that can be a table is copied into one that has no name.
-    pub fn into_file(self, options: &ReadOptions) -> Result<File> {
+    fn into_file(self, options: &ReadOptions) -> Result<File> {
         let (head, input) = self.peek().map_err(read_failed)?;
         is_parquet(&head, options)?;
         match input {
@@ -84,20 +118,25 @@ impl<'a> BlockReader<'a> {
         options: &ReadOptions,
         layout: Option<&Layout>,
     ) -> Result<(Self, FileColumns)> {
-        let (head, input) = input.peek().map_err(read_failed)?;
+        #[cfg(feature = "parquet")]
+        let (as_ticks, boxed) = (
+            layout.is_some_and(|layout| layout.0.durations_as_ticks),
+            |(parquet, file_columns)| (Self::Parquet(Box::new(parquet)), file_columns),
+        );
+        let (head, input) = match input {
+            Input::Bytes(bytes) => bytes.peek().map_err(read_failed)?,
+            #[cfg(feature = "parquet")]
+            Input::Folder(parts) => return ParquetReader::open_folder(parts, as_ticks).map(boxed),
+        };
         if is_parquet(&head, options)? {
             #[cfg(feature = "parquet")]
-            return ParquetReader::open(
-                input.into_file(options)?,
-                layout.is_some_and(|layout| layout.0.durations_as_ticks),
-            )
-            .map(|(parquet, file_columns)| (Self::Parquet(parquet), file_columns));
+            return ParquetReader::open(input.into_file(options)?, as_ticks).map(boxed);
             #[cfg(not(feature = "parquet"))]
             return Err(Error::input("this is a Parquet file, which needs the `parquet` feature"));
         }
         let input: Box<dyn Read> = match input {
-            Input::File(file) => Box::new(file),
-            Input::Stream(stream) => stream,
+            Bytes::File(file) => Box::new(file),
+            Bytes::Stream(stream) => stream,
         };
         let encoding = Encoding::for_bom(&head).map(|bom| bom.0).or(options.named_encoding()?);
         let (text, file_columns) = TextReader::open(input, options, encoding, layout)?;
@@ -112,7 +151,7 @@ impl<'a> BlockReader<'a> {
         }
     }
 
-    /// The number of rows, if the file states it.
+    /// The number of rows, if the file states it; in a folder, those of one file.
     pub fn n_rows(&self) -> Option<u64> {
         match self {
             Self::Text(_) => None,

@@ -1,12 +1,13 @@
 //! What is in a file but is no data to learn from: identifiers, free text, a second row of the
 //! header and a row of totals.
 
+use tuidao_core::cell::spelling::fold;
+use tuidao_core::cell::text::is_missing;
 use tuidao_core::{Result, memory};
 
 use crate::block::{ColumnChunk, ParseMode};
-use crate::cell::{is_missing, is_value};
+use crate::cell::is_value;
 use crate::dictionary::Dictionary;
-use crate::names::fold;
 
 /// Fewer values than this may all differ by chance.
 const ENOUGH: usize = 10;

@@ -4,10 +4,9 @@ use std::collections::HashSet;
 use std::io;
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::cell::spelling::tidy;
+use tuidao_core::cell::text::quoted;
 use tuidao_core::{Error, Result};
-
-use crate::message::quoted;
-use crate::names;
 
 /// What kind of file a table came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +52,8 @@ pub struct FileColumns {
     pub index: Vec<Option<Index>>,
     /// The columns that the file itself calls categories.
     pub categorical: Vec<bool>,
+    /// The columns that the file itself calls durations or times of day.
+    pub durations: Vec<bool>,
     /// For each column that cannot be read, what it holds.
     pub unreadable: Vec<Option<&'static str>>,
     pub notes: Vec<String>,
@@ -62,7 +63,7 @@ impl FileColumns {
     pub fn new(header: Option<Vec<String>>, width: usize) -> Self {
         let has_header = header.is_some();
         let given = header.unwrap_or_else(|| (1..=width).map(|at| at.to_string()).collect());
-        let mut names: Vec<String> = given.iter().map(|name| names::tidy(name)).collect();
+        let mut names: Vec<String> = given.iter().map(|name| tidy(name)).collect();
         let unnamed = names.iter().map(String::is_empty).collect();
         let mut taken: HashSet<String> = names.iter().cloned().collect();
         let (mut seen, mut notes) = (HashSet::new(), Vec::new());
@@ -86,6 +87,7 @@ impl FileColumns {
             has_header,
             unnamed,
             categorical: vec![false; width],
+            durations: vec![false; width],
             index,
             unreadable,
             notes,

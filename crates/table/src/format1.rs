@@ -3,6 +3,7 @@
 //! That format writes fields and variants by position, so none may be added, removed or moved.
 
 use serde::Deserialize;
+use tuidao_core::cell::LevelMatching;
 use tuidao_core::matrix::Schema;
 use tuidao_core::storage::{Valid, format1};
 use tuidao_core::{Error, Result};
@@ -116,7 +117,7 @@ pub fn layout_from_schema(schema: &Schema) -> Result<layout::Layout> {
 fn with_format_1_rules(record: LayoutRecord) -> Result<layout::Layout> {
     let record = LayoutRecord {
         earliest_year: Some(1969),
-        loose_level_matching: true,
+        schema: record.schema.with_matching(|_| LevelMatching::Loose),
         durations_as_ticks: true,
         ..record
     };

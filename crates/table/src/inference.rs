@@ -8,12 +8,12 @@
 //! column's own cells, the file's other columns, and the file from which a layout was made.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::cell::text::quoted;
 use tuidao_core::{Error, Remedy, Result};
 
 use crate::block::ParseMode;
 use crate::cell::number::{Decimal, is_currency, is_word_unit};
 use crate::file::FileFormat;
-use crate::message::quoted;
 use crate::options::{ColumnType, DateOrder, ReadOptions};
 use crate::stats::{ColumnStats, Tally};
 

@@ -1,14 +1,13 @@
 //! What a saved model keeps of its table, so that a later file is read alike.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{ColumnKind, Schema};
+use tuidao_core::frame::Names;
+use tuidao_core::matrix::{ColumnKind, Schema, ValueType};
 use tuidao_core::storage::{Valid, Validate, ensure};
 use tuidao_core::{Error, Result};
 
 use crate::file::{FileColumns, FileFormat};
 use crate::inference::ColumnFormat;
-use crate::message::quoted;
-use crate::names::Names;
 use crate::options::{ColumnType, is_earliest_year};
 
 /// The names, types and levels of some columns, with their decimal marks, units, date orders and
@@ -26,10 +25,7 @@ pub(crate) struct LayoutRecord {
     pub source_file: Option<SourceFile>,
     pub missing_values: Vec<String>,
     pub earliest_year: Option<i16>,
-    /// Whether any cell matches a level that differs only in letter case or leading zeros, as it
-    /// did when models of format 1 were fitted.
-    pub loose_level_matching: bool,
-    /// Whether Parquet's durations are their stored ticks, and not seconds; likewise.
+    /// Whether Parquet's durations are their stored ticks, and not seconds, as in format 1.
     pub durations_as_ticks: bool,
 }
 
@@ -76,7 +72,6 @@ impl LayoutRecord {
             source_file: None,
             missing_values: Vec::new(),
             earliest_year: None,
-            loose_level_matching: false,
             durations_as_ticks: false,
         }
     }
@@ -89,7 +84,7 @@ impl Layout {
     /// "2" and so on. A category without levels is read as the numbers of its codes.
     pub fn from_schema(schema: &Schema) -> Self {
         let column = |at: usize| {
-            let listed = schema.levels().is_some_and(|levels| !levels[at].is_empty());
+            let listed = schema.has_levels(at) && schema.levels().is_some();
             LayoutColumn {
                 name: schema
                     .names()
@@ -97,6 +92,9 @@ impl Layout {
                 position: at,
                 format: match schema.kinds()[at] {
                     ColumnKind::Category if listed => ColumnFormat::Category,
+                    _ if schema.value_type(at) == Some(ValueType::Date) => {
+                        ColumnFormat::Date { order: None }
+                    }
                     _ => ColumnFormat::Number { decimal: None, unit: String::new() },
                 },
             }
@@ -127,25 +125,13 @@ impl Layout {
         if self.is_nameless() || !file_columns.has_header {
             return self.positions_by_place(file_columns.names.len());
         }
-        let (columns, names) = (&self.0.columns, Names::new(file_columns.names.clone()));
-        let mut taken = vec![false; file_columns.names.len()];
-        let find = |column: &LayoutColumn| {
-            let at = names.find(&column.name)?;
-            file_columns.check_readable(at)?;
-            if std::mem::replace(&mut taken[at], true) {
-                return Err(Error::input(format!(
-                    "the file has one column {}, but the model needs two whose names differ only \
-                     in letter case or spaces",
-                    quoted(&file_columns.names[at])
-                )));
-            }
-            Ok(at)
-        };
-        columns.iter().map(find).collect()
+        let names = Names::new(file_columns.names.clone());
+        let positions = names.find_all(self.0.columns.iter().map(|column| &column.name))?;
+        positions.iter().try_for_each(|&at| file_columns.check_readable(at)).map(|()| positions)
     }
 
     /// Without names, only a file as wide as the first, or with just these columns, is safe.
-    fn positions_by_place(&self, found: usize) -> Result<Vec<usize>> {
+    pub(crate) fn positions_by_place(&self, found: usize) -> Result<Vec<usize>> {
         let places: Vec<usize> = self.0.columns.iter().map(|column| column.position).collect();
         let (needed, width) =
             (places.len(), self.0.source_file.as_ref().map_or(places.len(), |file| file.n_columns));
@@ -166,7 +152,7 @@ impl Layout {
             format!(", or all {width} of the file it was fitted on")
         };
         Err(Error::input(format!(
-            "the file has {found} columns, which are matched by place for want of names"
+            "the data has {found} columns, which are matched by place for want of names"
         ))
         .with_remedy(format!("give it the model's {needed}{all}")))
     }

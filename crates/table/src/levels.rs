@@ -1,22 +1,16 @@
-//! Factorizing: from a column's distinct cells to its levels, and from a later file's cells to these.
-//!
-//! Cells that are written differently are one level only where the difference cannot carry meaning:
-//! spaces, character width, a final full stop, the ".0" of whole numbers, and the letter case of
-//! words. In codes, such as the genotypes "AA" and "aa", letter case counts.
+//! Factorizing: from a column's distinct cells to its levels, of which each may have several spellings.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use tuidao_core::cell::spelling::{case_is_style, has_answers, normalize, split_decimal};
+use tuidao_core::cell::text::{is_missing, quoted};
 use tuidao_core::label::AnyLabel;
 use tuidao_core::{Result, memory};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::cell::{MissingValues, is_missing};
+use crate::cell::MissingValues;
 use crate::dictionary::Dictionary;
-use crate::message::{Note, quoted};
-use crate::names::tidy;
-
-/// Words that are too short for [`is_word`]. They count as words unless they stand among other codes.
-const ANSWERS: [&str; 12] = ["y", "n", "no", "ok", "t", "f", "m", "on", "off", "ja", "sí", "да"];
+use crate::message::Note;
 
 /// The heap memory of a level beside its text: a few strings, a vector and a node of a `BTreeMap`.
 const BYTES_PER_LEVEL: usize = 512;
@@ -39,47 +33,6 @@ struct Spelling {
     entry: usize,
 }
 
-/// The digits before and after the mark of a cell like "3.0" or "3,25".
-fn split_decimal(cell: &str) -> Option<(&str, &str)> {
-    cell.split_once(['.', ',']).filter(|(whole, fraction)| {
-        whole.parse::<i128>().is_ok() && fraction.bytes().all(|byte| byte.is_ascii_digit())
-    })
-}
-
-/// `cell` with plain spaces and widths, no final full stop and, if `strip_zeros`, "3" for "3.0".
-fn normalize(cell: &str, strip_zeros: bool) -> String {
-    let text = tidy(&cell.nfkc().collect::<String>());
-    // Three zeros may be thousands.
-    let whole = split_decimal(&text)
-        .filter(|(_, zeros)| strip_zeros && zeros.len() != 3 && zeros.trim_matches('0').is_empty());
-    let stem = text.strip_suffix('.').filter(|stem| stem.ends_with(char::is_alphanumeric));
-    whole.map(|(whole, _)| whole).or(stem).unwrap_or(&text).to_owned()
-}
-
-/// Whether `letters` are a word. Codes such as "AABB" and "Baa" have under three different letters.
-fn is_word(letters: &str) -> bool {
-    letters.to_lowercase().chars().collect::<HashSet<_>>().len() >= 3
-}
-
-/// Whether `text` is words in lower case, in upper case or capitalised, so that case says nothing.
-fn case_is_style(text: &str, has_answers: bool) -> bool {
-    let runs = || text.split(|c: char| !c.is_alphabetic());
-    let is_regular = |run: &str| {
-        !run.contains(char::is_lowercase) || !run.chars().skip(1).any(char::is_uppercase)
-    };
-    let is_answer = has_answers && ANSWERS.contains(&&*text.to_lowercase());
-    runs().all(is_regular) && (is_answer || runs().any(is_word))
-}
-
-/// Whether all the shortest of these lower-case levels are [`ANSWERS`].
-fn has_answers<'a>(mut keys: impl Iterator<Item = &'a String>) -> bool {
-    keys.all(|key| key.len() > 2 || ANSWERS.contains(&key.as_str()))
-}
-
-fn is_declared_missing(cell: &str, missing: &MissingValues) -> bool {
-    missing.has_text(cell) || cell.parse().is_ok_and(|value| missing.has_number(value))
-}
-
 impl Levels {
     /// If the file has `declared` the column's categories, each distinct cell is one, even "NA".
     pub fn new(dictionary: &Dictionary, missing: &MissingValues, declared: bool) -> Result<Self> {
@@ -92,7 +45,7 @@ impl Levels {
             notes.push(Note::new("\"NA\" is a code like the others").overruled_by("missing", "NA"));
         }
         let is_level = |cell: &str| {
-            !is_declared_missing(cell, missing)
+            !missing.has(cell)
                 && (!is_missing(cell) || keeps_na && cell == "NA" || declared && !cell.is_empty())
         };
         let cells = || dictionary.iter().enumerate().filter(|(_, seen)| is_level(seen.cell));
@@ -172,49 +125,4 @@ fn na_is_a_place(dictionary: &Dictionary) -> bool {
         |cell: &str| cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase());
     others().any(|cell| ["EU", "EMEA", "APAC", "LATAM"].contains(&cell))
         || others().count() > 1 && others().all(is_code)
-}
-
-/// Finds the cells of a later file among known levels.
-pub struct LevelLookup {
-    exact: HashMap<String, usize>,
-    /// The code and normal form of the level with each [`lookup_key`]; `None` if several have it.
-    by_key: HashMap<String, Option<(usize, String)>>,
-    has_answers: bool,
-    /// Whether having the key is enough.
-    loose: bool,
-}
-
-/// A normal form in lower case, and without leading zeros.
-fn lookup_key(normalized: &str) -> String {
-    normalized.parse::<i128>().map_or_else(|_| normalized.to_lowercase(), |n| n.to_string())
-}
-
-impl LevelLookup {
-    pub fn new(labels: &[AnyLabel], loose: bool) -> Self {
-        let (mut exact, mut by_key) = (HashMap::new(), HashMap::new());
-        for (code, label) in labels.iter().map(AnyLabel::to_string).enumerate() {
-            let normalized = normalize(&label, true);
-            let entry = by_key.entry(lookup_key(&normalized));
-            entry.and_modify(|level| *level = None).or_insert(Some((code, normalized)));
-            exact.insert(label, code);
-        }
-        Self { has_answers: has_answers(by_key.keys()), exact, by_key, loose }
-    }
-
-    /// The code of `cell`: NaN if it is missing, and `None` if it is an unseen category.
-    pub fn code(&self, cell: &str, missing: &MissingValues) -> Option<f64> {
-        match self.exact.get(cell) {
-            _ if is_declared_missing(cell, missing) => Some(f64::NAN),
-            Some(&code) => Some(code as f64),
-            None if is_missing(cell) => Some(f64::NAN),
-            None => {
-                let cell = normalize(cell, true);
-                let (code, level) = self.by_key.get(&lookup_key(&cell))?.as_ref()?;
-                // A spreadsheet drops the zeros of 007 when it saves a file again, but adds none.
-                let is_spelling = level.ends_with(&cell)
-                    || [&cell, level].iter().all(|text| case_is_style(text, self.has_answers));
-                (self.loose || is_spelling).then_some(*code as f64)
-            }
-        }
-    }
 }

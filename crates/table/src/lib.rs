@@ -23,6 +23,7 @@
 //! | `text`, `parquet`, `block_reader` | Turn a file into `block`s: parsed rows, with `stats` on each column's cells |
 //! | `inference`, `levels`, `exclude` | Infer each column's type and format, find its categories, and spot what is not data |
 //! | `load`, `batches` | Drive these, for a whole file or by a `layout` |
+//! | `supervised`, `frames` | A table's target and split; and a frame that is read by a layout |
 
 mod batches;
 mod block;
@@ -33,19 +34,20 @@ mod exclude;
 mod file;
 #[doc(hidden)]
 pub mod format1;
+mod frames;
 mod inference;
 mod layout;
 mod levels;
 mod limits;
 mod load;
 mod message;
-mod names;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reader;
 mod spans;
 mod stats;
+mod supervised;
 mod table;
 mod text;
 

@@ -4,22 +4,22 @@
 //! gathers statistics of every cell. If these call for another format, the file is parsed again. So
 //! the result does not depend on where in the file a deciding cell is.
 
-use std::fs::File;
-
 use rayon::prelude::*;
+use tuidao_core::cell::text::quoted;
+use tuidao_core::cell::{Value, ValueType};
+use tuidao_core::frame::Names;
 use tuidao_core::{Error, Remedy, Result, memory};
 
 use crate::block::{Block, ColumnChunk, ParseMode, ParseOptions};
-use crate::block_reader::{BlockReader, Input};
+use crate::block_reader::{BlockReader, Input, Reopen};
 use crate::cell::MissingValues;
 use crate::cell::number::Decimal;
 use crate::exclude;
-use crate::file::{FileColumns, FileFormat, Index, read_failed};
+use crate::file::{FileColumns, FileFormat, Index};
 use crate::inference::{ColumnFormat, ColumnInput, Inference, reason_against_numbers};
 use crate::levels::Levels;
 use crate::limits::{MAX_CATEGORIES, MAX_CELLS, MAX_KEPT_CATEGORIES};
-use crate::message::{Note, quoted};
-use crate::names::Names;
+use crate::message::Note;
 use crate::options::{ColumnType, ReadOptions};
 use crate::table::{Column, Table};
 
@@ -44,15 +44,17 @@ struct ColumnRequest {
 
 struct Loader<'a> {
     options: &'a ReadOptions,
-    file: File,
+    reopen: Reopen,
+    /// In bytes.
+    file_size: u64,
     file_columns: FileColumns,
     requests: Vec<ColumnRequest>,
     file_format: FileFormat,
 }
 
 pub fn load(options: &ReadOptions, input: Input) -> Result<Table> {
-    let file = input.into_file(options)?;
-    let (mut source, file_columns) = open(&file, options)?;
+    let (reopen, file_size) = input.repeatable(options)?;
+    let (mut source, file_columns) = BlockReader::open(reopen()?, options, None)?;
     let names = Names::new(file_columns.names.clone());
     let requests = requests(options, &file_columns, &names)?;
     let skipped = |(request, unreadable): (&ColumnRequest, &Option<_>)| {
@@ -72,8 +74,14 @@ pub fn load(options: &ReadOptions, input: Input) -> Result<Table> {
         keeps_empty_rows: false,
         totals: None,
     };
-    let mut loader =
-        Loader { options, file, file_columns, requests, file_format: source.file_format() };
+    let mut loader = Loader {
+        options,
+        reopen,
+        file_size,
+        file_columns,
+        requests,
+        file_format: source.file_format(),
+    };
     if let Some(raw) = source.next_raw_block(&parsing)? {
         for (at, format) in loader.formats(&raw(&parsing)?) {
             parsing.modes[at] =
@@ -109,10 +117,6 @@ pub fn load(options: &ReadOptions, input: Input) -> Result<Table> {
     }
     loader.refuse_second_header(&whole)?;
     loader.table(whole, formats, names, &parsing.missing)
-}
-
-fn open(file: &File, options: &ReadOptions) -> Result<(BlockReader<'static>, FileColumns)> {
-    BlockReader::open(Input::File(file.try_clone().map_err(read_failed)?), options, None)
 }
 
 fn requests(
@@ -186,7 +190,7 @@ impl Loader<'_> {
 
     /// Parses every row. A column of text that passes the limit on categories stops storing values.
     fn pass(&mut self, parsing: &ParseOptions) -> Result<Block> {
-        let (mut source, file_columns) = open(&self.file, self.options)?;
+        let (mut source, file_columns) = BlockReader::open((self.reopen)()?, self.options, None)?;
         if file_columns.names != self.file_columns.names {
             return Err(Error::input("the file changed while it was being read"));
         }
@@ -215,7 +219,7 @@ impl Loader<'_> {
             let headroom: usize = blocks.iter().map(block_bytes).sum();
             if whole.lines.len() == 0 && blocks.len() > 1 {
                 // Estimate the rows from the first block, with 5% to spare.
-                let size = self.file.metadata().map_err(read_failed)?.len() as f64;
+                let size = self.file_size as f64;
                 let rows =
                     (1.05 * size / blocks[0].bytes as f64 * blocks[0].lines.len() as f64) as usize;
                 if memory::ensure(value_bytes(rows.saturating_mul(width)).saturating_add(headroom))
@@ -358,7 +362,24 @@ impl Loader<'_> {
         chunk.values.shrink_to_fit();
 
         let (name, values) = (name.clone(), chunk.values);
-        Ok(Outcome::Read(Column { name, position: at, format, values, levels, n_missing, notes }))
+        let value_type = match (&format, levels.first()) {
+            (ColumnFormat::Category, first) => {
+                first.map_or(ValueType::Text, |level| Value::from(level).value_type())
+            }
+            (ColumnFormat::Date { .. }, _) => ValueType::Date,
+            _ if self.file_columns.durations[at] => ValueType::Duration,
+            _ => ValueType::Number,
+        };
+        Ok(Outcome::Read(Column {
+            name,
+            position: at,
+            format,
+            value_type,
+            values,
+            levels,
+            n_missing,
+            notes,
+        }))
     }
 }
 

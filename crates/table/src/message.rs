@@ -1,14 +1,6 @@
-//! Pieces of the reader's errors and notes.
+//! The reader's notes on what it has decided.
 
 use tuidao_core::Remedy;
-
-/// `text` as a message shows it: quoted, escaped and cut short.
-pub fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{:?}", format!("{}…", &text[..end])),
-        None => format!("{text:?}"),
-    }
-}
 
 /// A decision about a column, and the setting that overrules it.
 #[derive(Clone, Debug)]

@@ -5,9 +5,8 @@ use std::str::FromStr;
 
 use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
+use tuidao_core::cell::text::quoted;
 use tuidao_core::{Error, Monitor, Result, check};
-
-use crate::message::quoted;
 
 /// The most rows of a header. They must all lie in the sample that is read first.
 const MAX_HEADER_ROWS: usize = 8;

@@ -122,7 +122,7 @@ impl Reader {
         self
     }
 
-    /// Reads a whole file.
+    /// Reads a whole file, or a folder of Parquet files.
     ///
     /// # Errors
     ///
@@ -136,7 +136,7 @@ impl Reader {
     /// Reads a whole stream, as [`read`](Self::read) does, by way of a temporary file with no name.
     pub fn read_from(&self, input: impl Read) -> Result<Table> {
         self.options.check()?;
-        load(&self.options, Input::Stream(Box::new(input)))
+        load(&self.options, Input::stream(input))
     }
 
     /// Reads the columns of `layout` from a file, some rows at a time.
@@ -168,6 +168,6 @@ impl Reader {
     /// The same as [`batches`](Self::batches), from a stream. Only Parquet needs a temporary file.
     pub fn batches_from<'a>(&self, input: impl Read + 'a, layout: &Layout) -> Result<Batches<'a>> {
         self.options.check()?;
-        Batches::open(&self.options, Input::Stream(Box::new(input)), layout)
+        Batches::open(&self.options, Input::stream(input), layout)
     }
 }

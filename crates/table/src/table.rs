@@ -2,8 +2,10 @@
 
 use std::fmt::{self, Write};
 
+use tuidao_core::cell::text::quoted;
+use tuidao_core::frame::Names;
 use tuidao_core::label::AnyLabel;
-use tuidao_core::matrix::{ColumnKind, Matrix, Order, Schema};
+use tuidao_core::matrix::{ColumnKind, Matrix, Order, Schema, ValueType};
 use tuidao_core::storage::Valid;
 use tuidao_core::{Error, Remedy, Result, Spelling};
 use unicode_width::UnicodeWidthStr;
@@ -13,8 +15,7 @@ use crate::cell::number::Decimal;
 use crate::file::FileFormat;
 use crate::inference::ColumnFormat;
 use crate::layout::{LayoutColumn, LayoutRecord, SourceFile};
-use crate::message::{Note, quoted};
-use crate::names::Names;
+use crate::message::Note;
 use crate::{ColumnType, Layout, Separator};
 
 /// The named, typed columns of a file. It displays as an account of how they were read.
@@ -42,6 +43,7 @@ pub struct Column {
     /// Its place among the file's columns.
     pub(crate) position: usize,
     pub(crate) format: ColumnFormat,
+    pub(crate) value_type: ValueType,
     pub(crate) values: Vec<f64>,
     pub(crate) levels: Vec<AnyLabel>,
     pub(crate) n_missing: usize,
@@ -72,6 +74,11 @@ impl Column {
     /// What the codes 0, 1, 2 and so on stand for, in sorted order. Empty unless it is a category.
     pub fn levels(&self) -> &[AnyLabel] {
         &self.levels
+    }
+
+    /// Whether it is a number that holds durations or times of day, in seconds.
+    pub fn is_duration(&self) -> bool {
+        self.value_type == ValueType::Duration
     }
 
     /// The number of missing cells.
@@ -190,6 +197,7 @@ fn schema(columns: &[&Column]) -> Result<Schema> {
         Some(columns.iter().map(|column| column.name.clone()).collect()),
         Some(columns.iter().map(|column| column.levels.clone()).collect()),
     )
+    .map(|schema| schema.with_types(|j| Some(columns[j].value_type)))
 }
 
 fn counted(count: usize, one: &str, many: &str) -> String {

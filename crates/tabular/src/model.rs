@@ -67,9 +67,12 @@ impl TableModel {
 
     /// The outputs for the rows of `x`, row after row: predictions, probabilities, clusters or scores.
     ///
-    /// Fails unless `x` has the columns of the [`layout`](Self::layout), with its category codes.
+    /// A frame is [read](Layout::read) by the layout. Plain numbers must have its columns and codes.
     pub fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
-        self.pipeline().outputs(x)
+        match x.as_frame()? {
+            Some(frame) => self.pipeline().outputs(self.layout().read(&frame)?),
+            None => self.pipeline().outputs(&x),
+        }
     }
 
     /// The outputs for one row, written to `out`. It allocates nothing and uses no threads.

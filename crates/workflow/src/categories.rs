@@ -1,9 +1,10 @@
 //! The categories that an encoder saw in each column.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::check;
+use tuidao_core::cell::LevelMatching;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
+use tuidao_core::{blocks, check};
 
 use crate::columns::map_columns;
 use crate::{Error, Result, format1};
@@ -39,6 +40,21 @@ struct Record {
     has_gaps: Vec<bool>,
 }
 
+impl Record {
+    /// The levels of the encoded columns are matched as `matching` says.
+    fn new(
+        schema: Schema,
+        values: Vec<Option<Vec<f64>>>,
+        has_gaps: Vec<bool>,
+        matching: LevelMatching,
+    ) -> Self {
+        let is_encoded = |j| matches!(values.get(j), Some(Some(_)));
+        let schema =
+            schema.with_matching(|j| if is_encoded(j) { matching } else { Default::default() });
+        Self { schema, values, has_gaps }
+    }
+}
+
 impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         let p = self.schema.n_columns();
@@ -58,6 +74,7 @@ impl Categories {
         x: &Matrix,
         weights: &Weights,
         columns: Option<&[usize]>,
+        handle_unknown: HandleUnknown,
         monitor: &Monitor,
     ) -> Result<(Self, Vec<Vec<f64>>)> {
         let by_kind = |j: usize| x.kinds().is_none_or(|kinds| kinds[j] == ColumnKind::Category);
@@ -77,7 +94,16 @@ impl Categories {
             Ok(((Some(values), gaps.is_some()), counts))
         })?;
         let ((values, has_gaps), counts) = found.into_iter().unzip();
-        Ok((Self(Valid::fitted(Record { schema: x.schema()?, values, has_gaps })?), counts))
+        let matching = match handle_unknown {
+            HandleUnknown::Auto => LevelMatching::KeepingUnseen,
+            _ => LevelMatching::Exact,
+        };
+        Ok((Self(Valid::fitted(Record::new(x.schema()?, values, has_gaps, matching))?), counts))
+    }
+
+    /// These categories, with `schema` in place of their own, which it extends.
+    pub(crate) fn with_schema(self, schema: Schema) -> Result<Self> {
+        Valid::fitted(Record { schema, ..self.0.into_inner() }).map(Self)
     }
 
     /// The columns of the fit.
@@ -97,21 +123,27 @@ impl Categories {
 
     pub(crate) fn from_format_1(old: format1::Categories) -> Result<Self> {
         let format1::Categories { schema, values, has_gaps } = old;
-        Valid::loaded(Record { schema: schema.migrate()?, values, has_gaps }).map(Self)
+        Valid::loaded(Record::new(schema.migrate()?, values, has_gaps, LevelMatching::Exact))
+            .map(Self)
     }
 
     /// Names the first cell of an encoded column for which `is_known(column, value)` fails.
     pub(crate) fn check_known(
         &self,
         x: impl AsMatrix,
-        is_known: impl Fn(usize, f64) -> bool,
+        is_known: impl Fn(usize, f64) -> bool + Sync,
     ) -> Result<()> {
-        let (x, scratch) = (x.as_matrix()?, &mut Vec::new());
+        let x = x.as_matrix_like(self.schema())?;
         self.schema().check_columns(&x)?;
-        (0..x.nrows()).try_for_each(|row| {
-            let values = x.rows(row..row + 1, scratch);
-            self.check_row_known(values, &is_known).map_err(|error| error.at_row(row))
-        })
+        let check_block = |rows: std::ops::Range<usize>| {
+            let scratch = &mut Vec::new();
+            x.rows(rows.clone(), scratch).chunks_exact(x.ncols()).zip(rows).try_for_each(
+                |(values, row)| {
+                    self.check_row_known(values, &is_known).map_err(|error| error.at_row(row))
+                },
+            )
+        };
+        blocks::summarise(x.nrows(), blocks::rows_for(1 << 14, x.ncols()), check_block, |(), ()| ())
     }
 
     /// The same for one row.
@@ -136,6 +168,10 @@ impl Categories {
         if value.is_nan() {
             return self.has_gaps(column).then_some(values.len());
         }
+        // A code is nearly always its own place.
+        if values.get(value as usize) == Some(&value) {
+            return Some(value as usize);
+        }
         values.binary_search_by(|seen| seen.total_cmp(&(value + 0.0))).ok()
     }
 
@@ -147,7 +183,7 @@ impl Categories {
     /// What a category stands for: its level if the table had levels, else its value.
     pub(crate) fn name(&self, column: usize, index: usize) -> String {
         let value = self.value(column, index);
-        let levels = self.schema().levels().map_or(&[][..], |levels| &levels[column]);
+        let levels = self.schema().levels_of(column);
         match levels.get(value as usize).filter(|_| value >= 0.0 && value.fract() == 0.0) {
             Some(level) => level.to_string(),
             None if value.is_nan() => "(missing)".into(),

@@ -18,6 +18,14 @@ pub(crate) struct Column {
 impl Column {
     /// Each distinct value in rising order, with the sum of its weights.
     pub fn tally(mut self) -> Vec<(f64, f64)> {
+        let is_code = |&(value, _): &(f64, f64)| f64::from(value as u32) == value;
+        let most = self.present.iter().fold(0.0, |most: f64, &(value, _)| most.max(value)) as usize;
+        // Codes are counted, which adds each one's weights in the same order as the stable sort does.
+        if most < self.present.len() && self.present.iter().all(is_code) {
+            let mut sums = vec![0.0; most + 1];
+            self.present.iter().for_each(|&(code, weight)| sums[code as usize] += weight);
+            return (0..).map(f64::from).zip(sums).filter(|&(_, sum)| sum > 0.0).collect();
+        }
         self.present.sort_by(|a, b| a.0.total_cmp(&b.0));
         let runs = self.present.chunk_by(|a, b| a.0 == b.0);
         runs.map(|run| (run[0].0, run.iter().map(|(_, weight)| weight).sum())).collect()

@@ -1,6 +1,7 @@
 //! Filling each missing value with a typical value of its column.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::cell::Value;
 use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, argmax};
 use tuidao_core::prelude::*;
@@ -54,7 +55,8 @@ enum StrategyName {
     Constant,
 }
 
-/// Fills missing values. A category column gets its most frequent code, whatever the strategy.
+/// Fills missing values. A category column gets its most frequent level, whatever the strategy, or else
+/// [`fill_level`](Self::fill_level).
 ///
 /// A column with no value at all in the fit is kept and filled with 0, unless
 /// [`keep_empty_features`](Self::keep_empty_features) is off.
@@ -72,6 +74,7 @@ enum StrategyName {
 pub struct SimpleImputer {
     strategy: StrategyName,
     fill_value: Option<f64>,
+    fill_level: Option<String>,
     add_indicator: bool,
     keep_empty_features: bool,
     #[serde(skip)]
@@ -83,6 +86,7 @@ impl Default for SimpleImputer {
         Self {
             strategy: StrategyName::Mean,
             fill_value: None,
+            fill_level: None,
             add_indicator: false,
             keep_empty_features: true,
             monitor: Monitor::default(),
@@ -112,6 +116,12 @@ impl SimpleImputer {
         Self { strategy, fill_value, ..self }
     }
 
+    /// Fills each category that has levels with this one, such as "missing". It need not occur in the fit.
+    #[must_use]
+    pub fn fill_level(self, level: impl ToString) -> Self {
+        Self { fill_level: Some(level.to_string()), ..self }
+    }
+
     setters! {
         /// Whether a column that has no value in the fit stays in the output. Default: true.
         keep_empty_features: bool,
@@ -135,10 +145,18 @@ impl FitUnsupervised for SimpleImputer {
             StrategyName::MostFrequent => Strategy::MostFrequent,
             StrategyName::Constant => Strategy::Constant(constant),
         };
-        let schema = x.schema()?;
+        let (mut schema, level) = (x.schema()?, self.fill_level.as_slice());
+        for j in 0..x.ncols() {
+            schema = schema.with_more_levels(j, level);
+        }
         let found = map_columns(x, weights, &self.monitor, |j, column| {
-            let is_category = schema.kinds()[j] == ColumnKind::Category;
-            let strategy = if is_category { Strategy::MostFrequent } else { for_numbers };
+            let strategy = match level {
+                [level] if schema.has_levels(j) => Strategy::Constant(
+                    schema.convert(j, &[Value::Text(level.into())], false)?.numbers[0],
+                ),
+                _ if schema.kinds()[j] == ColumnKind::Category => Strategy::MostFrequent,
+                _ => for_numbers,
+            };
             let (has_gaps, is_empty) = (column.missing > 0.0, column.present.is_empty());
             Ok(ColumnFill { has_gaps, is_empty, value: strategy.fill(column)? })
         })?;

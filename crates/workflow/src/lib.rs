@@ -20,6 +20,7 @@ mod one_hot;
 mod ordinal;
 mod permutation;
 mod pipeline;
+mod present_moments;
 mod scaler;
 pub mod scoring;
 mod search;
@@ -32,6 +33,8 @@ pub use one_hot::{Dropped, OneHotEncoder, OneHotModel};
 pub use ordinal::{OrdinalEncoder, OrdinalModel};
 pub use permutation::PermutationImportance;
 pub use pipeline::{Pipeline, PipelineModel, Supervised, Unsupervised};
+#[doc(hidden)]
+pub use present_moments::{PresentMoments, ScalerRequest};
 pub use scaler::{ScalerModel, StandardScaler};
 pub use search::{Candidate, Search, SearchSpace};
 pub use tuidao_core::split::{GroupKFold, TimeSeriesSplit};

@@ -114,8 +114,13 @@ impl FitUnsupervised for OneHotEncoder {
         check::non_negative("min_frequency", self.min_frequency.unwrap_or(0.0))?;
         check_handle_unknown(self.handle_unknown)?;
         check::at_least("max_categories", self.max_categories.unwrap_or(1), 1)?;
-        let (categories, counts) =
-            Categories::learn(x, weights, self.columns.as_deref(), &self.monitor)?;
+        let (categories, counts) = Categories::learn(
+            x,
+            weights,
+            self.columns.as_deref(),
+            self.handle_unknown,
+            &self.monitor,
+        )?;
         let block = |j| categories.values(j).map(|_| self.block(&counts[j], weights.total()));
         let blocks: Vec<_> = (0..x.ncols()).map(block).collect();
         if let Some(j) = blocks.iter().position(|block| width(block) > MAX_WIDTH) {

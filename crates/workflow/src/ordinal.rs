@@ -1,6 +1,7 @@
 //! Ordinal encoding: a category's rank as a number.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::cell::Value;
 use tuidao_core::matrix::Missing;
 use tuidao_core::model::{Evaluate, fill_by_rows, to_dmatrix};
 use tuidao_core::prelude::*;
@@ -77,12 +78,10 @@ fn given_ranks(categories: &Categories, j: usize, ranked: &[String]) -> Result<V
     let refuse = |problem: String| Error::parameter("order", format!("of column {j} {problem}"));
     let seen =
         categories.values(j).ok_or_else(|| refuse("is given, but it is not encoded".into()))?;
-    let levels = categories.schema().levels().map_or(&[][..], |levels| &levels[j]);
-    let codes: std::collections::BTreeMap<String, f64> =
-        levels.iter().zip(0u32..).map(|(level, code)| (level.to_string(), code.into())).collect();
-    let value = |name: &String| match levels {
-        [] => name.parse().ok().filter(|value: &f64| value.is_finite()),
-        _ => codes.get(name).copied(),
+    let value = |name: &String| {
+        let converted = categories.schema().convert(j, &[Value::Text(name.into())], false).ok()?;
+        Some(converted.numbers[0])
+            .filter(|number| number.is_finite() && converted.unseen.is_empty())
     };
     let ranks =
         ranked.iter().enumerate().filter_map(|(rank, name)| Some((value(name)? + 0.0, rank)));
@@ -98,6 +97,10 @@ fn given_ranks(categories: &Categories, j: usize, ranked: &[String]) -> Result<V
 }
 
 fn rank_of(ranks: &[(f64, usize)], value: f64) -> Option<usize> {
+    // A code is nearly always its own place.
+    if let Some(&(_, rank)) = ranks.get(value as usize).filter(|(seen, _)| *seen == value) {
+        return Some(rank);
+    }
     ranks.binary_search_by(|(seen, _)| seen.total_cmp(&(value + 0.0))).ok().map(|at| ranks[at].1)
 }
 
@@ -106,11 +109,20 @@ impl FitUnsupervised for OrdinalEncoder {
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<OrdinalModel> {
         check_handle_unknown(self.handle_unknown)?;
-        let (categories, _) =
-            Categories::learn(x, weights, self.columns.as_deref(), &self.monitor)?;
+        let (mut categories, _) = Categories::learn(
+            x,
+            weights,
+            self.columns.as_deref(),
+            self.handle_unknown,
+            &self.monitor,
+        )?;
         let rising = |j| categories.values(j).map(|seen| seen.iter().copied().zip(0..).collect());
         let mut ranks: Vec<Option<Vec<_>>> = (0..x.ncols()).map(rising).collect();
         for (j, ranked) in &self.orders {
+            if *j < x.ncols() {
+                let schema = categories.schema().clone().with_more_levels(*j, ranked);
+                categories = categories.with_schema(schema)?;
+            }
             let given = given_ranks(&categories, *j, ranked)?;
             ranks[*j] = Some(given);
         }

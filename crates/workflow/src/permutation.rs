@@ -71,7 +71,8 @@ impl PermutationImportance {
 
         let rows: Vec<usize> =
             (0..x.nrows()).filter(|&row| data.weights().get(row) > 0.0).collect();
-        let values = x.try_to_dmatrix()?;
+        // The model needs the levels, as they may differ from its own.
+        let (values, schema) = (x.try_to_dmatrix()?, x.kinds().map(|_| x.schema()).transpose()?);
         let columns: Vec<&[f64]> = values.as_slice().chunks(x.nrows()).collect();
         in_order(&columns, |j, column| {
             let decrease = |repeat: usize| {
@@ -81,7 +82,8 @@ impl PermutationImportance {
                 rows.iter().zip(from).for_each(|(&to, from)| shuffled[to] = column[from]);
                 let mut columns = columns.clone();
                 columns[j] = &shuffled;
-                let x = &Matrix::from_slices(columns, Order::ColumnMajor)?;
+                let x = Matrix::from_slices(columns, Order::ColumnMajor)?;
+                let x = &schema.iter().try_fold(x, |x, schema| x.with_schema(schema))?;
                 Ok(unshuffled - score(model, &HeldOut { x, ..held_out })?)
             };
             (0..self.n_repeats).map(decrease).collect::<Result<_>>().map(Scores)

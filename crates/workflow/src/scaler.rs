@@ -5,18 +5,21 @@
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Missing;
-use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
-use tuidao_core::moments::Table;
+use tuidao_core::model::{Evaluate, check_kept, fill_by_rows, to_dmatrix};
+use tuidao_core::moments::{Moments, Table};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
-use tuidao_core::stream::{BatchSource, ColumnSummary, SummariseColumns};
+use tuidao_core::stream::{BatchSource, ColumnSummary};
 use tuidao_core::{memory, setters};
 
+use crate::present_moments::{ByColumn, PresentMoments, ScalerRequest};
 use crate::{Result, format1};
 
 /// Gives each feature mean 0 and variance 1. A constant feature is only centred.
+///
+/// Missing values are left out of the fit, and stay missing. So does a feature that had no value.
 ///
 /// ```
 /// use tuidao_workflow::{StandardScaler, prelude::*};
@@ -72,20 +75,30 @@ impl StandardScaler {
     /// # Ok::<(), tuidao_workflow::Error>(())
     /// ```
     pub fn fit_summary(&self, summary: &impl AsRef<ColumnSummary>) -> Result<ScalerModel> {
-        let features = summary.as_ref().features()?;
-        let moments = features.moments()?;
-        let variances = moments.variances();
+        self.model(ByColumn::of_summary(summary.as_ref())?)
+    }
+
+    fn model(&self, ByColumn { schema, total_weight, columns }: ByColumn) -> Result<ScalerModel> {
+        let each = |value: fn(&Moments) -> f64| Vec::from_iter(columns.iter().map(value));
+        let weights = each(|column| column.mean.weight());
+        let variances =
+            each(|column| column.squares[0] / column.mean.weight().max(f64::MIN_POSITIVE));
         let fitted = Record {
             settings: SavedSettings::of(self),
-            schema: features.schema()?.clone(),
-            mean: moments.mean.values(),
-            mean_remainder: moments.mean.remainders(),
+            schema,
+            mean: each(|column| column.mean.values()[0]),
+            mean_remainder: each(|column| column.mean.remainders()[0]),
             scales: variances
                 .iter()
                 .map(|&v| if self.with_std && v > 0.0 { v.sqrt() } else { 1.0 })
                 .collect(),
             variances,
-            total_weight: features.total_weight(),
+            total_weight,
+            present_weights: if weights.iter().all(|&w| w == total_weight) {
+                vec![]
+            } else {
+                weights
+            },
             with_mean: self.with_mean,
             with_std: self.with_std,
         };
@@ -98,17 +111,17 @@ impl FitUnsupervised for StandardScaler {
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<ScalerModel> {
         x.check_numbers()?;
-        self.fit_summary(&ColumnSummary::of(&Table::new(x, weights), &self.monitor)?)
+        self.model(PresentMoments::of(&Table::new(x, weights), &self.monitor)?.by_column()?)
     }
 }
 
 /// One pass.
 impl FitBatches for StandardScaler {
     type Model = ScalerModel;
-    type Request = SummariseColumns;
+    type Request = ScalerRequest;
 
-    fn fit_source(&self, source: &dyn BatchSource<SummariseColumns>) -> Result<ScalerModel> {
-        self.fit_summary(&source.aggregate(SummariseColumns, &self.monitor)?)
+    fn fit_source(&self, source: &dyn BatchSource<ScalerRequest>) -> Result<ScalerModel> {
+        self.model(source.aggregate(ScalerRequest, &self.monitor)?.by_column()?)
     }
 }
 
@@ -131,6 +144,9 @@ struct Record {
     #[serde(with = "array")]
     variances: Vec<f64>,
     total_weight: f64,
+    /// Σw over the values of each column; none if there were no gaps.
+    #[serde(default, with = "array")]
+    present_weights: Vec<f64>,
     with_mean: bool,
     with_std: bool,
 }
@@ -139,6 +155,9 @@ impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
         for values in [&self.mean, &self.mean_remainder, &self.scales, &self.variances] {
             ensure_finite("moments", values, self.schema.n_columns())?;
+        }
+        if !self.present_weights.is_empty() {
+            ensure_finite("weights", &self.present_weights, self.schema.n_columns())?;
         }
         ensure(
             self.total_weight.is_finite() && self.scales.iter().all(|&scale| scale > 0.0),
@@ -168,6 +187,11 @@ impl ScalerModel {
         self.0.total_weight
     }
 
+    /// Σw over the values of each feature, if the fit saw gaps.
+    pub fn present_weights(&self) -> Option<&[f64]> {
+        Some(&self.0.present_weights[..]).filter(|weights| !weights.is_empty())
+    }
+
     /// Whether the mean is subtracted.
     pub fn with_mean(&self) -> bool {
         self.0.with_mean
@@ -185,14 +209,14 @@ impl ScalerModel {
         let (z, p) = (z.as_matrix()?, self.n_features());
         self.schema().check_matches(&z)?;
         let mut out = memory::zeros(z.nrows() * p)?;
-        fill_by_rows(&z, Missing::Refused, &mut out, |rows, out| {
+        fill_by_rows(&z, Missing::Allowed, &mut out, |rows, out| {
             for ((out, z), (mean, remainder, scale)) in
                 out.iter_mut().zip(rows).zip(self.steps().cycle())
             {
                 *out = mean + (remainder + z * scale);
             }
         })?;
-        check_outputs(&out, p)?;
+        check_kept(&out, p, true)?;
         to_dmatrix(out, p)
     }
 
@@ -205,6 +229,9 @@ impl ScalerModel {
 }
 
 impl Evaluate for ScalerModel {
+    const MISSING: Missing = Missing::Allowed;
+    const KEEPS_MISSING: bool = true;
+
     fn input_schema(&self) -> &Schema {
         &self.0.schema
     }
@@ -217,6 +244,9 @@ impl Evaluate for ScalerModel {
         for ((out, x), (mean, remainder, scale)) in out.iter_mut().zip(row).zip(self.steps()) {
             *out = ((x - mean) - remainder) / scale;
         }
+        let valueless =
+            out.iter_mut().zip(&self.0.present_weights).filter(|(_, weight)| **weight == 0.0);
+        valueless.for_each(|(out, _)| *out = f64::NAN);
     }
 }
 
@@ -241,6 +271,7 @@ impl Stored for ScalerModel {
             scales: old.scales,
             variances: old.variances,
             total_weight: old.total_weight,
+            present_weights: Vec::new(),
             with_mean: old.with_mean,
             with_std: old.with_std,
         };

@@ -48,7 +48,7 @@ impl Booster {
     ///
     /// Fails on input that `predict` refuses.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
-        let x = x.as_matrix()?;
+        let x = x.as_matrix_like(self.schema())?;
         self.check_input(&x)?;
         x.check_values(Missing::Allowed)?;
         let trees = self.ensemble.trees_of(self.ensemble.rounds_in_use());

@@ -132,7 +132,7 @@ impl Booster {
 
     /// The raw scores, with a row for each row of `x`. Fails on input that `predict` refuses.
     pub fn raw_scores(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
-        let x = x.as_matrix()?;
+        let x = x.as_matrix_like(self.schema())?;
         self.check_input(&x)?;
         let mut out = memory::zeros(x.nrows().saturating_mul(self.n_scores()))?;
         fill_by_rows(&x, Missing::Allowed, &mut out, |rows, out| self.write_raw_scores(rows, out))

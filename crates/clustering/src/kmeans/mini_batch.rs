@@ -148,6 +148,7 @@ impl MiniBatchKMeans {
         x: impl AsMatrix,
         weights: Option<&[f64]>,
     ) -> Result<KMeansModel> {
+        let x = model.map_or_else(|| x.as_matrix(), |model| x.as_matrix_like(model.schema()))?;
         let (x, weights) = checked_shapes(&x, weights)?;
         self.partial_fit_checked(model, &x, &weights)
     }

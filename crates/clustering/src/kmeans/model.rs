@@ -121,7 +121,7 @@ impl KMeansModel {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn transform(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
-        to_dmatrix(self.distances(&x.as_matrix()?)?, self.n_clusters())
+        to_dmatrix(self.distances(&x.as_matrix_like(self.schema())?)?, self.n_clusters())
     }
 
     /// The values of [`transform`](Self::transform), row after row.
@@ -149,6 +149,7 @@ impl KMeansModel {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn inertia_of(&self, x: impl AsMatrix, weights: Option<&[f64]>) -> Result<f64> {
+        let x = x.as_matrix_like(self.schema())?;
         let (x, weights) = tuidao_core::fit::checked_shapes(&x, weights)?;
         self.inertia_checked(&x, &weights)
     }

@@ -2,40 +2,65 @@
 
 use nalgebra::{Dim, RawStorage};
 
-use super::{Float, Matrix, Order, Values};
+use super::{Float, Matrix, Order, Schema};
 use crate::Result;
+use crate::frame::Frame;
 
 /// A table of `f32` or `f64` that can be borrowed as a [`Matrix`].
 ///
 /// That is an nalgebra matrix or view, a slice, array or `Vec` of rows, a [`Matrix`], or, with the
 /// `ndarray` feature, an ndarray array or view. Values are copied only if neither rows nor columns
-/// are adjacent in memory.
+/// are adjacent in memory. A [`Frame`] is one too, whatever its columns hold, and
+/// so are record batches with the `arrow` feature.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a table of `f32` or `f64`",
     label = "this must hold rows, as `&[[1.0, 2.0], [3.0, 4.0]]` does",
     note = "for a single row, call `predict_row` or `transform_row`, or wrap it: `&[row]`",
-    note = "for a flat slice of several rows, use `Matrix::from_rows(values, nrows, ncols)`"
+    note = "for a flat slice of several rows, use `Matrix::from_rows(values, nrows, ncols)`",
+    note = "for structs or JSON objects, use `Frame::from_records(&records)` or `Frame::from_record`"
 )]
 pub trait AsMatrix {
     /// The view. Fails if the rows differ in length.
     fn as_matrix(&self) -> Result<Matrix<'_>>;
+
+    /// The view for a model that was fitted on `schema`, with any text or dates converted to its columns.
+    ///
+    /// Fails also if a column is absent, or a value has no exact conversion.
+    fn as_matrix_like<'s>(&'s self, schema: &'s Schema) -> Result<Matrix<'s>> {
+        if let Some(frame) = self.as_frame()? {
+            return frame.to_matrix_like(schema);
+        }
+        let x = self.as_matrix()?;
+        // An empty list of rows cannot show its width.
+        Ok(if (x.nrows(), x.ncols()) == (0, 0) { Matrix::empty(schema.n_columns()) } else { x })
+    }
+
+    /// The values before any conversion, unless they are plain numbers.
+    #[doc(hidden)]
+    fn as_frame(&self) -> Result<Option<Frame<'_>>> {
+        Ok(None)
+    }
+}
+
+/// Implements the trait for a type that lends another through `$inner`.
+macro_rules! forward {
+    ($self:ident => $inner:expr) => {
+        fn as_matrix(&$self) -> Result<Matrix<'_>> {
+            $inner.as_matrix()
+        }
+
+        fn as_matrix_like<'s>(&'s $self, schema: &'s Schema) -> Result<Matrix<'s>> {
+            $inner.as_matrix_like(schema)
+        }
+
+        fn as_frame(&$self) -> Result<Option<Frame<'_>>> {
+            $inner.as_frame()
+        }
+    };
 }
 
 impl<M: AsMatrix + ?Sized> AsMatrix for &M {
-    fn as_matrix(&self) -> Result<Matrix<'_>> {
-        (**self).as_matrix()
-    }
-}
-
-impl AsMatrix for Matrix<'_> {
-    fn as_matrix(&self) -> Result<Matrix<'_>> {
-        let values = match &self.values {
-            Values::F32(lanes) => Values::F32(lanes.borrowed()),
-            Values::F64(lanes) => Values::F64(lanes.borrowed()),
-        };
-        let (names, kinds) = (self.names().map(Into::into), self.kinds().map(Into::into));
-        Ok(Matrix { values, names, kinds, levels: self.levels.clone(), ..*self })
-    }
+    forward!(self => **self);
 }
 
 impl<T: Float> AsMatrix for [Vec<T>] {
@@ -54,18 +79,14 @@ impl<Row> AsMatrix for Vec<Row>
 where
     [Row]: AsMatrix,
 {
-    fn as_matrix(&self) -> Result<Matrix<'_>> {
-        self[..].as_matrix()
-    }
+    forward!(self => self[..]);
 }
 
 impl<Row, const ROWS: usize> AsMatrix for [Row; ROWS]
 where
     [Row]: AsMatrix,
 {
-    fn as_matrix(&self) -> Result<Matrix<'_>> {
-        self[..].as_matrix()
-    }
+    forward!(self => self[..]);
 }
 
 impl<T: Float, R: Dim, C: Dim, S: RawStorage<T, R, C>> AsMatrix for nalgebra::Matrix<T, R, C, S> {

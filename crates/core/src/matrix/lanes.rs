@@ -1,4 +1,4 @@
-//! The storage behind a matrix: lanes of adjacent values, each a row or each a column.
+//! The storage behind a matrix of one type: lanes of adjacent values, each a row or each a column.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::simd::vectorized;
 
 #[derive(Clone)]
-pub enum Values<'a> {
+pub enum Dense<'a> {
     F32(Lanes<'a, f32>),
     F64(Lanes<'a, f64>),
 }
@@ -23,8 +23,8 @@ pub enum Lanes<'a, T: Clone> {
 /// Moves between a typed slice and the untyped storage of a matrix.
 pub trait Sealed: Copy + Into<f64> + 'static {
     fn nearest(value: f64) -> Self;
-    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_>;
-    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>>;
+    fn wrap(lanes: Lanes<'_, Self>) -> Dense<'_>;
+    fn unwrap<'v, 'a>(values: &'v Dense<'a>) -> Option<&'v Lanes<'a, Self>>;
 }
 
 impl Sealed for f32 {
@@ -33,12 +33,12 @@ impl Sealed for f32 {
         value as f32
     }
 
-    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_> {
-        Values::F32(lanes)
+    fn wrap(lanes: Lanes<'_, Self>) -> Dense<'_> {
+        Dense::F32(lanes)
     }
 
-    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>> {
-        if let Values::F32(lanes) = values { Some(lanes) } else { None }
+    fn unwrap<'v, 'a>(values: &'v Dense<'a>) -> Option<&'v Lanes<'a, Self>> {
+        if let Dense::F32(lanes) = values { Some(lanes) } else { None }
     }
 }
 
@@ -48,12 +48,12 @@ impl Sealed for f64 {
         value
     }
 
-    fn wrap(lanes: Lanes<'_, Self>) -> Values<'_> {
-        Values::F64(lanes)
+    fn wrap(lanes: Lanes<'_, Self>) -> Dense<'_> {
+        Dense::F64(lanes)
     }
 
-    fn unwrap<'v, 'a>(values: &'v Values<'a>) -> Option<&'v Lanes<'a, Self>> {
-        if let Values::F64(lanes) = values { Some(lanes) } else { None }
+    fn unwrap<'v, 'a>(values: &'v Dense<'a>) -> Option<&'v Lanes<'a, Self>> {
+        if let Dense::F64(lanes) = values { Some(lanes) } else { None }
     }
 }
 

@@ -10,32 +10,54 @@ impl Schema {
         self.check_codes(x)
     }
 
-    /// Requires `x` to have these columns. Names, kinds and levels count where both sides state them.
+    /// Requires `x` to have these columns. Names, kinds, levels and types count where both state them.
     pub fn check_columns(&self, x: &Matrix) -> Result<()> {
         self.check_width(x.ncols())?;
-        let refuse = |column, problem: String, remedy: &str| {
-            let error = Error::input(problem).at_column(column).with_remedy(remedy);
-            Err(error.with_column_names(x.names().or(self.names())))
-        };
+        self.check_names(x)?;
+        if let Some((column, found, expected)) = first_difference(x.kinds(), Some(self.kinds())) {
+            let problem =
+                format!("the model was fitted with a {expected:?}, but x has a {found:?}");
+            return self.refuse(x, column, problem, "give the column as it was in the fit");
+        }
+        let Some(column) = self.first_recoded_column(x) else { return Ok(()) };
+        let problem = "x has other levels or another type than the model".into();
+        self.refuse(x, column, problem, "convert it with as_matrix_like")
+    }
+
+    fn refuse(&self, x: &Matrix, column: usize, problem: String, remedy: &str) -> Result<()> {
+        let error = Error::input(problem).at_column(column).with_remedy(remedy);
+        Err(error.with_column_names(x.names().or(self.names())))
+    }
+
+    /// Requires `x`, which is as wide as this schema, to have its names, if both have any.
+    pub(crate) fn check_names(&self, x: &Matrix) -> Result<()> {
         // LightGBM saves a name with underscores in place of its spaces.
         let differs = |(a, b): (&String, &String)| a != b && a.replace(' ', "_") != *b;
         if let (Some(found), Some(names)) = (x.names(), self.names())
+            && !std::ptr::eq(found, names)
             && let Some(column) = found.iter().zip(names).position(differs)
         {
             let expected = &names[column];
             let problem = format!("the model was fitted with {expected:?}, but x has another name");
-            return refuse(column, problem, "give the same columns in the same order");
-        }
-        if let Some((column, found, expected)) = first_difference(x.kinds(), Some(self.kinds())) {
-            let problem =
-                format!("the model was fitted with a {expected:?}, but x has a {found:?}");
-            return refuse(column, problem, "give the column as it was in the fit");
-        }
-        if let Some((column, ..)) = first_difference(x.levels(), self.levels()) {
-            let problem = "x codes its categories otherwise than the model".into();
-            return refuse(column, problem, "use the model's levels");
+            return self.refuse(x, column, problem, "give the same columns in the same order");
         }
         Ok(())
+    }
+
+    /// The first column whose numbers stand for something else in `x` than here.
+    pub(crate) fn first_recoded_column(&self, x: &Matrix) -> Option<usize> {
+        let mut types = self.types.iter().zip(&*x.types);
+        let has_other_type = types.position(|types| matches!(types, (Some(a), Some(b)) if a != b));
+        // A frame's schema lists no levels if it has no categories.
+        let levels = |j: usize| x.levels().map_or(&[][..], |levels| &levels[j]);
+        let is_typed = |j| self.value_type(j).is_some() && x.value_type(j).is_some();
+        let differs = |&j: &usize| {
+            (is_typed(j) || x.levels.is_some() && self.levels.is_some())
+                && !std::ptr::eq(levels(j), self.levels_of(j))
+                && levels(j) != self.levels_of(j)
+        };
+        let are_stated = x.levels.is_some() || !x.types.is_empty();
+        has_other_type.or_else(|| (0..x.ncols()).take_while(|_| are_stated).find(differs))
     }
 
     /// Requires each category of `x`, which is as wide as this schema, to hold codes or NaN.

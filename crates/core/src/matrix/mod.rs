@@ -1,8 +1,10 @@
-//! Borrowed input: one view of `f32` or `f64` values, stored by rows or by columns.
+//! Borrowed input: one view of `f32` or `f64` values by rows or by columns, or of a frame's columns.
 //!
 //! [`Matrix`] is not generic, so a model is compiled once, in its own crate. Models read it a block
 //! at a time, in the type and order that suit them; a block that already lies so is not copied.
 
+mod array;
+mod columnar;
 mod convert;
 mod float;
 mod lanes;
@@ -15,12 +17,16 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+#[doc(hidden)]
+pub use array::{Array, Numbers, Primitive, Validity};
+use columnar::Columnar;
 pub use convert::AsMatrix;
 pub use float::Float;
-use lanes::{Lanes, Values};
+use lanes::{Dense, Lanes};
 pub use schema::{ColumnKind, Schema};
 pub use values::Missing;
 
+pub use crate::cell::ValueType;
 use crate::label::AnyLabel;
 use crate::{Error, Result, memory};
 
@@ -31,6 +37,12 @@ pub enum Order {
     RowMajor,
     /// Column after column, as in Fortran and nalgebra.
     ColumnMajor,
+}
+
+#[derive(Clone)]
+enum Values<'a> {
+    Dense(Dense<'a>),
+    Columnar(Columnar<'a>),
 }
 
 /// A table with a row for each sample and a column for each feature.
@@ -51,6 +63,8 @@ pub struct Matrix<'a> {
     names: Option<Cow<'a, [String]>>,
     kinds: Option<Cow<'a, [ColumnKind]>>,
     levels: Option<Arc<[Vec<AnyLabel>]>>,
+    /// One for each column, or none.
+    types: Cow<'a, [Option<ValueType>]>,
 }
 
 impl<'a> Matrix<'a> {
@@ -105,7 +119,47 @@ impl<'a> Matrix<'a> {
     }
 
     fn of_lanes<T: Float>(lanes: Lanes<'a, T>, nrows: usize, ncols: usize, order: Order) -> Self {
-        Self { values: T::wrap(lanes), order, nrows, ncols, names: None, kinds: None, levels: None }
+        Self::of_values(Values::Dense(T::wrap(lanes)), nrows, ncols, order)
+    }
+
+    fn of_values(values: Values<'a>, nrows: usize, ncols: usize, order: Order) -> Self {
+        let types = Cow::default();
+        Self { values, order, nrows, ncols, names: None, kinds: None, levels: None, types }
+    }
+
+    /// One or more columns of `nrows` rows each.
+    pub(crate) fn of_arrays(arrays: Vec<Arc<Array<'a>>>, nrows: usize) -> Self {
+        let ncols = arrays.len();
+        let values = match arrays.iter().map(|array| array.as_f64_slice()).collect() {
+            Some(slices) => Values::Dense(Dense::F64(Lanes::Scattered(slices))),
+            None => Values::Columnar(Columnar::new(arrays)),
+        };
+        Self::of_values(values, nrows, ncols, Order::ColumnMajor)
+    }
+
+    /// No rows of `ncols` columns.
+    pub(crate) fn empty(ncols: usize) -> Self {
+        Self::of_lanes::<f64>(
+            Lanes::Packed { values: Cow::default(), len: ncols },
+            0,
+            ncols,
+            Order::RowMajor,
+        )
+    }
+
+    /// A view of all of it.
+    pub(crate) fn borrowed(&self) -> Matrix<'_> {
+        self.with_values(match &self.values {
+            Values::Dense(Dense::F32(lanes)) => Values::Dense(Dense::F32(lanes.borrowed())),
+            Values::Dense(Dense::F64(lanes)) => Values::Dense(Dense::F64(lanes.borrowed())),
+            Values::Columnar(columns) => Values::Columnar(columns.clone()),
+        })
+    }
+
+    fn with_values<'s>(&'s self, values: Values<'s>) -> Matrix<'s> {
+        let (names, kinds) = (self.names().map(Into::into), self.kinds().map(Into::into));
+        let (levels, types) = (self.levels.clone(), self.types[..].into());
+        Matrix { values, names, kinds, levels, types, ..*self }
     }
 
     /// Names the columns. A model keeps the names, and refuses input that has other ones.
@@ -154,13 +208,19 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// Gives the columns the names, kinds and levels that `schema` states.
+    /// Gives the columns the names, kinds, levels and types that `schema` states.
     pub fn with_schema(mut self, schema: &Schema) -> Result<Self> {
         schema.check_width(self.ncols)?;
         self.names = schema.names().map(|names| names.to_vec().into());
         self.kinds = Some(schema.kinds().to_vec().into());
-        self.levels = schema.levels().map(Into::into);
+        (self.levels, self.types) = (schema.levels.clone(), schema.types.clone().into());
         Ok(self)
+    }
+
+    /// The same without a copy, for a schema of this width.
+    pub(crate) fn described_by(self, schema: &'a Schema) -> Self {
+        let (names, kinds) = (schema.names().map(Into::into), Some(schema.kinds().into()));
+        Self { names, kinds, levels: schema.levels.clone(), types: schema.types[..].into(), ..self }
     }
 
     fn one_per_column<T: Clone>(
@@ -193,7 +253,10 @@ impl<'a> Matrix<'a> {
 
     /// Whether the values are stored as `f32`.
     pub fn is_f32(&self) -> bool {
-        matches!(self.values, Values::F32(_))
+        match &self.values {
+            Values::Dense(dense) => matches!(dense, Dense::F32(_)),
+            Values::Columnar(columns) => columns.is_f32,
+        }
     }
 
     /// The names of the columns, if given.
@@ -211,10 +274,17 @@ impl<'a> Matrix<'a> {
         self.levels.as_deref()
     }
 
+    /// What `column` held before it became numbers, if that is known.
+    pub fn value_type(&self, column: usize) -> Option<ValueType> {
+        self.types.get(column).copied().flatten()
+    }
+
     /// The columns, as a model stores them. Fails if there are none.
     pub fn schema(&self) -> Result<Schema> {
         let kinds = self.kinds().map_or_else(|| vec![ColumnKind::Number; self.ncols], Vec::from);
-        Schema::with_levels(kinds, self.names().map(Vec::from), self.levels().map(Vec::from))
+        let mut schema = Schema::new(kinds, self.names().map(Vec::from))?;
+        (schema.levels, schema.types) = (self.levels.clone(), self.types.to_vec());
+        Ok(schema)
     }
 
     /// One value. Panics outside the table, as indexing does.
@@ -222,8 +292,12 @@ impl<'a> Matrix<'a> {
     pub fn get(&self, row: usize, column: usize) -> f64 {
         let (lane, at) = if self.order == Order::RowMajor { (row, column) } else { (column, row) };
         match &self.values {
-            Values::F32(lanes) => lanes.lane(lane)[at].into(),
-            Values::F64(lanes) => lanes.lane(lane)[at],
+            Values::Dense(Dense::F32(lanes)) => lanes.lane(lane)[at].into(),
+            Values::Dense(Dense::F64(lanes)) => lanes.lane(lane)[at],
+            Values::Columnar(columns) => {
+                assert!(row < self.nrows);
+                columns.get(row, column)
+            }
         }
     }
 
@@ -244,8 +318,11 @@ impl<'a> Matrix<'a> {
     ) -> &'s [T] {
         let (lanes, within) = self.as_lanes(rows.clone(), columns.clone());
         let same_order = order == self.order || lanes.len() == 1;
-        let borrowed = T::unwrap(&self.values).and_then(|typed| typed.contiguous(&lanes, &within));
-        if let Some(values) = borrowed.filter(|_| same_order) {
+        if let Values::Dense(dense) = &self.values
+            && same_order
+            && let Some(values) =
+                T::unwrap(dense).and_then(|typed| typed.contiguous(&lanes, &within))
+        {
             return values;
         }
         scratch.resize(rows.len() * columns.len(), T::default());
@@ -265,10 +342,12 @@ impl<'a> Matrix<'a> {
         let (lanes, within) = self.as_lanes(rows, columns);
         match (&self.values, order == self.order) {
             _ if out.is_empty() => {}
-            (Values::F32(values), true) => values.copy(lanes, within, out),
-            (Values::F64(values), true) => values.copy(lanes, within, out),
-            (Values::F32(values), false) => values.transpose(lanes, within, out),
-            (Values::F64(values), false) => values.transpose(lanes, within, out),
+            (Values::Dense(Dense::F32(values)), true) => values.copy(lanes, within, out),
+            (Values::Dense(Dense::F64(values)), true) => values.copy(lanes, within, out),
+            (Values::Columnar(values), true) => values.copy(lanes, within, out),
+            (Values::Dense(Dense::F32(values)), false) => values.transpose(lanes, within, out),
+            (Values::Dense(Dense::F64(values)), false) => values.transpose(lanes, within, out),
+            (Values::Columnar(values), false) => values.transpose(lanes, within, out),
         }
     }
 
@@ -280,11 +359,14 @@ impl<'a> Matrix<'a> {
     pub fn slice_rows(&self, rows: Range<usize>) -> Matrix<'_> {
         let (lanes, within) = self.as_lanes(rows.clone(), 0..self.ncols);
         let values = match &self.values {
-            Values::F32(all) => Values::F32(all.window(lanes, within)),
-            Values::F64(all) => Values::F64(all.window(lanes, within)),
+            Values::Dense(Dense::F32(all)) => Values::Dense(Dense::F32(all.window(lanes, within))),
+            Values::Dense(Dense::F64(all)) => Values::Dense(Dense::F64(all.window(lanes, within))),
+            Values::Columnar(all) => {
+                assert!(rows.end <= self.nrows);
+                Values::Columnar(all.without_first_rows(rows.start))
+            }
         };
-        let (names, kinds) = (self.names().map(Into::into), self.kinds().map(Into::into));
-        Matrix { values, names, kinds, levels: self.levels.clone(), nrows: rows.len(), ..*self }
+        Matrix { nrows: rows.len(), ..self.with_values(values) }
     }
 
     /// A copy of the given rows, with this table's type and columns.
@@ -298,6 +380,7 @@ impl<'a> Matrix<'a> {
             names: self.names().map(|names| names.to_vec().into()),
             kinds: self.kinds().map(|kinds| kinds.to_vec().into()),
             levels: self.levels.clone(),
+            types: self.types.to_vec().into(),
             ..if self.is_f32() { self.gather::<f32>(rows) } else { self.gather::<f64>(rows) }?
         })
     }

@@ -64,10 +64,12 @@ impl Matrix<'_> {
         match self.kinds().unwrap_or_default().iter().position(|&kind| kind == ColumnKind::Category)
         {
             None => Ok(()),
-            Some(column) => Err(Error::input("x has a category")
-                .at_column(column)
-                .with_column_names(self.names())
-                .with_remedy("one-hot encode it, or use a tree model")),
+            Some(column) => {
+                Err(Error::input("this model needs numbers, but x has text or a category")
+                    .at_column(column)
+                    .with_column_names(self.names())
+                    .with_remedy("encode it with OneHotEncoder, or use a tree model"))
+            }
         }
     }
 

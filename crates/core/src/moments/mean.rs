@@ -1,5 +1,7 @@
 //! Column means, kept in two parts.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::storage::{ensure, ensure_finite};
@@ -39,9 +41,10 @@ impl Mean {
         self.origin.iter().zip(&self.offset).map(remainder).collect()
     }
 
-    /// The means of the first `width` columns.
-    pub(crate) fn first(&self, width: usize) -> Self {
-        let (origin, offset) = (self.origin[..width].to_vec(), self.offset[..width].to_vec());
+    /// The means of some of the columns.
+    pub(crate) fn select(&self, columns: Range<usize>) -> Self {
+        let (origin, offset) =
+            (self.origin[columns.clone()].to_vec(), self.offset[columns].to_vec());
         Self { weight: self.weight, origin, offset }
     }
 

@@ -51,6 +51,12 @@ impl Moments {
         self
     }
 
+    /// The moments of one column.
+    #[must_use]
+    pub fn column(&self, j: usize) -> Self {
+        Self { mean: self.mean.select(j..j + 1), squares: vec![self.squares[j]] }
+    }
+
     /// The variance of each column, with Σw as the divisor.
     pub fn variances(&self) -> Vec<f64> {
         self.squares.iter().map(|squares| squares / self.mean.weight()).collect()

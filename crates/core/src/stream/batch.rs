@@ -141,6 +141,7 @@ impl<'a> BatchView<'a> {
     pub fn summarise_checked<S>(
         &self,
         index: usize,
+        missing: Missing,
         summarise: impl FnOnce(&CheckedBatch) -> Result<S>,
     ) -> Result<Option<S>> {
         let (x, RowData { targets, labels, classes, weights }) = (&self.x, self.row_data);
@@ -151,7 +152,7 @@ impl<'a> BatchView<'a> {
         x.check_numbers()?;
         targets.iter().try_for_each(|target| check::finite("y", target))?;
         if weights.as_ref().is_some_and(|weights| weights.iter().all(|&weight| weight == 0.0)) {
-            return x.check_values(Missing::Refused).map(|()| None);
+            return x.check_values(missing).map(|()| None);
         }
         let targets: Vec<&[f64]> = targets.iter().map(Vec::as_slice).collect();
         let weights = Weights::new(weights.as_deref(), x.nrows())?;
@@ -223,7 +224,12 @@ impl BatchSchema {
     /// Requires `later` rows to have these columns.
     pub(crate) fn check_same(&self, later: &Self) -> Result<()> {
         self.widths().check_same(later.widths())?;
-        if self == later {
+        let (earlier_schema, later_schema) = (&self.schema, &later.schema);
+        let types = |j| (earlier_schema.value_type(j), later_schema.value_type(j));
+        let has_other_type = |j| matches!(types(j), (Some(a), Some(b)) if a != b);
+        if earlier_schema.names() == later_schema.names()
+            && !(0..earlier_schema.n_columns()).any(has_other_type)
+        {
             return Ok(());
         }
         let name = |columns: &Self, j: usize| match columns.schema.names() {
@@ -236,7 +242,7 @@ impl BatchSchema {
                 let (now, before) = (name(later, j), name(self, j));
                 Error::input(format!("x has {now} where it had {before} before")).at_column(j)
             }
-            None => Error::input("the columns of x are of other kinds than they were before"),
+            None => Error::input("the columns of x are of other types than they were before"),
         };
         Err(error.with_remedy("give the same columns in the same order"))
     }

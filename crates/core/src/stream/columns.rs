@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::batch::{Batch, BatchSchema, CheckedBatch, Widths, in_batch, no_rows};
 use super::format1;
 use super::request::{Merge, Request};
-use crate::matrix::{AsMatrix, Schema};
+use crate::matrix::{AsMatrix, Missing, Schema};
 use crate::moments::{Mean, Moments, SMALLEST_SQUARES, Table, underflow};
 use crate::storage::{self, Stored, Valid, Validate, ensure, ensure_finite};
 use crate::{Monitor, Result};
@@ -107,7 +107,9 @@ impl ColumnSummary {
         let index = self.count_batch();
         let summarise =
             |batch: &CheckedBatch| self.merge(&Self::of(&batch.table, &Monitor::default())?);
-        let outcome = batch.view().and_then(|batch| batch.summarise_checked(index, summarise));
+        let outcome = batch
+            .view()
+            .and_then(|batch| batch.summarise_checked(index, Missing::Refused, summarise));
         outcome.map(drop).map_err(in_batch("batch", index))
     }
 
@@ -179,7 +181,7 @@ impl ColumnSummary {
             Valid::fitted(ColumnStats {
                 columns: BatchSchema { n_targets: 0, ..stats.columns.clone() },
                 n_rows: stats.n_rows,
-                moments: Moments { mean: mean.first(p), squares: squares[..p].to_vec() },
+                moments: Moments { mean: mean.select(0..p), squares: squares[..p].to_vec() },
                 underflowed_columns: stats
                     .underflowed_columns
                     .iter()

@@ -4,12 +4,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::batch::CheckedBatch;
+use crate::matrix::Missing;
 use crate::{Monitor, Result};
 
 /// For implementors: a summary that each batch can compute by itself.
 pub trait Request: Serialize + DeserializeOwned {
     /// The name of this kind of request in a message.
     const KIND: &'static str;
+
+    /// Whether the features may have NaN.
+    const MISSING: Missing = Missing::Refused;
 
     /// The summary of one batch, or of several.
     type Summary: Merge + Serialize + DeserializeOwned;

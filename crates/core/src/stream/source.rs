@@ -70,8 +70,8 @@ impl<R: Request> RequestMessage<R> {
         if let Some((before, found)) = self.widths.zip(batch.widths()) {
             before.check_same(found)?;
         }
-        let summary =
-            batch.summarise_checked(index, |batch| self.request.summarise(batch, monitor))?;
+        let summary = batch
+            .summarise_checked(index, R::MISSING, |batch| self.request.summarise(batch, monitor))?;
         let (columns, labels) = match self.widths {
             None => (batch.columns()?, batch.labels().iter().cloned().collect()),
             Some(_) => (None, BTreeSet::new()),

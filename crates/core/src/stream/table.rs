@@ -12,7 +12,7 @@ use super::format1;
 use super::request::{Merge, Request};
 use crate::linalg::faer::{Mat, MatRef};
 use crate::linalg::{Scatter, Triangle, absorb_rows, as_rows, pack_lower, unpack_lower};
-use crate::matrix::AsMatrix;
+use crate::matrix::{AsMatrix, Missing};
 use crate::moments::{Mean, Moments, SMALLEST_SQUARES, Table};
 use crate::simd::dot;
 use crate::storage::{self, Stored, Valid, Validate, ensure, ensure_finite};
@@ -88,7 +88,9 @@ impl TableSummary {
     pub fn update<X: AsMatrix, Y>(&mut self, batch: &Batch<X, Y>) -> Result<()> {
         let index = self.0.columns.count_batch();
         let summarise = |batch: &CheckedBatch| self.add(&batch.table, &Monitor::default());
-        let outcome = batch.view().and_then(|batch| batch.summarise_checked(index, summarise));
+        let outcome = batch
+            .view()
+            .and_then(|batch| batch.summarise_checked(index, Missing::Refused, summarise));
         outcome.map(drop).map_err(in_batch("batch", index))
     }
 

@@ -253,7 +253,7 @@ impl LeastSquaresSummary {
         x: impl AsMatrix,
         weights: Option<&[f64]>,
     ) -> Result<Vec<(f64, f64)>> {
-        let x = x.as_matrix()?;
+        let x = x.as_matrix_like(self.model.schema())?;
         if weights.is_some() && self.weight_type != WeightType::Precision {
             return Err(Error::parameter(
                 "weight_type",

@@ -94,7 +94,7 @@ impl<C: Class> LogisticModel<C> {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds NaN or infinity.
     pub fn decision_function(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
-        let (x, k) = (x.as_matrix()?, self.scores().len());
+        let (x, k) = (x.as_matrix_like(self.schema())?, self.scores().len());
         self.schema().check_matches(&x)?;
         let mut out = memory::zeros(x.nrows().saturating_mul(k))?;
         fill_by_rows(&x, Missing::Refused, &mut out, |rows, out| {

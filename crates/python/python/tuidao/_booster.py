@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d
 
-from tuidao import _tuidao
-from tuidao._estimator import Estimator, row_weights
-from tuidao._importing import ImportedLevels, import_model
-from tuidao._job import FEATURES, Floats, Job, Runner, Table
+from tuidao import _columns, _frames, _tuidao
+from tuidao._estimator import Estimator, numeric_targets, row_weights
+from tuidao._importing import import_model
+from tuidao._job import Floats, Job, Runner, Table
 from tuidao._parameters import method, python_only, unsupported
 from tuidao._tuidao import Model
 
@@ -63,7 +63,7 @@ PARAMETERS = """
         1, 0 or -1 for each column, or a dict of them by column name.
     feature_types
         "c" for each column of codes 0, 1, 2 that is a category, and "q" for a number. A frame's
-        categorical columns are categories without it.
+        text and categorical columns are categories without it.
     max_cat_to_onehot, max_cat_threshold
         Below how many categories one is split from the rest, and the most on a split's small side.
     base_score
@@ -130,7 +130,8 @@ class Booster(Estimator):
     sampling_method: str | None = unsupported(None, "uniform")
     tree_method: str | None = unsupported(None, "auto", "hist")
 
-    _takes_gaps_and_categories = True
+    _takes_gaps = True
+    _has_imported_categories = False
 
     def fit(
         self: B,
@@ -213,10 +214,10 @@ class Booster(Estimator):
 
     def _fit_rounds(self, X: Any, y: Any, weights: Any, options: FitOptions) -> Model:
         start = options.start
-        rows = X if start is None else start._encoded(X)
+        rows = X if start is None else start._coded(X)
         job = self._job(rows, y, weights, row_groups=options.groups)
         model = self._prepare(job, options)
-        job.params["eval_set"] = [self._eval_set(*given) for given in options.eval_sets]
+        job.params["eval_set"] = [self._eval_set(start, *given) for given in options.eval_sets]
         return self._boost(job, model)
 
     def _prepare(self, job: Job, options: FitOptions) -> Model | None:
@@ -234,7 +235,7 @@ class Booster(Estimator):
 
     def _eval_target(self, y: Any) -> NDArray[Any]:
         """A validation set's `y` as Rust takes it."""
-        return np.asarray(y, dtype=np.float64)
+        return numeric_targets(y)
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
         if not (
@@ -259,7 +260,7 @@ class Booster(Estimator):
         settings = super(Booster, given)._settings()
         if is_integer:
             settings["random_state"] = int(seed) % 2**64
-        names = list(getattr(self, "feature_names_in_", ()))
+        names = self._column_labels or []
         settings["monotone_constraints"] = _directions(settings["monotone_constraints"], names)
         if isinstance(self.feature_types, str):
             settings["feature_types"] = list(self.feature_types)
@@ -270,28 +271,33 @@ class Booster(Estimator):
     def _runner(self) -> Runner:
         runner = super()._runner()
         # In XGBoost, 0 stands for all cores.
-        return dataclasses.replace(runner, n_jobs=runner.n_jobs or None)
+        runner.n_jobs = runner.n_jobs or None
+        return runner
 
     def _continue_from(self, start: Any, job: Job) -> None:
-        """Read the input as the model `start` does."""
-        self._levels = getattr(start, "_levels", {})
-        job.x.categorical = start._fitted().categorical
+        """Read later input as the model `start` does."""
+        self._layout = start._layout
 
-    def _eval_set(self, X: Any, y: Any, weights: Any) -> tuple[Table, NDArray[Any], Floats | None]:
-        values = validate_data(self, self._encoded(X), reset=False, **FEATURES)
-        return Table(values), self._eval_target(column_or_1d(y)), row_weights(weights, len(values))
+    def _eval_set(
+        self, start: Any, X: Any, y: Any, weights: Any
+    ) -> tuple[Table, NDArray[Any], Floats | None]:
+        values, labels, schema = _frames.read(X) if start is None else start._coded(X)
+        _columns.check(self, X, labels, values.shape[1])
+        table = Table(values, is_coded=schema is not None)
+        return table, self._eval_target(column_or_1d(y)), row_weights(weights, len(values))
 
-    def _adopt(self, model: Model) -> None:
-        if not hasattr(self, "_levels") and (levels := ImportedLevels.of(model)) is not None:
-            self._levels = levels
-        super()._adopt(model)
-
-    def _encoded(self, X: Any) -> Any:
-        levels = getattr(self, "_levels", None)
-        return levels.encode(X) if isinstance(levels, ImportedLevels) else super()._encoded(X)
+    def _table(self, X: Any) -> Table:
+        table = super()._table(X)
+        if not self._has_imported_categories or table.is_coded:
+            return table
+        is_array = not hasattr(X, "columns")
+        return Table(
+            _tuidao.read_imported(self._model, table, self._runner(), is_array), is_coded=True
+        )
 
     def _attributes(self, model: Model) -> dict[str, Any]:
-        return _tuidao.boosting_attributes(model)
+        found = {"_has_imported_categories": _tuidao.has_imported_categories(model)}
+        return _tuidao.boosting_attributes(model) | found
 
     def _best_round(self) -> tuple[int, float]:
         best = vars(self).get("_best")

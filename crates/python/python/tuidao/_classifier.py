@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from tuidao._estimator import E, Estimator
-from tuidao._job import FEATURES, Floats, Job, Label, storable
+from tuidao._job import Floats, Job, Label, storable
 from tuidao._parameters import plain
 from tuidao._tuidao import Model
 
@@ -45,8 +45,8 @@ class Classifier(ClassifierMixin, Estimator):
             )
         super().save(path)
 
-    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
-        X, y = validate_data(self, X, y, **FEATURES)
+    def _target(self, y: Any) -> tuple[NDArray[Any] | None, list[Label]]:
+        y = validate_data(self, y=y)
         try:
             seen, indices = np.unique(y, return_inverse=True)
         except TypeError as error:
@@ -59,7 +59,7 @@ class Classifier(ClassifierMixin, Estimator):
         if None in labels or len({type(label) for label in labels}) > 1:
             labels = list(range(len(seen)))
         self._seen, self._labels = seen, labels
-        return X, indices.astype(np.uint32), labels
+        return indices.astype(np.uint32), labels
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
         job = super()._job(X, y, sample_weight, **extra)

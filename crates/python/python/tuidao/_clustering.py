@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClusterMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from tuidao import _tuidao
+from tuidao import _frames, _tuidao
 from tuidao._estimator import E, Estimator
-from tuidao._job import FEATURES, Floats, Runner, Table
+from tuidao._job import Floats, Runner
 from tuidao._tuidao import Model
 
 
@@ -61,9 +61,9 @@ def silhouette_score(
         if not (isinstance(sample_size, int | np.integer) and sample_size > 0):
             raise ValueError(f"sample_size must be a positive integer, but is {sample_size!r}")
         check_consistent_length(X, labels)
-        values = check_array(X, dtype=FEATURES["dtype"])
-        rows = check_random_state(random_state).permutation(len(values))[:sample_size]
-        X, labels = values[rows], column_or_1d(labels)[rows]
+        flat = column_or_1d(labels)
+        rows = check_random_state(random_state).permutation(len(flat))[:sample_size]
+        X, labels = _safe_indexing(X, rows), flat[rows]
     return _score("silhouette", X, labels, n_jobs).item()
 
 
@@ -84,5 +84,5 @@ def _require_euclidean(metric: object) -> None:
 
 def _score(name: str, X: ArrayLike, labels: ArrayLike, n_jobs: int | None) -> Floats:
     _, codes = np.unique(column_or_1d(labels), return_inverse=True)
-    table = Table(check_array(X, **FEATURES))
+    table = _frames.table_of(X)
     return _tuidao.clustering_score(name, table, codes.astype(np.int32), Runner(n_jobs))

@@ -1,90 +1,88 @@
-"""The one-hot and the ordinal encoder.
-
-Rust finds the categories of a column of numbers. Any other column is first coded by its levels.
-"""
+"""The one-hot and the ordinal encoder."""
 
 import warnings
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from sklearn.utils.validation import check_array
 
-from tuidao import _categories, _tuidao
-from tuidao._dates import as_seconds
-from tuidao._job import FEATURES, Floats, Job, Label, Table
+from tuidao import _cells, _frames, _tuidao
+from tuidao._estimator import E
+from tuidao._job import Declared, Job
 from tuidao._parameters import python_only, unsupported
 from tuidao._preparing import Step
 from tuidao._tuidao import Model
 
-
-def _is_exact_float(value: Any) -> bool:
-    return isinstance(value, Real) and (not isinstance(value, Integral) or abs(int(value)) <= 2**53)
+# A fitted model, and for each column the first row of each category.
+_Fitted = tuple[Model, list[list[int | None]]]
 
 
 class _Encoder(Step):
+    dtype: DTypeLike
     handle_unknown: str
     categories_: list[NDArray[Any]]
     _treatments: ClassVar[tuple[str, ...]]
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: ArrayLike) -> NDArray[Any]:
         """The encoded rows."""
         model, table, runner = self._fitted(), self._table(X), self._runner()
         if self.handle_unknown == "warn" and (why := _tuidao.first_unknown(model, table, runner)):
             warnings.warn(f"{why}, so it counts as infrequent", UserWarning, stacklevel=3)
         # As in scikit-learn, `handle_unknown` may be set after the fit.
         model = _tuidao.with_handle_unknown(model, self._treatment()) or model
-        return model.outputs(table, runner)
+        outputs = model.outputs(table, runner)
+        if np.dtype(self.dtype).kind != "f" and np.isnan(outputs).any():
+            raise ValueError(
+                f"the result has missing values, which {np.dtype(self.dtype)} cannot hold"
+            )
+        return outputs.astype(self.dtype, copy=False)
 
     def inverse_transform(self, X: ArrayLike) -> NDArray[Any]:
         """The rows that have this encoding, with NaN for an unknown or infrequent category."""
-        restored = self._restore(X)
-        if not self._levels:
-            return restored
-        return np.column_stack(
-            [self._decoded(j, codes).astype(object) for j, codes in enumerate(restored.T)]
-        )
+        columns = list(self._restore(X).T)
+        for j, values in enumerate(_tuidao.encoded_values(self._model)):
+            if values is not None:
+                order, gaps = np.argsort(values), np.isnan(columns[j])
+                places = np.searchsorted(values, columns[j], sorter=order).clip(max=len(order) - 1)
+                columns[j] = self.categories_[j][order[places]]
+                if gaps.any() and not np.isnan(values[-1]):
+                    columns[j] = np.where(gaps, np.nan, _as_objects(columns[j]))
+        if all(column.dtype.kind in "biuf" for column in columns):
+            return np.column_stack(columns)
+        return np.column_stack([_as_objects(column) for column in columns])
+
+    def _fit_encoder(self, job: Job) -> _Fitted:
+        """Fit a model."""
+        raise TypeError(f"{type(self).__name__} is an abstract class")
 
     def _given(self, column: int) -> list[Any]:
         """The categories that the user lists for a column."""
         return []
 
-    def _cells(self, X: Any, reset: bool) -> NDArray[Any]:
-        # NumPy would turn the numbers of a mixed list into text.
-        dtype = object if isinstance(X, list | tuple) else None
-        return validate_data(self, as_seconds(X), reset=reset, dtype=dtype, ensure_all_finite=False)
+    def _declared(self) -> Declared:
+        return "inexact"
 
-    def _encoded(self, X: Any) -> Any:
-        return X
-
-    def _coded(self, cells: NDArray[Any]) -> NDArray[Any]:
-        if self._levels or cells.dtype == object:
-            cells = cells.astype(object)
-            cells[np.vectorize(_categories.is_missing, otypes=[bool])(cells)] = np.nan
-        for j, levels in self._levels.items():
-            cells[:, j] = _categories.codes(cells[:, j], levels, unseen=len(levels))
-        return check_array(cells, **FEATURES)
-
-    def _decoded(self, column: int, codes: Floats) -> NDArray[Any]:
-        if column not in self._levels:
-            return codes
-        return np.array([c if np.isnan(c) else self._levels[column][int(c)] for c in codes], object)
-
-    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
-        cells, self._levels = self._cells(X, reset=True), {}
-        for j in range(0 if cells.dtype.kind in "biuf" else cells.shape[1]):
-            values = [v for v in {*cells[:, j], *self._given(j)} if not _categories.is_missing(v)]
-            if not all(_is_exact_float(value) for value in values):
-                self._levels[j] = _categories.levels_of(values)
-        if cells.dtype.kind in "iu" and cells.size and np.abs(cells).max() > 2**53:
-            return self._target(cells.astype(object), y)
-        return self._coded(cells), None, []
-
-    def _table(self, X: Any) -> Table:
-        check_is_fitted(self)
-        return Table(self._coded(self._cells(X, reset=False)))
+    def _fit(self: E, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> E:
+        with self._undone_on_error():
+            model, first_rows = self._fit_encoder(self._job(X, y, sample_weight))
+            self._adopt(model)
+            # `categories_` holds the objects that were given, where there were objects.
+            is_arrow = hasattr(X, "__arrow_c_stream__") and not _frames.is_pandas(X)
+            given = X if is_arrow or _frames.is_pandas(X) else _frames.as_array(X)
+            for j, rows in enumerate(first_rows):
+                found = self.categories_[j]
+                if listed := self._given(j):
+                    gap = list(found[len(listed) :])
+                    is_text = any(isinstance(value, str) for value in listed)
+                    found = np.array(listed + gap, dtype=object if is_text else None)
+                elif not is_arrow:
+                    found = _cells_at(given, rows, j)
+                elif found.dtype == object and _cells.is_missing(found[-1]):
+                    found[-1] = None
+                self.categories_[j] = found
+        return self
 
     def _treatment(self) -> str:
         """`handle_unknown` for Rust, which gives no warnings."""
@@ -102,15 +100,65 @@ class _Encoder(Step):
         if model.settings is None:
             self.handle_unknown = "auto"
         super()._adopt(model)
-        found = _tuidao.encoded_values(model)
+        found, schema = _tuidao.encoded_values(model), model.schema
         self._plain = [values is None for values in found]
-        categories = [self._decoded(j, np.array(values or [])) for j, values in enumerate(found)]
-        self.__dict__["categories_"] = categories
+        self.__dict__["categories_"] = [
+            _categories(values or [], schema.levels(j), held)
+            for j, (values, held) in enumerate(zip(found, schema.types, strict=True))
+        ]
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        parameters = super()._parameters_from(settings, model)
+        # One from Rust may pass columns on. No parameter here says so, which rules out a new fit.
+        if None in _tuidao.encoded_values(model):
+            parameters["columns"] = settings["columns"]
+        return parameters
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # A pickle of format 1 has integers as floats, and names its columns as integers.
+        for j in range(len(self.categories_) if "_levels" in state else 0):
+            if self.categories_[j].dtype != object:
+                self.categories_[j] = _categories(self.categories_[j].tolist(), None, None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = tags.input_tags.string = True
         return tags
+
+
+def _as_objects(values: NDArray[Any]) -> NDArray[Any]:
+    """`astype` would turn times in nanoseconds into integers."""
+    return np.fromiter(values, object) if values.dtype.kind in "Mm" else values.astype(object)
+
+
+def _cells_at(X: Any, rows: list[Any], column: int) -> NDArray[Any]:
+    """Some cells of a pandas frame or an array, in the dtype that scikit-learn gives them."""
+    if isinstance(X, np.ndarray):
+        return X[rows, column]
+    cells = X.iloc[rows, column]
+    converted = check_array(cells, dtype=None, ensure_2d=False, ensure_all_finite=False)
+    has_lost_digits = converted.dtype.kind == "f" and len(np.unique(converted)) < len(rows)
+    return cells.to_numpy(object) if has_lost_digits else converted
+
+
+def _categories(numbers: list[float], levels: list[Any] | None, held: str | None) -> NDArray[Any]:
+    """The values that a model sees as `numbers`, in a column of these levels and this type."""
+
+    def value(number: float) -> Any:
+        if np.isnan(number):
+            return np.nan
+        if levels:
+            return _cells.restored(levels[int(number)])
+        found = _cells.of_number(number, held)
+        return int(found) if isinstance(found, float) and found.is_integer() else found
+
+    values = [value(number) for number in numbers]
+    types = set(map(type, values))
+    is_numeric = types <= {int, float} and all(abs(v) < 2**53 for v in values if type(v) is int)
+    is_uniform = len(types) == 1 and types <= {bool, np.datetime64, np.timedelta64}
+    return np.array(values) if is_numeric or is_uniform else np.fromiter(values, object)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -137,6 +185,7 @@ class OneHotEncoder(_Encoder):
     categories: Any = unsupported("auto")
     drop: str | None = None
     sparse_output: bool = unsupported(False)
+    dtype: DTypeLike = python_only(np.float64)
     handle_unknown: str = "error"
     min_frequency: float | None = None
     max_categories: int | None = None
@@ -153,11 +202,11 @@ class OneHotEncoder(_Encoder):
             if self._plain[j]:
                 return names[j]
             value = "infrequent_sklearn" if k is None else self.categories_[j][k]
-            return f"{names[j]}_{_categories.level(value)}"
+            return f"{names[j]}_{value!s}"
 
         return np.array([name(*source) for source in _tuidao.one_hot_sources(self._model)], object)
 
-    def _solve(self, job: Job) -> Model:
+    def _fit_encoder(self, job: Job) -> _Fitted:
         return _tuidao.fit_one_hot(job)
 
 
@@ -182,6 +231,7 @@ class OrdinalEncoder(_Encoder):
     """
 
     categories: Any = python_only("auto")
+    dtype: DTypeLike = python_only(np.float64)
     handle_unknown: str = "error"
     unknown_value: float | None = None
     encoded_missing_value: float = np.nan
@@ -197,17 +247,15 @@ class OrdinalEncoder(_Encoder):
             return []
         if isinstance(self.categories, str) or len(self.categories) != self.n_features_in_:
             raise ValueError('categories must be "auto", or a list for each column')
-        return [v for v in self.categories[column] if not _categories.is_missing(v)]
+        return [v for v in self.categories[column] if not _cells.is_missing(v)]
 
     def _settings(self) -> dict[str, Any]:
         settings, has_value = super()._settings(), self.unknown_value is not None
         if self.handle_unknown != "auto" and has_value == (self.handle_unknown == "error"):
             raise ValueError('unknown_value goes with handle_unknown="use_encoded_value"')
 
-        def text(j: int, value: Any) -> str:
-            return str(_categories.level(value) if j in self._levels else float(value))
-
-        orders = [(j, [text(j, v) for v in self._given(j)]) for j in range(self.n_features_in_)]
+        columns = range(self.n_features_in_)
+        orders = [(j, [_cells.text(value) for value in self._given(j)]) for j in columns]
         return settings | {"orders": orders if any(order for _, order in orders) else []}
 
     @classmethod
@@ -218,12 +266,14 @@ class OrdinalEncoder(_Encoder):
         if settings["handle_unknown"] == "use_encoded_value" and settings["unknown_value"] is None:
             parameters["unknown_value"] = np.nan
         if settings["orders"]:
-            levels = model.levels or [[]] * len(model.categorical)
+            schema, encoded = model.schema, _tuidao.encoded_values(model)
             parameters["categories"] = [
-                [levels[j][int(v)] if levels[j] else v for v in values or [] if not np.isnan(v)]
-                for j, values in enumerate(_tuidao.encoded_values(model))
+                _categories(
+                    [v for v in values or [] if not np.isnan(v)], schema.levels(j), held
+                ).tolist()
+                for j, (values, held) in enumerate(zip(encoded, schema.types, strict=True))
             ]
         return parameters
 
-    def _solve(self, job: Job) -> Model:
+    def _fit_encoder(self, job: Job) -> _Fitted:
         return _tuidao.fit_ordinal(job)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any, ClassVar, TypeVar
 
@@ -13,11 +14,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
-from tuidao import _categories, _parameters
-from tuidao._dates import as_seconds
-from tuidao._job import FEATURES, Floats, Job, Label, Runner, Table
+from tuidao import _columns, _frames, _parameters, _tuidao
+from tuidao._frames import Input
+from tuidao._job import Declared, Floats, Job, Label, Runner, Table
 from tuidao._tuidao import Model
 
 E = TypeVar("E", bound="Estimator")
@@ -57,8 +63,13 @@ class Estimator(BaseEstimator):
     _kinds: ClassVar[tuple[str, ...]] = ()
     # Rust's settings that are no parameters here. `_settings` fills them, or leaves their defaults.
     _rust_only: ClassVar[tuple[str, ...]] = ()
-    # Whether NaN is a missing value, and a frame's categorical columns are categories.
-    _takes_gaps_and_categories: ClassVar[bool] = False
+    # Whether NaN is a missing value.
+    _takes_gaps: ClassVar[bool] = False
+
+    # What only a loaded estimator has, until it is fitted again: how the command read its table,
+    # and whether it hands codes to the next step of a pipeline, or gets them from the one before.
+    _layout = None
+    _gives_codes = _takes_codes = False
 
     def _solve(self, job: Job) -> Model:
         """Fit a model."""
@@ -80,9 +91,13 @@ class Estimator(BaseEstimator):
         """The fitted attributes. A false `converged_` among them becomes a warning."""
         return {}
 
-    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
-        """Check the input of a fit. Returns the features, and `y` and the labels for a `Job`."""
-        return validate_data(self, X, **FEATURES), None, []
+    def _target(self, y: Any) -> tuple[NDArray[Any] | None, list[Label]]:
+        """Check the targets of a fit. Returns `y` and the labels for a `Job`."""
+        return None, []
+
+    def _declared(self) -> Declared:
+        """The columns that a fit takes as categories though their dtype does not say so."""
+        return None
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `tuidao.load` and the Rust crates read."""
@@ -121,8 +136,8 @@ class Estimator(BaseEstimator):
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
         """Check the input of a fit, and note its columns.
 
-        `extra` joins the parameters, but for `levels`, which stands in for the categories of `X`,
-        and `row_groups`, which says the rows that a fit must hold out together.
+        `extra` joins the parameters, but for `row_groups`, which says the rows that a fit must hold
+        out together.
         """
         if getattr(self, "_has_unknown_settings", False):
             raise ValueError(
@@ -130,29 +145,27 @@ class Estimator(BaseEstimator):
                 "so it cannot be fitted again; make a new estimator with the parameters you want"
             )
         groups = extra.pop("row_groups", None)
-        found = _categories.find_levels(X) if self._takes_gaps_and_categories else {}
-        self._levels: _categories.Levels = extra.pop("levels", found)
         params = _parameters.checked(self) | extra
-        values, y, labels = self._target(self._encoded(X), y)
-        names = getattr(self, "feature_names_in_", None)
-        table = Table(values, None if names is None else list(names))
-        if self._levels:
-            table.categorical = [j in self._levels for j in range(values.shape[1])]
-            table.levels = [self._levels.get(j, []) for j in range(values.shape[1])]
+        values, column_labels, schema = _frames.read(X, declared=self._declared())
+        y, labels = self._target(y)
+        check_consistent_length(range(len(values)), y)
+        _columns.note(self, column_labels, values.shape[1])
+        for name in ("_layout", "_gives_codes", "_takes_codes"):
+            self.__dict__.pop(name, None)
+        table = Table(values, _columns.names_of(column_labels), schema=schema)
         weights, runner = row_weights(sample_weight, len(values)), self._runner()
         return Job(table, y, labels, weights, params, runner, self._settings(), group_codes(groups))
 
     def _adopt(self, model: Model) -> None:
         """Take over a model that was fitted or loaded."""
         attributes = self._attributes(model)
-        self.__dict__.update(attributes, n_features_in_=len(model.categorical))
+        self.__dict__.update(attributes)
         self._model = model
         self._fitted_parameters = self.get_params(deep=False)
         self._lock_arrays()
-        if not hasattr(self, "_levels"):
-            self._levels = {j: levels for j, levels in enumerate(model.levels) if levels}
-        if model.names is not None:
-            self.feature_names_in_ = np.array(model.names, dtype=object)
+        if not hasattr(self, "n_features_in_"):
+            schema = model.schema
+            _columns.note(self, schema.names, len(schema.categorical))
         warn_unless_converged(attributes.get("converged_", True), type(self).__name__)
 
     def _lock_arrays(self) -> None:
@@ -172,6 +185,11 @@ class Estimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._lock_arrays()
+        # A pickle of format 1 has its levels a second time, or none in a pipeline's later step.
+        if (levels := self.__dict__.pop("_levels", None)) is not None:
+            names = getattr(self, "feature_names_in_", None)
+            self._column_labels = None if names is None else names.tolist()
+            self._takes_codes = not levels
 
     def __sklearn_clone__(self: E) -> E:
         copy: E = super().__sklearn_clone__()
@@ -185,39 +203,47 @@ class Estimator(BaseEstimator):
         return super().__repr__(*args, **kwargs)
 
     def _fitted(self) -> Model:
-        check_is_fitted(self)
+        if "_model" not in self.__dict__:
+            check_is_fitted(self)
         return self._model
 
-    def _encoded(self, X: Any) -> Any:
-        X = as_seconds(X)
-        if not self._takes_gaps_and_categories:
-            return X
-        return _categories.encode(X, getattr(self, "_levels", {}))
-
     def _table(self, X: Any) -> Table:
-        """Check rows against the columns of the fit."""
-        check_is_fitted(self)
-        return Table(validate_data(self, self._encoded(X), reset=False, **FEATURES))
+        """Check rows against the columns of the fit. There may be none."""
+        self._fitted()
+        values, labels, schema = _frames.read(X, may_be_empty=True)
+        if values.shape == (0, 0):
+            return Table(np.empty((0, self.n_features_in_)))
+        if self._layout is not None and schema is None:
+            table = Table(values, _columns.names_of(labels))
+            return Table(_tuidao.read_by_layout(self._layout, table, self._runner()), is_coded=True)
+        _columns.check(self, X, labels, values.shape[1])
+        if self._takes_codes and not isinstance(values, np.ndarray):
+            values = np.asarray(X, dtype=np.float64)
+        return Table(values, is_coded=schema is not None or self._takes_codes)
+
+    def _coded(self, X: Any) -> Input:
+        """Rows as the numbers and codes that the model sees."""
+        table, schema = self._table(X), self._model.schema
+        values = table.values
+        if not (isinstance(values, np.ndarray) and (table.is_coded or schema.is_plain)):
+            values = _tuidao.read_by_schema(schema, table, self._runner())
+        return Input(values, self._column_labels, schema)
 
     def _apply(self, function: Callable[..., Any], X: Any, *more: Any) -> Any:
         """Call a native `function(model, table, runner, *more)` on the rows `X`."""
         return function(self._fitted(), self._table(X), self._runner(), *more)
 
     def _runner(self) -> Runner:
-        def show(stage: str, done: int, total: int | None) -> None:
-            of = "" if total is None else f" of {total}"
-            print(f"[{type(self).__name__}] {stage}: {done}{of}", file=sys.stderr)
-
         if not (self.n_jobs is None or isinstance(self.n_jobs, int | np.integer)):
             raise ValueError(f"n_jobs must be None or an integer, but is {self.n_jobs!r}")
-        return Runner(self.n_jobs, show if self.verbose else None)
+        return Runner(self.n_jobs, partial(_show, type(self).__name__) if self.verbose else None)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self._takes_gaps_and_categories
+        tags.input_tags.allow_nan = self._takes_gaps
         return tags
 
 
@@ -235,14 +261,28 @@ class Regressor(RegressorMixin, Estimator):
         outputs = self._apply(Model.outputs, X)
         return outputs if self._model.kind.startswith("multi-") else outputs[:, 0]
 
-    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
-        X, y = validate_data(self, X, y, multi_output=self._takes_several_targets, **FEATURES)
-        return X, check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y"), []
+    def _target(self, y: Any) -> tuple[NDArray[Any] | None, list[Label]]:
+        y = validate_data(self, y=y, multi_output=self._takes_several_targets)
+        return numeric_targets(y), []
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._takes_several_targets
         return tags
+
+
+def _show(name: str, stage: str, done: int, total: int | None) -> None:
+    of = "" if total is None else f" of {total}"
+    print(f"[{name}] {stage}: {done}{of}", file=sys.stderr)
+
+
+def numeric_targets(y: Any) -> Floats:
+    """A regressor's targets as floats. Times are refused, as NumPy would give their raw ticks."""
+    if np.asarray(y).dtype.kind in "Mm":
+        raise ValueError(
+            "y holds dates or durations; give them as numbers, in a unit of your choice"
+        )
+    return check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
 
 
 def row_weights(sample_weight: Any, n_rows: int) -> Floats | None:

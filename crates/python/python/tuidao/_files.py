@@ -32,10 +32,12 @@ def read_table(
     keep: Names = (),
     n_jobs: int | None = None,
 ) -> Any:
-    """Read delimited text or Parquet, from a path or a binary file, as a pandas `DataFrame`.
+    """Read delimited text or Parquet, from a file or a Parquet folder, as a pandas `DataFrame`.
 
     Numbers are `float64`, categories are categoricals, and dates are `datetime64[us]` in UTC with
-    no time zone. Identifiers, free text and empty columns are left out unless `keep` names them.
+    no time zone. Parquet's durations are `timedelta64[us]`. `path` may also be a binary file.
+
+    Identifiers, free text and empty columns are left out unless `keep` names them.
     `frame.attrs["left_out"]` maps their names to the reasons, and `frame.attrs["account"]` says how
     the file and each column were read.
 
@@ -56,7 +58,8 @@ def read_table(
     for name, count in [("skip_rows", skip_rows), ("header_rows", header_rows)]:
         if count is not None and count < 0:
             raise ValueError(f"{name} must not be negative, but is {count}")
-    source: Any = path.read() if hasattr(path, "read") else path
+    given: Any = path
+    source = given.read() if hasattr(given, "read") else given
     if source is not path and not isinstance(source, bytes):
         raise TypeError("path must be a path or a file that is open in binary mode")
     settings = {
@@ -83,8 +86,8 @@ def read_table(
         if column_type == "category":
             codes = np.nan_to_num(values, nan=-1).astype(np.int32)
             values = pd.Categorical.from_codes(codes, levels)
-        elif column_type == "date":
-            values = np.round(values * 1e6).astype("datetime64[us]")
+        elif column_type in ("date", "duration"):
+            values = np.round(values * 1e6).astype("M8[us]" if column_type == "date" else "m8[us]")
         columns[name] = values
     frame = pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)
     frame.attrs.update(left_out=dict(left_out), account=account)

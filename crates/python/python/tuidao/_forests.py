@@ -45,7 +45,8 @@ class Trees(Sequence[Any]):
         tree.set_params(**{name: self._params[name] for name in shared})
         if tree.random_state is not None:
             tree.random_state %= 2**32  # the range of NumPy's seeds
-        tree._levels = self._learned.get("_levels", tree._levels)
+        # A pickle of format 1 may have learned its `_levels`, which the model has too.
+        vars(tree).update({k: v for k, v in self._learned.items() if k != "_levels"})
         if hasattr(tree, "classes_"):
             tree.classes_ = tree.classes_.astype(np.float64)
         return tree
@@ -85,7 +86,7 @@ class _Forest(TreeBase):
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         params = self.get_params() | {"splitter": "random" if self._extra else "best"}
-        learned = {"_levels": self._levels} if hasattr(self, "_levels") else {}
+        learned = {k: v for k, v in vars(self).items() if k in ("_layout", "_takes_codes")}
         return {"estimators_": Trees(model, params, learned), **_tuidao.forest_attributes(model)}
 
 

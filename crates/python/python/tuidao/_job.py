@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tuidao._tuidao import Schema
+
 Floats = NDArray[np.float64]
 Label = bool | int | str
+# Which columns are categories though their dtype does not say so. "inexact" is those that would
+# change as numbers: text, and long integers.
+Declared = Literal["inexact", "all"] | None
 
 # How scikit-learn's checks should leave features: f32 and f64 as they are, and their values for
 # Rust to check in the pass that it makes anyway.
@@ -30,7 +35,7 @@ class _Aligned:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if isinstance(value, np.ndarray):
+            if isinstance(value, np.ndarray) and not value.flags.aligned:
                 setattr(self, name, np.require(value, requirements="A"))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -38,14 +43,43 @@ class _Aligned:
         self.__post_init__()
 
 
+class Part(NamedTuple):
+    """Some columns of a `Frame`."""
+
+    positions: list[int]
+    # An `ArrowTable`, or an array with a row for each column; for a category, its levels.
+    values: Any
+    # NumPy's letter for the kind of the values, and for times the nanoseconds in a tick.
+    unit: tuple[str, int] = ("f", 1)
+    # For each column, a bit for each value that is present.
+    validity: NDArray[np.uint8] | None = None
+    codes: NDArray[np.int64] | None = None
+
+
+@dataclass
+class Frame:
+    """Columns of any types, in the memory in which they were given."""
+
+    shape: tuple[int, ...]
+    parts: list[Part]
+    labels: list[Any] | None = None
+    declared: Declared = None
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+
 @dataclass
 class Table(_Aligned):
-    """A 2-D array of f32 or f64, with each column's name, kind and, for a category, values."""
+    """A 2-D array of f32 or f64, or a `Frame`."""
 
-    values: NDArray[Any]
+    values: Any
+    # For a fit: the names to store, further categories, and the schema by which an array is coded.
     names: list[str] | None = None
     categorical: list[bool] | None = None
-    levels: list[list[Label]] | None = None
+    schema: Schema | None = None
+    # For a fitted model: whether an array holds its own codes and seconds, and not values.
+    is_coded: bool = False
 
 
 @dataclass

@@ -177,4 +177,8 @@ def kmeans_plusplus(
     )
     job = settings._job(X, None, sample_weight)
     rows = np.array(_tuidao.kmeans_seed_rows(job), dtype=np.intp)
-    return job.x.values[rows], rows
+    values = job.x.values
+    if not isinstance(values, np.ndarray):
+        schema = _tuidao.infer_schema(_tuidao.summarise_frame(job.x, job.runner))
+        values = _tuidao.read_by_schema(schema, job.x, job.runner)
+    return values[rows], rows

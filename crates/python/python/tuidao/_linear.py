@@ -23,9 +23,9 @@ class LinearRegressor(Regressor):
     # Whether a `y` of one column keeps its second axis, as in scikit-learn's least squares alone.
     _keeps_one_column: ClassVar[bool] = False
 
-    def _target(self, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any] | None, list[Label]]:
-        X, y, labels = super()._target(X, y)
-        return X, y[:, 0] if y.shape[1:] == (1,) and not self._keeps_one_column else y, labels
+    def _target(self, y: Any) -> tuple[NDArray[Any] | None, list[Label]]:
+        y, labels = super()._target(y)
+        return y[:, 0] if y.shape[1:] == (1,) and not self._keeps_one_column else y, labels
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         fields = _tuidao.regression_fields(model)
@@ -78,7 +78,7 @@ class PenaltySearch(LinearRegressor):
             )
         job = super()._job(X, y, sample_weight, **extra)
         rows = np.arange(len(job.x.values), dtype=np.uintp)
-        splits = check_cv(self.cv).split(job.x.values, job.y, **params)
+        splits = check_cv(self.cv).split(X, job.y, **params)
         job.params["splits"] = [(rows[train], rows[test]) for train, test in splits]
         return job
 

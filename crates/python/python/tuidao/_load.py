@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn.pipeline import make_pipeline
 
+from tuidao import _columns
 from tuidao._estimator import Estimator
 from tuidao._tuidao import Model, load_steps
 
@@ -19,19 +20,26 @@ def load(path: str | PathLike[str]) -> Any:
     none, so its estimator predicts but cannot be fitted again. A damaged file is a `ValueError`.
     Unlike unpickling, loading runs no code from the file.
     """
-    models, note = load_steps(path)
-    if len(models) == 1:
-        return estimator_for(models[0], _noted_parameters(note))
-    steps = [estimator_for(model) for model in models]
-    for step in steps[1:]:
+    models, note, layout = load_steps(path)
+    last = len(models) - 1
+    steps = []
+    for at, model in enumerate(models):
         # Steps hand each other plain arrays, in which categories are already codes.
-        vars(step).pop("feature_names_in_", None)
-        step._levels = {}
-    return make_pipeline(*steps)
+        state = {
+            "_layout": None if at else layout,
+            "_takes_codes": at > 0,
+            "_gives_codes": at < last,
+        }
+        steps.append(estimator_for(model, _noted_parameters(note), state))
+        if at:
+            _columns.note(steps[-1], None, steps[-1].n_features_in_)
+    return make_pipeline(*steps) if last else steps[0]
 
 
-def estimator_for(model: Model, noted: dict[str, Any] | None = None) -> Any:
-    """A fitted estimator around `model`. `noted` has parameters that its settings lack."""
+def estimator_for(
+    model: Model, noted: dict[str, Any] | None = None, state: dict[str, Any] | None = None
+) -> Any:
+    """A fitted estimator around `model`, with `noted` parameters and private attributes `state`."""
     classes = [cls for cls in _subclasses(Estimator) if cls.__module__.startswith("tuidao._")]
     name, settings = model.settings or (None, {})
     saved = next((cls for cls in classes if cls.__name__ == name), None)
@@ -42,6 +50,7 @@ def estimator_for(model: Model, noted: dict[str, Any] | None = None) -> Any:
     # A later release may have saved an estimator or a setting that this one does not know.
     if saved is None or not names.issuperset(parameters):
         estimator._has_unknown_settings = True
+    estimator.__dict__.update(state or {})
     estimator._adopt(model)
     return estimator
 

@@ -107,7 +107,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, _Transformer):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class StandardScaler(OneToOneFeatureMixin, _Transformer):
-    """Gives each feature mean 0 and variance 1. A constant feature is only centred.
+    """Gives each feature mean 0 and variance 1. A constant feature is only centred, and NaN stays.
 
     Parameters
     ----------
@@ -124,6 +124,7 @@ class StandardScaler(OneToOneFeatureMixin, _Transformer):
     copy: bool = method(True)
 
     _kinds = ("standard-scaler",)
+    _takes_gaps = True
 
     def _solve(self, job: Job) -> Model:
         return _tuidao.fit_scaler(job)

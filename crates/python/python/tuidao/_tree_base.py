@@ -35,7 +35,7 @@ class TreeBase(Estimator):
     random_state: Any = None
     monotonic_cst: Any = unsupported(None)
 
-    _takes_gaps_and_categories = True
+    _takes_gaps = True
 
     @property
     def feature_importances_(self) -> Floats:
@@ -73,8 +73,10 @@ class TreeBase(Estimator):
     @classmethod
     def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
         # A category without levels was given as codes, which only this parameter marks.
-        levels = model.levels or [[]] * len(model.categorical)
-        coded = [j for j, flag in enumerate(model.categorical) if flag and not levels[j]]
+        schema = model.schema
+        coded = [
+            j for j, flag in enumerate(schema.categorical) if flag and schema.levels(j) is None
+        ]
         return super()._parameters_from(settings, model) | {"categorical_features": coded or None}
 
     def _adopt(self, model: Model) -> None:
@@ -87,8 +89,8 @@ class TreeBase(Estimator):
 
 
 def _with_categories(table: Table, chosen: Any) -> list[bool]:
-    """Whether each column is a category, by its dtype or as one of `chosen`."""
-    flags = np.array(table.categorical or np.zeros(table.values.shape[1]), dtype=bool)
+    """Whether each column is one of `chosen`."""
+    flags = np.zeros(table.values.shape[1], dtype=bool)
     names = table.names or []
     try:
         columns = [names.index(c) if isinstance(c, str) else c for c in chosen]

@@ -28,6 +28,15 @@ impl Date {
         Self { values: [seconds; 3], unclear_century: [false; 3] }
     }
 
+    /// The value in `order`, or with none the one that all orders agree on; unless its century is a guess.
+    pub fn certain_value(self, order: Option<DateOrder>) -> Option<f64> {
+        let orders =
+            DateOrder::ALL.into_iter().filter(|&other| order.is_none_or(|given| given == other));
+        let mut valid = orders.map(|order| order as usize).filter(|&at| !self.values[at].is_nan());
+        let first = valid.next().filter(|&at| !self.unclear_century[at])?;
+        valid.all(|at| self.values[at] == self.values[first]).then_some(self.values[first])
+    }
+
     /// The value in `order`, or else the first that it has.
     pub fn value(self, order: DateOrder) -> f64 {
         let mut values = std::iter::once(self.values[order as usize]).chain(self.values);

@@ -4,24 +4,7 @@ pub mod date;
 pub mod number;
 pub mod swar;
 
-/// Marks of a missing cell in any column. Letter case counts, as "Na" and "Nan" are words.
-const MISSING: [&str; 13] =
-    ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"];
-
-/// Marks that are missing among numbers and dates, in any letter case, but may name a category.
-const NO_VALUE: [&str; 14] =
-    ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "-", "--", "–", "—", ".", ".."];
-
-/// Whether `cell` is missing even in a column of categories.
-pub fn is_missing(cell: &str) -> bool {
-    MISSING.contains(&cell)
-}
-
-/// Whether `cell` is missing in a column of numbers or dates.
-pub fn has_no_value(cell: &str) -> bool {
-    cell.len() <= 4
-        && (is_missing(cell) || NO_VALUE.iter().any(|mark| mark.eq_ignore_ascii_case(cell)))
-}
+use tuidao_core::cell::text::trim;
 
 /// Whether `cell` is a number or a date.
 pub fn is_value(cell: &str) -> bool {
@@ -57,6 +40,11 @@ impl MissingValues {
         self.possible_values.iter().any(|values| values.contains(&value))
     }
 
+    /// Whether `cell` is a mark, or another spelling of one that is a number.
+    pub fn has(&self, cell: &str) -> bool {
+        self.has_text(cell) || cell.parse().is_ok_and(|value| self.has_number(value))
+    }
+
     pub fn has_text(&self, cell: &str) -> bool {
         self.texts.iter().any(|mark| mark == cell)
     }
@@ -64,16 +52,5 @@ impl MissingValues {
     #[inline]
     pub fn has_number(&self, value: f64) -> bool {
         self.numbers.contains(&value)
-    }
-}
-
-/// `cell` without its padding.
-#[inline]
-pub fn trim(cell: &str) -> &str {
-    match cell.as_bytes() {
-        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => cell,
-        _ => cell.trim_matches(|c: char| {
-            c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
-        }),
     }
 }

@@ -1,18 +1,21 @@
 //! What a Parquet column's stored values stand for.
 
+use std::sync::Arc;
+
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
 use parquet::errors::ParquetError;
 use parquet::schema::types::ColumnDescriptor;
+use tuidao_core::cell::text::trim;
 use tuidao_core::{Error, Remedy, Result};
 
 use super::error::damaged;
 use crate::MAX_CELL_BYTES;
 use crate::block::{ColumnChunk, ParseMode};
+use crate::cell::MissingValues;
 use crate::cell::date::Date;
 use crate::cell::number::{MAX_EXACT_INTEGER, Number};
-use crate::cell::{MissingValues, trim};
 use crate::stats::Occurrence;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +32,7 @@ pub enum ValueType {
     Time(i64),
 }
 
+#[derive(Clone)]
 pub enum Value {
     Null,
     Bool(bool),
@@ -36,6 +40,8 @@ pub enum Value {
     Float(f64),
     Date(f64),
     Text(ByteArray),
+    /// Text of no declared type, from the name of a partition.
+    Cell(Arc<str>),
 }
 
 /// `None` for bytes that are no text. `duration_rate` is the ticks in a second of a declared duration.
@@ -175,6 +181,7 @@ pub fn push(
             chunk.store(at);
         }
         Value::Null => chunk.push("", line, missing),
+        Value::Cell(ref cell) => chunk.push(trim(cell), line, missing),
         Value::Bool(truth) => chunk.push(if truth { "true" } else { "false" }, line, missing),
         Value::Integer(n) => chunk.push(&n.to_string(), line, missing),
         Value::Float(x) => chunk.push(&x.to_string(), line, missing),

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use csv_nose::Sniffer;
 
 use super::tokenizer::{Dialect, Tokenizer};
+use tuidao_core::cell::text::has_no_value;
+
 use crate::cell::number;
 use crate::options::{ReadOptions, Separator};
 use crate::spans::CellSpans;
@@ -108,7 +110,7 @@ fn is_one_column_with_commas(head: &str) -> bool {
     let number = |line: &str| !line.contains(['\t', ' ']) && number::parse(line).is_some();
     lines.next().is_some_and(|name| !name.contains(USUAL))
         && head.contains(',')
-        && lines.all(|line| number(line) || crate::cell::has_no_value(line))
+        && lines.all(|line| number(line) || has_no_value(line))
 }
 
 /// How many of the first rows `dialect` splits into the same number of cells.

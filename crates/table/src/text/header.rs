@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use tuidao_core::cell::spelling::fold;
+use tuidao_core::cell::text::has_no_value;
+use tuidao_core::cell::text::quoted;
 use tuidao_core::{Error, Remedy, Result};
 
 use super::dialect::{Position, Row, usual_width};
 use super::tokenizer::count_lines;
-use crate::cell::{has_no_value, is_value};
+use crate::cell::is_value;
 use crate::layout::Layout;
-use crate::message::quoted;
-use crate::names::fold;
 use crate::options::{ReadOptions, Separator};
 
 /// The top of a table.

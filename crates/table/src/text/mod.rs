@@ -9,13 +9,13 @@ mod tokenizer;
 use std::io::Read;
 
 use encoding_rs::Encoding;
+use tuidao_core::cell::text::quoted;
 use tuidao_core::{Error, Remedy, Result};
 
 use crate::block::{Block, ParseOptions};
 use crate::file::{FileColumns, FileFormat};
 use crate::layout::Layout;
 use crate::limits::MAX_ROW_BYTES;
-use crate::message::quoted;
 use crate::options::{ReadOptions, Separator};
 use crate::spans::CellSpans;
 use decode::TextDecoder;

@@ -5,10 +5,10 @@
 //! where a row ends without splitting it, so that blocks can be split in parallel.
 
 use memchr::{memchr, memchr_iter, memchr2};
+use tuidao_core::cell::text::trim;
 use tuidao_core::{Error, Result};
 
 use super::scanner::DelimiterScanner;
-use crate::cell::trim;
 use crate::spans::CellSpans;
 use crate::{MAX_CELL_BYTES, MAX_COLUMNS, Separator};
 

@@ -98,8 +98,8 @@ impl FittedForest {
 }
 
 /// A view of `x`, which must have the columns of `schema`.
-pub fn matching<'a>(schema: &Schema, x: &'a impl AsMatrix) -> Result<Matrix<'a>> {
-    let x = x.as_matrix()?;
+pub fn matching<'a>(schema: &'a Schema, x: &'a impl AsMatrix) -> Result<Matrix<'a>> {
+    let x = x.as_matrix_like(schema)?;
     schema.check_matches(&x)?;
     Ok(x)
 }

@@ -8,13 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 
 import dask.array as da
 import dask.dataframe as dd
+import numpy as np
 from dask.delayed import Delayed
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from tuidao import _columns
 from tuidao._estimator import E, Estimator
+from tuidao._frames import Input
 from tuidao._tuidao import Model
-from tuidao.dask._blocks import Data, is_lazy, row_partitions, stand_in
+from tuidao.dask._blocks import Data, columns_of, is_lazy, row_partitions
 from tuidao.dask._cluster import in_partition, shared, task, task_runner
 from tuidao.dask._partitions import Partitions
 
@@ -96,8 +99,14 @@ def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     def lazy_or_local(self: Distributed, X: Data, *args: object, **options: object) -> Any:
         if not is_lazy(X):
             return method(self, X, *args, **options)
-        # A row of zeros shows wrong columns or options at once, and gives the form of the result.
-        row = stand_in(X, 1, getattr(self, "_levels", None))
+        # A row of zeros shows wrong options at once, and gives the form of the result.
+        labels, width = columns_of(X)
+        row: Any = np.zeros((1, width))
+        if name != "inverse_transform":
+            schema = self._fitted().schema
+            if self._layout is None:
+                _columns.check(self, X._meta, labels, width)
+            row = Input(np.zeros((1, self.n_features_in_)), self._column_labels, schema)
         empty = method(self, row, *args, **options)[:0]
         model, call = self._broadcast(), shared(_Call(name, args, options))
         parts, lengths = row_partitions(X)

@@ -14,8 +14,6 @@ import pandas as pd
 from dask.delayed import Delayed
 from numpy.typing import ArrayLike
 
-from tuidao._importing import ImportedLevels
-from tuidao._job import Floats
 from tuidao.dask._cluster import compute, shared, task
 
 Collection: TypeAlias = da.Array | dd.DataFrame | dd.Series
@@ -55,18 +53,15 @@ def row_partitions(collection: Collection) -> tuple[list[Delayed], list[float]]:
     return parts, list(collection.chunks[0])
 
 
-def stand_in(X: Collection, n_rows: int, levels: object = None) -> Floats | pd.DataFrame:
-    """Rows of zeros with the columns of `X`, on which an estimator of `levels` runs its checks."""
+def columns_of(X: Collection) -> tuple[list[Any] | None, int]:
+    """The labels of the columns of `X`, if it has any, and their number."""
     if X.ndim != 2:
         raise ValueError(f"X must have rows and columns, but has {X.ndim} axes")
-    if isinstance(X, dd.DataFrame) and isinstance(levels, ImportedLevels):
-        # An imported model checks dtypes and categories too, so it gets missing values.
-        return X._meta.reindex(range(n_rows))
     if isinstance(X, dd.DataFrame):
-        return pd.DataFrame(np.zeros((n_rows, len(X.columns))), columns=X.columns)
+        return X.columns.tolist(), len(X.columns)
     if math.isnan(X.shape[1]):
         raise ValueError("the number of columns of X is not known; call X.compute_chunk_sizes()")
-    return np.zeros((n_rows, X.shape[1]))
+    return None, int(X.shape[1])
 
 
 def aligned(X: Collection, y: Data | None, sample_weight: Data | None) -> list[LazyPartition]:

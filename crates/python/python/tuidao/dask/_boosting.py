@@ -10,17 +10,15 @@ from typing import Any
 
 import dask.array as da
 import dask.dataframe as dd
-import numpy as np
 import pandas as pd
-from sklearn.utils.validation import validate_data
 
 import tuidao
-from tuidao import _tuidao
+from tuidao import _columns, _frames, _tuidao
 from tuidao._booster import Booster, FitOptions
 from tuidao._job import Job, Runner
 from tuidao._tuidao import Model
 from tuidao.dask._actors import ActorPool
-from tuidao.dask._blocks import aligned, is_lazy, stand_in
+from tuidao.dask._blocks import aligned, columns_of, is_lazy
 from tuidao.dask._cluster import task_runner
 from tuidao.dask._partitions import Partition, Partitions
 from tuidao.dask._supervised import Supervised
@@ -51,21 +49,20 @@ class _Booster(Supervised, Booster):
     def _fit_rounds(self, X: Any, y: Any, weights: Any, options: FitOptions) -> Model:
         if not is_lazy(X):
             return super()._fit_rounds(X, y, weights, options)
-        known = {} if options.start is None else {"levels": options.start._levels}
-        data = Partitions.of(self, X, y, weights, n_eval_sets=len(options.eval_sets), **known)
+        start = options.start.to_local() if hasattr(options.start, "to_local") else options.start
+        data = Partitions.of(self, X, y, weights, start, n_eval_sets=len(options.eval_sets))
         job, model = data.job, self._prepare(data.job, options)
         _tuidao.check_boosting(job, model)
 
-        sources = [Partitions.read(self, job, data.blocks)]
+        sources = [Partitions.read(self, job, data.blocks, start)]
         for number, (rows, targets, row_weights) in enumerate(options.eval_sets):
             where = f"in validation set {number}: "
             try:
                 rows = _lazy(rows)
-                row = self._encoded(stand_in(rows, 1, self._levels))
-                validate_data(self, row, reset=False, skip_check_array=True)
-                sources.append(
-                    Partitions.read(self, job, aligned(rows, targets, row_weights), where)
-                )
+                if start is None:
+                    _columns.check(self, rows._meta, *columns_of(rows))
+                blocks = aligned(rows, targets, row_weights)
+                sources.append(Partitions.read(self, job, blocks, start, where))
             except ValueError as error:
                 raise ValueError(f"{where}{error}") from error
         partitions = [lazy for source in sources for lazy in source.lazy]
@@ -80,7 +77,7 @@ def _lazy(X: Any) -> Any:
         return X
     if isinstance(X, pd.DataFrame):
         return dd.from_pandas(X, npartitions=1, sort=False)
-    return da.from_array(np.asarray(X), chunks=-1)
+    return da.from_array(_frames.as_array(X), chunks=-1)
 
 
 class BoostingClassifier(_Booster, tuidao.BoostingClassifier):

@@ -1,5 +1,6 @@
 """The input of a distributed fit, as a lazy `Job` for each partition."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,14 +13,14 @@ from dask.delayed import Delayed
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import column_or_1d
 
-from tuidao import _categories
-from tuidao._dates import as_seconds
-from tuidao._estimator import Estimator, row_weights
-from tuidao._importing import ImportedLevels
-from tuidao._job import FEATURES, Floats, Job, Runner
-from tuidao.dask._blocks import Collection, Data, LazyPartition, aligned, stand_in
+from tuidao import _frames, _tuidao
+from tuidao._estimator import Estimator, numeric_targets, row_weights
+from tuidao._frames import Input
+from tuidao._job import Floats, Job, Runner, Table
+from tuidao._tuidao import Schema
+from tuidao.dask._blocks import Collection, Data, LazyPartition, aligned, columns_of
 from tuidao.dask._cluster import (
     client,
     compute,
@@ -69,39 +70,48 @@ class Partitions:
         X: Collection,
         y: Data | None,
         sample_weight: Data | None,
+        start: Estimator | None = None,
         **extra: Any,
     ) -> "Partitions":
-        """Check the parameters and the input, and note the columns and classes in `estimator`."""
+        """Check the parameters and the input, and note the columns and classes in `estimator`.
+
+        A fit that goes on from `start` reads its rows as that does.
+        """
         client()
-        stand_in(X, 1)
+        labels, width = columns_of(X)
         supervised = is_classifier(estimator) or is_regressor(estimator)
         if supervised and y is None:
             raise ValueError(f"{type(estimator).__name__} needs y, but it is None")
         blocks = aligned(X, y if supervised else None, sample_weight)
-        if estimator._takes_gaps_and_categories and "levels" not in extra:
-            extra["levels"] = _levels(X, blocks)
+        if start is None:
+            schema = _schema(X, blocks, estimator.n_jobs)
+        else:
+            labels, width, schema = start._column_labels, start.n_features_in_, start._model.schema
         targets: NDArray[Any] | None = None
         if is_classifier(estimator):
             # scikit-learn warns of labels that are nearly all distinct.
             targets = np.repeat(classes(blocks), 2)
         elif supervised:
             targets = np.zeros((1, *_shape(y)[1:]))
-        rows = stand_in(X, 1 if targets is None else len(targets), extra.get("levels"))
-        return cls.read(estimator, estimator._job(rows, targets, None, **extra), blocks)
+        rows = Input(np.zeros((1 if targets is None else len(targets), width)), labels, schema)
+        return cls.read(estimator, estimator._job(rows, targets, None, **extra), blocks, start)
 
     @classmethod
     def read(
-        cls, estimator: Estimator, job: Job, blocks: list[LazyPartition], where: str = ""
+        cls,
+        estimator: Estimator,
+        job: Job,
+        blocks: list[LazyPartition],
+        start: Estimator | None = None,
+        where: str = "",
     ) -> "Partitions":
         """`blocks`, read with the columns and classes that `estimator` noted when it made `job`.
 
         An error starts with `where`.
         """
-        levels = estimator._levels if estimator._takes_gaps_and_categories else None
-        template = replace(
-            job, x=replace(job.x, values=job.x.values[:0]), params={}, runner=Runner()
-        )
-        reader = shared(_Reader(template, levels, getattr(estimator, "_seen", None), where))
+        x, runner = replace(job.x, values=job.x.values[:0]), Runner(job.runner.n_jobs)
+        template = replace(job, x=x, params={}, runner=runner)
+        reader = shared(_Reader(template, start, getattr(estimator, "_seen", None), where))
         lazy = [
             task("read", _Reader.read, reader, b.number, b.first_row, b.x, b.y, b.weights)
             for b in blocks
@@ -156,7 +166,7 @@ class _Reader:
     """Turns a partition's values into those that Rust takes."""
 
     template: Job
-    levels: _categories.Levels | None
+    start: Estimator | None
     classes: NDArray[Any] | None
     where: str
 
@@ -164,26 +174,30 @@ class _Reader:
         self, number: int, first_row: int, X: ArrayLike, y: Any, weights: ArrayLike | None
     ) -> Partition:
         with in_partition(number, self.where):
-            X = as_seconds(X)
-            if isinstance(self.levels, ImportedLevels):
-                coded = self.levels.encode(X)
-            else:
-                coded = X if self.levels is None else _categories.encode(X, self.levels)
-            values = check_array(coded, input_name="X", **FEATURES)
-            width = self.template.x.values.shape[1]
-            if values.shape[1] != width:
-                raise ValueError(f"X has {values.shape[1]} columns, but {width} are needed")
+            values = self._numbers(X)
             weights = row_weights(weights, len(values))
             if self.classes is not None:
                 y = _class_indices(_labels(y), weights, self.classes)
             elif self.template.y is not None:
-                y = check_array(y, dtype=np.float64, order="C", ensure_2d=False, input_name="y")
+                y = numeric_targets(y)
                 y = np.require(y.reshape(len(y), *self.template.y.shape[1:]), requirements="A")
             x = replace(self.template.x, values=values)
             labels, settings = self.template.labels, self.template.settings
             return Partition(
                 x, y, labels, weights, {}, Runner(), settings, number=number, first_row=first_row
             )
+
+    def _numbers(self, X: ArrayLike) -> Any:
+        runner = task_runner(self.template.runner.n_jobs)
+        if self.start is not None:
+            return copy.copy(self.start).set_params(n_jobs=runner.n_jobs)._coded(X).values
+        values, x = _frames.read(X).values, self.template.x
+        if values.shape[1] != x.values.shape[1]:
+            raise ValueError(f"X has {values.shape[1]} columns, but {x.values.shape[1]} are needed")
+        if isinstance(values, np.ndarray) and (x.schema is None or x.schema.is_plain):
+            return values
+        schema = x.schema or _tuidao.infer_schema(_summary(0, np.zeros((1, values.shape[1])), 1))
+        return _tuidao.read_by_schema(schema, Table(values), runner)
 
 
 def classes(blocks: list[LazyPartition]) -> NDArray[Any]:
@@ -228,9 +242,24 @@ def _class_indices(
     return indices.astype(np.uint32)
 
 
-def _levels(X: Collection, blocks: list[LazyPartition]) -> _categories.Levels:
-    """The values that occur in each category column, in any partition."""
-    if not (isinstance(X, dd.DataFrame) and _categories.find_levels(X._meta)):
-        return {}
-    found = [task("levels", _categories.find_levels, block.x) for block in blocks]
-    return compute([tree_reduce(found, _categories.merge_levels)])[0]
+def _schema(X: Collection, blocks: list[LazyPartition], n_jobs: int | None) -> Schema | None:
+    """The columns of all partitions. Text and categoricals cost a pass, to find their levels."""
+    if not isinstance(X, dd.DataFrame) and X.dtype.kind in "biuf":
+        return None
+    dtypes = X.dtypes if isinstance(X, dd.DataFrame) else [X.dtype]
+    if all(dtype.kind in "biufMm" for dtype in dtypes):
+        sample = (
+            X._meta_nonempty if isinstance(X, dd.DataFrame) else np.zeros((1, X.shape[1]), X.dtype)
+        )
+        return _tuidao.infer_schema(_summary(0, sample, 1))
+    found = [task("columns", _summary, block.number, block.x, n_jobs) for block in blocks]
+    return _tuidao.infer_schema(compute([tree_reduce(found, _merge_summaries)])[0])
+
+
+def _summary(number: int, X: ArrayLike, n_jobs: int | None) -> bytes:
+    with in_partition(number):
+        return _tuidao.summarise_frame(_frames.table_of(X), task_runner(n_jobs))
+
+
+def _merge_summaries(earlier: bytes, later: bytes) -> bytes:
+    return _tuidao.merge_frame_summaries(earlier, later)

@@ -2,20 +2,9 @@
 
 use std::collections::HashMap;
 
-use tuidao_core::{Error, Result};
-use unicode_normalization::UnicodeNormalization;
-
-use crate::message::quoted;
-
-/// `name` with composed accents, and single spaces for its runs of white space.
-pub fn tidy(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
-}
-
-/// `name` in a normal form that ignores letter case, width, spaces and the coding of accents.
-pub fn fold(name: &str) -> String {
-    tidy(&name.nfkc().collect::<String>()).to_lowercase()
-}
+use crate::cell::spelling::fold;
+use crate::cell::text::quoted;
+use crate::{Error, Result};
 
 /// Names, indexed by their folded spelling.
 #[derive(Clone, Debug)]
@@ -25,6 +14,7 @@ pub struct Names {
 }
 
 impl Names {
+    /// Indexes `names`.
     pub fn new(names: Vec<String>) -> Self {
         let mut folded: HashMap<String, Vec<usize>> = HashMap::new();
         for (at, name) in names.iter().enumerate() {
@@ -33,6 +23,7 @@ impl Names {
         Self { names, folded }
     }
 
+    /// The name at a position.
     pub fn get(&self, at: usize) -> &str {
         &self.names[at]
     }
@@ -50,6 +41,23 @@ impl Names {
             ))
             .with_remedy("spell it exactly")),
         }
+    }
+
+    /// The position of each of `wanted`. Fails if two have the same.
+    pub fn find_all(&self, wanted: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<usize>> {
+        let mut taken = vec![false; self.names.len()];
+        let mut find = |name: &str| {
+            let at = self.find(name)?;
+            if std::mem::replace(&mut taken[at], true) {
+                return Err(Error::input(format!(
+                    "there is one column {}, but two are needed whose names differ at most in \
+                     letter case or spaces",
+                    quoted(&self.names[at])
+                )));
+            }
+            Ok(at)
+        };
+        wanted.into_iter().map(|name| find(name.as_ref())).collect()
     }
 
     fn unknown(&self, name: &str) -> Error {
@@ -70,7 +78,7 @@ impl Names {
         } else {
             format!("the columns are {}", self.list(0..count, ", "))
         };
-        Error::input(format!("there is no column {}", quoted(name))).with_remedy(hint)
+        Error::input(format!("there is no column {}", quoted(name))).about(name).with_remedy(hint)
     }
 
     fn list(&self, positions: impl Iterator<Item = usize>, between: &str) -> String {
