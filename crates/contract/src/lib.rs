@@ -10,6 +10,7 @@ mod allocations;
 mod assertions;
 mod bad_input;
 mod contract;
+mod frames;
 mod invariance;
 mod run;
 mod sample;

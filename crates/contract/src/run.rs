@@ -21,6 +21,7 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         self.check_bad_fits(&sample);
         bad_input::check_bad_predictions(&sample, &model);
         self.check_names(&sample);
+        self.check_frames(&sample, &model);
         serving::check_single_rows(&sample, &model);
         storage::check_round_trips(&sample, &model);
         let small = self.fitted(&Sample::new(self.task, 40, 2));

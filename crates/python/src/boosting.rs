@@ -132,7 +132,8 @@ fn options<'a, Y, M>(sets: &'a [EvalView<Y>], start: Option<&'a M>) -> FitOption
 #[pyfunction]
 fn fit_boosting_regressor(job: Job, start: Option<&Model>) -> PyResult<Model> {
     let (custom, start) = (CustomObjective::of(&job)?, start.map(Model::typed).transpose()?);
-    let (settings, sets) = (regressor(&job, &custom)?, job.get::<Vec<EvalSet<f64>>>("eval_set")?);
+    let (settings, sets) =
+        (regressor(&job, &custom)?, job.parameter("eval_set")?.extract::<Vec<EvalSet<f64>>>()?);
     let sets = views(&sets, |y| Ok(y.as_array().to_vec()))?;
     let model = job.with_target(|input| {
         let settings = settings.monitor(input.monitor.clone());
@@ -144,7 +145,8 @@ fn fit_boosting_regressor(job: Job, start: Option<&Model>) -> PyResult<Model> {
 #[pyfunction]
 fn fit_boosting_classifier(job: Job, start: Option<&Model>) -> PyResult<Model> {
     let (custom, start) = (CustomObjective::of(&job)?, start.map(Model::typed).transpose()?);
-    let (settings, sets) = (classifier(&job, &custom)?, job.get::<Vec<EvalSet<u32>>>("eval_set")?);
+    let (settings, sets) =
+        (classifier(&job, &custom)?, job.parameter("eval_set")?.extract::<Vec<EvalSet<u32>>>()?);
     let sets = views(&sets, |y| job.coded(y))?;
     let model = job.with_labels(|input| {
         let settings = settings.monitor(input.monitor.clone());

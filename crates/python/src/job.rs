@@ -14,7 +14,6 @@ use crate::model::Model;
 use crate::run::{Runner, to_python};
 use crate::table::{Table, View};
 
-#[derive(FromPyObject)]
 pub struct Job<'py> {
     pub x: Table<'py>,
     /// Targets as `f64`, or each row's index in `labels` as `u32`, or `None`.
@@ -28,6 +27,24 @@ pub struct Job<'py> {
     /// All parameters as they were given, and whatever else the fit needs.
     params: Bound<'py, PyDict>,
     pub runner: Runner<'py>,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Job<'py> {
+    type Error = PyErr;
+
+    // The derived form would turn any exception from reading a frame, Ctrl-C's too, into a `TypeError`.
+    fn extract(job: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(Self {
+            x: job.getattr("x")?.extract()?,
+            y: job.getattr("y")?,
+            labels: job.getattr("labels")?.extract()?,
+            weights: job.getattr("weights")?.extract()?,
+            groups: job.getattr("groups")?.extract()?,
+            settings: job.getattr("settings")?.extract()?,
+            params: job.getattr("params")?.extract()?,
+            runner: job.getattr("runner")?.extract()?,
+        })
+    }
 }
 
 /// What the work of a [`Job`] is given.
@@ -69,9 +86,14 @@ impl<'py> Job<'py> {
         crate::settings::from_python(&self.settings)
     }
 
+    /// The parameter `name`, as it is.
+    pub fn parameter(&self, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        self.params.as_any().get_item(name)
+    }
+
     /// The parameter `name`. A value of the wrong type is a `ValueError` that names it.
     pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<T> {
-        let value = self.params.as_any().get_item(name)?;
+        let value = self.parameter(name)?;
         value.extract().map_err(|why| {
             let why: PyErr = Into::into(why);
             PyValueError::new_err(format!("{name} cannot be {value:?}: {}", why.value(self.py())))

@@ -29,7 +29,7 @@ fn coef_init(job: &Job) -> PyResult<Option<Vec<f64>>> {
 }
 
 fn weight_type(job: &Job) -> PyResult<Option<WeightType>> {
-    crate::settings::value_from_python("weight_type", &job.get("weight_type")?)
+    crate::settings::value_from_python("weight_type", &job.parameter("weight_type")?)
 }
 
 /// Fits on a cluster, or else to one target or several.

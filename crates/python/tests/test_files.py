@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from pandas.testing import assert_frame_equal
 from tuidao import BoostingRegressor
@@ -172,3 +173,49 @@ def test_errors_name_their_cause(tmp_path):
         read_table(io.StringIO("x\n1\n"))
     with pytest.raises(TypeError, match="skip_rows"):
         read_table(io.BytesIO(b"x\n1\n"), header=0)
+
+
+SALES = pd.DataFrame(
+    {
+        "amount": np.arange(24) / 4,
+        "wait": pd.to_timedelta(np.arange(24), unit="m").as_unit("us"),
+        "year": np.repeat([2023, 2024], 12),
+        "city": np.tile(["São Paulo", "a/b = c", None], 8),
+    }
+)
+
+
+@pytest.mark.parametrize("writer", ["pandas", "polars", "plain"])
+def test_a_parquet_folder_is_one_table(writer, tmp_path):
+    if writer == "pandas":
+        SALES.to_parquet(tmp_path, partition_cols=["year", "city"])
+    elif writer == "polars":
+        pl.from_pandas(SALES).write_parquet(tmp_path, partition_by=["year", "city"])
+    else:
+        for part in range(12):
+            columns = SALES.columns[::-1] if part % 2 else SALES.columns
+            SALES[columns][2 * part :][:2].to_parquet(tmp_path / f"part.{part}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    (tmp_path / ".part.0.parquet.crc").write_text("not data")
+    found = read_table(tmp_path)
+    found = found if writer == "plain" else found.sort_values("amount", ignore_index=True)
+    expected = SALES.astype({"year": float, "city": "category"})
+    pd.testing.assert_frame_equal(found, expected, check_categorical=False)
+
+
+def test_a_folder_that_is_not_one_table_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="no Parquet files"):
+        read_table(tmp_path)
+    SALES.to_parquet(tmp_path / "a.parquet")
+    others = {
+        '"city" is absent': SALES.drop(columns="city"),
+        '"more" is not in the first': SALES.assign(more=1),
+        '"wait" has another type': SALES.assign(wait=1),
+    }
+    for problem, other in others.items():
+        other.to_parquet(tmp_path / "b.parquet")
+        with pytest.raises(ValueError, match=f"b.parquet: .*{problem}"):
+            read_table(tmp_path)
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(ValueError, match="Delta"):
+        read_table(tmp_path)

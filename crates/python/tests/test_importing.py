@@ -84,16 +84,16 @@ def test_codes_and_values_are_not_mistaken_for_each_other(name: str) -> None:
     )
     # Numbers cannot be the names of cities, so they are codes.
     assert_predicts(model, values.assign(city=rows[:, 1]), name)
-    with pytest.raises(ValueError, match="'count' must hold the values"):
+    with pytest.raises(ValueError, match='must hold the values.*"count"'):
         model.predict(values.assign(count=rows[:, 2]))
     rows[:, 2] = values["count"]
-    with pytest.raises(ValueError, match="column 2 holds values"):
+    with pytest.raises(ValueError, match="has their values in column 2"):
         model.predict(rows)
 
 
 @pytest.mark.parametrize("name", ["xgboost-2.1.4-frame.ubj", "xgboost-3.2.0-frame.ubj"])
 def test_categories_that_a_file_lacks_are_not_guessed(name: str) -> None:
-    with pytest.raises(ValueError, match="does not have the categories of column 'city'"):
+    with pytest.raises(ValueError, match='does not know the categories.*"city"'):
         tuidao.import_model(FOLDER / name).predict(training_frame(name))
 
 

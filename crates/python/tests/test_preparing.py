@@ -1,11 +1,15 @@
 """The scaler, imputer and encoders against scikit-learn's, and the command's models in Python."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import tuidao
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import impute, preprocessing
+from sklearn import impute, linear_model, preprocessing
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import GroupKFold, RandomizedSearchCV, TimeSeriesSplit
@@ -148,3 +152,88 @@ def test_small_weights_do_not_inflate_the_variances_of_pca(weight):
     X = load_iris().data
     found = tuidao.PCA().fit(X, sample_weight=np.full(150, weight)).explained_variance_
     assert_allclose(found, np.linalg.eigvalsh(np.cov(X.T))[::-1])
+
+
+MIXED = pd.DataFrame(
+    {
+        "text": ["b", "a", np.nan, "b", "B ", "?"],
+        "kind": pd.Categorical(["z", "x", "z", "y", "z", "x"], categories=["z", "y", "x", "w"]),
+        "flag": [True, False, True, True, False, True],
+        "count": [3, 10, 3, 2, 2**60, 2**60 + 1],
+        "share": [1.0, 2.5, np.nan, 1.0, 1.0, 2.5],
+        "digits": ["10", "9", "10", "1.5", "9", "9"],
+        "band": pd.cut([1, 7, 15, 150, 7, 1], [0, 5, 10, 100, 200]),
+        "day": pd.to_datetime(["2024-01-02", "2023-05-06"] * 3),
+        "price": [Decimal(n) for n in ("2", "10.5", "100", "2", "2", "2")],
+    }
+)
+
+
+@pytest.mark.parametrize("name", ["OneHotEncoder", "OrdinalEncoder"])
+@pytest.mark.parametrize(
+    "X", [MIXED, MIXED[["text", "count"]].to_numpy(), MIXED[["count"]].to_numpy()]
+)
+def test_values_names_and_categories_are_scikit_learns(name, X):
+    options = {"sparse_output": False} if name == "OneHotEncoder" else {}
+    ours, peer = (getattr(module, name)(**options).fit(X) for module in (tuidao, preprocessing))
+    assert_array_equal(ours.transform(X), peer.transform(X))
+    assert_array_equal(ours.get_feature_names_out(), peer.get_feature_names_out())
+    assert repr(ours.categories_) == repr(peer.categories_)
+    cells = np.asarray(X, dtype=object)
+    assert ((ours.inverse_transform(ours.transform(X)) == cells) | pd.isna(cells)).all()
+
+
+def test_an_encoder_of_a_polars_frame_and_a_loaded_one_have_the_same_names(tmp_path):
+    frame = MIXED[["text", "kind", "flag", "count", "share", "digits"]]
+    expected = preprocessing.OneHotEncoder().fit(frame).get_feature_names_out()
+    tuidao.OneHotEncoder().fit(frame).save(tmp_path / "model")
+    assert_array_equal(tuidao.load(tmp_path / "model").get_feature_names_out(), expected)
+    names = tuidao.OneHotEncoder().fit(pl.from_pandas(frame)).get_feature_names_out()
+    assert list(names) == [name.replace("text_nan", "text_None") for name in expected]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"strategy": "most_frequent", "add_indicator": True},
+        {"strategy": "constant"},
+        {"strategy": "constant", "fill_value": "not given"},
+        {"strategy": "constant", "fill_value": -1},
+    ],
+)
+def test_imputing_text(options, tmp_path):
+    frame = MIXED[["text", "kind", "flag", "share"]]
+    later = frame.assign(text=["unseen", np.nan, "NA", "a", "b ", np.nan])
+    ours, peer = (module.SimpleImputer(**options).fit(frame) for module in (tuidao, impute))
+    ours.save(tmp_path / "model")
+    for model in (ours, tuidao.load(tmp_path / "model")):
+        assert model.statistics_.tolist() == peer.statistics_.tolist()
+        assert model.transform(later).tolist() == peer.transform(later).tolist()
+    with pytest.raises(ValueError, match=r"'text'.*most_frequent"):
+        tuidao.SimpleImputer().fit(frame)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_scaler_passes_gaps():
+    X, weights = np.column_stack([gappy() + 1e6, np.full(150, np.nan)]), np.arange(150) % 3
+    ours, peer = (m.StandardScaler().fit(X, sample_weight=weights) for m in (tuidao, preprocessing))
+    for name in ("mean_", "var_", "scale_", "n_samples_seen_"):
+        assert_allclose(getattr(ours, name), getattr(peer, name), 1e-8)
+    assert_allclose(ours.transform(X), peer.transform(X), atol=1e-8)
+    assert_allclose(ours.inverse_transform(ours.transform(X)), X)
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_the_usual_pipeline_with_every_import_changed(output):
+    def pipeline(steps, imputing, model):
+        numbers = make_pipeline(steps.StandardScaler(), imputing.SimpleImputer(strategy="median"))
+        encoder = steps.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        text = make_pipeline(imputing.SimpleImputer(strategy="most_frequent"), encoder)
+        columns = make_column_transformer((numbers, ["share"]), (text, ["text", "kind", "flag"]))
+        return make_pipeline(columns, model).set_output(transform=output).fit(MIXED, range(6))
+
+    ours = pipeline(tuidao, tuidao, tuidao.Ridge())
+    peer = pipeline(preprocessing, impute, linear_model.Ridge())
+    later = MIXED.assign(text=["new", "a", np.nan, "B", "b", "b"])
+    assert_allclose(ours.predict(later), peer.predict(later))
+    assert_array_equal(ours[0].get_feature_names_out(), peer[0].get_feature_names_out())

@@ -42,6 +42,12 @@ CHANGED = {
 }
 
 
+def changeable(estimator):
+    """Its parameters; `alpha` is another way to give `C`."""
+    names = estimator.get_params().keys()
+    return names - {"alpha"} if "C" in names else names
+
+
 @pytest.mark.parametrize("cls", ESTIMATORS, ids=lambda cls: cls.__name__)
 def test_python_and_rust_list_the_same_settings(cls):
     in_rust = dict(_tuidao.default_settings())[cls.__name__]
@@ -50,7 +56,7 @@ def test_python_and_rust_list_the_same_settings(cls):
 
 def test_a_loaded_estimator_has_its_class_and_parameters(case, tmp_path):
     estimator, frame, y = case
-    names = estimator.get_params()
+    names = changeable(estimator)
     estimator.set_params(**{name: value for name, value in CHANGED.items() if name in names})
     estimator.fit(frame, y).save(tmp_path / "model")
     loaded = tuidao.load(tmp_path / "model")
@@ -62,7 +68,7 @@ def test_a_loaded_estimator_has_its_class_and_parameters(case, tmp_path):
 def test_the_settings_alone_give_the_same_model_again(case):
     """So a file from Rust does, and one whose seed was drawn."""
     estimator, frame, y = case
-    names = estimator.get_params()
+    names = changeable(estimator)
     changed = CHANGED | {"random_state": None}
     estimator.set_params(**{name: value for name, value in changed.items() if name in names})
     loaded = tuidao._load.estimator_for(estimator.fit(frame, y)._model)

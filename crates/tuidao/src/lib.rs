@@ -8,8 +8,8 @@ pub use tuidao_boosting as boosting;
 #[cfg(feature = "clustering")]
 pub use tuidao_clustering as clustering;
 pub use tuidao_core::{
-    Error, InputError, Remedy, Result, dynamic, label, loss, matrix, metrics, optimize, prelude,
-    settings, split, step, tree,
+    Error, InputError, Remedy, Result, dynamic, frame, label, loss, matrix, metrics, optimize,
+    prelude, settings, split, step, tree,
 };
 #[cfg(feature = "datasets")]
 pub use tuidao_datasets as datasets;
@@ -34,6 +34,7 @@ pub use tuidao_workflow as workflow;
 #[cfg(all(doctest, feature = "full"))]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/frames.md")]
 #[doc = include_str!("../../../docs/model-files.md")]
 #[doc = include_str!("../../../docs/linear-models.md")]
 #[doc = include_str!("../../../docs/clustering.md")]

@@ -53,9 +53,8 @@ def plain(cell: Any) -> Any:
         return int(cell)
     if isinstance(cell, numbers.Real | decimal.Decimal):
         number: Any = cell
-        return (
-            int(number) if float(number).is_integer() and number == int(number) else float(number)
-        )
+        is_whole = float(number).is_integer() and number == int(number)
+        return int(number) if is_whole else float(number)
     if isinstance(cell, datetime.timedelta):
         return "duration", cell // _MICROSECOND * 1000
     if isinstance(cell, datetime.time):

@@ -58,9 +58,10 @@ def read_table(
     for name, count in [("skip_rows", skip_rows), ("header_rows", header_rows)]:
         if count is not None and count < 0:
             raise ValueError(f"{name} must not be negative, but is {count}")
-    given: Any = path
-    source = given.read() if hasattr(given, "read") else given
-    if source is not path and not isinstance(source, bytes):
+    source = path.read() if hasattr(path, "read") else path
+    if not isinstance(source, str | PathLike | bytes) or (
+        isinstance(source, str) and source is not path
+    ):
         raise TypeError("path must be a path or a file that is open in binary mode")
     settings = {
         "header": header,

@@ -39,7 +39,7 @@ def read(X: Any, *, declared: Declared = None, may_be_empty: bool = False) -> In
     if is_pandas(X):
         values, labels = _from_pandas(X, declared), X.columns.tolist()
     elif hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype"):
-        table = ArrowTable(X)
+        table = _from_arrow(X)
         labels = table.names
         values = Frame((table.n_rows, len(labels)), [Part(list(range(len(labels))), table)])
     else:
@@ -90,6 +90,23 @@ def _from_array(X: Any, declared: Declared, may_be_empty: bool) -> NDArray[Any] 
     return Frame(array.shape, [_part(list(range(array.shape[1])), array.T)])
 
 
+def _from_arrow(frame: Any) -> ArrowTable:
+    try:
+        return ArrowTable(frame)
+    except ValueError:
+        polars = sys.modules.get("polars")
+        if polars is None or not isinstance(frame, polars.DataFrame):
+            raise
+    # polars exports a column of None, and its 128-bit integers, in forms that are not Arrow's.
+    casts = {
+        "Null": polars.Boolean,
+        "Int128": polars.Decimal(38, 0),
+        "UInt128": polars.Decimal(38, 0),
+    }
+    odd = {name: casts[str(dtype)] for name, dtype in frame.schema.items() if str(dtype) in casts}
+    return ArrowTable(frame.cast(odd))
+
+
 def _from_pandas(frame: Any, declared: Declared) -> NDArray[Any] | Frame:
     """This reads pandas' private blocks, as its public ways to a column take over 10 µs each."""
     blocks, pandas = frame._mgr.blocks, sys.modules["pandas"]
@@ -125,7 +142,7 @@ def _from_pandas(frame: Any, declared: Declared) -> NDArray[Any] | Frame:
 def _extension_part(positions: list[int], values: Any, pandas: Any) -> Part:
     kind = values.dtype.kind
     if isinstance(values, pandas.arrays.PeriodArray):
-        values, kind = values.to_timestamp(), "M"
+        values = values.ravel().to_timestamp().reshape(values.shape)
     if isinstance(values, pandas.arrays.DatetimeArray | pandas.arrays.TimedeltaArray):
         # A date with a time zone gives its ticks in UTC.
         times = values.asi8.view(getattr(values.dtype, "base", values.dtype))

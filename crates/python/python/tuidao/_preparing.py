@@ -114,11 +114,9 @@ class SimpleImputer(Step):
         if self.statistics_.dtype != object or self._gives_codes:
             return outputs
         cells = np.array(X, dtype=object).reshape(table.values.shape)
-        np.copyto(
-            cells, self.statistics_, where=_tuidao.find_gaps(table, runner).T.reshape(cells.shape)
-        )
-        cells = np.delete(cells, self._dropped, axis=1)
-        filled = np.hstack([cells, outputs[:, cells.shape[1] :].astype(bool)])
+        gaps = _tuidao.find_gaps(table, runner).T.reshape(cells.shape)
+        np.copyto(cells, self.statistics_, where=gaps)
+        filled = np.hstack([np.delete(cells, self._dropped, axis=1), gaps[:, self._indicated]])
         has_text = "text" in self._model.schema.types or isinstance(self.fill_value, str)
         is_numeric = all(isinstance(fill, Real) for fill in self.statistics_) and not has_text
         return filled.astype(np.float64) if is_numeric else filled
@@ -177,12 +175,15 @@ class SimpleImputer(Step):
         numbers[attributes["_dropped"]] = np.nan
         if any(schema.levels(j) is not None for j, flag in enumerate(schema.categorical) if flag):
             fills = attributes["statistics_"] = numbers.astype(object)
+            constant = self.fill_value
+            if constant is None and "text" in schema.types:
+                constant = "missing_value"
             for j, held in enumerate(schema.types):
-                levels, is_constant = schema.levels(j), self.strategy == "constant"
+                levels = schema.levels(j)
                 if np.isnan(numbers[j]):
                     continue
-                if is_constant and self.fill_value is not None:
-                    fills[j] = self.fill_value
+                if self.strategy == "constant" and constant is not None:
+                    fills[j] = constant
                 elif levels:
                     fills[j] = _cells.restored(levels[int(numbers[j])])
                 else:

@@ -244,14 +244,11 @@ def _class_indices(
 
 def _schema(X: Collection, blocks: list[LazyPartition], n_jobs: int | None) -> Schema | None:
     """The columns of all partitions. Text and categoricals cost a pass, to find their levels."""
-    if not isinstance(X, dd.DataFrame) and X.dtype.kind in "biuf":
+    meta: Any = X._meta_nonempty if isinstance(X, dd.DataFrame) else X._meta
+    if isinstance(meta, np.ndarray) and meta.dtype.kind in "biuf":
         return None
-    dtypes = X.dtypes if isinstance(X, dd.DataFrame) else [X.dtype]
-    if all(dtype.kind in "biufMm" for dtype in dtypes):
-        sample = (
-            X._meta_nonempty if isinstance(X, dd.DataFrame) else np.zeros((1, X.shape[1]), X.dtype)
-        )
-        return _tuidao.infer_schema(_summary(0, sample, 1))
+    if isinstance(X, dd.DataFrame) and all(dtype.kind in "biufMm" for dtype in meta.dtypes):
+        return _tuidao.infer_schema(_summary(0, meta, 1))
     found = [task("columns", _summary, block.number, block.x, n_jobs) for block in blocks]
     return _tuidao.infer_schema(compute([tree_reduce(found, _merge_summaries)])[0])
 
