@@ -51,6 +51,8 @@ fn regular_file(path: &Path, standard: fn() -> io::Result<Handle>) -> Option<Han
 
 /// Requires, before the work begins, that each output can be written and is no input or other output.
 pub fn check_outputs(inputs: &[&Path], outputs: &[(&'static str, Option<&Path>)]) -> Result<()> {
+    let folders = inputs.iter().filter(|path| !is_dash(path) && path.is_dir());
+    let folders: Vec<_> = folders.flat_map(|folder| folder.canonicalize()).collect();
     let inputs: Vec<_> = inputs.iter().flat_map(|path| regular_file(path, Handle::stdin)).collect();
     let mut taken: Vec<(&str, Destination, Option<Handle>)> = Vec::new();
     for (option, path) in outputs.iter().filter_map(|&(option, path)| Some((option, path?))) {
@@ -67,6 +69,11 @@ pub fn check_outputs(inputs: &[&Path], outputs: &[(&'static str, Option<&Path>)]
             true => Destination::Stream("-".into()),
             false => file::check_writable(path).and_then(|()| Destination::of(path))?,
         };
+        if let Destination::File(file) = &destination
+            && folders.iter().any(|folder| file.starts_with(folder))
+        {
+            return refuse("lies in the input folder, which holds one table; name another place");
+        }
         let clash = taken.iter().find(|(_, other_destination, other_file)| {
             *other_destination == destination || existing.is_some() && *other_file == existing
         });

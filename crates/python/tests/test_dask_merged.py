@@ -198,8 +198,8 @@ def test_a_partition_may_arrive_at_any_address(client, monkeypatch):
 @pytest.mark.parametrize("name", ["StandardScaler", "Ridge", "LogisticRegression", "KMeans"])
 def test_a_bad_value_fails_the_fit_with_its_place(client, name):
     model, bad = getattr(tuidao.dask, name)(), X.copy()
-    bad[300, 2] = np.nan
-    with pytest.raises(ValueError, match="in partition 5: x has NaN at row 29, column 2"):
+    bad[300, 2], word = (np.inf, "infinity") if name == "StandardScaler" else (np.nan, "NaN")
+    with pytest.raises(ValueError, match=f"in partition 5: x has {word} at row 29, column 2"):
         model.fit(spread(bad), Y > 0)
     assert not hasattr(model, "n_features_in_")
     eventually(lambda: is_idle(client))

@@ -114,11 +114,11 @@ def test_the_keywords_that_errors_name_settle_them():
 
 
 @pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
-def test_parquet_durations_are_seconds(unit, tmp_path):
+def test_parquet_durations_keep_their_length(unit, tmp_path):
     pytest.importorskip("pyarrow")
     waits = pd.Series(pd.to_timedelta([3600, None, -2], unit="s")).astype(f"m8[{unit}]")
     pd.DataFrame({"wait": waits}).to_parquet(tmp_path / "t")
-    np.testing.assert_array_equal(read_table(tmp_path / "t")["wait"], waits.dt.total_seconds())
+    np.testing.assert_array_equal(read_table(tmp_path / "t")["wait"], waits)
 
 
 @pytest.mark.parametrize(

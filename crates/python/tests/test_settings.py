@@ -43,9 +43,9 @@ CHANGED = {
 
 
 def changeable(estimator):
-    """Its parameters; `alpha` is another way to give `C`."""
+    """Its parameters, but for those that logistic regression refuses beside the others."""
     names = estimator.get_params().keys()
-    return names - {"alpha"} if "C" in names else names
+    return names - {"alpha", "learning_rate"} if "C" in names else names
 
 
 @pytest.mark.parametrize("cls", ESTIMATORS, ids=lambda cls: cls.__name__)

@@ -18,7 +18,7 @@ use crate::folds;
 use crate::preprocessing::Preprocessed;
 use crate::recipe::Recipe;
 use crate::target::{Target, Task, labels};
-use crate::tuning::{self, LearningCurve, PATIENCE};
+use crate::tuning::{self, LearningCurve, Stopping};
 
 /// The tuning folds for a whole path of penalties, which costs about one fit a fold.
 const PATH_FOLDS: usize = 5;
@@ -43,6 +43,7 @@ pub(crate) struct Trainer<'a> {
     pub recipe: &'a Recipe,
     pub target: &'a Target,
     pub seed: u64,
+    pub stopping: Stopping,
     pub monitor: Monitor,
 }
 
@@ -176,7 +177,7 @@ impl Trainer<'_> {
             ($estimator:ty, $to_y:expr) => {{
                 let mut settings = seeded!(self, <$estimator>::new().learning_rate(LEARNING_RATE));
                 if let Some(splits) = splits {
-                    let stopping = settings.clone().early_stopping_rounds(PATIENCE);
+                    let stopping = settings.clone().early_stopping_rounds(self.stopping.patience);
                     let stopping = stopping.monitor(self.monitor.silent());
                     tuning.curves =
                         tuning::learning_curves(data, &splits, |train, test, limit| {
@@ -192,7 +193,7 @@ impl Trainer<'_> {
                                 &y,
                                 options,
                             )?;
-                            Ok(LearningCurve::of(model.booster()))
+                            Ok(LearningCurve::of(model.booster(), self.stopping))
                         })?;
                     let rounds = tuning::mean_best_rounds(&tuning.curves);
                     tuning.chosen = Some(("n_estimators", rounds as f64));

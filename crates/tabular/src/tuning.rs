@@ -15,8 +15,26 @@ use tuidao_workflow::{CrossValidation, scoring};
 
 use crate::folds::MANY_ROWS;
 
-/// Early stopping ends after this many rounds without a better score.
-pub(crate) const PATIENCE: usize = 20;
+/// When boosting's rounds end.
+#[derive(Clone, Copy)]
+pub(crate) struct Stopping {
+    /// The fit ends after this many rounds without a better score.
+    pub patience: usize,
+    /// Rounds after the best still count while their score is within this share of it.
+    slack: f64,
+}
+
+impl Stopping {
+    /// Where rows repeat, later rows will too. Those gain from further rounds, which held-out rows do
+    /// not show, so new rows may lose up to 1% for them.
+    pub fn new(has_duplicates: bool) -> Self {
+        match has_duplicates {
+            true => Self { patience: 100, slack: 0.01 },
+            false => Self { patience: 20, slack: 0.0 },
+        }
+    }
+}
+
 /// The first limit on the rounds of boosting.
 const FIRST_ROUND_LIMIT: usize = 2000;
 /// A score that changes by less than this share has levelled off.
@@ -134,12 +152,17 @@ pub(crate) struct LearningCurve {
 
 impl LearningCurve {
     /// The curve of a fit that had one evaluation set and early stopping.
-    pub fn of(booster: &Booster) -> Self {
+    pub fn of(booster: &Booster, stopping: Stopping) -> Self {
         // Of several metrics, the last decides when to stop.
         let curve =
             booster.history().last().map(|curve| (curve.metric.clone(), curve.values.clone()));
         let (metric, values): (String, Vec<f64>) = curve.unwrap_or_default();
         let best_rounds = booster.best().map_or(values.len(), |best| best.round + 1);
+        let is_near = |value: &&f64| {
+            let best = values[best_rounds - 1];
+            (*value - best).abs() < stopping.slack * best.abs()
+        };
+        let best_rounds = best_rounds + values[best_rounds..].iter().take_while(is_near).count();
         Self { metric, values, best_rounds }
     }
 

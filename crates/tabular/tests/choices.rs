@@ -85,6 +85,15 @@ fn duplicates_stay_in_one_fold_for_scoring_and_for_tuning() {
 }
 
 #[test]
+fn boosting_goes_a_little_past_its_best_round_where_rows_repeat() {
+    let row = |i| vec![normal(i, 0), normal(i, 1), normal(i, 0) + normal(i, 2) / 3.0];
+    let rounds =
+        |rows| number(&fit_y(&rows, Recipe::new(Algorithm::Boosting)), "tuned", "n_estimators");
+    let (distinct, repeated) = (rounds(table(600, row)), rounds(table(700, |i| row(i % 600))));
+    assert!(distinct < repeated && repeated < 3.0 * distinct, "{distinct} and {repeated}");
+}
+
+#[test]
 fn repeats_of_discrete_columns_are_on_both_sides_of_a_fold() {
     let cell = |i: usize| (normal(i, 0).to_bits() >> 20) as usize % 16;
     let rows = table(400, |i| vec![(cell(i) % 4) as f64, (cell(i) / 4) as f64, normal(cell(i), 1)]);

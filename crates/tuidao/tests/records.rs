@@ -41,8 +41,8 @@ fn customers() -> Vec<Customer> {
     let customer = |i: usize| Customer {
         contract: [Contract::MonthToMonth, Contract::OneYear][i % 2],
         postcode: ["02134", "10001", "94110"][i % 3],
-        calls: (i % 5 > 0).then_some(i as u8 % 7),
-        paperless: i % 4 == 0,
+        calls: (i % 5 < 4).then_some(i as u8 % 7),
+        paperless: i % 4 == 2,
         wait: Duration::from_millis(1500 * i as u64),
         joined: SystemTime::UNIX_EPOCH + Duration::from_secs(86_400 * i as u64),
         tags: Vec::new(),
