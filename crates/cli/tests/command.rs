@@ -185,6 +185,7 @@ fn no_output_replaces_an_input_or_another_output() {
     assert_eq!((piped.status.code(), &*folder.read("iris.csv")), (Some(2), IRIS));
     folder.fails(2, "pca iris.csv --out a --report ./a", &["--report", "--out"]);
     folder.fails(1, "pca iris.csv --out nowhere/a", &["nowhere"]);
+    folder.fails(2, "pca . --out scores.csv", &["input folder"]);
 
     folder.write("old.csv", "kept");
     folder.write("bad.csv", format!("{IRIS}1,2,three,4,setosa\n"));

@@ -25,7 +25,7 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         ragged[7].pop();
         assert_error(self.try_fit(ragged, y, None), &["ragged", "row 7"]);
         assert_error(self.try_fit(with_value(x, f64::NEG_INFINITY), y, None), &["infinity", PLACE]);
-        match M::MISSING {
+        match self.missing {
             Missing::Refused => {
                 assert_error(self.try_fit(with_value(x, f64::NAN), y, None), &["NaN", PLACE])
             }
@@ -110,13 +110,13 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
     }
 }
 
-pub(crate) fn check_bad_predictions<M: Model>(sample: &Sample, model: &M) {
+pub(crate) fn check_bad_predictions<M: Model>(sample: &Sample, model: &M, missing: Missing) {
     let mut out = vec![0.0; model.n_outputs()];
     assert_error(model.outputs(sample.x.columns(0, 3)), &["3 columns", "4"]);
     assert_error(model.outputs_row(&[0.0; 5], &mut out), &["5 columns", "4"]);
     assert_error(model.outputs_row(&[0.0; 4], &mut []), &["room"]);
     assert_error(model.outputs(with_value(&sample.x, f64::INFINITY)), &["infinity", PLACE]);
-    match M::MISSING {
+    match missing {
         Missing::Refused => {
             assert_error(model.outputs(with_value(&sample.x, f64::NAN)), &["NaN", PLACE])
         }

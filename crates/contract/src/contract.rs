@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use tuidao_core::Result;
+use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
 
 use crate::{Sample, Task};
@@ -16,6 +17,7 @@ pub struct Contract<M> {
     pub(crate) tolerance: f64,
     /// The name of its stored files, and the first format version that had it.
     pub(crate) fixture: Option<(&'static str, u32)>,
+    pub(crate) missing: Missing,
     pub(crate) draws_rows: bool,
     pub(crate) ignores_shifts: bool,
     pub(crate) ignores_units: bool,
@@ -58,6 +60,7 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
             task,
             tolerance: 1e-9,
             fixture: None,
+            missing: M::MISSING,
             draws_rows: false,
             ignores_shifts: true,
             ignores_units: true,
@@ -83,6 +86,12 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
     #[must_use]
     pub fn stored_since(self, version: u32, name: &'static str) -> Self {
         Self { fixture: Some((name, version)), ..self }
+    }
+
+    /// A pipeline's first step passes gaps on, and a later one refuses them.
+    #[must_use]
+    pub fn refuses_gaps(self) -> Self {
+        Self { missing: Missing::Refused, ..self }
     }
 
     /// The fit draws or counts rows, so a weight of 2 is not exactly a repeated row.

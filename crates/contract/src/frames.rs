@@ -17,8 +17,11 @@ impl<M: Model + Stored + Clone + std::fmt::Debug> Contract<M> {
         let fitted = self.try_fit(&x, &sample.y, sample.weights.as_deref()).unwrap();
         let fitted = M::from_bytes(&fitted.to_bytes().unwrap()).unwrap();
 
+        // A frame states the kinds of its columns, and so an encoder leaves its numbers alone.
+        let numbers = sample.x.as_matrix().unwrap().with_kinds([ColumnKind::Number; 4]).unwrap();
+        let plain = self.try_fit(&numbers, &sample.y, sample.weights.as_deref()).unwrap();
         let outputs = fitted.outputs(&records).unwrap();
-        assert_close(&outputs, &model.outputs(&sample.x).unwrap(), self.tolerance, "a frame");
+        assert_close(&outputs, &plain.outputs(&sample.x).unwrap(), self.tolerance, "a frame");
         assert_eq!(outputs, fitted.outputs(&sample.x).unwrap());
         assert_error(fitted.outputs(records.without(&["c"]).unwrap()), &["no column \"c\""]);
         assert_error(model.outputs(&records), &["no column names"]);

@@ -19,7 +19,7 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         self.check_threads();
         self.check_cancelling(&sample);
         self.check_bad_fits(&sample);
-        bad_input::check_bad_predictions(&sample, &model);
+        bad_input::check_bad_predictions(&sample, &model, self.missing);
         self.check_names(&sample);
         self.check_frames(&sample, &model);
         serving::check_single_rows(&sample, &model);

@@ -80,8 +80,10 @@ enum Part<'py> {
 #[derive(Clone, Copy)]
 enum Declared {
     None,
-    /// Those whose values would change as numbers: text, and long integers.
+    /// Those whose values would change as numbers: text, long integers and nanoseconds.
     Inexact,
+    /// Those, and columns of nothing but gaps, whose later values may be of any type.
+    InexactOrEmpty,
     All,
 }
 
@@ -136,7 +138,8 @@ impl<'py> PyFrame<'py> {
             declared: match declared.as_deref() {
                 None => Declared::None,
                 Some("all") => Declared::All,
-                Some(_) => Declared::Inexact,
+                Some("inexact") => Declared::Inexact,
+                Some(_) => Declared::InexactOrEmpty,
             },
         })
     }
@@ -182,10 +185,14 @@ impl<'a> FrameView<'a> {
                 .zip(frame.columns())
                 .for_each(|(&j, column)| columns[j] = Some(column.clone()));
         }
-        let declare = |column: Column<'a>| match self.declared {
-            Declared::All => column.declared_category(),
-            Declared::Inexact if column.has_text_or_long_integers() => column.declared_category(),
-            _ => column,
+        let declare = |column: Column<'a>| {
+            let is_category = match self.declared {
+                Declared::None => false,
+                Declared::Inexact => column.has_inexact_values(),
+                Declared::InexactOrEmpty => column.has_inexact_values() || column.is_all_gaps(),
+                Declared::All => true,
+            };
+            if is_category { column.declared_category() } else { column }
         };
         let columns =
             columns.into_iter().map(|column| declare(column.expect("the parts cover the frame")));

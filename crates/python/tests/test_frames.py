@@ -138,6 +138,8 @@ EXACT = [
     (column([10, 20, 30], "category"), column(["10", "20", "30.0"])),
     (column([10, 20, 30], "category"), column([10.0, 20.0, 30.0])),
     (column([0.5, 1e-7, 2.0], "category"), column(["0.5", "1e-07", "2"])),
+    (column([0.1, 0.2, 0.7], "float32").astype("category"), column([0.1, 0.2, 0.7])),
+    (column([0.1, 0.2, 0.7], "category"), column([0.1, 0.2, 0.7], "float32")),
     (column(["02134", "10001", "94110"]), column([2134, 10001, 94110])),
     (column(["month-to-month", "No", "two"]), column(["month-to-month ", "no", "Two"])),
     (column(["False", "True", "unknown"]), column([False, True])),
@@ -266,3 +268,16 @@ print((peak() - before) / frame.estimated_size())
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert float(done.stdout) < 0.15
+
+
+@pytest.mark.parametrize("dtype", [float, int])
+def test_a_masked_value_is_a_gap(dtype):
+    X = np.ma.masked_equal(np.array([[1], [2], [-999]], dtype), -999)
+    assert_array_equal(tuidao.SimpleImputer().fit_transform(X), [[1], [2], [1.5]])
+    with pytest.raises(ValueError, match="NaN"):
+        tuidao.Ridge().fit(X, [1, 2, 3])
+
+
+def test_a_lazy_frame_is_told_to_be_collected():
+    with pytest.raises(TypeError, match="collect"):
+        tuidao.Ridge().fit(pl.LazyFrame({"c": [1, 2]}), [1, 2])

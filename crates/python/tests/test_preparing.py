@@ -87,6 +87,16 @@ def test_long_integers_stay_apart():
     assert_array_equal(tuidao.OneHotEncoder().fit_transform(ids), np.eye(2))
 
 
+def test_nanoseconds_stay_apart():
+    times = pd.DataFrame({"at": pd.to_datetime([1_700_000_000 * 10**9 + n for n in (1, 2)])})
+    assert_array_equal(tuidao.OneHotEncoder().fit_transform(times), np.eye(2))
+
+
+def test_a_value_is_unknown_to_a_column_that_had_only_gaps():
+    encoder = tuidao.OneHotEncoder(handle_unknown="ignore").fit(pd.DataFrame({"c": [None, None]}))
+    assert_array_equal(encoder.transform(pd.DataFrame({"c": ["a", None]})), [[0], [1]])
+
+
 @pytest.mark.parametrize("folds", [GroupKFold(3), TimeSeriesSplit(3)], ids=str)
 def test_search_and_permutation_importance_equal_the_peers(folds):
     from sklearn.linear_model import Ridge

@@ -32,7 +32,7 @@ impl Layout {
         let read = |j: usize, column: &Column<'a>| {
             let format = &self.0.columns[j].format;
             let needs_parsing = match format {
-                ColumnFormat::Number { .. } => column.has_text_or_long_integers(),
+                ColumnFormat::Number { .. } => column.has_inexact_values(),
                 ColumnFormat::Date { .. } => true,
                 ColumnFormat::Category => false,
             };

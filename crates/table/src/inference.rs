@@ -369,9 +369,10 @@ fn likely_type(stats: &ColumnStats) -> ColumnType {
     let numeric = if strays == 0 {
         reason_for_codes(stats).is_none()
     } else if numbers >= strays {
-        // Ticket numbers, of which many have letters; or choices such as "1 year" and "2 years".
+        // Ticket numbers, of which many have letters; or choices such as "1 year" and "2 years", or
+        // "0" beside the ranges "1-9", "10-49" and so on.
         let codes = stats.whole == numbers && stats.distinct_texts.is_many();
-        let choices = is_word_unit(unit) && !many_numbers && strays > 1;
+        let choices = (is_word_unit(unit) || !few_words) && !many_numbers && strays > 1;
         !((codes || choices) && 10 * strays >= present)
     } else {
         // Measurements, of which most are a word for "not measured".

@@ -92,7 +92,8 @@ fn names_kinds_and_gaps_pass_through_a_pipeline() {
     let filled = Pipeline::new(SimpleImputer::new(), OneHotEncoder::new());
     assert_eq!(filled.fit(&x).unwrap().outputs([[NAN, NAN]]).unwrap(), [0.0, 1.0, 4.0]);
     assert_eq!(filled.fit([[5.0], [7.0]]).unwrap().outputs([[7.0]]).unwrap(), [0.0, 1.0]);
-    assert_error(Pipeline::new(SimpleImputer::new(), StandardScaler::new()).fit(&x), &["one-hot"]);
+    let scaled = Pipeline::new(SimpleImputer::new(), StandardScaler::new());
+    assert_error(scaled.fit(&x), &["\"colour\"", "OneHotEncoder"]);
 }
 
 #[test]

@@ -12,10 +12,13 @@ use tuidao_workflow::{Pipeline, StandardScaler};
 fn contracts() {
     let scaler = |monitor| StandardScaler::new().monitor(monitor);
     Contract::unsupervised(scaler).stored_as("scaler").run();
-    Contract::regressor(move |monitor| Pipeline::new(scaler(monitor), Ridge::new())).run();
+    Contract::regressor(move |monitor| Pipeline::new(scaler(monitor), Ridge::new()))
+        .refuses_gaps()
+        .run();
     let reduce = move |monitor| Pipeline::new(scaler(monitor), Pca::new().n_components(3));
-    Contract::unsupervised(reduce).run();
+    Contract::unsupervised(reduce).refuses_gaps().run();
     Contract::classifier(3, move |monitor| reduce(monitor).then(LogisticRegression::new()))
+        .refuses_gaps()
         .tolerance(1e-7)
         .stored_as("pipeline")
         .run();

@@ -90,7 +90,11 @@ impl LevelIndex {
         }
         if column_type != ValueType::Text && matching != LevelMatching::Loose {
             return match value.convert(column_type) {
-                Some(value) => self.find_value(levels, &value),
+                Some(value) => match self.find_value(levels, &value) {
+                    Lookup::Unseen if matching != LevelMatching::Exact => (value.in_other_width())
+                        .map_or(Lookup::Unseen, |other| self.find_value(levels, &other)),
+                    found => found,
+                },
                 None if value.marks_a_gap() => Lookup::Missing,
                 None => Lookup::OtherType,
             };

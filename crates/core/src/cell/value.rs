@@ -129,9 +129,25 @@ impl Value<'_> {
         self.as_text().is_some_and(|text| text::has_no_value(text::trim(text)))
     }
 
-    /// Whether it is an integer that `f64` may not tell from its neighbours.
-    pub fn is_long_integer(&self) -> bool {
-        matches!(self, Self::Integer(integer) if integer.unsigned_abs() > MAX_EXACT_INTEGER)
+    /// Whether it is a long integer, or a time with nanoseconds, which `f64` may not tell from its
+    /// neighbours.
+    pub fn is_inexact(&self) -> bool {
+        match self {
+            Self::Integer(integer) => integer.unsigned_abs() > MAX_EXACT_INTEGER,
+            Self::Date(nanos) | Self::Duration(nanos) => nanos % 1000 != 0,
+            _ => false,
+        }
+    }
+
+    /// The same decimal in the other width of float: 0.1 for the `f32` nearest to it, and back.
+    pub(super) fn in_other_width(&self) -> Option<Self> {
+        let &Self::Float(wide) = self else { return None };
+        let narrow = wide as f32;
+        let decimal: f64 = narrow.to_string().parse().ok()?;
+        if f64::from(narrow) == wide {
+            return Self::number(decimal);
+        }
+        Self::number(narrow.into()).filter(|_| decimal == wide)
     }
 
     /// The number that a model sees; NaN for text.

@@ -104,16 +104,25 @@ impl<'a> Column<'a> {
         }
     }
 
-    /// Whether some value is text, or an integer that `f64` cannot hold.
-    pub fn has_text_or_long_integers(&self) -> bool {
+    /// Whether some value is text, or has more digits than `f64` holds.
+    pub fn has_inexact_values(&self) -> bool {
         match &self.storage {
-            Storage::Array(array, Unit::Number) if !array.is_float() => {
-                array.values().flatten().any(|value| value.is_long_integer())
+            Storage::Array(array, unit) if !array.is_float() => {
+                array.values().flatten().any(|value| unit.apply(value).is_inexact())
             }
             Storage::Dictionary(dictionary) => {
-                dictionary.values().iter().any(|v| v.as_text().is_some() || v.is_long_integer())
+                dictionary.values().iter().any(|v| v.as_text().is_some() || v.is_inexact())
             }
             _ => false,
+        }
+    }
+
+    /// Whether no row has a value.
+    pub fn is_all_gaps(&self) -> bool {
+        match &self.storage {
+            Storage::Array(array, _) => array.values().all(|value| value.is_none()),
+            Storage::Dictionary(dictionary) => dictionary.values().is_empty(),
+            Storage::Unreadable(_) => false,
         }
     }
 
@@ -176,7 +185,7 @@ impl ColumnBuilder {
     /// Adds a row.
     #[inline]
     pub fn push(&mut self, value: Option<Value>) -> Result<()> {
-        let is_plain = |v: &Value| v.value_type() == ValueType::Number && !v.is_long_integer();
+        let is_plain = |v: &Value| v.value_type() == ValueType::Number && !v.is_inexact();
         match self {
             Self::Dictionary(dictionary) => dictionary.push(value).map(drop),
             Self::Numbers(numbers) if value.as_ref().is_none_or(is_plain) => {

@@ -62,7 +62,7 @@ class _Encoder(Step):
         return []
 
     def _declared(self) -> Declared:
-        return "inexact"
+        return "inexact-or-empty"
 
     def _fit(self: E, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> E:
         with self._undone_on_error():

@@ -42,6 +42,8 @@ def read(X: Any, *, declared: Declared = None, may_be_empty: bool = False) -> In
         table = _from_arrow(X)
         labels = table.names
         values = Frame((table.n_rows, len(labels)), [Part(list(range(len(labels))), table)])
+    elif hasattr(X, "collect_schema") and hasattr(X, "collect"):
+        raise TypeError("X is a lazy frame; give X.collect()")
     else:
         columns = getattr(X, "columns", None)
         values = _from_array(X, declared, may_be_empty)
@@ -68,6 +70,8 @@ def as_array(X: Any, may_be_empty: bool = False) -> NDArray[Any]:
     """`X` as a 2-D array of any dtype, in which numbers beside text are still numbers."""
     if isinstance(X, list | tuple) and not X and may_be_empty:
         return np.empty((0, 0))
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        X = np.where(X.mask, np.nan, X.data if X.dtype.kind == "f" else X.data.astype(object))
     options = {"ensure_all_finite": False, "input_name": "X"}
     least = dict.fromkeys(["ensure_min_samples", "ensure_min_features"], 0 if may_be_empty else 1)
     array = check_array(X, dtype=None, **options, **least)

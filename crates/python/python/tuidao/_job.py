@@ -12,8 +12,8 @@ from tuidao._tuidao import Schema
 Floats = NDArray[np.float64]
 Label = bool | int | str
 # Which columns are categories though their dtype does not say so. "inexact" is those that would
-# change as numbers: text, and long integers.
-Declared = Literal["inexact", "all"] | None
+# change as numbers: text, long integers and nanoseconds.
+Declared = Literal["inexact", "inexact-or-empty", "all"] | None
 
 # How scikit-learn's checks should leave features: f32 and f64 as they are, and their values for
 # Rust to check in the pass that it makes anyway.

@@ -20,7 +20,9 @@ pub fn rows(layout: &Layout, text: impl AsRef<[u8]>) -> Result<String> {
     for batch in Reader::new().batches_from(text.as_ref(), layout)? {
         let batch = batch?;
         let x = batch.matrix()?;
-        assert_eq!(x.schema()?, *layout.schema());
+        let (found, wanted) = (x.schema()?, layout.schema());
+        assert_eq!((found.names(), found.kinds()), (wanted.names(), wanted.kinds()));
+        assert_eq!(found.levels(), wanted.levels());
         for row in 0..x.nrows() {
             rows.push(
                 (0..x.ncols()).map(|at| x.get(row, at).to_string()).collect::<Vec<_>>().join(" "),

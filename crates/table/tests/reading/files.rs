@@ -218,5 +218,6 @@ fn other_kinds_of_file_are_named() {
     assert_eq!(names(&read("BMI,PAR1\n1,2\n")), ["BMI", "PAR1"]);
     assert_eq!(names(&read("PAR1,BMI\n1,2\n")), ["PAR1", "BMI"]);
     assert!(matches!(Reader::new().read("no such file.csv"), Err(Error::Io { .. })));
-    assert!(matches!(Reader::new().read(std::env::temp_dir()), Err(Error::Io { .. })));
+    let empty = tempfile::tempdir().unwrap();
+    assert_says(&Reader::new().read(empty.path()).unwrap_err(), &["no Parquet files"]);
 }

@@ -48,8 +48,9 @@ fn what_the_arrow_schema_says_counts() {
     let layout = table.layout(&["word", "wait"]).unwrap();
     assert_eq!(rows(&layout, bytes("declared")).unwrap(), "2 3600|1 0.5|0 NaN|NaN -1");
 
-    // A model of format 1 was fitted on ticks.
-    let old = tuidao_table::format1::layout_from_schema(layout.schema()).unwrap();
+    // A model of format 1 was fitted on ticks, and records no types.
+    let schema = layout.schema().clone().with_types(|_| None);
+    let old = tuidao_table::format1::layout_from_schema(&schema).unwrap();
     assert_eq!(rows(&old, bytes("declared")).unwrap(), "2 3600000|1 500|0 NaN|NaN -1000");
 }
 
