@@ -55,8 +55,7 @@ impl BoostingClassifier {
         };
         let plan = self.local_plan(data.x(), &classes, options.n_sets(), options.start)?;
         let numbers = |y: Vec<u32>| y.into_iter().map(f64::from).collect();
-        let booster =
-            options.train(&plan, data, numbers(y), |y| classes.indices(y).map(numbers))?;
+        let booster = options.train(plan, data, numbers(y), |y| classes.indices(y).map(numbers))?;
         BoostingClassifierModel::new(classes, booster)
     }
 
@@ -100,7 +99,7 @@ impl BoostingClassifier {
         };
         let params = settings.params();
         let objective =
-            ResolvedObjective::classification(&objective, n_classes, params.max_delta_step)?;
+            ResolvedObjective::classification(&objective, n_classes, params.named.max_delta_step)?;
         let plan =
             TrainingPlan::new(params, SavedSettings::of(&settings), objective, x, n_sets, start)?;
         Ok(TrainingPlan { classes: Some(self.class_factors(classes)?), ..plan })

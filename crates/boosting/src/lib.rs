@@ -1,5 +1,6 @@
 //! Second-order gradient-boosted trees on histograms, with XGBoost's parameters.
 //!
+//! Without `n_estimators`, a fit chooses its own [`Hyperparameters`] on rows that it holds out.
 //! NaN is a missing value, and a column may be a category. [`FitOptions`] adds validation sets and
 //! continued fits, [`Booster`] explains a model, and [`Imported`] reads XGBoost's and LightGBM's.
 //! [`cluster`] fits the same model to rows that stay on many workers.
@@ -25,14 +26,18 @@ mod options;
 mod regressor;
 mod settings;
 mod train;
+mod tune;
 
 pub use booster::{
-    Best, Booster, BoostingClassifierModel, BoostingRegressorModel, Curve, Importance,
+    Best, Booster, BoostingClassifierModel, BoostingRegressorModel, Curve, Importance, Tuning,
 };
 pub use import::Imported;
 pub use objective::Objective;
 pub use options::FitOptions;
-pub use settings::{BoostingClassifier, BoostingRegressor, GrowPolicy};
+pub use settings::{
+    BoostingClassifier, BoostingRegressor, GrowPolicy, Hyperparameters, SamplingMethod,
+};
+pub use tuidao_core::derived::DerivedFeatures;
 pub use tuidao_core::loss::{InitialScore, Link, Loss};
 pub use tuidao_core::metrics::Metric;
 pub use tuidao_core::tree::{self, shap::ShapValues};

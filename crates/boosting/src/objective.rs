@@ -1,5 +1,6 @@
 //! The objective as a user names it, and as one fit uses it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,6 +12,9 @@ use crate::{Error, Result};
 
 /// XGBoost's default `max_delta_step` for the Poisson loss: a leaf at most doubles the mean.
 const POISSON_MAX_STEP: f64 = 0.7;
+
+/// A quantile with less than this share beyond it is extreme. That leaves out 0.1 and 0.9.
+const EXTREME_TAIL: f64 = 0.099;
 
 /// The loss. A classifier takes `Logistic` or `Softmax`, or for two classes a loss of your own.
 #[derive(Clone, Default)]
@@ -176,6 +180,23 @@ impl ResolvedObjective {
 
     pub fn default_metric(&self) -> Metric {
         self.loss.as_ref().map_or(Metric::LogLoss, |loss| loss.default_metric())
+    }
+
+    /// The objective whose gradients shape the trees of `round`.
+    ///
+    /// The gradient of an extreme quantile is the same for nearly all rows, and says nothing of how
+    /// far the scores are from them. So every other tree is shaped by the squared error, which
+    /// follows the bulk of the rows. Its leaves are refitted to the quantile like any other's.
+    pub fn for_splits(&self, round: usize) -> Cow<'_, Self> {
+        if round.is_multiple_of(2) && self.tail_share() < EXTREME_TAIL {
+            return Cow::Owned(Self { loss: Some(Arc::new(Squared)), ..self.clone() });
+        }
+        Cow::Borrowed(self)
+    }
+
+    /// The share of the rows on the thinner side of the quantile, or ½ for any other loss.
+    pub fn tail_share(&self) -> f64 {
+        if let LeafRule::Quantile(alpha) = self.leaf_rule { alpha.min(1.0 - alpha) } else { 0.5 }
     }
 
     pub fn refits_leaves(&self) -> bool {

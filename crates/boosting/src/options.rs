@@ -6,10 +6,10 @@ use tuidao_core::prelude::*;
 use tuidao_core::split::select;
 use tuidao_core::{Weights, memory};
 
-use crate::Result;
 use crate::booster::Booster;
 use crate::holdout::validation_rows;
-use crate::train::{Partition, TrainingPlan, boost_in_memory, in_set};
+use crate::train::{Partition, TrainingPlan, in_memory, in_set};
+use crate::{Result, tune};
 
 /// Row weights, validation sets and a model to go on from, for `fit_with`.
 ///
@@ -87,11 +87,12 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
     /// Fits `data`, whose targets are `y`. `encode` gives the same form to a validation set's.
     pub(crate) fn train(
         self,
-        plan: &TrainingPlan,
+        plan: TrainingPlan,
         data: &TrainingData<Y>,
         y: Cow<[f64]>,
         encode: impl Fn(&[Y]) -> Result<Cow<[f64]>>,
     ) -> Result<Booster> {
+        let plan = &TrainingPlan { grouping: data.grouping().clone().into(), ..plan };
         let (x, _, weights) = data.without_offsets()?;
         let weights = match self.weights {
             Some(given) => Weights::new(Some(given), y.len())?,
@@ -108,7 +109,7 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
             sets.push(read().map_err(|why| in_set(set, why))?);
         }
         let Some(rows) = validation_rows(plan, &sets[0].y, &weights, data.grouping())? else {
-            return boost_in_memory(plan, sets);
+            return in_memory(plan, sets, |backend| tune::fit(plan, backend));
         };
         // Held-out rows stay among the training rows with weight 0, which saves a copy of the rest.
         let mut training_weights = memory::collect((0..x.nrows()).map(|row| weights.get(row)))?;
@@ -117,6 +118,6 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
         sets[0].weights = Some(&training_weights);
         let (set, x) = (sets.len(), x.select_rows(&rows)?);
         sets.push(Partition::whole(set, x, held_out_y.into(), held_out_weights.as_slice()));
-        boost_in_memory(plan, sets)
+        in_memory(plan, sets, |backend| tune::fit(plan, backend))
     }
 }

@@ -44,7 +44,7 @@ impl BoostingRegressor {
         options: FitOptions<T, BoostingRegressorModel>,
     ) -> Result<BoostingRegressorModel> {
         let plan = self.local_plan(data.x(), options.n_sets(), options.start)?;
-        BoostingRegressorModel::new(options.train(&plan, data, targets(data.y())?, targets)?)
+        BoostingRegressorModel::new(options.train(plan, data, targets(data.y())?, targets)?)
     }
 
     /// The plan of a fit on a [cluster](crate::cluster), with `n_sets` validation sets.
@@ -71,7 +71,7 @@ impl BoostingRegressor {
             |name: &ObjectiveName| name.parse(settings.huber_slope, settings.quantile_alpha);
         let objective = settings.objective.as_ref().map(parse).transpose()?.unwrap_or_default();
         let params = settings.params();
-        let objective = ResolvedObjective::regression(&objective, params.max_delta_step)?;
+        let objective = ResolvedObjective::regression(&objective, params.named.max_delta_step)?;
         TrainingPlan::new(params, SavedSettings::of(&settings), objective, x, n_sets, start)
     }
 

@@ -215,3 +215,35 @@ fn a_bad_value_names_its_partition() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn target_statistics_and_pairs_are_those_of_one_machine() -> Result<()> {
+    let data = data(3000);
+    let settings =
+        BoostingRegressor::new().n_estimators(4).max_cat_to_partition(4).feature_pairs([[0, 2]]);
+    let settings =
+        settings.sampling_method(SamplingMethod::GradientBased).subsample(0.5).random_splits(0.5);
+    let (x, plan) = (table(&data.x), settings.plan(table(&data.x), 1, None)?);
+    let expected = settings.fit_with(&x, &data.y, options(&x, &data.y, &data.weights))?;
+    assert_eq!(expected.booster().derived_features().len(), 5);
+    let found = plan.lead(&mut Local { crash: 12, ..Local::new(&plan, &data, 3) })?;
+    assert_same(&found, expected.booster(), &x);
+    Ok(())
+}
+
+#[test]
+fn the_search_chooses_as_on_one_machine() -> Result<()> {
+    // The second has more rows than the search takes.
+    for data in [data(900), data(110_000)] {
+        let settings = BoostingRegressor::new().max_depth(2).learning_rate(0.5);
+        let (x, plan) = (table(&data.x), settings.plan(table(&data.x), 1, None)?);
+        let expected = settings.fit_with(&x, &data.y, options(&x, &data.y, &data.weights))?;
+        let found = BoostingRegressorModel::new(plan.lead(&mut Local::new(&plan, &data, 3))?)?;
+        assert_eq!(
+            found.booster().tuning().unwrap().chosen,
+            expected.booster().tuning().unwrap().chosen
+        );
+        assert_close(&[found.score(&x, &data.y)?], &[expected.score(&x, &data.y)?], 2e-3, "R²");
+    }
+    Ok(())
+}

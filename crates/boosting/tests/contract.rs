@@ -63,3 +63,9 @@ fn three_classes() {
     Contract::classifier(3, |monitor| classifier(monitor).class_weight(ClassWeight::Balanced))
         .run();
 }
+
+#[test]
+fn tuned() {
+    let regressor = |monitor| BoostingRegressor::new().feature_pairs([[0, 1]]).monitor(monitor);
+    Contract::regressor(regressor).draws_rows().depends_on_origin().stored_since(2, "tuned").run();
+}

@@ -97,6 +97,7 @@ fn missing_values_go_where_they_belong() {
 fn thousands_of_categories_split_at_once_and_unseen_ones_count_as_missing() {
     let x = column((0..3000).map(|code| f64::from(code * 1000)).chain([f64::NAN]));
     let y: Vec<f64> = (0..=3000).map(|row| f64::from(row % 3 == 0)).collect();
+    let stump = || stump().max_cat_to_partition(3000);
     let model = stump().max_cat_threshold(3000).fit(categories(&x), &y).unwrap();
     assert_close(&model.predict(&x).unwrap(), &y, 1e-12, "known codes");
     let unseen = column([1.0, 1001.0, 2_999_001.0, 4e9]);
@@ -115,7 +116,9 @@ fn bad_categories_are_refused() {
         );
     }
     let x = column((0..70_000).map(f64::from));
-    assert_error(stump().fit(categories(&x), x.as_flattened()), &["65535 categories"]);
+    let subsets = stump().max_cat_to_partition(70_000);
+    assert_error(subsets.fit(categories(&x), x.as_flattened()), &["65535 categories"]);
+    assert!(stump().fit(categories(&x), x.as_flattened()).is_ok());
 }
 
 #[test]
@@ -159,8 +162,8 @@ fn bad_settings_are_named() {
         (new().n_estimators(0), "n_estimators"),
         (new().learning_rate(0.0), "learning_rate"),
         (new().learning_rate(2.0), "learning_rate"),
-        (new().max_depth(0), "max_depth"),
-        (new().max_leaves(0), "max_leaves"),
+        (new().random_splits(1.5), "random_splits"),
+        (new().max_cat_to_partition(0), "max_cat_to_partition"),
         (new().max_bin(1), "max_bin"),
         (new().max_bin(70_000), "max_bin"),
         (new().reg_lambda(-1.0), "reg_lambda"),

@@ -122,7 +122,7 @@ fn class_weights_move_the_odds() {
     let (x, y) = ([[0.0]; 40], ["no", "no", "no", "yes"].repeat(10));
     let yes =
         |settings: BoostingClassifier| settings.fit(x, &y).unwrap().outputs([[0.0]]).unwrap()[1];
-    let new = BoostingClassifier::new;
+    let new = || BoostingClassifier::new().n_estimators(100);
     let found = [
         yes(new()),
         yes(new().class_weight(ClassWeight::Balanced)),

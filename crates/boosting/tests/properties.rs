@@ -90,7 +90,8 @@ proptest! {
         let model = settings.max_bin(levels as usize).fit(x, &y).unwrap();
         let booster = model.booster();
         let (scores, shap) = (booster.raw_scores(&new).unwrap(), booster.shap_values(&new).unwrap());
-        for (at, row) in new.transpose().as_slice().chunks(4).enumerate() {
+        let features = booster.derived_features().extended(new.as_matrix().unwrap()).unwrap().to_dmatrix();
+        for (at, row) in features.transpose().as_slice().chunks(features.ncols()).enumerate() {
             for (k, base) in booster.base_scores().iter().enumerate() {
                 let trees = booster.trees().skip(k).step_by(booster.n_scores());
                 prop_assert_eq!(scores[(at, k)], trees.map(|tree| tree.leaf(row).1[0]).sum::<f64>() + base);

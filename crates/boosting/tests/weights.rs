@@ -43,7 +43,7 @@ fn large_and_widely_spread_weights_learn() -> Result<()> {
     let spread = (0..300).map(|row| 10f64.powi(row % 17 - 8)).collect();
     for weights in [vec![1e8; 300], spread] {
         let weights = Some(&weights[..]);
-        let model = BoostingRegressor::new().n_estimators(20).fit_weighted(&x, &y, weights)?;
+        let model = BoostingRegressor::new().n_estimators(30).fit_weighted(&x, &y, weights)?;
         assert!(metrics::r2(&y, &model.predict(&x)?, weights)? > 0.99);
         let model =
             BoostingClassifier::new().n_estimators(20).fit_weighted(&x, &classes, weights)?;

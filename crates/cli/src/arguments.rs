@@ -322,26 +322,27 @@ pub struct ModelOptions {
     /// tree: the price of a leaf [default: tuned]
     #[arg(long, value_name = "ALPHA")]
     ccp_alpha: Option<f64>,
-    /// tree, forest, boosting: the most splits from root to leaf [default: none; boosting 6]
+    /// tree, forest, boosting: the most splits from root to leaf [default: none; boosting tuned]
     #[arg(long, value_name = "N")]
     max_depth: Option<usize>,
     /// tree, forest: the fewest rows in a leaf [default: 1]
     #[arg(long, value_name = "N")]
     min_samples_leaf: Option<usize>,
     /// tree, forest, boosting: the share of the columns that a node looks at [default: all; √p of p in a
-    /// classification forest]
+    /// classification forest; boosting tuned]
     #[arg(long, value_name = "SHARE")]
     max_features: Option<f64>,
-    /// forest, boosting: the trees or rounds [default: 100; boosting tuned]
+    /// forest, boosting: the trees or rounds. Given them, boosting tunes nothing and has XGBoost's
+    /// defaults [default: 100; boosting tuned]
     #[arg(long, value_name = "N")]
     n_estimators: Option<usize>,
-    /// boosting: the factor on each leaf [default: 0.1]
+    /// boosting: the factor on each leaf [default: tuned]
     #[arg(long, value_name = "RATE")]
     learning_rate: Option<f64>,
-    /// boosting: the share of the rows that a round learns from [default: 1]
+    /// boosting: the share of the rows that a round learns from [default: tuned]
     #[arg(long, value_name = "SHARE")]
     subsample: Option<f64>,
-    /// boosting: the L2 penalty on leaves [default: 1]
+    /// boosting: the L2 penalty on leaves [default: tuned]
     #[arg(long, value_name = "LAMBDA")]
     reg_lambda: Option<f64>,
     /// classifiers: weigh every class the same, however rare

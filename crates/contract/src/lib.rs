@@ -15,8 +15,10 @@ mod invariance;
 mod run;
 mod sample;
 mod serving;
+mod shops;
 mod storage;
 
 pub use assertions::{Reference, assert_close, assert_error, seeded};
 pub use contract::Contract;
 pub use sample::{EPOCH, Sample, Task};
+pub use shops::{first_columns, shops, uniform};

@@ -5,6 +5,7 @@
 //! internal to the workspace, and change without notice. `docs/architecture.md` has the map.
 
 mod data;
+pub mod derived;
 pub mod dynamic;
 mod encoding;
 mod error;

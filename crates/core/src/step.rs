@@ -42,6 +42,15 @@ impl<Y, S: FitUnsupervised<Model: Transformer>> FitStep<Y> for S {
 /// Fails as `transform` does, or if the step takes categories and does not say what becomes of them.
 pub fn transformed(step: &impl Transformer, x: &Matrix) -> Result<Matrix<'static>> {
     let z = Matrix::new(step.outputs(x)?, x.nrows(), step.n_outputs(), Order::RowMajor)?;
+    described(step, x, z)
+}
+
+/// `z`, which `step` made of `x`, with the names, kinds and levels that the step states.
+pub fn described(
+    step: &impl Transformer,
+    x: &Matrix,
+    z: Matrix<'static>,
+) -> Result<Matrix<'static>> {
     let schema = match step.output_schema() {
         // What the input held says nothing of numbers that a step has changed.
         Some(schema) => schema.with_types(|_| None),

@@ -157,6 +157,7 @@ any_model! {
         Imputer(workflow::ImputerModel),
         OneHot(workflow::OneHotModel),
         Ordinal(workflow::OrdinalModel),
+        TargetEncoder(workflow::TargetEncoderModel),
     }
 }
 

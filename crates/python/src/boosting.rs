@@ -169,6 +169,7 @@ fn boosting_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     dict!(py;
         "base_scores_" => booster.base_scores().to_pyarray(py),
         "n_rounds_" => booster.n_rounds(),
+        "chosen_params_" => pythonize::pythonize(py, &booster.tuning().map(|found| &found.chosen))?,
         "_best" => booster.best().map(|best| (best.round, best.score)),
         "_history" => history,
     )

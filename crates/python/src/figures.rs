@@ -167,12 +167,14 @@ fn plot_tree(
         .or_else(|| any.downcast().map(BoostingClassifierModel::<AnyLabel>::booster));
     if let Some(booster) = booster {
         let tree = booster.trees().nth(index).ok_or_else(no_such_tree)?;
+        let schema = booster.derived_features().schema(&schema);
         return draw(TreeDiagram::new(tree, &schema)).map(Figure);
     }
     let cart = match any.classes() {
         None => model.typed::<TreeRegressorModel>()?.tree(),
         Some(_) => model.typed::<TreeClassifierModel<AnyLabel>>()?.tree(),
     };
+    let schema = crate::trees::derived_features(model)?.schema(&schema);
     if index > 0 {
         return Err(no_such_tree());
     }

@@ -2,19 +2,22 @@
 
 use std::collections::HashMap;
 
-use numpy::{IntoPyArray, ToPyArray};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
-use tuidao::AnyModel;
-use tuidao::prelude::{AsMatrix, FitUnsupervised, Monitor};
+use tuidao::prelude::split::Split;
+use tuidao::prelude::{
+    AsMatrix, DMatrix, Fit, FitStep, FitUnsupervised, Matrix, Monitor, TrainingData,
+};
 use tuidao::workflow::{
     HandleUnknown, ImputerModel, MinMaxModel, MinMaxScaler, OneHotEncoder, OneHotModel,
-    OrdinalEncoder, SimpleImputer,
+    OrdinalEncoder, SimpleImputer, TargetEncoder, TargetEncoderModel,
 };
+use tuidao::{AnyModel, Result};
 
 use crate::job::Job;
-use crate::model::{Dict, Model, add_functions, dict};
+use crate::model::{Dict, Model, add_functions, dict, to_objects};
 use crate::run::{Runner, to_python};
-use crate::table::Table;
+use crate::table::{Table, to_array};
 
 #[pyfunction]
 fn fit_min_max(job: Job) -> PyResult<Model> {
@@ -70,25 +73,76 @@ fn fit_encoder<S: FitUnsupervised<Model: Into<AnyModel>>>(
     job.run((), |input| {
         let x = input.x.as_matrix()?;
         let model = Model::new(settings(input.monitor).fit_weighted(&x, input.weights)?);
-        let first_rows = |(j, values): (usize, Option<Vec<f64>>)| {
-            let key = |value: f64| (!value.is_nan()).then(|| (value + 0.0).to_bits());
-            let mut sought: HashMap<_, _> =
-                values.into_iter().flatten().map(key).zip(0..).collect();
-            let mut rows = vec![None; sought.len()];
-            for row in 0..x.nrows() {
-                if sought.is_empty() {
-                    break;
-                }
-                sought
-                    .remove(&key(x.get(row, j)))
-                    .into_iter()
-                    .for_each(|k: usize| rows[k] = Some(row));
-            }
-            rows
-        };
-        let rows = encoded_values(&model).into_iter().enumerate().map(first_rows).collect();
+        let rows = first_rows(&model, &x);
         Ok((model, rows))
     })
+}
+
+fn first_rows(model: &Model, x: &Matrix) -> Vec<Vec<Option<usize>>> {
+    let of_column = |(j, values): (usize, Option<Vec<f64>>)| {
+        let key = |value: f64| (!value.is_nan()).then(|| (value + 0.0).to_bits());
+        let mut sought: HashMap<_, _> = values.into_iter().flatten().map(key).zip(0..).collect();
+        let mut rows = vec![None; sought.len()];
+        for row in 0..x.nrows() {
+            if sought.is_empty() {
+                break;
+            }
+            sought.remove(&key(x.get(row, j))).into_iter().for_each(|k: usize| rows[k] = Some(row));
+        }
+        rows
+    };
+    encoded_values(model).into_iter().enumerate().map(of_column).collect()
+}
+
+type Rows<'py> = PyReadonlyArray1<'py, usize>;
+
+/// A target encoder and, if `folds` of training and test rows are given, the cross-fitted rows.
+#[pyfunction]
+fn fit_target_encoder<'py>(
+    job: Job<'py>,
+    folds: Option<Vec<[Rows; 2]>>,
+) -> PyResult<(FittedEncoder, Option<Bound<'py, PyArray2<f64>>>)> {
+    fn fit<Y, S>(settings: S, data: &TrainingData<Y>, transforms: bool) -> Result<Encoded>
+    where
+        S: Fit<Y, Model = TargetEncoderModel> + FitStep<Y, Transformer = TargetEncoderModel>,
+    {
+        let (encoder, z) = match transforms {
+            true => settings.fit_transform(data).map(|(encoder, z)| (encoder, Some(z)))?,
+            false => (settings.fit_data(data)?, None),
+        };
+        let (model, z) = (Model::new(encoder), z.map(|z| z.try_to_dmatrix()).transpose()?);
+        let rows = first_rows(&model, data.x());
+        Ok(((model, rows), z))
+    }
+    type Encoded = (FittedEncoder, Option<DMatrix<f64>>);
+
+    let split = |[train, test]: [Rows; 2]| Split {
+        train: train.as_array().to_vec(),
+        test: test.as_array().to_vec(),
+    };
+    let (transforms, splits) =
+        (folds.is_some(), folds.map(|all| all.into_iter().map(split).collect()));
+    let settings = job.settings::<TargetEncoder>()?.splits(splits);
+    let (fitted, z) = match job.classes()? {
+        None => job.with_target(|input| {
+            fit(settings.monitor(input.monitor.clone()), &input.data()?, transforms)
+        }),
+        Some(_) => job.with_labels(|input| {
+            fit(settings.monitor(input.monitor.clone()).for_classes(), &input.data()?, transforms)
+        }),
+    }?;
+    Ok((fitted, z.map(|z| to_array(job.py(), z))))
+}
+
+/// The labels, and for each column a row of outputs for each category and last for an unseen one.
+#[pyfunction]
+fn target_encodings<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
+    let encoder: &TargetEncoderModel = model.typed()?;
+    let table = |j| Vec::from_iter(encoder.encodings(j).flatten().copied()).into_pyarray(py);
+    dict!(py;
+        "labels" => to_objects(py, encoder.labels())?,
+        "tables" => Vec::from_iter((0..model.0.schema().n_columns()).map(table)),
+    )
 }
 
 /// Each column's categories in the order of the encoding, with NaN last; `None` if it has none.
@@ -98,6 +152,9 @@ fn encoded_values(model: &Model) -> Vec<Option<Vec<f64>>> {
         let (categories, present) = match &model.0 {
             AnyModel::Ordinal(encoder) => (encoder.categories(), encoder.ranked(j)?),
             AnyModel::OneHot(encoder) => {
+                (encoder.categories(), encoder.categories().values(j)?.into())
+            }
+            AnyModel::TargetEncoder(encoder) => {
                 (encoder.categories(), encoder.categories().values(j)?.into())
             }
             _ => return None,
@@ -147,6 +204,6 @@ fn first_unknown<'py>(
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
         fit_min_max, min_max_attributes, fit_imputer, imputer_attributes, fit_one_hot, fit_ordinal,
-        encoded_values, one_hot_sources, with_handle_unknown, first_unknown,
+        fit_target_encoder, target_encodings, encoded_values, one_hot_sources, with_handle_unknown, first_unknown,
     )
 }

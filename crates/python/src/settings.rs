@@ -82,6 +82,7 @@ fn default_settings(py: Python<'_>) -> PyResult<Vec<Option<Named<'_>>>> {
         of::<workflow::SimpleImputer>(),
         of::<workflow::OneHotEncoder>(),
         of::<workflow::OrdinalEncoder>(),
+        of::<workflow::TargetEncoder>(),
     ];
     all.iter().map(|saved| to_dict(py, saved)).collect()
 }

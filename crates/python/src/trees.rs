@@ -142,6 +142,10 @@ fn carts(model: &Model) -> PyResult<&[Cart]> {
     })
 }
 
+pub fn derived_features(model: &Model) -> PyResult<&DerivedFeatures> {
+    Ok(typed!(either, model, |fitted| fitted.derived_features()))
+}
+
 #[pyfunction]
 fn count_trees(model: &Model) -> PyResult<usize> {
     carts(model).map(<[Cart]>::len)
@@ -278,11 +282,13 @@ fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
             }
         };
     }
+    let schema = derived_features(model)?.schema(model.0.schema());
     dict!(py;
         "node_count" => n,
         "n_leaves" => tree.n_leaves(),
         "max_depth" => tree.depth(),
-        "n_features" => model.0.schema().n_columns(),
+        "n_features" => schema.n_columns(),
+        "feature_names" => Vec::from_iter((0..schema.n_columns()).map(|j| schema.name(j))),
         "n_outputs" => 1,
         "n_classes" => indices(py, vec![tree.width()]),
         "max_n_classes" => tree.width(),

@@ -170,8 +170,7 @@ def test_groups_are_held_out_whole() -> None:
     model = BoostingRegressor(early_stopping_rounds=5, validation_fraction=0.3)
     assert model.fit(rows, noise).best_score < 0.3
     assert model.fit(rows, noise, groups=groups.astype(str)).best_score > 0.7
-    with pytest.raises(ValueError, match="validation_fraction"):
-        BoostingRegressor().fit(rows, noise, groups=groups)
+    assert BoostingRegressor().fit(rows, noise, groups=groups).score(rows, noise) < 0.5
 
 
 def test_a_loaded_model_keeps_its_parameters_and_its_objective(tmp_path: Path) -> None:

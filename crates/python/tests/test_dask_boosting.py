@@ -221,3 +221,15 @@ def test_a_worker_that_dies_as_the_fit_starts_changes_nothing(client, kill_worke
     kill_worker("actor")
     found, expected = both("BoostingRegressor")
     assert_same(found.fit(spread(client), Y), expected.fit(X, Y))
+
+
+@pytest.mark.parametrize("n_estimators", [None, 3])
+def test_the_default_and_many_levels_are_those_of_one_machine(client, n_estimators):
+    frame = pd.DataFrame(X).add_prefix("x").assign(shop=[f"s{row // 15}" for row in range(900)])
+    found, expected = both("BoostingRegressor", n_estimators=n_estimators)
+    found.fit(dd.from_pandas(frame, npartitions=4), Y)
+    assert_same(found, expected.fit(frame, Y), frame)
+    assert found.chosen_params_ == expected.chosen_params_
+    assert "mean_target(shop)" in found.to_text()
+    with pytest.raises(ValueError, match="groups"):
+        found.fit(spread(client), Y, groups=np.arange(900))

@@ -13,13 +13,11 @@ use tuidao_models::AnyPipeline;
 use tuidao_workflow::{HeldOut, PermutationImportance, Scores};
 
 use crate::algorithm::Algorithm;
-use crate::folds::FoldScheme;
 use crate::problem::Problem;
 use crate::recipe::Recipe;
 use crate::scores::{self, HeldOutPredictions, Prediction, Score, log_odds_ratio, metrics_for};
 use crate::target::{Task, class_index, is_constant};
 use crate::training::Trainer;
-use crate::tuning::Stopping;
 
 /// Permutation importance costs the square of the columns, so it is measured up to this many.
 const MAX_PERMUTED_COLUMNS: usize = 500;
@@ -101,9 +99,7 @@ impl FoldModel {
 
 impl Problem<'_> {
     pub(crate) fn trainer<'a>(&'a self, recipe: &'a Recipe, monitor: Monitor) -> Trainer<'a> {
-        let stopping =
-            Stopping::new(matches!(self.scheme, FoldScheme::Shuffled { n_duplicates: 1.. }));
-        Trainer { recipe, target: &self.target, seed: self.seed, stopping, monitor }
+        Trainer { recipe, target: &self.target, seed: self.seed, monitor }
     }
 
     pub(crate) fn evaluate(&self, recipe: &Recipe, with_importances: bool) -> Result<Evaluation> {

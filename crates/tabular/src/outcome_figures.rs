@@ -90,18 +90,18 @@ impl Outcome<'_> {
     }
 
     fn model_figure(&self) -> Result<Option<Figure>> {
-        if let [first, ..] = &self.tuning.curves[..] {
-            let named = (1..)
-                .zip(&self.tuning.curves)
-                .map(|(k, curve)| (format!("tuning fold {k}"), &curve.values));
-            let figure = plot::loss_curve(&named.collect::<Vec<_>>())?.x_label("Round");
-            return Ok(Some(figure.y_label(format!("Held-out {}", first.metric))));
+        if let Some(curve) = &self.tuning.curve {
+            let figure = plot::loss_curve(&[("the best candidate", &curve.values)])?;
+            let figure = figure.x_label("Round of the search");
+            return Ok(Some(figure.y_label(format!("Held-out {}", curve.metric))));
         }
         match self.model.pipeline().last() {
             AnyModel::TreeClassifier(tree) => {
-                diagram(tree.tree(), tree.schema(), tree.classes()).map(Some)
+                diagram(tree.tree(), &tree.feature_schema(), tree.classes()).map(Some)
             }
-            AnyModel::TreeRegressor(tree) => diagram(tree.tree(), tree.schema(), &[]).map(Some),
+            AnyModel::TreeRegressor(tree) => {
+                diagram(tree.tree(), &tree.feature_schema(), &[]).map(Some)
+            }
             _ if self.evaluation.algorithm == Algorithm::Lasso => self.lasso_path().map(Some),
             _ => Ok(None),
         }

@@ -72,20 +72,21 @@ impl Recipe {
         l1_ratio: f64,
         /// The price of a leaf in a tree. Default: tuned.
         ccp_alpha: f64,
-        /// The most splits from root to leaf. Default: 6 in boosting, else no limit.
+        /// The most splits from root to leaf. Default: tuned in boosting, else no limit.
         max_depth: usize,
         /// The fewest rows in a leaf of a tree or forest. Default: 1.
         min_samples_leaf: usize,
         /// The share of the columns that a node looks at. Default: √p of p in a classification
-        /// forest, else all.
+        /// forest, tuned in boosting, else all.
         max_features: f64,
         /// The trees of a forest, by default 100; or the rounds of boosting, by default tuned.
+        /// Given them, boosting tunes nothing, and has XGBoost's defaults.
         n_estimators: usize,
-        /// Boosting's factor on each leaf. Default: 0.1.
+        /// Boosting's factor on each leaf. Default: tuned.
         learning_rate: f64,
-        /// The share of the rows that a round of boosting learns from. Default: 1.
+        /// The share of the rows that a round of boosting learns from. Default: tuned.
         subsample: f64,
-        /// Boosting's L2 penalty on leaves. Default: 1.
+        /// Boosting's L2 penalty on leaves. Default: tuned.
         reg_lambda: f64,
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Cross-validation repeats all of it inside each fold, so its scores are nested ones.
 
-use tuidao_boosting::{BoostingClassifier, BoostingRegressor, FitOptions};
+use tuidao_boosting::{BoostingClassifier, BoostingRegressor, Curve};
 use tuidao_core::Result;
 use tuidao_core::label::class_totals;
 use tuidao_core::prelude::*;
@@ -18,14 +18,12 @@ use crate::folds;
 use crate::preprocessing::Preprocessed;
 use crate::recipe::Recipe;
 use crate::target::{Target, Task, labels};
-use crate::tuning::{self, LearningCurve, Stopping};
+use crate::tuning;
 
 /// The tuning folds for a whole path of penalties, which costs about one fit a fold.
 const PATH_FOLDS: usize = 5;
 /// The tuning folds where each candidate is a fit of its own.
 const REFIT_FOLDS: usize = 3;
-/// Boosting's rate. With the rounds tuned, it is more accurate than the estimator's default.
-const LEARNING_RATE: f64 = 0.1;
 
 /// What tuning chose.
 #[derive(Clone, Debug, Default)]
@@ -34,8 +32,8 @@ pub(crate) struct Tuning {
     pub chosen: Option<(&'static str, f64)>,
     /// For the lasso, each α that was tried.
     pub lasso_path: Option<Vec<f64>>,
-    /// For boosting, the curve of each fold that chose the rounds.
-    pub curves: Vec<LearningCurve>,
+    /// For boosting, the held-out curve by which it chose its settings.
+    pub curve: Option<Curve>,
 }
 
 /// Fits a recipe to rows whose `y` holds targets, or indices into the classes of `target`.
@@ -43,7 +41,6 @@ pub(crate) struct Trainer<'a> {
     pub recipe: &'a Recipe,
     pub target: &'a Target,
     pub seed: u64,
-    pub stopping: Stopping,
     pub monitor: Monitor,
 }
 
@@ -168,44 +165,19 @@ impl Trainer<'_> {
         Ok(model)
     }
 
+    /// The booster tunes itself, on folds that follow the grouping of `data`.
     fn boosting(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
-        let stops_by_itself = self.recipe.gives("early_stopping_rounds");
-        let splits =
-            self.tuning_folds("n_estimators", data, REFIT_FOLDS).filter(|_| !stops_by_itself);
-        // The classifier and the regressor have the same methods, but no trait in common.
-        macro_rules! tune_and_fit {
-            ($estimator:ty, $to_y:expr) => {{
-                let mut settings = seeded!(self, <$estimator>::new().learning_rate(LEARNING_RATE));
-                if let Some(splits) = splits {
-                    let stopping = settings.clone().early_stopping_rounds(self.stopping.patience);
-                    let stopping = stopping.monitor(self.monitor.silent());
-                    tuning.curves =
-                        tuning::learning_curves(data, &splits, |train, test, limit| {
-                            let (y, test_y) = ($to_y(train.y()), $to_y(test.y()));
-                            let options = FitOptions::new().weights(train.weights().as_slice());
-                            let options = options.weighted_eval_set(
-                                test.x(),
-                                &test_y,
-                                test.weights().as_slice(),
-                            );
-                            let model = stopping.clone().n_estimators(limit).fit_with(
-                                train.x(),
-                                &y,
-                                options,
-                            )?;
-                            Ok(LearningCurve::of(model.booster(), self.stopping))
-                        })?;
-                    let rounds = tuning::mean_best_rounds(&tuning.curves);
-                    tuning.chosen = Some(("n_estimators", rounds as f64));
-                    settings = settings.n_estimators(rounds);
-                }
-                settings.fit_data(&data.with_xy(data.x(), &$to_y(data.y()))?).map(AnyModel::from)
-            }};
-        }
-        if self.classifies() {
-            tune_and_fit!(BoostingClassifier, |y| labels(&self.target.classes, y))
+        let (found, model) = if self.classifies() {
+            let model = self.classify(seeded!(self, BoostingClassifier::new()), data)?;
+            (model.booster().tuning().cloned(), model.into())
         } else {
-            tune_and_fit!(BoostingRegressor, <[f64]>::to_vec)
+            let model = seeded!(self, BoostingRegressor::new()).fit_data(data)?;
+            (model.booster().tuning().cloned(), model.into())
+        };
+        if let Some(found) = found.filter(|found| found.curve.is_some()) {
+            tuning.chosen = Some(("n_estimators", found.chosen.n_estimators as f64));
+            tuning.curve = found.curve;
         }
+        Ok(model)
     }
 }

@@ -1,9 +1,7 @@
-//! Choosing a penalty, or the rounds of boosting, by cross-validation.
+//! Choosing a penalty by cross-validation.
 //!
 //! A search whose best candidate is the last of its range goes on, until the score levels off.
 
-use rayon::prelude::*;
-use tuidao_boosting::Booster;
 use tuidao_core::label::{Classes, class_totals};
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
@@ -15,28 +13,6 @@ use tuidao_workflow::{CrossValidation, scoring};
 
 use crate::folds::MANY_ROWS;
 
-/// When boosting's rounds end.
-#[derive(Clone, Copy)]
-pub(crate) struct Stopping {
-    /// The fit ends after this many rounds without a better score.
-    pub patience: usize,
-    /// Rounds after the best still count while their score is within this share of it.
-    slack: f64,
-}
-
-impl Stopping {
-    /// Where rows repeat, later rows will too. Those gain from further rounds, which held-out rows do
-    /// not show, so new rows may lose up to 1% for them.
-    pub fn new(has_duplicates: bool) -> Self {
-        match has_duplicates {
-            true => Self { patience: 100, slack: 0.01 },
-            false => Self { patience: 20, slack: 0.0 },
-        }
-    }
-}
-
-/// The first limit on the rounds of boosting.
-const FIRST_ROUND_LIMIT: usize = 2000;
 /// A score that changes by less than this share has levelled off.
 const LEVEL: f64 = 1e-3;
 
@@ -140,60 +116,4 @@ fn hill_climb(
         }
     }
     Ok(start)
-}
-
-/// Boosting's held-out score after each round.
-#[derive(Clone, Debug)]
-pub(crate) struct LearningCurve {
-    pub metric: String,
-    pub values: Vec<f64>,
-    best_rounds: usize,
-}
-
-impl LearningCurve {
-    /// The curve of a fit that had one evaluation set and early stopping.
-    pub fn of(booster: &Booster, stopping: Stopping) -> Self {
-        // Of several metrics, the last decides when to stop.
-        let curve =
-            booster.history().last().map(|curve| (curve.metric.clone(), curve.values.clone()));
-        let (metric, values): (String, Vec<f64>) = curve.unwrap_or_default();
-        let best_rounds = booster.best().map_or(values.len(), |best| best.round + 1);
-        let is_near = |value: &&f64| {
-            let best = values[best_rounds - 1];
-            (*value - best).abs() < stopping.slack * best.abs()
-        };
-        let best_rounds = best_rounds + values[best_rounds..].iter().take_while(is_near).count();
-        Self { metric, values, best_rounds }
-    }
-
-    /// Whether it ran into `limit` while its second half still gained.
-    fn is_cut_short(&self, limit: usize) -> bool {
-        let [halfway, last] = [limit / 2, limit - 1].map(|round| self.values.get(round));
-        halfway.zip(last).is_some_and(|(halfway, last)| (halfway - last).abs() > LEVEL * last.abs())
-    }
-}
-
-/// The curve of each fold. `fit(train, test, limit)` stops early, or after `limit` rounds.
-pub(crate) fn learning_curves(
-    data: &TrainingData<f64>,
-    splits: &[Split],
-    fit: impl Fn(&TrainingData<f64>, &TrainingData<f64>, usize) -> Result<LearningCurve> + Sync,
-) -> Result<Vec<LearningCurve>> {
-    let curve = |split: &Split| {
-        let (train, test) = (data.select_rows(&split.train)?, data.select_rows(&split.test)?);
-        let mut limit = FIRST_ROUND_LIMIT;
-        loop {
-            let curve = fit(&train, &test, limit)?;
-            if !curve.is_cut_short(limit) {
-                return Ok(curve);
-            }
-            // At four times the limit, the earlier fits add a third to the time of the last.
-            limit *= 4;
-        }
-    };
-    splits.par_iter().map(curve).collect::<Vec<_>>().into_iter().collect()
-}
-
-pub(crate) fn mean_best_rounds(curves: &[LearningCurve]) -> usize {
-    curves.iter().map(|curve| curve.best_rounds).sum::<usize>().div_ceil(curves.len())
 }

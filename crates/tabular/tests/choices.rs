@@ -81,7 +81,7 @@ fn duplicates_stay_in_one_fold_for_scoring_and_for_tuning() {
     assert!(number(&forest, "cv", "roc_auc") < 0.62, "{forest}");
     // Tuned across duplicates, boosting would go on until it knew every row.
     let boosting = fit_y(&rows, Recipe::new(Algorithm::Boosting));
-    assert!(number(&boosting, "tuned", "n_estimators") < 15.0, "{boosting}");
+    assert!(number(&boosting, "cv", "log_loss") < 0.71, "{boosting}");
 }
 
 #[test]

@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
 use tuidao_core::tree::Tree;
 use tuidao_core::tree::predictor::{Predictor, TreeEnsemble};
-use tuidao_core::tree::shap::{self, ShapValues, Term};
+use tuidao_core::tree::shap::{ShapValues, Term};
 use tuidao_core::{Result, memory};
 
 use crate::cart::Cart;
@@ -65,19 +66,29 @@ pub fn fill_by_rows<T: Send>(
     })
 }
 
-/// The mean of the trees' leaves for one row.
-pub fn mean_of_row(trees: &[Cart], row: &[f64], out: &mut [f64]) {
+/// The mean of the trees' leaves for one row of input.
+pub fn mean_of_row(trees: &[Cart], derived: &DerivedFeatures, row: &[f64], out: &mut [f64]) {
     out.fill(0.0);
-    predictor(trees, row.len()).add_leaves(row, out);
+    derived.with_extended(row, row.len(), |row| predictor(trees, row.len()).add_leaves(row, out));
     out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
 }
 
-/// The mean of the trees' leaves for each row of `x`.
-pub fn mean(trees: &[Cart], x: &Matrix, out: &mut [f64]) -> Result<()> {
-    let predictor = predictor(trees, x.ncols());
+/// The mean of the trees' leaves for each row of the input `x`.
+pub fn mean(trees: &[Cart], derived: &DerivedFeatures, x: &Matrix, out: &mut [f64]) -> Result<()> {
+    let width = x.ncols() + derived.len();
+    let predictor = predictor(trees, width);
     predictor.fill(x, out, |range, out| {
         out.fill(0.0);
-        predictor.add_block(x, range, out)?;
+        if derived.is_empty() {
+            predictor.add_block(x, range, out)?;
+        } else {
+            let (n_rows, scratch) = (range.len(), &mut Vec::new());
+            let input = x.rows(range.clone(), scratch);
+            Missing::Allowed.check(input, x.ncols(), range.start)?;
+            derived.with_extended(input, x.ncols(), |rows| {
+                predictor.add_block(&Matrix::from_rows(rows, n_rows, width)?, 0..n_rows, out)
+            })?;
+        }
         out.iter_mut().for_each(|sum| *sum /= trees.len() as f64);
         Ok(())
     })
@@ -117,11 +128,11 @@ pub fn paths(trees: &[Cart], x: &Matrix) -> Result<Vec<Vec<usize>>> {
     Ok(out)
 }
 
-/// The SHAP values of the trees' mean for each row of `x`.
-pub fn shap_values(trees: &[Cart], x: &Matrix) -> Result<ShapValues> {
+/// The SHAP values of the trees' mean for each row of the input `x`.
+pub fn shap_values(trees: &[Cart], derived: &DerivedFeatures, x: Matrix) -> Result<ShapValues> {
     let scale = 1.0 / trees.len() as f64;
     let terms = trees.iter().map(|cart| Term { tree: cart.structure(), first_output: 0, scale });
-    shap::explain(x, &vec![0.0; trees[0].structure().width()], terms)
+    derived.shap_values(x, &vec![0.0; trees[0].structure().width()], terms)
 }
 
 /// Some of the training rows, as a bit for each.

@@ -45,6 +45,7 @@ pub use settings::{
     RandomForestRegressor, Regression, RowCount, Splitter,
 };
 pub use statistics::NodeStatistics;
+pub use tuidao_core::derived::DerivedFeatures;
 pub use tuidao_core::tree::shap::ShapValues;
 pub use tuidao_core::tree::{LeafValues, Node, Rule, Split, Tree};
 pub use tuidao_core::{Error, Result, prelude};

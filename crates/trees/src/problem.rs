@@ -1,10 +1,13 @@
 //! What a fit is given, once labels are class indices and class weights are applied.
 
+use std::borrow::Cow;
+
+use tuidao_core::derived::{self, DerivedFeatures, Response, Summary, TrainingRows};
 use tuidao_core::label::{Classes, Label, class_totals};
-use tuidao_core::matrix::Float;
+use tuidao_core::matrix::{Float, Missing};
 use tuidao_core::prelude::*;
 use tuidao_core::split::Grouping;
-use tuidao_core::{Result, Weights, fit};
+use tuidao_core::{Result, Weights, fit, memory};
 
 use crate::sample::Targets;
 use crate::settings::Params;
@@ -50,4 +53,46 @@ pub fn regress<T: Float, R>(
     let (x, y, weights) = data.without_offsets()?;
     let targets = Targets::Values(&fit::targets(y)?);
     solve(Problem { x, targets, weights, row_weights: weights, grouping: data.grouping() })
+}
+
+/// A category of more levels gets target statistics, and is not split into subsets. A lone tree is
+/// meant to be read, and a few levels read best as a list. A forest's deep nodes have so few rows that
+/// even small subsets fit noise.
+fn max_subset_levels(params: &Params) -> usize {
+    if params.is_forest() { 2 } else { 12 }
+}
+
+impl Problem<'_> {
+    /// Calls `solve` with the features that its categories give, and the problem that has them too.
+    pub fn with_derived<R>(
+        self,
+        params: &Params,
+        solve: impl FnOnce(DerivedFeatures, Problem) -> Result<R>,
+    ) -> Result<R> {
+        let (schema, weights) = (self.x.schema()?, self.weights);
+        let (max_levels, monitor) = (max_subset_levels(params), &params.monitor);
+        let sources = derived::candidate_columns(&schema, max_levels);
+        if sources.is_empty() {
+            return solve(DerivedFeatures::default(), self);
+        }
+        self.x.check_values(Missing::Allowed)?;
+        schema.check_codes(self.x)?;
+        let (y, response): (Cow<[f64]>, _) = match self.targets {
+            Targets::Values(y) => (y.into(), Response::Target { center: weights.mean(y) }),
+            Targets::Classes { labels, count, .. } => (
+                memory::collect(labels.iter().map(|&class| f64::from(class)))?.into(),
+                Response::of_classes(&class_totals(labels, count, weights)),
+            ),
+        };
+        let (x, weights, grouping) = (self.x, weights.as_slice(), self.grouping);
+        let rows = TrainingRows { x, y: &y, weights, first_row: 0, grouping };
+        let mut summaries = Summary::of_each(&sources, &schema, &response, rows, monitor)?;
+        summaries.retain(|summary| !summary.has_few_levels(max_levels));
+        if summaries.is_empty() {
+            return solve(DerivedFeatures::default(), self);
+        }
+        let x = x.as_matrix()?.beside(derived::training_features(&summaries, rows, true, monitor)?);
+        let kinds = derived::training_kinds(&summaries, &schema, x.ncols());
+        solve(derived::learn(&summaries), Problem { x: &x.with_kinds(kinds)?, ..self })
+    }
 }

@@ -8,11 +8,13 @@ use tuidao_trees::*;
 
 /// What a tree expects of `output` if it knows only the features in the bit set `known`.
 fn expected(tree: &Tree, row: &[f64], known: usize, output: usize) -> f64 {
+    // All derived features come from the one category.
+    let column = |feature: usize| if feature < 4 { feature } else { 1 };
     let (mut values, covers) = (vec![0.0; tree.n_nodes()], tree.covers());
     for (index, node) in tree.nodes().enumerate().rev() {
         values[index] = match node {
             Node::Leaf(leaf) => leaf[output],
-            Node::Branch { split, left } if known >> split.feature & 1 == 1 => {
+            Node::Branch { split, left } if known >> column(split.feature) & 1 == 1 => {
                 values[left + usize::from(!split.goes_left(row[split.feature]))]
             }
             Node::Branch { left, .. } => {
@@ -37,7 +39,9 @@ fn shap_values_follow_shapleys_definition() -> Result<()> {
     let shap = forest.shap_values(&x)?;
     // s!(3 − s)!/4! for a set of s other features.
     let weights = [1.0 / 4.0, 1.0 / 12.0, 1.0 / 12.0, 1.0 / 4.0];
-    for (i, row) in sample.rows().iter().enumerate() {
+    let features = forest.derived_features().extended(x)?.to_dmatrix();
+    assert!(features.ncols() > 5);
+    for (i, row) in features.transpose().as_slice().chunks(features.ncols()).enumerate() {
         for class in 0..3 {
             let worth = |known| -> f64 {
                 let each =

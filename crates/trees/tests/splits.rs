@@ -181,6 +181,8 @@ proptest! {
         seed: u64,
     ) {
         let kinds = [ColumnKind::Number, ColumnKind::Category, ColumnKind::Number];
+        // More levels would not be split into subsets.
+        let levels = [levels[0], levels[1].min(12), levels[2]];
         Case { kinds, min_rows, ..Case::new(n, levels, classes, seed) }.check(splitter, false);
     }
 }

@@ -24,6 +24,7 @@ mod present_moments;
 mod scaler;
 pub mod scoring;
 mod search;
+mod target_encoder;
 mod validation;
 
 pub use categories::{Categories, HandleUnknown};
@@ -37,6 +38,7 @@ pub use pipeline::{Pipeline, PipelineModel, Supervised, Unsupervised};
 pub use present_moments::{PresentMoments, ScalerRequest};
 pub use scaler::{ScalerModel, StandardScaler};
 pub use search::{Candidate, Search, SearchSpace};
+pub use target_encoder::{ClassTargetEncoder, TargetEncoder, TargetEncoderModel};
 pub use tuidao_core::split::{GroupKFold, TimeSeriesSplit};
 pub use tuidao_core::{Error, Result, prelude};
 pub use validation::{CrossValidation, HeldOut, Scores};

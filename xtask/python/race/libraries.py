@@ -29,6 +29,7 @@ LIBRARIES = {
         XGBOOST, environment="dask", extras=("dask[array,dataframe,distributed]", "scikit-learn")
     ),
     "lightgbm": Library("lightgbm"),
+    "catboost": Library("catboost"),
     "faiss": Library("faiss-cpu"),
     "ydf": Library("ydf"),
     "skglm": Library("skglm"),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::matrix::Schema;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Validate, array, ensure, ensure_finite};
@@ -12,6 +13,7 @@ use tuidao_core::{Result, memory};
 
 use super::conventions::Conventions;
 use crate::Link;
+use crate::settings::Hyperparameters;
 
 /// A node, its cover and gain, and half a leaf value, as about half of all nodes are leaves.
 const BYTES_PER_NODE: usize = 16 + 8 + 8 + 4;
@@ -19,6 +21,7 @@ const BYTES_PER_NODE: usize = 16 + 8 + 8 + 4;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Ensemble {
     pub schema: Schema,
+    pub derived: DerivedFeatures,
     pub link: Link,
     /// Each raw score before any tree.
     pub base_scores: Vec<f64>,
@@ -29,6 +32,7 @@ pub(crate) struct Ensemble {
     pub history: Vec<Curve>,
     pub best: Option<Best>,
     pub settings: SavedSettings,
+    pub tuning: Option<Tuning>,
     /// `None` unless the model was imported, or continues one that was.
     pub conventions: Option<Conventions>,
 }
@@ -83,11 +87,23 @@ pub struct Best {
     pub score: f64,
 }
 
+/// What a fit without `n_estimators` chose.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The values of the final fit, those that were named included.
+    pub chosen: Hyperparameters,
+    /// The held-out score of the winning candidate after each round, at the faster rate of the search.
+    /// It is `None` if no rows could be held out.
+    pub curve: Option<Curve>,
+}
+
 impl Ensemble {
     /// An ensemble with no trees yet, whose settings are unknown.
     pub fn new(schema: Schema, link: Link, base_scores: Vec<f64>) -> Self {
         Self {
             schema,
+            derived: DerivedFeatures::default(),
             link,
             base_scores,
             trees: Vec::new(),
@@ -95,6 +111,7 @@ impl Ensemble {
             history: Vec::new(),
             best: None,
             settings: SavedSettings::UNKNOWN,
+            tuning: None,
             conventions: None,
         }
     }
@@ -141,7 +158,9 @@ impl Ensemble {
         Ok(Self {
             trees: trees().cloned().collect(),
             num_parallel_tree: self.num_parallel_tree,
+            derived: self.derived.clone(),
             settings: self.settings.clone(),
+            tuning: self.tuning.clone(),
             conventions: self.conventions.clone(),
             ..Self::new(self.schema.clone(), self.link, self.base_scores.clone())
         })
@@ -157,13 +176,13 @@ impl Ensemble {
             }
         }
         let conventions = ensemble.conventions.map(Conventions::continued);
-        Ok(Self { conventions, settings: SavedSettings::UNKNOWN, ..ensemble })
+        Ok(Self { conventions, settings: SavedSettings::UNKNOWN, tuning: None, ..ensemble })
     }
 }
 
 impl TreeEnsemble for Ensemble {
     fn n_columns(&self) -> usize {
-        self.schema.n_columns()
+        self.schema.n_columns() + self.derived.len()
     }
 
     fn n_outputs(&self) -> usize {
@@ -198,12 +217,16 @@ impl Validate for Ensemble {
         ensure(are_whole, "its trees do not make whole rounds")?;
         if let Some(conventions) = &self.conventions {
             conventions.validate(n_columns)?;
+            ensure(self.derived.is_empty(), "it is imported, but derives features")?;
         }
+        self.derived.validate(n_columns)?;
+        let n_features = n_columns + self.derived.len();
         for BoostedTree { tree, gains } in &self.trees {
-            tree.ensure_shape(n_columns, 1)?;
+            tree.ensure_shape(n_features, 1)?;
             ensure_finite("gains", gains, tree.n_nodes())?;
         }
-        for Curve { values, .. } in &self.history {
+        let searched = self.tuning.iter().flat_map(|tuning| &tuning.curve);
+        for Curve { values, .. } in self.history.iter().chain(searched) {
             ensure_finite("validation scores", values, values.len())?;
         }
         let is_valid = |best: Best| best.round < self.n_rounds() && best.score.is_finite();

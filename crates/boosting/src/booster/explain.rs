@@ -3,7 +3,7 @@
 use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
 use tuidao_core::tree::Node;
-use tuidao_core::tree::shap::{self, ShapValues, Term};
+use tuidao_core::tree::shap::{ShapValues, Term};
 use tuidao_core::{Error, Result};
 
 use super::ensemble::BoostedTree;
@@ -28,13 +28,13 @@ impl Booster {
     /// Tree number `index` as nested rules, down to `max_depth` splits. Fails if there is none.
     pub fn tree_text(&self, index: usize, max_depth: Option<usize>) -> Result<String> {
         let boosted = self.boosted_tree(index)?;
-        Ok(boosted.tree.to_text(self.schema(), |node| describe(boosted, node), max_depth))
+        Ok(boosted.tree.to_text(&self.feature_schema(), |node| describe(boosted, node), max_depth))
     }
 
     /// Tree number `index` as a Graphviz graph, down to `max_depth` splits. Fails if there is none.
     pub fn tree_dot(&self, index: usize, max_depth: Option<usize>) -> Result<String> {
         let boosted = self.boosted_tree(index)?;
-        Ok(boosted.tree.to_dot(self.schema(), |node| describe(boosted, node), max_depth))
+        Ok(boosted.tree.to_dot(&self.feature_schema(), |node| describe(boosted, node), max_depth))
     }
 
     fn boosted_tree(&self, index: usize) -> Result<&BoostedTree> {
@@ -46,39 +46,46 @@ impl Booster {
 
     /// Exact path-dependent SHAP values, which add up to the raw scores.
     ///
+    /// A derived feature counts as its column. A pair of columns counts as one more feature, whose
+    /// value the two share equally.
+    ///
     /// Fails on input that `predict` refuses.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
         let x = x.as_matrix_like(self.schema())?;
         self.check_input(&x)?;
         x.check_values(Missing::Allowed)?;
-        let trees = self.ensemble.trees_of(self.ensemble.rounds_in_use());
-        let terms = trees.map(|(boosted, first_output)| Term {
+        let terms = self.trees_in_use().map(|(boosted, first_output)| Term {
             tree: &boosted.tree,
             first_output,
             scale: 1.0,
         });
-        shap::explain(&self.preprocessed(&x)?.unwrap_or(x), self.base_scores(), terms)
+        let x = self.preprocessed(&x)?.unwrap_or(x);
+        self.derived_features().shap_values(x, self.base_scores(), terms)
     }
 
-    /// Each feature's importance in the rounds in use, or 0 if no split is on it.
+    /// Each column's importance in the rounds in use, or 0 if no split is on it.
+    ///
+    /// A split on a derived feature counts for its column, or half for each of a pair.
     pub fn importances(&self, kind: Importance) -> Vec<f64> {
-        let mut totals = vec![(0.0, 0.0); self.schema().n_columns()];
+        let derived = self.derived_features();
+        let mut counts = vec![0.0; self.schema().n_columns() + derived.len()];
+        let mut sums = counts.clone();
         let is_gain = matches!(kind, Importance::Gain | Importance::TotalGain);
-        let trees = self.ensemble.trees_of(self.ensemble.rounds_in_use());
-        for (BoostedTree { tree, gains }, _) in trees {
+        for (BoostedTree { tree, gains }, _) in self.trees_in_use() {
             for (node, amount) in tree.nodes().zip(if is_gain { gains } else { tree.covers() }) {
                 if let Node::Branch { split, .. } = node {
-                    let (count, sum) = totals[split.feature];
-                    totals[split.feature] = (count + 1.0, sum + amount);
+                    counts[split.feature] += 1.0;
+                    sums[split.feature] += amount;
                 }
             }
         }
+        let totals = derived.by_column(counts).into_iter().zip(derived.by_column(sums));
         let importance = |(count, sum): (f64, f64)| match kind {
             Importance::Splits => count,
-            Importance::Gain | Importance::Cover => sum / count.max(1.0),
+            Importance::Gain | Importance::Cover => sum / count.max(0.5),
             Importance::TotalGain | Importance::TotalCover => sum,
         };
-        totals.into_iter().map(importance).collect()
+        totals.map(importance).collect()
     }
 
     /// The [`importances`](Self::importances) as shares of their sum; all 0 if there is no split.

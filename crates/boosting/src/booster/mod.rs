@@ -17,7 +17,7 @@ mod scores;
 
 pub use classifier::BoostingClassifierModel;
 pub(crate) use conventions::Conventions;
-pub use ensemble::{Best, Curve};
+pub use ensemble::{Best, Curve, Tuning};
 pub(crate) use ensemble::{BoostedTree, Ensemble};
 pub use explain::Importance;
 pub use regressor::BoostingRegressorModel;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::matrix::Schema;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Valid, array, ensure};
@@ -10,13 +11,15 @@ use tuidao_core::tree::list;
 use tuidao_core::{Error, Result, memory};
 
 use super::conventions::Conventions;
-use super::ensemble::{Best, BoostedTree, Curve, Ensemble};
+use super::ensemble::{Best, BoostedTree, Curve, Ensemble, Tuning};
 use crate::Link;
 
 #[derive(Serialize, Deserialize)]
 pub struct Record<'a> {
     settings: Cow<'a, SavedSettings>,
     schema: Cow<'a, Schema>,
+    #[serde(default)]
+    derived: Cow<'a, DerivedFeatures>,
     link: Link,
     #[serde(with = "array")]
     base_scores: Vec<f64>,
@@ -27,6 +30,8 @@ pub struct Record<'a> {
     gains: Vec<f64>,
     history: Cow<'a, [Curve]>,
     best: Option<Best>,
+    #[serde(default)]
+    tuning: Cow<'a, Option<Tuning>>,
     imported: Cow<'a, Option<Conventions>>,
 }
 
@@ -38,6 +43,8 @@ impl<'a> Record<'a> {
         Ok(Self {
             settings: Cow::Borrowed(&ensemble.settings),
             schema: Cow::Borrowed(&ensemble.schema),
+            derived: Cow::Borrowed(&ensemble.derived),
+            tuning: Cow::Borrowed(&ensemble.tuning),
             link: ensemble.link,
             base_scores: ensemble.base_scores.clone(),
             num_parallel_tree: ensemble.num_parallel_tree,
@@ -62,6 +69,8 @@ impl<'a> Record<'a> {
         });
         Valid::loaded(Ensemble {
             schema: self.schema.into_owned(),
+            derived: self.derived.into_owned(),
+            tuning: self.tuning.into_owned(),
             link: self.link,
             base_scores: self.base_scores,
             trees: trees.collect(),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::label::AnyLabel;
 use tuidao_core::matrix::{Missing, Order, Schema};
 use tuidao_core::model::{check_outputs, fill_by_rows, to_dmatrix};
@@ -14,7 +15,7 @@ use tuidao_core::tree::Tree;
 use tuidao_core::tree::predictor::{Predictor, Preprocessing};
 use tuidao_core::{Error, Result, blocks, memory};
 
-use super::ensemble::{Best, Curve, Ensemble};
+use super::ensemble::{Best, BoostedTree, Curve, Ensemble, Tuning};
 use super::record::Record;
 use crate::Link;
 
@@ -39,6 +40,25 @@ impl Booster {
     /// The columns that it takes.
     pub fn schema(&self) -> &Schema {
         &self.ensemble.schema
+    }
+
+    /// The features that it makes of those columns. Splits number them after the columns.
+    pub fn derived_features(&self) -> &DerivedFeatures {
+        &self.ensemble.derived
+    }
+
+    /// The columns, and then the [derived features](Self::derived_features): all that splits test.
+    pub fn feature_schema(&self) -> Schema {
+        self.derived_features().schema(self.schema())
+    }
+
+    /// What the fit chose, if it was given no `n_estimators`.
+    pub fn tuning(&self) -> Option<&Tuning> {
+        self.ensemble.tuning.as_ref()
+    }
+
+    pub(super) fn trees_in_use(&self) -> impl Iterator<Item = (&BoostedTree, usize)> {
+        self.ensemble.trees_of(self.ensemble.rounds_in_use())
     }
 
     /// How the raw scores become predictions.
@@ -150,7 +170,8 @@ impl Booster {
         }
         // The base score comes last, so that a large one rounds the sum only once.
         out.fill(0.0);
-        self.ensemble.add_leaves(rows, out);
+        let add_leaves = |rows: &[f64]| self.ensemble.add_leaves(rows, out);
+        self.derived_features().with_extended(rows, self.schema().n_columns(), add_leaves);
         out.iter_mut().zip(base_scores.iter().cycle()).for_each(|(out, base)| *out += base);
     }
 
@@ -168,13 +189,31 @@ impl Booster {
     }
 
     /// For some rows of a checked `x`, the sum of their leaves in the [`resumed`](Self::resumed) trees.
-    pub(crate) fn leaf_sums(&self, x: &Matrix, rows: Range<usize>) -> Result<Vec<f64>> {
+    ///
+    /// `x` has the input and then the derived features of the new fit, whose `numbers` are given.
+    /// Where the model has the same feature, it learned that from these rows, so it takes their
+    /// cross-fitted values.
+    pub(crate) fn leaf_sums(
+        &self,
+        x: &Matrix,
+        numbers: &[usize],
+        rows: Range<usize>,
+    ) -> Result<Vec<f64>> {
         const BLOCK: usize = 256;
+        let (n_columns, derived) = (self.schema().n_columns(), self.derived_features());
+        let (width, mut scratch) = (n_columns + derived.len(), Vec::new());
         let mut sums = memory::zeros(rows.len().saturating_mul(self.n_scores()))?;
         let outs = sums.chunks_mut(BLOCK * self.n_scores());
         for (rows, out) in blocks::ranges(rows, BLOCK).zip(outs) {
             Monitor::poll_thread()?;
-            self.ensemble.add_block(x, rows, out)?;
+            let input = x.block(rows.clone(), 0..n_columns, Order::RowMajor, &mut scratch);
+            let mut features = derived.with_extended(input, n_columns, <[f64]>::to_vec);
+            for column in (n_columns..x.ncols()).filter(|&column| numbers[column] < width) {
+                for (features, row) in features.chunks_exact_mut(width).zip(rows.clone()) {
+                    features[numbers[column]] = x.get(row, column);
+                }
+            }
+            self.ensemble.add_leaves(&features, out);
         }
         self.scale_for_link(&mut sums);
         Ok(sums)

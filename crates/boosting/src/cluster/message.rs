@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::derived::Response;
 use tuidao_core::metrics::Metric;
+use tuidao_core::prelude::ColumnKind;
 
 use super::quantile::Bracket;
 use super::sketch::SketchBudget;
@@ -18,8 +20,12 @@ pub const RESPONSE: &str = "boosting-response";
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Sums(SumQuery),
-    /// A sketch of each column.
-    ColumnSketches(Range<usize>, SketchBudget),
+    /// The rows that are drawn with these chances.
+    Draw(Vec<Vec<f64>>),
+    /// The summary of each source of derived features.
+    Summaries(Vec<Vec<usize>>, Response),
+    /// A sketch of each of these features, which have these kinds.
+    ColumnSketches(Range<usize>, Vec<ColumnKind>, SketchBudget),
     /// G and H as they lie in memory, for each node, column and bin.
     Histograms {
         nodes: Vec<usize>,

@@ -3,18 +3,20 @@
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use tuidao_core::blocks;
+use tuidao_core::derived::{Response, Summary};
 use tuidao_core::metrics::{Accumulator, Metric};
+use tuidao_core::prelude::ColumnKind;
 use tuidao_core::stream::message::{damaged, decode, encode, open};
 
 use super::message::{COMMAND, REQUEST, RESPONSE, Request};
 use super::quantile::{Estimate, Run, refine};
 use super::sketch::SketchBudget;
-use crate::Result;
 use crate::booster::Booster;
 use crate::train::{
-    BIN_BYTES, BinLayout, Bins, Command, DataStats, GroupHistogram, Histogram, SumQuery,
-    TrainingBackend, TrainingPlan, ValueCounts, add_up, auc, boost, merge_all,
+    BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, GroupHistogram, Histogram, SumQuery,
+    TrainingBackend, TrainingPlan, ValueCounts, add_up, auc, merge_all,
 };
+use crate::{Result, tune};
 
 /// The points of a column's sketch for each bin, and of a class's scores for the AUC.
 const POINTS_PER_BIN: usize = 64;
@@ -37,7 +39,7 @@ impl TrainingPlan {
     ///
     /// Fails as a fit on one machine does, or with the cluster's own error.
     pub fn lead(&self, cluster: &mut dyn Cluster) -> Result<Booster> {
-        boost(self, &mut Remote { plan: self, cluster, pending: Vec::new(), stats: Vec::new() })
+        tune::fit(self, &mut Remote { plan: self, cluster, pending: Vec::new(), stats: Vec::new() })
     }
 }
 
@@ -57,11 +59,14 @@ impl Remote<'_> {
         if responses.is_empty() { Err(damaged()) } else { Ok(responses) }
     }
 
-    /// Each worker's list. They have the same length.
+    /// Each worker's list.
+    fn ask_each<T: DeserializeOwned>(&mut self, request: Request) -> Result<Vec<Vec<T>>> {
+        self.ask(request)?.iter().map(|bytes| decode(RESPONSE, bytes)).collect()
+    }
+
+    /// The same, for lists that have one length.
     fn ask_lists<T: DeserializeOwned>(&mut self, request: Request) -> Result<Vec<Vec<T>>> {
-        let responses = self.ask(request)?;
-        let lists = responses.iter().map(|bytes| decode(RESPONSE, bytes));
-        let lists = lists.collect::<Result<Vec<Vec<T>>>>()?;
+        let lists = self.ask_each(request)?;
         if lists.iter().all(|list| list.len() == lists[0].len()) {
             Ok(lists)
         } else {
@@ -96,15 +101,28 @@ impl TrainingBackend for Remote<'_> {
         Ok(sums)
     }
 
-    fn bins(&mut self) -> Result<Vec<Bins>> {
+    fn draw(&mut self, chances: &[Vec<f64>]) -> Result<Vec<DrawnRows>> {
+        Ok(self.ask_each(Request::Draw(chances.into()))?.into_iter().flatten().collect())
+    }
+
+    fn summaries(&mut self, sources: &[Vec<usize>], response: &Response) -> Result<Vec<Summary>> {
+        let mut parts = self.ask_each(Request::Summaries(sources.into(), response.clone()))?;
+        parts.retain(|part| !part.is_empty());
+        Summary::merge_all(parts)
+    }
+
+    fn bins(&mut self, features: &[(ColumnKind, usize)]) -> Result<Vec<Bins>> {
         let (max_bin, schema) = (self.plan.params.max_bin, &self.plan.schema);
         let points = POINTS_PER_BIN * max_bin.max(256);
         let budget = SketchBudget { points, always_kept: max_bin, set: self.stats[0] };
         let mut bins = Vec::new();
-        for columns in blocks::ranges(0..schema.n_columns(), RESPONSE_POINTS.div_ceil(points)) {
-            let sketches = self.ask_by_place(Request::ColumnSketches(columns.clone(), budget))?;
+        for columns in blocks::ranges(0..features.len(), RESPONSE_POINTS.div_ceil(points)) {
+            let kinds = features[columns.clone()].iter().map(|feature| feature.0).collect();
+            let request = Request::ColumnSketches(columns.clone(), kinds, budget);
+            let sketches = self.ask_by_place(request)?;
             let of_column = |(column, sketches): (usize, _)| {
-                Bins::new(&ValueCounts::of_all(sketches), column, schema.kinds()[column], max_bin)
+                let (kind, max_bin): (ColumnKind, usize) = features[column];
+                Bins::new(&ValueCounts::of_all(sketches), column, kind, max_bin)
                     .map_err(|why| why.with_column_names(schema.names()))
             };
             bins.par_extend(columns.into_par_iter().zip(sketches).map(of_column));

@@ -10,6 +10,9 @@ use tuidao_core::random::hash;
 
 use crate::train::{DataStats, Shard, ValueCounts};
 
+/// So many values at each end of a partition are kept as they are, since outliers get their own bins.
+const EXTREME_VALUES: usize = 8;
+
 /// The points that the partitions of a set share.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct SketchBudget {
@@ -28,13 +31,16 @@ impl SketchBudget {
         if counts.0.len() <= self.always_kept.max(points as usize) {
             return counts;
         }
+        let (low, rest) = counts.0.split_at(EXTREME_VALUES.min(counts.0.len() / 2));
+        let (middle, high) = rest.split_at(rest.len() - low.len());
         let start = hash(shards[0].first_row as u64, &[key as u64]) as f64 / 2f64.powi(64);
-        let (step, mut below, mut taken) = (counts.weight() / points, 0.0, 0.0);
+        let weight: f64 = middle.iter().map(|pair| pair.1).sum();
+        let (step, mut below, mut taken) = (weight / points, 0.0, 0.0);
         let keep = |&(value, weight): &(f64, f64)| {
             below += weight;
             let before = std::mem::replace(&mut taken, (below / step + start).floor());
             (taken > before).then_some((value, (taken - before) * step))
         };
-        ValueCounts(counts.0.iter().filter_map(keep).collect())
+        ValueCounts([low, &middle.iter().filter_map(keep).collect::<Vec<_>>(), high].concat())
     }
 }

@@ -60,8 +60,13 @@ impl Worker {
 fn respond(data: &LocalData, request: Request, tables: &[Matrix]) -> Result<Vec<u8>> {
     match request {
         Request::Sums(query) => encode(RESPONSE, &data.sums(&query)?),
-        Request::ColumnSketches(columns, budget) => {
-            encode(RESPONSE, &column_sketches(data, tables, columns, budget)?)
+        Request::Draw(chances) => encode(RESPONSE, &data.draw(tables, &chances)?),
+        Request::Summaries(sources, response) => {
+            encode(RESPONSE, &data.summaries(tables, &sources, &response)?)
+        }
+        Request::ColumnSketches(columns, kinds, budget) => {
+            let features = data.features(tables)?;
+            encode(RESPONSE, &column_sketches(data, &features, columns, kinds, budget)?)
         }
         Request::Histograms { nodes, columns } => {
             let binned = || columns.iter().map(|&column| &data.rows.layout.columns[column]);
@@ -92,21 +97,22 @@ fn column_sketches(
     data: &LocalData,
     tables: &[Matrix],
     columns: Range<usize>,
+    kinds: Vec<ColumnKind>,
     budget: SketchBudget,
 ) -> Result<Vec<ValueCounts>> {
     let training: Vec<_> =
         data.partitions().zip(tables).filter(|((set, _), _)| *set == 0).collect();
     let weights: Vec<_> =
         training.iter().map(|((_, shards), _)| Shard::concat_targets(shards).1).collect();
-    let sketch = |column: usize| {
-        let is_number = data.plan.schema.kinds()[column] == ColumnKind::Number;
+    let sketch = |(column, kind): (usize, ColumnKind)| {
+        let is_number = kind == ColumnKind::Number;
         let sketches = training.iter().zip(&weights).map(|(((_, shards), x), weights)| {
             let counts = ValueCounts::of_column(x, column, weights.as_deref())?;
             Ok(if is_number { budget.downsample(counts, shards, column) } else { counts })
         });
         sketches.collect::<Result<_>>().map(ValueCounts::of_all)
     };
-    columns.into_par_iter().map(sketch).collect::<Vec<_>>().into_iter().collect()
+    columns.into_par_iter().zip(kinds).map(sketch).collect::<Vec<_>>().into_iter().collect()
 }
 
 fn score_sketches(data: &LocalData, set: usize, budget: SketchBudget) -> Result<Vec<ValueCounts>> {

@@ -9,48 +9,64 @@ use tuidao_core::{check, random};
 
 use super::declare::declare_settings;
 use super::spelling::{
-    GrowPolicy, MetricNames, ObjectiveName, empty_is_null, type_letters, zero_is_no_limit,
+    GrowPolicy, MetricNames, ObjectiveName, SamplingMethod, empty_is_null, type_letters,
 };
 use crate::{Error, Result};
 
 declare_settings! {
-    shared {
+    tuned {
         /// The rounds to add. A round is one tree, or with more than two classes one for each.
-        /// Default: 100.
+        /// Without it, the fit chooses them and the other [`Hyperparameters`].
         n_estimators: usize = 100,
-        /// η, the factor on every leaf, below 2. Default: 0.3.
+        /// η, the factor on every leaf, below 2. Default: chosen, or 0.3.
         learning_rate: f64 = 0.3,
-        /// The most splits from root to leaf, or `None` for no limit. Default: 6.
-        #[serde(with = "zero_is_no_limit")]
-        max_depth(impl Into<Option<usize>>): Option<usize> = Some(6),
-        /// The most leaves in a tree. Default: no limit.
-        #[serde(with = "zero_is_no_limit")]
-        max_leaves(impl Into<Option<usize>>): Option<usize> = None,
-        /// Which leaf is split next, under `max_leaves`. Default: the one nearest the root.
+        /// The most splits from root to leaf, or 0 for no limit. Default: chosen, or 6.
+        max_depth(impl Into<Option<usize>> => Option::unwrap_or_default): usize = 6,
+        /// The most leaves in a tree, or 0 for no limit. Default: chosen, or no limit.
+        max_leaves(impl Into<Option<usize>> => Option::unwrap_or_default): usize = 0,
+        /// Which leaf is split next, under `max_leaves`. Default: chosen, or the one nearest the root.
         grow_policy: GrowPolicy = GrowPolicy::DepthWise,
+        /// λ, the L2 penalty on leaf values. Default: chosen; or 1, or the rows' mean weight if
+        /// that is at most 1/3.
+        reg_lambda: f64 = 1.0,
+        /// The least sum of weighted second derivatives in a leaf. Default: as for `reg_lambda`.
+        min_child_weight: f64 = 1.0,
+        /// The largest size of a leaf's value before shrinking, or 0 for no limit.
+        /// Default: 0.7 for the Poisson objective; else chosen, or no limit.
+        max_delta_step(impl Into<Option<f64>>): f64 = 0.0,
+        /// The chance that a tree learns from a given row. Default: chosen, or 1.
+        subsample: f64 = 1.0,
+        /// Whether that chance is the same for all rows. Default: chosen, or the same.
+        sampling_method: SamplingMethod = SamplingMethod::Uniform,
+        /// The share of its level's columns that a node may use. Default: chosen, or 1.
+        colsample_bynode: f64 = 1.0,
+        /// The chance that a number column offers a node only two random thresholds, and not its
+        /// best. As in extra trees, the sum of the trees gets smoother. Default: chosen, or 0.
+        random_splits: f64 = 0.0,
+        /// A column with fewer categories than this is split one category against the rest.
+        /// Default: chosen, or 4.
+        max_cat_to_onehot: usize = 4,
+        /// A column with more categories than this is not split into subsets, but by its
+        /// [target statistics](tuidao_core::derived). Default: chosen, or 32.
+        max_cat_to_partition: usize = 32,
+        /// Pairs of columns from which to [derive features](tuidao_core::derived). Each is two
+        /// numbers or two categories. Default: chosen, or none.
+        feature_pairs(impl Into<Vec<[usize; 2]>> => std::convert::identity::<Vec<_>>):
+            Vec<[usize; 2]> = Vec::new(),
+    }
+
+    shared {
         /// The most bins for a number column, from 2 to 65,536. Up to 256 is fastest.
         /// Default: 256.
         max_bin: usize = 256,
-        /// λ, the L2 penalty on leaf values. Default: 1, or the rows' mean weight if that is
-        /// at most 1/3.
-        reg_lambda(f64): Option<f64> = None,
         /// α, the L1 penalty on leaf values. Default: 0.
         reg_alpha: f64 = 0.0,
         /// γ, the least gain for which a leaf is split. Default: 0.
         gamma: f64 = 0.0,
-        /// The least sum of weighted second derivatives in a leaf. Default: as for `reg_lambda`.
-        min_child_weight(f64): Option<f64> = None,
-        /// The largest size of a leaf's value before shrinking, or 0 for no limit.
-        /// Default: 0.7 for the Poisson objective, else no limit.
-        max_delta_step(impl Into<Option<f64>>): Option<f64> = None,
-        /// The chance that a tree learns from a given row. Default: 1.
-        subsample: f64 = 1.0,
         /// The share of the columns that a tree may use. Default: 1.
         colsample_bytree: f64 = 1.0,
         /// The share of its tree's columns that a level may use. Default: 1.
         colsample_bylevel: f64 = 1.0,
-        /// The share of its level's columns that a node may use. Default: 1.
-        colsample_bynode: f64 = 1.0,
         /// For each column, 1 if a score must never fall as it rises, −1 if it must never rise,
         /// or 0. Default: none.
         #[serde(with = "empty_is_null")]
@@ -58,16 +74,14 @@ declare_settings! {
         /// The kind of each column, in place of those that the matrix states. Default: the matrix's.
         #[serde(with = "type_letters")]
         feature_types(impl Into<Vec<ColumnKind>>): Vec<ColumnKind> = Vec::new(),
-        /// A column with fewer categories than this is split one category against the rest.
-        /// Default: 4.
-        max_cat_to_onehot: usize = 4,
         /// The most categories on the smaller side of a split. Default: 64.
         max_cat_threshold: usize = 64,
         /// The prediction before any tree: a value or probability, or with more than two classes
         /// a raw score. A continued fit keeps its own. Default: the constant of least loss.
         base_score(impl Into<Option<f64>>): Option<f64> = None,
         /// Stop when the last metric on the last validation set has not improved for this many
-        /// rounds, and predict with the rounds up to the best. Default: never stop early.
+        /// rounds, and predict with the rounds up to the best. Default: none, or without
+        /// `n_estimators` a number that suits the rate.
         early_stopping_rounds(impl Into<Option<usize>>): Option<usize> = None,
         /// The share of the rows to hold out as the last validation set, so that a plain `fit` can
         /// stop early. Groups stay together, and classes keep their shares. Default: none.
@@ -115,29 +129,37 @@ declare_settings! {
     }
 }
 
+impl std::ops::Deref for BoosterParams {
+    type Target = Hyperparameters;
+
+    fn deref(&self) -> &Hyperparameters {
+        &self.tuned
+    }
+}
+
 impl BoosterParams {
     pub fn check(&self, schema: &Schema) -> Result<()> {
         check::at_least("n_estimators", self.n_estimators, 1)?;
         // Twice the Newton step overshoots so far that the loss does not fall.
         let rate = self.learning_rate;
         check::require("learning_rate", rate, 0.0 < rate && rate < 2.0, "above 0 and below 2")?;
-        check::at_least("max_depth", self.max_depth.unwrap_or(1), 1)?;
-        check::at_least("max_leaves", self.max_leaves.unwrap_or(1), 1)?;
         check::require(
             "max_bin",
             self.max_bin,
             (2..=1 << 16).contains(&self.max_bin),
             "from 2 to 65536",
         )?;
-        check::non_negative("reg_lambda", self.reg_lambda.unwrap_or(0.0))?;
+        check::non_negative("reg_lambda", self.reg_lambda)?;
         check::non_negative("reg_alpha", self.reg_alpha)?;
         check::non_negative("gamma", self.gamma)?;
-        check::non_negative("min_child_weight", self.min_child_weight.unwrap_or(0.0))?;
-        check::non_negative("max_delta_step", self.max_delta_step.unwrap_or(0.0))?;
+        check::non_negative("min_child_weight", self.min_child_weight)?;
+        check::non_negative("max_delta_step", self.max_delta_step)?;
         check::share("subsample", self.subsample)?;
         check::share("colsample_bytree", self.colsample_bytree)?;
         check::share("colsample_bylevel", self.colsample_bylevel)?;
         check::share("colsample_bynode", self.colsample_bynode)?;
+        check::unit_interval("random_splits", self.random_splits)?;
+        check::at_least("max_cat_to_partition", self.max_cat_to_partition, 1)?;
         check::at_least("max_cat_to_onehot", self.max_cat_to_onehot, 1)?;
         check::at_least("max_cat_threshold", self.max_cat_threshold, 1)?;
         check::at_least("early_stopping_rounds", self.early_stopping_rounds.unwrap_or(1), 1)?;
@@ -145,7 +167,24 @@ impl BoosterParams {
             let is_valid = 0.0 < share && share < 1.0;
             check::require("validation_fraction", share, is_valid, "above 0 and below 1")?;
         }
-        self.check_monotone_constraints(schema.kinds())
+        self.check_monotone_constraints(schema.kinds())?;
+        match self.feature_pairs.iter().find(|&&pair| !self.can_pair(pair, schema.kinds())) {
+            None => Ok(()),
+            Some(pair) => Err(Error::parameter(
+                "feature_pairs",
+                format!(
+                    "has {pair:?}, but a pair must be two of the {} columns: both categories, or \
+                     both numbers with no monotone constraint",
+                    schema.n_columns()
+                ),
+            )),
+        }
+    }
+
+    /// Whether features may derive from these two columns.
+    pub fn can_pair(&self, [a, b]: [usize; 2], kinds: &[ColumnKind]) -> bool {
+        let are_free = self.monotone_direction(a) == 0 && self.monotone_direction(b) == 0;
+        a != b && a.max(b) < kinds.len() && kinds[a] == kinds[b] && are_free
     }
 
     fn check_monotone_constraints(&self, kinds: &[ColumnKind]) -> Result<()> {

@@ -18,6 +18,17 @@ pub enum GrowPolicy {
     LeafWise,
 }
 
+/// How `subsample` draws a tree's rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SamplingMethod {
+    /// Each has the same chance.
+    #[default]
+    Uniform,
+    /// A row's chance grows with its derivatives, and its weight is divided by that chance.
+    GradientBased,
+}
+
 /// The name that stands for a loss of the user's own, which no file can hold.
 const CUSTOM: &str = "custom";
 
@@ -106,6 +117,10 @@ impl MetricNames {
         Self::Several(metrics.iter().map(|&metric| xgboost_name(metric, false).into()).collect())
     }
 
+    pub fn is_given(&self) -> bool {
+        !matches!(self, Self::Default)
+    }
+
     /// The metrics, where `loss_name` is the name of the objective's own.
     pub fn parse(&self, loss_name: &str) -> Result<Vec<Metric>> {
         let parse = |name: &String| {
@@ -127,19 +142,6 @@ impl MetricNames {
             Self::One(name) => Ok(vec![parse(name)?]),
             Self::Several(names) => names.iter().map(parse).collect(),
         }
-    }
-}
-
-/// A limit, with 0 for none.
-pub(super) mod zero_is_no_limit {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(limit: &Option<usize>, to: S) -> Result<S::Ok, S::Error> {
-        limit.unwrap_or(0).serialize(to)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
-        usize::deserialize(from).map(|limit| (limit > 0).then_some(limit))
     }
 }
 

@@ -4,7 +4,9 @@
 //! merge. So the rows may be in this process (`in_memory`) or on many machines (`cluster`).
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::derived::{Response, Summary};
 use tuidao_core::metrics::{Accumulator, Metric};
+use tuidao_core::prelude::ColumnKind;
 
 use super::binned::BinLayout;
 use super::binning::Bins;
@@ -12,6 +14,7 @@ use super::fixed_point::FixedPointUnits;
 use super::histogram::Histogram;
 use super::splitter::SplitInfo;
 use crate::Result;
+use crate::settings::Hyperparameters;
 
 /// A change to what is kept for the rows. The same commands give the same state.
 ///
@@ -20,12 +23,15 @@ use crate::Result;
 pub enum Command {
     /// Multiply the weight of each training row by the factor of its class.
     WeightClasses(Vec<f64>),
+    /// Take these values, and add the features of these summaries to the columns.
+    Configure(Box<Hyperparameters>, Vec<Summary>),
     /// Put the values into `bins`, and start the scores at `base`, measured from `origin`.
     Initialize { bins: Vec<Bins>, base: Vec<f64>, origin: f64 },
     /// Find each training row's g and h.
-    ComputeGradients { output: usize },
-    /// Round them, draw a tree's rows, and put all rows into its root.
-    StartTree { units: FixedPointUnits, round: usize, output: usize },
+    ComputeGradients { round: usize, output: usize },
+    /// Round them, draw a tree's rows, and put all rows into its root. `means` are those of |g|
+    /// and of h.
+    StartTree { units: FixedPointUnits, means: [f64; 2], round: usize, output: usize },
     /// Partition each node by its split.
     ApplySplits(Vec<(usize, SplitInfo)>),
     /// Keep the residuals at hand, for [`SumQuery::HuberGradients`].
@@ -80,6 +86,19 @@ impl DataStats {
     }
 }
 
+/// Some rows of positive weight from one partition.
+#[derive(Default, Serialize, Deserialize)]
+pub struct DrawnRows {
+    pub set: usize,
+    /// Their rising places in the set.
+    pub places: Vec<usize>,
+    /// Their input, row after row.
+    pub values: Vec<f64>,
+    pub y: Vec<f64>,
+    /// With class weights, and divided by the chance of being drawn.
+    pub weights: Vec<f64>,
+}
+
 /// All rows of a fit.
 ///
 /// A node's residuals are those of its sampled rows. Before the first tree there is one node, whose
@@ -89,8 +108,14 @@ pub trait TrainingBackend: Send {
 
     fn sums(&mut self, query: SumQuery) -> Result<Vec<f64>>;
 
-    /// The bins of each column.
-    fn bins(&mut self) -> Result<Vec<Bins>>;
+    /// Some rows of each set. Those of set s and class k, or 0, are drawn with `chances[s][k]`.
+    fn draw(&mut self, chances: &[Vec<f64>]) -> Result<Vec<DrawnRows>>;
+
+    /// The summary of the training rows in each of `sources`.
+    fn summaries(&mut self, sources: &[Vec<usize>], response: &Response) -> Result<Vec<Summary>>;
+
+    /// The bins of each feature, given its kind and its most bins.
+    fn bins(&mut self, features: &[(ColumnKind, usize)]) -> Result<Vec<Bins>>;
 
     /// The histogram of each of `nodes` in the given rising `columns`.
     fn histograms(

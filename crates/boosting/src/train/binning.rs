@@ -1,4 +1,4 @@
-//! Quantile binning: where a column is cut into bins.
+//! Quantile binning: where a column is cut into bins. `outlying_bins` then refines the widest.
 //!
 //! A block of rows is summarised as its distinct values and their weights, and summaries merge
 //! exactly. So the edges are those of the whole column, and a weight of 2 is a repeated row.
@@ -9,7 +9,11 @@ use tuidao_core::ordered::{key_f64, value_f64};
 use tuidao_core::prelude::*;
 use tuidao_core::{blocks, memory};
 
+use super::outlying_bins::cut_wide_bins;
 use crate::{Error, Result};
+
+/// One bin in so many is kept for gaps and long tails.
+const OUTLIER_SHARE: usize = 8;
 
 /// The most bins that values fill. One more holds missing values, and a bin's number is a `u16`.
 pub const MAX_BINS: usize = u16::MAX as usize;
@@ -163,32 +167,42 @@ impl ValueCounts {
         }
     }
 
-    /// The edges of at most `n_bins` bins of about equal weight.
+    /// The edges of at most `n_bins` bins. Most have about equal weight, and the rest go to outliers.
     fn edges(&self, n_bins: usize) -> Vec<f64> {
+        let n_spare = if self.0.len() > n_bins { n_bins / OUTLIER_SHARE } else { 0 };
+        let mut cuts = self.quantile_cuts(n_bins - n_spare);
+        cut_wide_bins(&self.0, &mut cuts, n_spare);
+        let edge = |&cut: &usize| {
+            let (value, next) = (self.0[cut - 1].0, self.0[cut].0);
+            // Between neighbouring floats the midpoint may round up, and must not.
+            Some(value.midpoint(next)).filter(|&middle| middle < next).unwrap_or(value)
+        };
+        cuts.iter().map(edge).chain([f64::MAX]).collect()
+    }
+
+    /// For at most `n_bins` bins of about equal weight, the first value of each but the first.
+    fn quantile_cuts(&self, n_bins: usize) -> Vec<usize> {
         let HeavyHitters { heavy_weight, mut bins_left, mut weight_left } =
             if self.0.len() <= n_bins {
                 HeavyHitters::default()
             } else {
                 self.heavy_hitters(n_bins)
             };
-        let (mut edges, mut filled) = (Vec::new(), 0.0);
-        for pair in self.0.windows(2) {
-            let [(value, weight), (next, next_weight)] = [pair[0], pair[1]];
+        let (mut cuts, mut filled) = (Vec::new(), 0.0);
+        for (pair, next) in self.0.windows(2).zip(1..) {
+            let (weight, next_weight) = (pair[0].1, pair[1].1);
             filled += if weight < heavy_weight { weight } else { 0.0 };
             let full = (filled + next_weight / 2.0) * bins_left as f64 > weight_left * TIE_RATIO;
             let closes = weight >= heavy_weight
                 || (bins_left > 0 && next_weight >= heavy_weight)
                 || (bins_left > 1 && full);
-            if closes && edges.len() + 1 < n_bins {
-                // Between neighbouring floats the midpoint may round up, and must not.
-                let middle = value.midpoint(next);
-                edges.push(if middle < next { middle } else { value });
+            if closes && cuts.len() + 1 < n_bins {
+                cuts.push(next);
                 bins_left -= usize::from(weight < heavy_weight);
                 weight_left -= std::mem::take(&mut filled);
             }
         }
-        edges.push(f64::MAX);
-        edges
+        cuts
     }
 
     /// The values as the codes of a category `column`.

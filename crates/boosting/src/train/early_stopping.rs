@@ -40,6 +40,11 @@ impl EarlyStopping {
         Ok(Self { metrics, patience, curves, best: None })
     }
 
+    /// The metric that decides when to stop.
+    pub fn watched(&self) -> Metric {
+        self.metrics[self.metrics.len() - 1]
+    }
+
     /// Scores every set after `round`. Returns whether the fit should stop.
     pub fn observe(&mut self, round: usize, backend: &mut dyn TrainingBackend) -> Result<bool> {
         let is_summed = !self.curves.is_empty() && self.metrics.iter().any(|&m| m != Metric::Auc);
@@ -57,7 +62,7 @@ impl EarlyStopping {
         }
         let last = self.curves.last().and_then(|curve| curve.values.last());
         let (Some(patience), Some(&score)) = (self.patience, last) else { return Ok(false) };
-        let maximises = self.metrics.last().is_some_and(|metric| metric.higher_is_better());
+        let maximises = self.watched().higher_is_better();
         let best = self.best.get_or_insert(Best { round, score });
         if (maximises && score > best.score) || (!maximises && score < best.score) {
             *best = Best { round, score };

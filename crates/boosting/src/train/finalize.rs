@@ -27,7 +27,7 @@ pub fn constrain_refitted(
         let share = nodes[left].total.h as f64 / nodes[at].total.h as f64;
         values[at] = share * values[left] + (1.0 - share) * values[left + 1];
     }
-    let mut bounds = vec![Bounds::within(params.max_delta_step.unwrap_or(0.0)); nodes.len()];
+    let mut bounds = vec![Bounds::within(params.max_delta_step); nodes.len()];
     for (at, &NodeSplit { ref info, left, .. }) in splits {
         let children = bounds[at]
             .of_children(params.monotone_direction(info.column), [values[left], values[left + 1]]);

@@ -58,6 +58,12 @@ impl GradientPair {
         Self { g: g.to_bits() as i64, h: h.to_bits() as i64 }
     }
 
+    /// The g and h of an [`unrounded`](Self::unrounded) pair.
+    #[inline(always)]
+    pub fn to_floats(self) -> [f64; 2] {
+        [f64::from_bits(self.g as u64), f64::from_bits(self.h as u64)]
+    }
+
     /// The sums of all of `bins`.
     pub fn total(bins: &[Self]) -> Self {
         bins.iter().fold(Self::default(), |total, &bin| total + bin)

@@ -69,10 +69,10 @@ pub struct Regularization {
 }
 
 impl Regularization {
-    pub fn new(params: &BoosterParams, weight_unit: f64, units: FixedPointUnits) -> Self {
-        let min_child_weight = params.min_child_weight.unwrap_or(weight_unit);
+    pub fn new(params: &BoosterParams, units: FixedPointUnits) -> Self {
+        let min_child_weight = params.min_child_weight;
         Self {
-            lambda: params.reg_lambda.unwrap_or(weight_unit) / units.h,
+            lambda: params.reg_lambda / units.h,
             alpha: (params.reg_alpha / units.g).min(i64::MAX as f64),
             gamma: params.gamma / units.g * units.h / units.g,
             min_hessian: ((min_child_weight / units.h * (1.0 - WEIGHT_TOLERANCE)) as i64).max(1),

@@ -31,15 +31,17 @@ impl GradientTotals {
         Self { absolute_g: totals[0], h: totals[1], negative_h: totals[2] }
     }
 
-    /// The units in which to round the derivatives. Fails if no tree can be grown on them.
-    pub fn units(self, lambda: f64) -> Result<FixedPointUnits> {
-        let Self { absolute_g, h, negative_h } = self;
+    /// The units in which to round the derivatives, whose sums sampling may raise by `inflation`.
+    ///
+    /// Fails if no tree can be grown on them.
+    pub fn units(self, lambda: f64, inflation: f64) -> Result<FixedPointUnits> {
+        let (absolute_g, h) = (self.absolute_g * inflation, self.h * inflation);
         if !(absolute_g + h).is_finite() {
             let problem = "the derivatives of the loss are not finite, or their sums overflow";
             let remedy = Remedy::new("rescale y or the weights, or lower {}");
             return Err(Error::input(problem).with_remedy(remedy.setting_name("learning_rate")));
         }
-        if negative_h < 0.0 || (h == 0.0 && absolute_g > 0.0) {
+        if self.negative_h < 0.0 || (h == 0.0 && absolute_g > 0.0) {
             return Err(Error::parameter(
                 "objective",
                 "must have a positive second derivative; return a positive bound in its place",

@@ -138,13 +138,16 @@ impl<'a> TreeGrower<'a> {
 
     /// How many more splits `max_leaves` allows.
     fn splits_left(&self) -> usize {
-        self.params.max_leaves.map_or(usize::MAX, |limit| limit - self.nodes.len().div_ceil(2))
+        match self.params.max_leaves {
+            0 => usize::MAX,
+            limit => limit - self.nodes.len().div_ceil(2),
+        }
     }
 
     fn is_splittable(&self, node: usize) -> bool {
         let TreeNode { total, depth, n_rows, .. } = &self.nodes[node];
         self.splits_left() > 0
-            && self.params.max_depth.is_none_or(|limit| *depth < limit)
+            && (self.params.max_depth == 0 || *depth < self.params.max_depth)
             && total.h / 2 >= self.regularization.min_hessian
             && n_rows.is_none_or(|n_rows| n_rows > 1)
     }
@@ -155,7 +158,7 @@ impl<'a> TreeGrower<'a> {
         let priority = match (self.params.max_leaves, self.params.grow_policy) {
             // With no limit on leaves, every order gives the same tree. Deepest first
             // keeps the fewest histograms.
-            (None, _) => !depth,
+            (0, _) => !depth,
             (_, GrowPolicy::DepthWise) => depth,
             (_, GrowPolicy::LeafWise) => {
                 !((candidate.gain.to_bits() + (1 << (IGNORED_GAIN_BITS - 1))) >> IGNORED_GAIN_BITS)
@@ -170,7 +173,7 @@ impl<'a> TreeGrower<'a> {
 
     fn pop_candidates(&mut self) -> Vec<SplitCandidate> {
         let limit = match (self.params.max_leaves, self.params.grow_policy) {
-            (Some(_), GrowPolicy::LeafWise) => 1,
+            (1.., GrowPolicy::LeafWise) => 1,
             _ => (MAX_STEP_BINS / self.layout.n_bins()).max(2),
         };
         let (limit, mut candidates) = (limit.min(self.splits_left()), Vec::new());
@@ -287,6 +290,7 @@ impl<'a> TreeGrower<'a> {
         self.is_splittable(node).then(|| Splitter {
             params: self.params,
             layout: self.layout,
+            seed: self.sampler.node_seed(path),
             columns: self.sampler.node_columns(depth, path),
             evaluator: SplitEvaluator::new(
                 self.regularization,

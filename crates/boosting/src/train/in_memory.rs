@@ -1,11 +1,12 @@
 //! The backend whose rows are all in this process.
 
 use rayon::prelude::*;
+use tuidao_core::derived::{Response, Summary};
 use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::*;
 use tuidao_core::{blocks, quantile};
 
-use super::backend::{Command, SumQuery, TrainingBackend};
+use super::backend::{Command, DrawnRows, SumQuery, TrainingBackend};
 use super::binned::BinLayout;
 use super::binning::{Bins, ValueCounts};
 use super::evaluation::auc;
@@ -13,19 +14,21 @@ use super::histogram::Histogram;
 use super::local::LocalData;
 use super::partition::Partition;
 use super::plan::TrainingPlan;
-use super::rounds::boost;
 use super::shards::Shard;
 use crate::Result;
-use crate::booster::Booster;
 
 /// The values that are worth handing to another thread to sort.
 const MIN_TASK_VALUES: usize = 1 << 12;
 
-/// Fits to the first of `sets` and scores the others. Each is a whole set.
-pub fn boost_in_memory(plan: &TrainingPlan, sets: Vec<Partition>) -> Result<Booster> {
+/// Calls `fit` with the backend of `sets`. Each is a whole set, and the first is for training.
+pub fn in_memory<R>(
+    plan: &TrainingPlan,
+    sets: Vec<Partition>,
+    fit: impl FnOnce(&mut dyn TrainingBackend) -> Result<R>,
+) -> Result<R> {
     let data = LocalData::new(plan, &sets)?;
     let tables: Vec<_> = sets.into_iter().map(|set| set.x).collect();
-    boost(plan, &mut InMemory { data, tables: &plan.preprocessed(&tables)? })
+    fit(&mut InMemory { data, tables: &plan.preprocessed(&tables)? })
 }
 
 struct InMemory<'a> {
@@ -48,18 +51,27 @@ impl TrainingBackend for InMemory<'_> {
         self.data.sums(&query)
     }
 
-    fn bins(&mut self) -> Result<Vec<Bins>> {
-        let (TrainingPlan { params, schema, .. }, x) = (&self.data.plan, &self.tables[0]);
+    fn draw(&mut self, chances: &[Vec<f64>]) -> Result<Vec<DrawnRows>> {
+        self.data.draw(self.tables, chances)
+    }
+
+    fn summaries(&mut self, sources: &[Vec<usize>], response: &Response) -> Result<Vec<Summary>> {
+        self.data.summaries(self.tables, sources, response)
+    }
+
+    fn bins(&mut self, features: &[(ColumnKind, usize)]) -> Result<Vec<Bins>> {
+        let TrainingPlan { params, schema, .. } = &self.data.plan;
+        let x = &self.data.features(self.tables)?[0];
         let (_, weights) = Shard::concat_targets(self.shards_of(0));
-        let bins = |(column, &kind): (usize, &ColumnKind)| {
+        let bins = |(column, &(kind, max_bin)): (usize, _)| {
             params.monitor.poll()?;
             let counts = ValueCounts::of_column(x, column, weights.as_deref())?;
-            let bins = Bins::new(&counts, column, kind, params.max_bin);
+            let bins = Bins::new(&counts, column, kind, max_bin);
             bins.map_err(|why| why.with_column_names(schema.names()))
         };
-        let kinds =
-            schema.kinds().par_iter().with_min_len(blocks::rows_for(MIN_TASK_VALUES, x.nrows()));
-        kinds.enumerate().map(bins).collect::<Vec<_>>().into_iter().collect()
+        let features =
+            features.par_iter().with_min_len(blocks::rows_for(MIN_TASK_VALUES, x.nrows()));
+        features.enumerate().map(bins).collect::<Vec<_>>().into_iter().collect()
     }
 
     fn histograms(

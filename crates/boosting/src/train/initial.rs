@@ -71,7 +71,7 @@ fn finite(score: f64) -> Result<Vec<f64>> {
     if score.is_finite() { Ok(vec![score]) } else { Err(Error::overflow()) }
 }
 
-fn centered_sum(backend: &mut dyn TrainingBackend, center: f64) -> Result<f64> {
+pub fn centered_sum(backend: &mut dyn TrainingBackend, center: f64) -> Result<f64> {
     Ok(backend.sums(SumQuery::CenteredTargets(center))?[0])
 }
 

@@ -3,18 +3,21 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use tuidao_core::derived::{Response, Summary, TrainingRows, training_features};
 use tuidao_core::loss::Loss;
 use tuidao_core::memory;
 use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::*;
+use tuidao_core::random::hash;
 
-use super::backend::{Command, DataStats, LeafPoint, SumQuery, add_up, merge_all};
+use super::backend::{Command, DataStats, DrawnRows, LeafPoint, SumQuery, add_up, merge_all};
 use super::binned::BinLayout;
 use super::evaluation::accumulate_metric;
+use super::features;
 use super::gradients::{GradientTotals, joint_derivatives};
 use super::partition::Partition;
 use super::plan::TrainingPlan;
-use super::sampling::Sampler;
+use super::sampling::{Sampler, uniform};
 use super::shards::{Shard, ShardedRows};
 use crate::Result;
 use crate::objective::LeafRule;
@@ -25,6 +28,10 @@ pub struct LocalData {
     /// The set of each partition, and the shards that it became.
     partitions: Vec<(usize, Range<usize>)>,
     pub rows: ShardedRows,
+    /// The derived features of each partition, from [`Command::Configure`] until they are binned.
+    derived: Vec<Matrix<'static>>,
+    /// The number that each feature has in the model.
+    feature_numbers: Vec<usize>,
     gradient_totals: GradientTotals,
     /// The residuals of each node, after [`Command::CacheResiduals`].
     cached_residuals: Vec<Vec<(f64, f64)>>,
@@ -41,8 +48,17 @@ impl LocalData {
             rows.add(partitions.len(), partition, partition.checked_weights(plan)?);
             partitions.push((partition.set, first_shard..rows.shards.len()));
         }
-        let (gradient_totals, cached_residuals) = Default::default();
-        Ok(Self { plan: plan.clone(), partitions, rows, gradient_totals, cached_residuals })
+        let (derived, feature_numbers, gradient_totals, cached_residuals) = Default::default();
+        let plan = plan.clone();
+        Ok(Self {
+            plan,
+            partitions,
+            rows,
+            derived,
+            feature_numbers,
+            gradient_totals,
+            cached_residuals,
+        })
     }
 
     /// The set and the shards of each partition.
@@ -55,10 +71,74 @@ impl LocalData {
         self.partitions().filter(move |partition| partition.0 == set).map(|partition| partition.1)
     }
 
-    /// `tables` has the features of each partition. Only [`Command::Initialize`] reads it.
+    /// The input `tables` of the partitions, with their derived features.
+    pub fn features<'a>(&'a self, tables: &'a [Matrix]) -> Result<Vec<Matrix<'a>>> {
+        side_by_side(tables, &self.derived)
+    }
+
+    /// Calls `work` with the set and the rows of each partition, whose input is in `tables`.
+    fn map_partitions<R>(
+        &self,
+        tables: &[Matrix],
+        work: impl Fn(usize, TrainingRows) -> Result<R>,
+    ) -> Result<Vec<R>> {
+        let of_partition = |((set, shards), x): ((usize, &[Shard]), &Matrix)| {
+            let (y, weights) = Shard::concat_targets(shards);
+            let first_row = shards.first().map_or(0, |shard| shard.first_row);
+            let (weights, grouping) = (weights.as_deref(), &*self.plan.grouping);
+            work(set, TrainingRows { x, y: &y, weights, first_row, grouping })
+        };
+        self.partitions().zip(tables).map(of_partition).collect()
+    }
+
+    /// See [`TrainingBackend::summaries`](super::TrainingBackend::summaries). It is empty if no
+    /// training partition is here.
+    pub fn summaries(
+        &self,
+        tables: &[Matrix],
+        sources: &[Vec<usize>],
+        response: &Response,
+    ) -> Result<Vec<Summary>> {
+        let TrainingPlan { schema, params, .. } = &self.plan;
+        let parts = self.map_partitions(tables, |set, rows| {
+            let summaries = || Summary::of_each(sources, schema, response, rows, &params.monitor);
+            (set == 0).then(summaries).transpose()
+        })?;
+        Summary::merge_all(parts.into_iter().flatten().collect())
+    }
+
+    /// See [`TrainingBackend::draw`](super::TrainingBackend::draw).
+    pub fn draw(&self, tables: &[Matrix], chances: &[Vec<f64>]) -> Result<Vec<DrawnRows>> {
+        self.map_partitions(tables, |set, TrainingRows { x, y, weights, first_row, .. }| {
+            let (mut drawn, mut scratch) = (DrawnRows { set, ..Default::default() }, Vec::new());
+            for (row, &y) in y.iter().enumerate() {
+                let weight = weights.map_or(1.0, |all| all[row]);
+                let chance = chances[set][if self.plan.classes.is_some() { y as usize } else { 0 }];
+                let key = hash(self.plan.params.seed, &[(first_row + row) as u64]);
+                if weight > 0.0 && uniform(key) < chance {
+                    memory::reserve(&mut drawn.values, x.ncols())?;
+                    drawn.values.extend_from_slice(x.rows(row..row + 1, &mut scratch));
+                    drawn.places.push(first_row + row);
+                    drawn.y.push(y);
+                    drawn.weights.push(weight / chance);
+                }
+            }
+            Ok(drawn)
+        })
+    }
+
+    /// `tables` has the input of each partition. It is not read after [`Command::Initialize`].
     pub fn apply(&mut self, command: Command, tables: &[Matrix]) -> Result<()> {
         let Self { plan, rows, .. } = self;
         match command {
+            Command::Configure(tuned, summaries) => {
+                plan.params.tuned = *tuned;
+                self.feature_numbers = features::of_model(plan, &summaries).1;
+                let tables = if summaries.is_empty() { &[] } else { tables };
+                self.derived = self.map_partitions(tables, |set, rows| {
+                    training_features(&summaries, rows, set == 0, &self.plan.params.monitor)
+                })?;
+            }
             Command::WeightClasses(factors) => {
                 rows.weight_classes(&factors, &plan.class_weighted_sets())
             }
@@ -66,8 +146,10 @@ impl LocalData {
                 plan.objective.origin = origin;
                 let layout = BinLayout::new(bins);
                 memory::ensure(rows.bytes_needed(&layout, base.len()))?;
+                let (derived, numbers) = (std::mem::take(&mut self.derived), &self.feature_numbers);
                 let initial_scores = |x: &Matrix, rows: Range<usize>| {
-                    let sums = plan.start.as_ref().map(|start| start.leaf_sums(x, rows.clone()));
+                    let sums =
+                        plan.start.as_ref().map(|start| start.leaf_sums(x, numbers, rows.clone()));
                     let sums = sums.transpose()?;
                     let score = |at: usize| {
                         let (output, row) = (at / rows.len(), at % rows.len());
@@ -76,15 +158,17 @@ impl LocalData {
                     };
                     memory::collect((0..base.len() * rows.len()).map(score))
                 };
+                let tables = &side_by_side(tables, &derived)?;
                 rows.initialize(layout, tables, initial_scores, &plan.params.monitor)?;
                 self.cached_residuals.clear();
             }
-            Command::ComputeGradients { output } => {
-                self.gradient_totals = rows.compute_gradients(&plan.objective, output)?;
+            Command::ComputeGradients { round, output } => {
+                let objective = plan.objective.for_splits(round);
+                self.gradient_totals = rows.compute_gradients(&objective, output)?;
             }
-            Command::StartTree { units, round, output } => {
-                let n_columns = plan.schema.n_columns();
-                rows.start_tree(units, &Sampler::new(&plan.params, round, output, n_columns));
+            Command::StartTree { units, means, round, output } => {
+                let sampler = Sampler::new(&plan.params, round, output, rows.layout.columns.len());
+                rows.start_tree(units, means, &sampler);
             }
             Command::ApplySplits(splits) => rows.apply_splits(&splits),
             Command::CacheResiduals => {
@@ -174,4 +258,13 @@ impl LocalData {
             None => self.partitions_of(0).flatten().flat_map(Shard::targets).collect(),
         }
     }
+}
+
+/// Each of `tables` with its `derived` features, if there are any.
+fn side_by_side<'a>(tables: &'a [Matrix], derived: &'a [Matrix]) -> Result<Vec<Matrix<'a>>> {
+    let joined = |(at, x): (usize, &'a Matrix)| match derived.get(at) {
+        Some(derived) => Ok(x.as_matrix()?.beside(derived.as_matrix()?)),
+        None => x.as_matrix(),
+    };
+    tables.iter().enumerate().map(joined).collect()
 }

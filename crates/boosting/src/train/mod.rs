@@ -9,7 +9,7 @@
 //! | The rounds | `plan`, `weighting`, `initial`, `rounds`, `early_stopping`, `evaluation` |
 //! | One tree | `grower`, `splitter`, `gain`, `sampling`, `finalize`, `root_search` |
 //! | Where the rows are | `backend`, `in_memory`, `local`, `partition`, `shards` |
-//! | Bins | `binning`, `binned` |
+//! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned` |
 //! | Gradient histograms | `gradients`, `fixed_point`, `histogram`, `histogram_builder` |
 //! | Kernels | `accumulate`, `row_partitioner` |
 
@@ -19,6 +19,7 @@ mod binned;
 mod binning;
 mod early_stopping;
 mod evaluation;
+mod features;
 mod finalize;
 mod fixed_point;
 mod gain;
@@ -29,6 +30,7 @@ mod histogram_builder;
 mod in_memory;
 mod initial;
 mod local;
+mod outlying_bins;
 mod partition;
 mod plan;
 mod root_search;
@@ -39,14 +41,16 @@ mod shards;
 mod splitter;
 mod weighting;
 
-pub use backend::{Command, DataStats, SumQuery, TrainingBackend, add_up, merge_all};
+pub use backend::{Command, DataStats, DrawnRows, SumQuery, TrainingBackend, add_up, merge_all};
 pub use binned::BinLayout;
 pub use binning::{Bins, ValueCounts};
+pub use early_stopping::EarlyStopping;
 pub use evaluation::{auc, check_auc};
 pub use histogram::{BIN_BYTES, GroupHistogram, Histogram};
-pub use in_memory::boost_in_memory;
+pub use in_memory::in_memory;
 pub use local::LocalData;
 pub use partition::{Partition, in_set};
 pub use plan::{ClassFactors, TrainingPlan};
-pub use rounds::boost;
+pub use rounds::{boost, boost_weighted};
 pub use shards::Shard;
+pub use weighting::Weighting;

@@ -1,12 +1,15 @@
 //! All that a fit is given but its rows.
 
+use std::sync::Arc;
+
 use tuidao_core::matrix::Schema;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
+use tuidao_core::split::Grouping;
 
 use crate::booster::Booster;
 use crate::objective::ResolvedObjective;
-use crate::settings::BoosterParams;
+use crate::settings::{BoosterParams, Hyperparameters, SamplingMethod};
 use crate::{Error, Result};
 
 /// The checked settings of one fit, with its columns and any model that it goes on from.
@@ -25,6 +28,8 @@ pub struct TrainingPlan {
     pub(crate) start: Option<Booster>,
     /// `None` in a regression.
     pub(crate) classes: Option<ClassFactors>,
+    /// That of the training rows.
+    pub(crate) grouping: Arc<Grouping>,
 }
 
 /// How the weights of a classifier's rows are scaled.
@@ -61,7 +66,30 @@ impl TrainingPlan {
         };
         params.check(&schema)?;
         let n_sets = n_eval_sets + usize::from(params.validation_fraction.is_some());
-        Ok(Self { params, saved, objective, schema, n_sets, start: start.cloned(), classes: None })
+        if params.sampling_method == SamplingMethod::GradientBased && objective.refits_leaves() {
+            let problem = "must be uniform for an absolute, quantile or Huber objective";
+            return Err(Error::parameter("sampling_method", problem));
+        }
+        if !params.feature_pairs.is_empty() && start.is_some_and(Booster::is_imported) {
+            return Err(Error::parameter("feature_pairs", "cannot be added to an imported model"));
+        }
+        let (start, grouping) = (start.cloned(), Arc::default());
+        Ok(Self { params, saved, objective, schema, n_sets, start, classes: None, grouping })
+    }
+
+    /// XGBoost's defaults, where one row weighs `unit`.
+    pub(crate) fn defaults(&self, unit: f64) -> Hyperparameters {
+        Hyperparameters {
+            reg_lambda: unit,
+            min_child_weight: unit,
+            max_delta_step: self.objective.max_delta_step,
+            ..Hyperparameters::default()
+        }
+    }
+
+    /// Whether it may derive features. An imported model's trees go on as their library began.
+    pub(crate) fn derives_features(&self) -> bool {
+        !self.start.as_ref().is_some_and(Booster::is_imported)
     }
 
     /// Refuses what needs all rows in one place.

@@ -7,29 +7,40 @@ use super::gain::{Bounds, Regularization};
 use super::gradients::GradientTotals;
 use super::grower::TreeGrower;
 use super::plan::TrainingPlan;
-use super::sampling::Sampler;
+use super::sampling::{self, Sampler};
 use super::weighting::Weighting;
-use super::{finalize, initial};
+use super::{features, finalize, initial};
 use crate::Result;
-use crate::booster::{BoostedTree, Booster, Ensemble};
+use crate::booster::{BoostedTree, Ensemble};
 
-pub fn boost(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Booster> {
-    // A fit has thousands of short parallel steps. From inside the pool they cost no wake-up call.
-    rayon::scope(|_| boost_in_pool(plan, backend))
+/// Fits with the named hyperparameters, and XGBoost's defaults for the others.
+pub fn boost(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Ensemble> {
+    let weighting = Weighting::apply(plan, backend)?;
+    boost_weighted(plan.clone(), &weighting, backend)
 }
 
-fn boost_in_pool(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Booster> {
-    let TrainingPlan { params, objective, schema, .. } = plan;
+/// The same, once the `weighting` has been applied.
+pub fn boost_weighted(
+    mut plan: TrainingPlan,
+    weighting: &Weighting,
+    backend: &mut dyn TrainingBackend,
+) -> Result<Ensemble> {
+    plan.params.tuned = plan.params.named.or(plan.defaults(weighting.unit));
+    let plan @ TrainingPlan { params, objective, schema, .. } = &plan;
     let mut stopping = EarlyStopping::new(plan)?;
-    let weighting = Weighting::apply(plan, backend)?;
     let mut ensemble = match &plan.start {
         Some(start) => start.resumed(objective.link)?,
         None => {
-            let base = initial::base_scores(plan, &weighting, backend)?;
+            let base = initial::base_scores(plan, weighting, backend)?;
             Ensemble::new(schema.clone(), objective.link, base)
         }
     };
-    let (bins, base) = (backend.bins()?, ensemble.base_scores.clone());
+    let summaries = features::summaries(plan, weighting, backend)?;
+    let (derived, feature_numbers) = features::of_model(plan, &summaries);
+    let binning = features::kinds_and_bins(plan, &summaries, &derived, &feature_numbers);
+    backend.apply(Command::Configure(params.tuned.clone().into(), summaries))?;
+
+    let (bins, base) = (backend.bins(&binning)?, ensemble.base_scores.clone());
     let layout = BinLayout::new(bins.clone());
     let origin = if objective.is_shift_invariant { base[0] } else { 0.0 };
     backend.apply(Command::Initialize { bins, origin, base })?;
@@ -38,7 +49,9 @@ fn boost_in_pool(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Resu
     for done in 0..params.n_estimators {
         let round = first_round + done;
         for output in 0..objective.n_outputs {
-            ensemble.trees.push(add_tree(plan, &layout, weighting.unit, backend, round, output)?);
+            let mut boosted = add_tree(plan, &layout, weighting, backend, round, output)?;
+            boosted.tree.renumber_features(&feature_numbers);
+            ensemble.trees.push(boosted);
         }
         let should_stop = stopping.observe(round, backend)?;
         params.monitor.report("rounds", done + 1, Some(params.n_estimators))?;
@@ -47,28 +60,28 @@ fn boost_in_pool(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Resu
         }
     }
     let (history, best, settings) = (stopping.curves, stopping.best, plan.saved.clone());
-    Booster::fitted(Ensemble { history, best, settings, ..ensemble })
+    Ok(Ensemble { derived, history, best, settings, ..ensemble })
 }
 
 /// Grows one tree for `output`, and adds it to the scores.
 fn add_tree(
     TrainingPlan { params, objective, .. }: &TrainingPlan,
     layout: &BinLayout,
-    weight_unit: f64,
+    weighting: &Weighting,
     backend: &mut dyn TrainingBackend,
     round: usize,
     output: usize,
 ) -> Result<BoostedTree> {
-    backend.apply(Command::ComputeGradients { output })?;
+    backend.apply(Command::ComputeGradients { round, output })?;
     let totals = GradientTotals::from_slice(&backend.sums(SumQuery::GradientTotals)?);
-    let units = totals.units(params.reg_lambda.unwrap_or(weight_unit))?;
-    backend.apply(Command::StartTree { units, round, output })?;
+    let units = totals.units(params.reg_lambda, sampling::max_inflation(params))?;
+    let means = [totals.absolute_g, totals.h].map(|total| total / weighting.n_weighted[0]);
+    backend.apply(Command::StartTree { units, means, round, output })?;
 
     let sampler = Sampler::new(params, round, output, layout.columns.len());
-    let regularization = Regularization::new(params, weight_unit, units);
+    let regularization = Regularization::new(params, units);
     let value_unit = units.g / units.h;
-    let max_step =
-        if objective.refits_leaves() { 0.0 } else { objective.max_delta_step / value_unit };
+    let max_step = if objective.refits_leaves() { 0.0 } else { params.max_delta_step / value_unit };
     let grower = TreeGrower::new(params, layout, &sampler, regularization);
     let nodes = grower.grow(backend, Bounds::within(max_step))?;
 

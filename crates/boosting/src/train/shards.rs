@@ -175,9 +175,8 @@ impl ShardedRows {
     }
 
     /// Rounds the derivatives to `units`, draws a tree's rows, and puts all rows into its root.
-    pub fn start_tree(&mut self, units: FixedPointUnits, sampler: &Sampler) {
+    pub fn start_tree(&mut self, units: FixedPointUnits, means: [f64; 2], sampler: &Sampler) {
         let start_tree = |shard: &mut Shard| {
-            units.round(&mut shard.sums);
             shard.order.iter_mut().enumerate().for_each(|(row, slot)| *slot = row as u16);
             let (order, first_row) = (&mut shard.order[..], shard.first_row);
             let n_weighted = match shard.weights.as_deref() {
@@ -186,9 +185,15 @@ impl ShardedRows {
             };
             let sampled = match shard.set {
                 1.. => 0,
+                0 if sampler.follows_gradients() => {
+                    sampler.reweight(&mut shard.sums, first_row, means);
+                    let sums = &shard.sums[..];
+                    partition(&mut order[..n_weighted], move |row| sums[row].g | sums[row].h != 0)
+                }
                 0 if sampler.takes_all_rows() => n_weighted,
                 0 => partition(&mut order[..n_weighted], move |row| sampler.takes(first_row + row)),
             };
+            units.round(&mut shard.sums);
             (sampled, n_weighted)
         };
         let counts: Vec<_> = self.shards.par_iter_mut().map(start_tree).collect();

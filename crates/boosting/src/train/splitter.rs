@@ -7,6 +7,7 @@
 use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::random::hash;
 use tuidao_core::simd::vectorized;
 
 use super::binned::BinLayout;
@@ -14,11 +15,15 @@ use super::binning::Bins;
 use super::fixed_point::GradientPair;
 use super::gain::SplitEvaluator;
 use super::histogram::GroupHistogram;
+use super::sampling::uniform;
 use crate::settings::BoosterParams;
 
 /// Scores within this ratio tie. The earlier column wins, then missing values on the right, then
 /// the lower threshold.
 const TIE_RATIO: f64 = 1.0 + 1e-10;
+
+/// The thresholds that a column offers under `random_splits`.
+const N_RANDOM_THRESHOLDS: usize = 2;
 
 /// A split in terms of bins.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,6 +66,8 @@ impl SplitInfo {
 pub struct Splitter<'a> {
     pub params: &'a BoosterParams,
     pub layout: &'a BinLayout,
+    /// That of the node's random thresholds.
+    pub seed: u64,
     /// The columns that the node may use, in rising order.
     pub columns: Vec<usize>,
     pub evaluator: SplitEvaluator,
@@ -85,7 +92,12 @@ impl Splitter<'_> {
             for &column in &self.columns[start..end] {
                 let binned = &self.layout.columns[column];
                 let (&missing, bins) = histogram.of(binned).split_last().expect("it has a bin");
+                let draw = uniform(hash(self.seed, &[column as u64]));
                 match binned.bins {
+                    Bins::Edges(_) if draw < self.params.random_splits => {
+                        let offset = draw / self.params.random_splits;
+                        self.try_random_thresholds(column, bins, missing, offset, &mut best)
+                    }
                     Bins::Edges(_) => {
                         self.try_thresholds(column, bins, missing, scratch, &mut best)
                     }
@@ -142,6 +154,36 @@ impl Splitter<'_> {
             let rule = BinRule::Threshold(gap.map_or(n - 1, |gap| first + gap / 2));
             let missing_left = self.missing_left(missing, tried_left, left);
             *best = Some(SplitInfo { column, rule, missing_left, left, score: best_score });
+        }
+    }
+
+    /// Tries thresholds that are evenly spaced over the node's bins, from `offset` of a step on.
+    fn try_random_thresholds(
+        &self,
+        column: usize,
+        bins: &[GradientPair],
+        missing: GradientPair,
+        offset: f64,
+        best: &mut Option<SplitInfo>,
+    ) {
+        let Some(low) = bins.iter().position(|bin| bin.h > 0) else { return };
+        let high = bins.iter().rposition(|bin| bin.h > 0).unwrap_or(low);
+        // A cut after the last bin parts the missing values from the rest.
+        let step = (high - low + usize::from(missing.h > 0)) as f64 / N_RANDOM_THRESHOLDS as f64;
+        let (mut running, mut next) = (GradientPair::default(), low);
+        for k in 0..N_RANDOM_THRESHOLDS {
+            let last = high.min(low + ((k as f64 + offset) * step) as usize);
+            running += GradientPair::total(&bins[next..last + 1]);
+            next = last + 1;
+            for (tried_left, start) in missing_directions(missing) {
+                let left = start + running;
+                let score = self.evaluator.score(left, self.params.monotone_direction(column));
+                if beats(score, best) {
+                    let missing_left = self.missing_left(missing, tried_left, left);
+                    let rule = BinRule::Threshold(last);
+                    *best = Some(SplitInfo { column, rule, missing_left, left, score });
+                }
+            }
         }
     }
 

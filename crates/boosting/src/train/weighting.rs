@@ -17,6 +17,10 @@ pub struct Weighting {
     pub total: f64,
     /// Σw of each class; empty in a regression.
     pub class_totals: Vec<f64>,
+    /// Each class's share of Σw before class weights.
+    pub class_shares: Vec<f64>,
+    /// The rows of positive weight in the training set, and then in each validation set.
+    pub n_weighted: Vec<f64>,
     /// The weight that stands for one row, which is the default of `reg_lambda` and
     /// `min_child_weight`. If it were always 1, weights that sum to 1 would allow no split.
     pub unit: f64,
@@ -29,19 +33,23 @@ fn unit_of(mean_weight: f64) -> f64 {
 impl Weighting {
     /// Applies the factors of the classes. Fails if a set has no weight.
     pub fn apply(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Self> {
-        let stats = training_stats(backend)?;
-        let unit = unit_of(stats.weight / stats.n_weighted);
+        let sets = checked_stats(backend)?;
+        let (total, n_weighted) = (sets[0].weight, sets.iter().map(|set| set.n_weighted).collect());
+        let (unit, class_totals, class_shares) =
+            (unit_of(total / sets[0].n_weighted), vec![], vec![]);
+        let mut weighting = Self { total, class_totals, class_shares, n_weighted, unit };
         let Some(classes) = &plan.classes else {
-            return Ok(Self { total: stats.weight, class_totals: Vec::new(), unit });
+            return Ok(weighting);
         };
         let mut factors = classes.given.clone();
         let totals = backend.sums(SumQuery::ClassWeights(factors.len()))?;
+        weighting.class_shares = totals.iter().map(|weight| weight / total).collect();
         if classes.balances {
             let balancing = ClassWeight::balanced_factors(&totals);
             factors.iter_mut().zip(balancing).for_each(|(factor, balancing)| *factor *= balancing);
         }
         if factors.iter().all(|&factor| factor == 1.0) {
-            return Ok(Self { total: stats.weight, class_totals: totals, unit });
+            return Ok(Self { class_totals: totals, ..weighting });
         }
         // The largest factor is the scale that all classes share. Unlike a mean over the rows, it is
         // the same for a row of weight 2 as for two rows.
@@ -50,12 +58,12 @@ impl Weighting {
         let class_totals =
             totals.iter().zip(&factors).map(|(total, factor)| total * factor).collect();
         backend.apply(Command::WeightClasses(factors))?;
-        Ok(Self { total: training_stats(backend)?.weight, class_totals, unit })
+        Ok(Self { total: checked_stats(backend)?[0].weight, class_totals, unit, ..weighting })
     }
 }
 
-/// The size of the training set. Fails unless every set has a positive, finite Σw.
-fn training_stats(backend: &mut dyn TrainingBackend) -> Result<DataStats> {
+/// The size of each set. Fails unless it has a positive, finite Σw.
+fn checked_stats(backend: &mut dyn TrainingBackend) -> Result<Vec<DataStats>> {
     let sets = DataStats::from_sums(&backend.sums(SumQuery::Stats)?);
     for (set, stats) in sets.iter().enumerate() {
         if stats.weight == 0.0 {
@@ -65,5 +73,5 @@ fn training_stats(backend: &mut dyn TrainingBackend) -> Result<DataStats> {
             return Err(in_set(set, Error::overflow()));
         }
     }
-    Ok(sets[0])
+    Ok(sets)
 }

@@ -43,6 +43,8 @@ pub enum Order {
 enum Values<'a> {
     Dense(Dense<'a>),
     Columnar(Columnar<'a>),
+    /// The columns of one matrix, and then those of another.
+    SideBySide(Arc<[Matrix<'a>; 2]>),
 }
 
 /// A table with a row for each sample and a column for each feature.
@@ -152,8 +154,17 @@ impl<'a> Matrix<'a> {
         self.with_values(match &self.values {
             Values::Dense(Dense::F32(lanes)) => Values::Dense(Dense::F32(lanes.borrowed())),
             Values::Dense(Dense::F64(lanes)) => Values::Dense(Dense::F64(lanes.borrowed())),
-            Values::Columnar(columns) => Values::Columnar(columns.clone()),
+            shared => shared.clone(),
         })
+    }
+
+    /// Its columns and then those of `other`, which has as many rows, with no copy and no names.
+    #[doc(hidden)]
+    pub fn beside(self, other: Self) -> Self {
+        assert_eq!(self.nrows, other.nrows);
+        let (nrows, ncols) = (self.nrows, self.ncols + other.ncols);
+        let values = Values::SideBySide(Arc::new([self, other]));
+        Self::of_values(values, nrows, ncols, Order::ColumnMajor)
     }
 
     fn with_values<'s>(&'s self, values: Values<'s>) -> Matrix<'s> {
@@ -256,6 +267,7 @@ impl<'a> Matrix<'a> {
         match &self.values {
             Values::Dense(dense) => matches!(dense, Dense::F32(_)),
             Values::Columnar(columns) => columns.is_f32,
+            Values::SideBySide(_) => false,
         }
     }
 
@@ -298,6 +310,10 @@ impl<'a> Matrix<'a> {
                 assert!(row < self.nrows);
                 columns.get(row, column)
             }
+            Values::SideBySide(parts) => match column.checked_sub(parts[0].ncols) {
+                None => parts[0].get(row, column),
+                Some(column) => parts[1].get(row, column),
+            },
         }
     }
 
@@ -348,6 +364,7 @@ impl<'a> Matrix<'a> {
             (Values::Dense(Dense::F32(values)), false) => values.transpose(lanes, within, out),
             (Values::Dense(Dense::F64(values)), false) => values.transpose(lanes, within, out),
             (Values::Columnar(values), false) => values.transpose(lanes, within, out),
+            (Values::SideBySide(parts), _) => copy_side_by_side(parts, within, lanes, order, out),
         }
     }
 
@@ -364,6 +381,9 @@ impl<'a> Matrix<'a> {
             Values::Columnar(all) => {
                 assert!(rows.end <= self.nrows);
                 Values::Columnar(all.without_first_rows(rows.start))
+            }
+            Values::SideBySide(parts) => {
+                Values::SideBySide(Arc::new(parts.each_ref().map(|x| x.slice_rows(rows.clone()))))
             }
         };
         Matrix { nrows: rows.len(), ..self.with_values(values) }
@@ -406,6 +426,32 @@ impl<'a> Matrix<'a> {
         let mut copy = memory::zeros(self.nrows * self.ncols)?;
         self.copy_block(0..self.nrows, 0..self.ncols, Order::ColumnMajor, &mut copy);
         Ok(nalgebra::DMatrix::from_vec(self.nrows, self.ncols, copy))
+    }
+}
+
+fn copy_side_by_side<T: Float>(
+    [left, right]: &[Matrix; 2],
+    rows: Range<usize>,
+    columns: Range<usize>,
+    order: Order,
+    out: &mut [T],
+) {
+    let edge = left.ncols;
+    let of_left = columns.start.min(edge)..columns.end.min(edge);
+    let of_right = columns.start.saturating_sub(edge)..columns.end.saturating_sub(edge);
+    let (mut first, mut scratch) = (0, Vec::new());
+    for (part, of_part) in [(left, of_left), (right, of_right)] {
+        let width = of_part.len();
+        if order == Order::ColumnMajor {
+            let out = &mut out[first * rows.len()..][..width * rows.len()];
+            part.copy_block(rows.clone(), of_part, order, out);
+        } else if width > 0 {
+            let block = part.block(rows.clone(), of_part, order, &mut scratch);
+            for (out, row) in out.chunks_exact_mut(columns.len()).zip(block.chunks_exact(width)) {
+                out[first..first + width].copy_from_slice(row);
+            }
+        }
+        first += width;
     }
 }
 

@@ -206,6 +206,16 @@ impl Tree {
         halves.map(|half| if both > 0.0 { half / both } else { 0.5 })
     }
 
+    /// Makes each split on feature j one on feature `numbers[j]`.
+    #[doc(hidden)]
+    pub fn renumber_features(&mut self, numbers: &[usize]) {
+        for node in self.nodes.iter_mut().filter(|node| !node.is_leaf()) {
+            let (old, new) = (node.feature(), numbers[node.feature()]);
+            assert!(new <= Packed::MAX_FEATURE);
+            node.slot = node.slot - 2 * old as u32 + 2 * new as u32;
+        }
+    }
+
     pub(super) fn is_finite(&self) -> bool {
         let thresholds = self.nodes.iter().map(|node| &node.threshold);
         thresholds.chain(self.leaves.values()).chain(&self.covers).all(|value| value.is_finite())

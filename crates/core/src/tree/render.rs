@@ -3,7 +3,7 @@
 use super::layout::{Node, Tree};
 use super::split::{Rule, Split};
 use crate::label::printable;
-use crate::matrix::Schema;
+use crate::matrix::{ColumnKind, Schema};
 
 /// Deeper rules are numbered and not indented further, so that the text grows with the nodes alone.
 const MAX_INDENT: usize = 40;
@@ -95,15 +95,20 @@ impl Split<'_> {
     /// What holds for the rows that go to the `left` or the right.
     pub fn condition(&self, schema: &Schema, left: bool) -> String {
         let (name, takes_missing) = (schema.name(self.feature), self.missing_left == left);
+        let levels = schema.levels_of(self.feature);
         let rule = match self.rule {
             Rule::Threshold(f64::MAX) if !self.missing_left => {
                 return format!("{name} is {}missing", if left { "not " } else { "" });
             }
             Rule::Threshold(threshold) => {
-                format!("{} {threshold:?}", if left { "<=" } else { ">" })
+                // A threshold on a category's codes cuts the list of its levels.
+                let is_code =
+                    schema.kinds()[self.feature] == ColumnKind::Category && threshold >= 0.0;
+                let last = levels.get(threshold as usize).filter(|_| is_code);
+                let last = last.map_or(format!("{threshold:?}"), ToString::to_string);
+                format!("{} {last}", if left { "<=" } else { ">" })
             }
             Rule::Categories { codes, left: listed_left } => {
-                let levels = schema.levels().map_or(&[][..], |levels| &levels[self.feature]);
                 let level = |&code: &u32| {
                     levels.get(code as usize).map_or(code.to_string(), ToString::to_string)
                 };

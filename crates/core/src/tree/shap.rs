@@ -70,6 +70,22 @@ impl ShapValues {
     pub fn into_vec(self) -> Vec<f64> {
         self.values
     }
+
+    /// Drops the last features, one for each of `pairs`, whose two features each get half its value.
+    pub(crate) fn sharing_last(mut self, pairs: &[[usize; 2]]) -> Self {
+        let (len, kept) = (self.n_features + 1, self.n_features - pairs.len());
+        let n_lists = self.values.len() / len;
+        for list in 0..n_lists {
+            let phi = &mut self.values[list * len..][..len];
+            for (pair, at) in pairs.iter().zip(kept..) {
+                pair.iter().for_each(|&feature| phi[feature] += phi[at] / 2.0);
+            }
+            phi[kept] = phi[len - 1];
+            self.values.copy_within(list * len..=list * len + kept, list * (kept + 1));
+        }
+        self.values.truncate(n_lists * (kept + 1));
+        Self { n_features: kept, ..self }
+    }
 }
 
 /// The SHAP values of `offsets` plus the sum of `terms`, which has an output for each offset.
@@ -81,13 +97,24 @@ pub fn explain<'a>(
     offsets: &[f64],
     terms: impl IntoIterator<Item = Term<'a>>,
 ) -> Result<ShapValues> {
+    explain_players(x, &Vec::from_iter(0..x.ncols()), offsets, terms)
+}
+
+/// The same, where the columns of `x` that have one number in `players` count as one feature.
+pub(crate) fn explain_players<'a>(
+    x: &Matrix,
+    players: &[usize],
+    offsets: &[f64],
+    terms: impl IntoIterator<Item = Term<'a>>,
+) -> Result<ShapValues> {
     x.check_values(Missing::Allowed)?;
-    let (n_features, n_outputs) = (x.ncols(), offsets.len());
+    let (n_features, n_outputs) = (players.iter().max().map_or(0, |last| last + 1), offsets.len());
     let row_len = n_outputs * (n_features + 1);
     let mut values = memory::zeros(x.nrows().saturating_mul(row_len))?;
-    let (mut sums, mut places) = (vec![0.0; n_outputs], vec![None; n_features]);
+    let mut sums = vec![0.0; n_outputs];
+    let (mut places, mut column_places) = (vec![None; n_features], vec![None; x.ncols()]);
     for term in terms {
-        let list = EdgeList::new(term, &mut places);
+        let list = EdgeList::new(term, players, &mut places, &mut column_places);
         let tree_sums = sums[term.first_output..].iter_mut();
         tree_sums.zip(&list.mean).for_each(|(sum, mean)| *sum += term.scale * mean);
         let block_len =
@@ -115,6 +142,8 @@ struct Edge<'a> {
     depth: usize,
     /// The place of the split's feature in [`EdgeList::features`].
     place: usize,
+    /// That of its column in [`EdgeList::columns`].
+    column_place: usize,
     /// The depth of the nearest edge above on the same feature, or 0 if there is none.
     earlier: usize,
     /// The child's share of the cover.
@@ -130,8 +159,10 @@ struct EdgeList<'a> {
     term: Term<'a>,
     /// In depth-first order.
     edges: Vec<Edge<'a>>,
-    /// The features on which the tree splits.
+    /// The features on which the tree splits, and the columns that hold them.
     features: Vec<usize>,
+    columns: Vec<usize>,
+    n_features: usize,
     depth: usize,
     /// The mean of the leaves, by cover.
     mean: Vec<f64>,
@@ -151,10 +182,15 @@ struct Visit {
 }
 
 impl<'a> EdgeList<'a> {
-    /// `places` is a buffer with an entry for each feature, all `None` before and after.
-    fn new(term: Term<'a>, places: &mut [Option<usize>]) -> Self {
+    /// The buffers have an entry for each feature and for each column, all `None` before and after.
+    fn new(
+        term: Term<'a>,
+        players: &[usize],
+        places: &mut [Option<usize>],
+        column_places: &mut [Option<usize>],
+    ) -> Self {
         let tree = term.tree;
-        let (mut edges, mut features) = (Vec::<Edge>::new(), Vec::new());
+        let (mut edges, mut features, mut columns) = (Vec::<Edge>::new(), Vec::new(), Vec::new());
         let (mut mean, mut deepest, mut most_distinct) = (vec![0.0; tree.width()], 0, 0);
         // The edges down to the current node, and each feature's last depth among them.
         let (mut path, mut latest) = (Vec::<usize>::new(), Vec::new());
@@ -165,8 +201,12 @@ impl<'a> EdgeList<'a> {
                 for edge in path.drain(depth - 1..).rev() {
                     latest[edges[edge].place] = edges[edge].earlier;
                 }
-                let place = *places[split.feature].get_or_insert_with(|| {
-                    features.push(split.feature);
+                let column_place = *column_places[split.feature].get_or_insert_with(|| {
+                    columns.push(split.feature);
+                    columns.len() - 1
+                });
+                let place = *places[players[split.feature]].get_or_insert_with(|| {
+                    features.push(players[split.feature]);
                     latest.push(0);
                     features.len() - 1
                 });
@@ -177,7 +217,17 @@ impl<'a> EdgeList<'a> {
                 (reach, distinct) = (reach * share, distinct + usize::from(earlier == 0));
                 path.push(edges.len());
                 let is_left = node == left;
-                edges.push(Edge { split, is_left, depth, place, earlier, share, z, leaf });
+                edges.push(Edge {
+                    split,
+                    is_left,
+                    depth,
+                    place,
+                    column_place,
+                    earlier,
+                    share,
+                    z,
+                    leaf,
+                });
             }
             (deepest, most_distinct) = (depth.max(deepest), distinct.max(most_distinct));
             match tree.node(node) {
@@ -190,8 +240,18 @@ impl<'a> EdgeList<'a> {
             }
         }
         features.iter().for_each(|&feature| places[feature] = None);
+        columns.iter().for_each(|&column| column_places[column] = None);
         let points = gauss_legendre(points_for(most_distinct));
-        Self { term, edges, features, depth: deepest, mean, points }
+        Self {
+            term,
+            edges,
+            features,
+            columns,
+            n_features: places.len(),
+            depth: deepest,
+            mean,
+            points,
+        }
     }
 }
 
@@ -238,7 +298,7 @@ struct Level {
 /// The buffers for walks of one tree.
 struct Workspace<'a> {
     list: &'a EdgeList<'a>,
-    /// The rows' values, by place.
+    /// The rows' values, by the place of their column.
     values: Vec<Lanes>,
     /// Whether each row takes each edge, once it is at the branch.
     takes: Vec<[bool; LANES]>,
@@ -255,7 +315,7 @@ impl<'a> Workspace<'a> {
         let is_sparse = list.term.tree.leaves.dense().is_none();
         Ok(Self {
             list,
-            values: vec![zeros; list.features.len()],
+            values: vec![zeros; list.columns.len()],
             takes: vec![[false; LANES]; list.edges.len()],
             levels: vec![
                 Level { follows: ones, product: ones, change: zeros, place: 0 };
@@ -269,15 +329,15 @@ impl<'a> Workspace<'a> {
     /// Adds the tree's values to `out`, which holds up to [`LANES`] rows of `x` from `first`.
     fn explain(&mut self, x: &Matrix, first: usize, out: &mut [f64], row_len: usize) -> Result<()> {
         let (list, last) = (self.list, x.nrows() - 1);
-        for (values, &feature) in self.values.iter_mut().zip(&list.features) {
-            *values = std::array::from_fn(|lane| x.get(last.min(first + lane), feature));
+        for (values, &column) in self.values.iter_mut().zip(&list.columns) {
+            *values = std::array::from_fn(|lane| x.get(last.min(first + lane), column));
         }
         self.phi.fill([0.0; LANES]);
         vectorized(
             #[inline(always)]
             || {
                 for (takes, edge) in self.takes.iter_mut().zip(&list.edges) {
-                    for (takes, &value) in takes.iter_mut().zip(&self.values[edge.place]) {
+                    for (takes, &value) in takes.iter_mut().zip(&self.values[edge.column_place]) {
                         *takes = edge.split.goes_left(value) == edge.is_left;
                     }
                 }
@@ -296,7 +356,7 @@ impl<'a> Workspace<'a> {
         )?;
         for (phi, feature) in self.phi.chunks_exact(list.mean.len()).zip(&list.features) {
             for (phi, output) in phi.iter().zip(list.term.first_output..) {
-                let at = output * (x.ncols() + 1) + feature;
+                let at = output * (list.n_features + 1) + feature;
                 out.chunks_exact_mut(row_len).zip(phi).for_each(|(out, phi)| out[at] += phi);
             }
         }

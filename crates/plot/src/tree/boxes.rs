@@ -124,8 +124,9 @@ fn shares(shares: &[f64], names: &BTreeMap<usize, Text>) -> Vec<Share> {
 /// The lines that say which rows go left. Their tooltip has the exact condition.
 fn condition(split: Split, name: &Text, schema: &Schema, all: &[Split]) -> Vec<Text> {
     let exact = split.condition(schema, true);
+    let is_number = schema.kinds()[split.feature] == tuidao_core::matrix::ColumnKind::Number;
     let rule = match split.rule {
-        Rule::Threshold(threshold) if threshold < f64::MAX => {
+        Rule::Threshold(threshold) if is_number && threshold < f64::MAX => {
             format!("≤ {}", rounded(threshold, threshold_digits(split.feature, threshold, all)))
         }
         _ => {
@@ -137,8 +138,8 @@ fn condition(split: Split, name: &Text, schema: &Schema, all: &[Split]) -> Vec<T
     if lines[0].width() > MAX_TEXT_WIDTH {
         lines = vec![name.clone()];
         match split.rule {
-            Rule::Threshold(_) => lines.push(Text::whole(rule)),
-            Rule::Categories { .. } => lines.extend(wrap(&rule, MAX_TEXT_WIDTH, 2)),
+            Rule::Threshold(_) if is_number => lines.push(Text::whole(rule)),
+            _ => lines.extend(wrap(&rule, MAX_TEXT_WIDTH, 2)),
         }
     }
     lines.into_iter().map(|line| Text { tooltip: Some(exact.clone()), ..line }).collect()

@@ -29,6 +29,7 @@ from tuidao._load import load
 from tuidao._logistic import LogisticRegression
 from tuidao._preparing import MinMaxScaler, SimpleImputer
 from tuidao._summary import Summary
+from tuidao._target_encoder import TargetEncoder
 from tuidao._transformers import PCA, StandardScaler
 from tuidao._trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tuidao._tuidao import __version__
@@ -60,6 +61,7 @@ __all__ = [
     "RidgeCV",
     "SimpleImputer",
     "StandardScaler",
+    "TargetEncoder",
     "Summary",
     "__version__",
     "calinski_harabasz_score",

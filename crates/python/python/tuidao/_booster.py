@@ -44,21 +44,32 @@ class FitOptions(NamedTuple):
 
 
 PARAMETERS = """
-    n_estimators, learning_rate
-        The rounds to add, and the factor on every leaf.
+    n_estimators
+        The rounds to add. Without it the fit chooses them, and those of the parameters in
+        `chosen_params_` that are left at None, on rows that it holds out or on the last `eval_set`.
+        With it, None stands for XGBoost's default.
+    learning_rate
+        The factor on every leaf.
     max_depth, max_leaves, grow_policy
         Limits on a tree, or 0 for none. Under `max_leaves`, "depthwise" splits the leaf nearest
         the root, and "lossguide" the one that gains most.
     max_bin
         The most bins for a number column.
     reg_lambda, reg_alpha, gamma
-        The L2 and L1 penalties on leaf values, and the least gain of a split. By default
-        `reg_lambda` is 1, or the mean weight of the rows if that is at most 1/3.
+        The L2 and L1 penalties on leaf values, and the least gain of a split. With `n_estimators`,
+        `reg_lambda` is by default 1, or the mean weight of the rows if that is at most 1/3.
     min_child_weight, max_delta_step
         The least sum of second derivatives in a leaf, and the largest size of its value. The
         default of `min_child_weight` is that of `reg_lambda`.
     subsample, colsample_bytree, colsample_bylevel, colsample_bynode, random_state
         The shares of rows and columns that are drawn, and the seed, which is 0 by default.
+    sampling_method
+        "uniform", or "gradient_based", which draws a row more often the larger its derivatives are.
+    random_splits
+        The chance that a number column offers a node only two random thresholds.
+    feature_pairs
+        Pairs of columns, by name or position. Two numbers add their difference, sum and ratio as
+        features, and two categories the target statistics of their combinations.
     monotone_constraints
         1, 0 or -1 for each column, or a dict of them by column name.
     feature_types
@@ -66,6 +77,8 @@ PARAMETERS = """
         text and categorical columns are categories without it.
     max_cat_to_onehot, max_cat_threshold
         Below how many categories one is split from the rest, and the most on a split's small side.
+    max_cat_to_partition
+        A column with more categories is split by its target statistics, and not into subsets.
     base_score
         The prediction before any tree; by default the constant of least loss.
     eval_metric, early_stopping_rounds
@@ -77,11 +90,11 @@ PARAMETERS = """
     importance_type
         What `feature_importances_` counts; see `importances`.
 
-    As in XGBoost, `None` stands for a parameter's default.
-
     Attributes
     ----------
     feature_importances_, best_iteration, best_score
+    chosen_params_
+        After a fit without `n_estimators`, the parameters with which the final model was fitted.
     base_scores_, n_rounds_
         The raw scores before any tree, and the number of rounds, those after the best included.
     """
@@ -91,25 +104,29 @@ PARAMETERS = """
 class Booster(Estimator):
     """A sum of trees."""
 
-    n_estimators: int | None = 100
-    learning_rate: float | None = 0.3
-    max_depth: int | None = 6
-    max_leaves: int | None = 0
-    grow_policy: str | None = "depthwise"
+    n_estimators: int | None = None
+    learning_rate: float | None = None
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    grow_policy: str | None = None
     max_bin: int | None = 256
     reg_lambda: float | None = None
     reg_alpha: float | None = 0.0
     gamma: float | None = 0.0
     min_child_weight: float | None = None
     max_delta_step: float | None = None
-    subsample: float | None = 1.0
+    subsample: float | None = None
+    sampling_method: str | None = None
+    random_splits: float | None = None
     colsample_bytree: float | None = 1.0
     colsample_bylevel: float | None = 1.0
-    colsample_bynode: float | None = 1.0
+    colsample_bynode: float | None = None
     random_state: Any = None
     monotone_constraints: Sequence[int] | Mapping[str, int] | str | None = None
     feature_types: Sequence[str] | None = None
-    max_cat_to_onehot: int | None = 4
+    max_cat_to_onehot: int | None = None
+    max_cat_to_partition: int | None = None
+    feature_pairs: Sequence[Sequence[int | str]] | None = None
     max_cat_threshold: int | None = 64
     base_score: float | None = None
     eval_metric: str | Sequence[str] | None = None
@@ -127,7 +144,6 @@ class Booster(Estimator):
     interaction_constraints: Any = unsupported(None)
     multi_strategy: str | None = unsupported(None, "one_output_per_tree")
     num_parallel_tree: int | None = unsupported(None, 1)
-    sampling_method: str | None = unsupported(None, "uniform")
     tree_method: str | None = unsupported(None, "auto", "hist")
 
     _takes_gaps = True
@@ -147,7 +163,7 @@ class Booster(Estimator):
     ) -> B:
         """Fit the model. A weight of 2 counts a row twice, and 0 leaves it out.
 
-        Each `(X, y)` of `eval_set` is scored after every round. `validation_fraction` holds out
+        Each `(X, y)` of `eval_set` is scored after every round. Rows that the fit holds out are
         whole `groups`. The new rounds are added to all those of `xgb_model`, which is a fitted
         estimator or a file for `import_model`. `verbose` shows progress.
         """
@@ -158,8 +174,6 @@ class Booster(Estimator):
         weights = [None] * len(sets) if sample_weight_eval_set is None else sample_weight_eval_set
         if len(weights) != len(sets):
             raise ValueError("sample_weight_eval_set must have one entry for each eval_set")
-        if groups is not None and self.validation_fraction is None:
-            raise ValueError("groups says what validation_fraction holds out, which is not set")
         if start is not None:
             start = start._all_rounds()
         eval_sets = [EvalSet(*pair, weight) for pair, weight in zip(sets, weights, strict=True)]
@@ -262,6 +276,8 @@ class Booster(Estimator):
             settings["random_state"] = int(seed) % 2**64
         names = self._column_labels or []
         settings["monotone_constraints"] = _directions(settings["monotone_constraints"], names)
+        if isinstance(settings["feature_pairs"], list | tuple):
+            settings["feature_pairs"] = _positions(settings["feature_pairs"], names)
         if isinstance(self.feature_types, str):
             settings["feature_types"] = list(self.feature_types)
         if callable(settings["objective"]):
@@ -362,3 +378,12 @@ def _directions(given: Any, names: list[str]) -> Any:
             raise ValueError(f"monotone_constraints names {unknown[0]!r}, which is not a column")
         return [given.get(name, 0) for name in names]
     return given
+
+
+def _positions(given: Any, names: list[str]) -> Any:
+    """`feature_pairs`, or a part of it, with a position for each name."""
+    if isinstance(given, list | tuple):
+        return [_positions(item, names) for item in given]
+    if isinstance(given, str) and given not in names:
+        raise ValueError(f"feature_pairs names {given!r}, which is not a column")
+    return names.index(given) if isinstance(given, str) else given

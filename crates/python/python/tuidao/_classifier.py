@@ -46,20 +46,8 @@ class Classifier(ClassifierMixin, Estimator):
         super().save(path)
 
     def _target(self, y: Any) -> tuple[NDArray[Any] | None, list[Label]]:
-        y = validate_data(self, y=y)
-        try:
-            seen, indices = np.unique(y, return_inverse=True)
-        except TypeError as error:
-            raise ValueError(
-                f"y has missing labels, or ones that cannot be sorted: {error}"
-            ) from None
-        if any(isinstance(label, float | np.floating) for label in seen):
-            check_classification_targets(y.astype(np.float64))
-        labels: list[Any] = [storable(label) for label in seen]
-        if None in labels or len({type(label) for label in labels}) > 1:
-            labels = list(range(len(seen)))
-        self._seen, self._labels = seen, labels
-        return indices.astype(np.uint32), labels
+        self._seen, indices, self._labels = class_indices(validate_data(self, y=y))
+        return indices, self._labels
 
     def _job(self, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> Job:
         job = super()._job(X, y, sample_weight, **extra)
@@ -85,3 +73,17 @@ class Classifier(ClassifierMixin, Estimator):
         else:
             self.classes_ = np.array(model.labels)
         super()._adopt(model)
+
+
+def class_indices(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.uint32], list[Label]]:
+    """The distinct labels, each row's index among them, and the labels as Rust stores them."""
+    try:
+        seen, indices = np.unique(y, return_inverse=True)
+    except TypeError as error:
+        raise ValueError(f"y has missing labels, or ones that cannot be sorted: {error}") from None
+    if any(isinstance(label, float | np.floating) for label in seen):
+        check_classification_targets(y.astype(np.float64))
+    labels: list[Any] = [storable(label) for label in seen]
+    if None in labels or len({type(label) for label in labels}) > 1:
+        labels = list(range(len(seen)))
+    return seen, indices.astype(np.uint32), labels

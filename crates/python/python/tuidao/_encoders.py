@@ -19,10 +19,63 @@ from tuidao._tuidao import Model
 _Fitted = tuple[Model, list[list[int | None]]]
 
 
-class _Encoder(Step):
+class CategoryStep(Step):
+    """A step that takes every column as a category."""
+
+    categories_: list[NDArray[Any]]
+
+    def _given(self, column: int) -> list[Any]:
+        """The categories that the user lists for a column."""
+        return []
+
+    def _declared(self) -> Declared:
+        return "inexact-or-empty"
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"columns": list(range(self.n_features_in_))}
+
+    def _keep_cells(self, X: Any, first_rows: list[list[int | None]]) -> None:
+        """Make `categories_` hold the objects that were given, where there were objects."""
+        is_arrow = hasattr(X, "__arrow_c_stream__") and not _frames.is_pandas(X)
+        given = X if is_arrow or _frames.is_pandas(X) else _frames.as_array(X)
+        for j, rows in enumerate(first_rows):
+            found = self.categories_[j]
+            if listed := self._given(j):
+                gap = list(found[len(listed) :])
+                is_text = any(isinstance(value, str) for value in listed)
+                found = np.array(listed + gap, dtype=object if is_text else None)
+            elif not is_arrow:
+                found = _cells_at(given, rows, j)
+            elif found.dtype == object and _cells.is_missing(found[-1]):
+                found[-1] = None
+            self.categories_[j] = found
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        found, schema = _tuidao.encoded_values(model), model.schema
+        self._plain = [values is None for values in found]
+        self.__dict__["categories_"] = [
+            _categories(values or [], schema.levels(j), held)
+            for j, (values, held) in enumerate(zip(found, schema.types, strict=True))
+        ]
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        parameters = super()._parameters_from(settings, model)
+        # One from Rust may pass columns on. No parameter here says so, which rules out a new fit.
+        if None in _tuidao.encoded_values(model):
+            parameters["columns"] = settings["columns"]
+        return parameters
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.string = True
+        return tags
+
+
+class _Encoder(CategoryStep):
     dtype: DTypeLike
     handle_unknown: str
-    categories_: list[NDArray[Any]]
     _treatments: ClassVar[tuple[str, ...]]
 
     def transform(self, X: ArrayLike) -> NDArray[Any]:
@@ -57,31 +110,11 @@ class _Encoder(Step):
         """Fit a model."""
         raise TypeError(f"{type(self).__name__} is an abstract class")
 
-    def _given(self, column: int) -> list[Any]:
-        """The categories that the user lists for a column."""
-        return []
-
-    def _declared(self) -> Declared:
-        return "inexact-or-empty"
-
     def _fit(self: E, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> E:
         with self._undone_on_error():
             model, first_rows = self._fit_encoder(self._job(X, y, sample_weight))
             self._adopt(model)
-            # `categories_` holds the objects that were given, where there were objects.
-            is_arrow = hasattr(X, "__arrow_c_stream__") and not _frames.is_pandas(X)
-            given = X if is_arrow or _frames.is_pandas(X) else _frames.as_array(X)
-            for j, rows in enumerate(first_rows):
-                found = self.categories_[j]
-                if listed := self._given(j):
-                    gap = list(found[len(listed) :])
-                    is_text = any(isinstance(value, str) for value in listed)
-                    found = np.array(listed + gap, dtype=object if is_text else None)
-                elif not is_arrow:
-                    found = _cells_at(given, rows, j)
-                elif found.dtype == object and _cells.is_missing(found[-1]):
-                    found[-1] = None
-                self.categories_[j] = found
+            self._keep_cells(X, first_rows)
         return self
 
     def _treatment(self) -> str:
@@ -93,27 +126,12 @@ class _Encoder(Step):
         return "infrequent_if_exist" if self.handle_unknown == "warn" else self.handle_unknown
 
     def _settings(self) -> dict[str, Any]:
-        columns = list(range(self.n_features_in_))
-        return super()._settings() | {"handle_unknown": self._treatment(), "columns": columns}
+        return super()._settings() | {"handle_unknown": self._treatment()}
 
     def _adopt(self, model: Model) -> None:
         if model.settings is None:
             self.handle_unknown = "auto"
         super()._adopt(model)
-        found, schema = _tuidao.encoded_values(model), model.schema
-        self._plain = [values is None for values in found]
-        self.__dict__["categories_"] = [
-            _categories(values or [], schema.levels(j), held)
-            for j, (values, held) in enumerate(zip(found, schema.types, strict=True))
-        ]
-
-    @classmethod
-    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
-        parameters = super()._parameters_from(settings, model)
-        # One from Rust may pass columns on. No parameter here says so, which rules out a new fit.
-        if None in _tuidao.encoded_values(model):
-            parameters["columns"] = settings["columns"]
-        return parameters
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -121,11 +139,6 @@ class _Encoder(Step):
         for j in range(len(self.categories_) if "_levels" in state else 0):
             if self.categories_[j].dtype != object:
                 self.categories_[j] = _categories(self.categories_[j].tolist(), None, None)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.categorical = tags.input_tags.string = True
-        return tags
 
 
 def _as_objects(values: NDArray[Any]) -> NDArray[Any]:

@@ -36,6 +36,7 @@ READ_ONLY = frozenset(
         "cluster_centers_",
         "coef_",
         "components_",
+        "encodings_",
         "estimators_",
         "explained_variance_",
         "intercept_",

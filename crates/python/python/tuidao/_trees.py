@@ -27,6 +27,8 @@ class Nodes:
     node_count, n_leaves, max_depth, n_features, n_outputs, n_classes, max_n_classes
     children_left, children_right, feature, threshold, missing_go_to_left
     impurity, n_node_samples, weighted_n_node_samples, value
+    feature_names
+        What `feature` indexes: the columns, and then the statistics of categories of many levels.
     categories
         For each node that splits a category, and so has the threshold NaN, the codes that go the
         other way than missing values do.

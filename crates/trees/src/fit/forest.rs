@@ -7,6 +7,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::label::Label;
 use tuidao_core::matrix::Float;
 use tuidao_core::prelude::*;
@@ -76,7 +77,17 @@ impl<const EXTRA: bool> Forest<Regression, EXTRA> {
 }
 
 fn fit(params: &Params, problem: Problem) -> Result<FittedForest> {
-    let Problem { x, targets, weights, .. } = problem;
+    let schema = problem.x.schema()?;
+    problem.with_derived(params, |derived, problem| grow(params, problem, schema, derived))
+}
+
+fn grow(
+    params: &Params,
+    problem: Problem,
+    schema: Schema,
+    derived: DerivedFeatures,
+) -> Result<FittedForest> {
+    let Problem { targets, weights, .. } = problem;
     let draws = params.draws(weights)?;
     let (trainer, all) = (Trainer::new(params, problem)?, targets.samples(weights)?);
     let bootstrap = params.bootstrap.then(|| Bootstrap::new(&all)).transpose()?;
@@ -103,7 +114,8 @@ fn fit(params: &Params, problem: Problem) -> Result<FittedForest> {
         params.oob_score.then(|| held_out::predict(params, &trees, problem, Some(&trainer)));
     Ok(FittedForest {
         settings: params.saved(),
-        schema: x.schema()?,
+        schema,
+        derived,
         out_of_bag: out_of_bag.transpose()?,
         trees,
         leaf_targets: leaf_targets.into_iter().flatten().collect(),
@@ -122,6 +134,13 @@ fn rescore<T: Target>(
         return Err(Error::input("the forest was not fitted with these settings and targets"));
     }
     let params = Params { oob_score: true, ..params.clone() };
-    let out_of_bag = held_out::predict(&params, forest.trees(), problem, None)?;
+    let x = &problem.x.as_matrix()?.with_schema(forest.schema())?;
+    let out_of_bag = Problem { x, ..problem }.with_derived(&params, |derived, problem| {
+        // A forest of format 1 derives nothing, and reads only the first columns.
+        if !forest.derived_features().is_empty() && derived != *forest.derived_features() {
+            return Err(Error::input("the forest was not fitted on these rows"));
+        }
+        held_out::predict(&params, forest.trees(), problem, None)
+    })?;
     forest.with_out_of_bag(out_of_bag, params.saved())
 }

@@ -29,14 +29,16 @@ impl<T: Float> Fit<T> for DecisionTree<Regression> {
     }
 }
 
-fn fit(params: &Params, problem: Problem) -> Result<FittedTree> {
-    let trainer = Trainer::new(params, problem)?;
-    let grow = |samples: &mut [_]| trainer.grow(samples, params.seed);
-    let whole = grow(&mut problem.targets.samples(problem.weights)?)?;
-    let search = |n_folds| PruningSearch::run(&whole, problem, n_folds, params.seed, grow);
-    let pruning_search = params.ccp_cv.map(search).transpose()?;
-    let tree =
-        whole.pruned(pruning_search.as_ref().map_or(params.ccp_alpha, PruningSearch::ccp_alpha))?;
-    params.monitor.report("trees", 1, Some(1))?;
-    Ok(FittedTree { settings: params.saved(), schema: problem.x.schema()?, tree, pruning_search })
+fn fit(params: &Params, given: Problem) -> Result<FittedTree> {
+    given.with_derived(params, |derived, problem| {
+        let trainer = Trainer::new(params, problem)?;
+        let grow = |samples: &mut [_]| trainer.grow(samples, params.seed);
+        let whole = grow(&mut problem.targets.samples(problem.weights)?)?;
+        let search = |n_folds| PruningSearch::run(&whole, problem, n_folds, params.seed, grow);
+        let pruning_search = params.ccp_cv.map(search).transpose()?;
+        let ccp_alpha = pruning_search.as_ref().map_or(params.ccp_alpha, PruningSearch::ccp_alpha);
+        let (tree, schema) = (whole.pruned(ccp_alpha)?, given.x.schema()?);
+        params.monitor.report("trees", 1, Some(1))?;
+        Ok(FittedTree { settings: params.saved(), schema, derived, tree, pruning_search })
+    })
 }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::matrix::Schema;
 use tuidao_core::model::to_dmatrix;
 use tuidao_core::prelude::*;
@@ -19,6 +20,8 @@ use crate::quantiles::{LeafTargets, select};
 pub struct FittedTree {
     pub settings: SavedSettings,
     pub schema: Schema,
+    #[serde(default, skip_serializing_if = "DerivedFeatures::is_empty")]
+    pub derived: DerivedFeatures,
     pub tree: Cart,
     pub pruning_search: Option<PruningSearch>,
 }
@@ -27,6 +30,8 @@ pub struct FittedTree {
 pub struct FittedForest {
     pub settings: SavedSettings,
     pub schema: Schema,
+    #[serde(default, skip_serializing_if = "DerivedFeatures::is_empty")]
+    pub derived: DerivedFeatures,
     #[serde(with = "crate::cart_list")]
     pub trees: Vec<Cart>,
     /// One for each tree if the forest gives quantiles, else none.
@@ -36,7 +41,8 @@ pub struct FittedForest {
 
 impl FittedTree {
     pub fn validate(&self, width: usize) -> Result<(), String> {
-        self.tree.validate(self.schema.n_columns(), width)?;
+        self.derived.validate(self.schema.n_columns())?;
+        self.tree.validate(self.schema.n_columns() + self.derived.len(), width)?;
         self.pruning_search.iter().try_for_each(PruningSearch::validate)
     }
 }
@@ -44,7 +50,9 @@ impl FittedTree {
 impl FittedForest {
     pub fn validate(&self, width: usize) -> Result<(), String> {
         ensure(!self.trees.is_empty(), "it has no trees")?;
-        self.trees.iter().try_for_each(|cart| cart.validate(self.schema.n_columns(), width))?;
+        self.derived.validate(self.schema.n_columns())?;
+        let n_features = self.schema.n_columns() + self.derived.len();
+        self.trees.iter().try_for_each(|cart| cart.validate(n_features, width))?;
         let all_or_none = [0, self.trees.len()].contains(&self.leaf_targets.len());
         ensure(all_or_none, "only some of its trees keep targets for quantiles")?;
         self.leaf_targets
@@ -55,7 +63,7 @@ impl FittedForest {
     }
 
     pub fn importances(&self) -> Vec<f64> {
-        let p = self.schema.n_columns();
+        let p = self.schema.n_columns() + self.derived.len();
         let mut sums = vec![0.0; p];
         // A few trees at a time bound the memory, and are added in order.
         for trees in self.trees.chunks(64) {
@@ -64,7 +72,7 @@ impl FittedForest {
                 sums.iter_mut().zip(tree_shares).for_each(|(sum, share)| *sum += share);
             }
         }
-        shares(sums)
+        shares(self.derived.by_column(sums))
     }
 
     pub fn quantiles(&self, x: &Matrix, quantiles: &[f64]) -> Result<DMatrix<f64>> {

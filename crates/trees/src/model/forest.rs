@@ -1,6 +1,7 @@
 //! A fitted forest.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::Evaluate;
@@ -69,13 +70,33 @@ impl<T: Target> ForestModel<T> {
         &self.0.fitted.trees
     }
 
+    /// The target statistics of its categories of many levels. Splits number them after the columns.
+    pub fn derived_features(&self) -> &DerivedFeatures {
+        &self.0.fitted.derived
+    }
+
+    /// The columns, and then the [derived features](Self::derived_features): all that splits test.
+    pub fn feature_schema(&self) -> Schema {
+        self.derived_features().schema(self.schema())
+    }
+
+    fn features<'a>(&'a self, x: &'a impl AsMatrix) -> Result<Matrix<'a>> {
+        self.derived_features().extended(matching(self.schema(), x)?)
+    }
+
     /// A copy of one tree, as a model of its own; `None` past the last.
     pub fn estimator(&self, index: usize) -> Option<TreeModel<T>> {
         let (schema, tree) = (self.schema().clone(), self.trees().get(index)?.clone());
         let settings = member_settings(self.saved_settings(), index);
         TreeModel::new(
             self.0.target.clone(),
-            FittedTree { settings, schema, tree, pruning_search: None },
+            FittedTree {
+                settings,
+                schema,
+                derived: self.derived_features().clone(),
+                tree,
+                pruning_search: None,
+            },
         )
         .ok()
     }
@@ -94,14 +115,14 @@ impl<T: Target> ForestModel<T> {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
-        ensemble::shap_values(self.trees(), &matching(self.schema(), &x)?)
+        ensemble::shap_values(self.trees(), self.derived_features(), matching(self.schema(), &x)?)
     }
 
     /// The leaf, as a node number, with a row for each row of `x` and a column for each tree.
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn apply(&self, x: impl AsMatrix) -> Result<DMatrix<usize>> {
-        let x = matching(self.schema(), &x)?;
+        let x = self.features(&x)?;
         let (n_rows, n_trees) = (x.nrows(), self.trees().len());
         let mut by_tree = memory::zeros(n_rows.saturating_mul(n_trees))?;
         let by_row = ensemble::leaves(self.trees(), &x)?;
@@ -121,7 +142,7 @@ impl<T: Target> ForestModel<T> {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn decision_path(&self, x: impl AsMatrix) -> Result<Vec<Vec<usize>>> {
-        ensemble::paths(self.trees(), &matching(self.schema(), &x)?)
+        ensemble::paths(self.trees(), &self.features(&x)?)
     }
 
     /// One forest of the trees of both. It has no out-of-bag score until the settings'
@@ -130,10 +151,13 @@ impl<T: Target> ForestModel<T> {
     ///
     /// Fails unless the two have the same columns and classes, and both or neither give quantiles.
     pub fn join(self, other: Self) -> Result<Self> {
-        let (mut joined, other) = (self.0.into_inner(), other.0.into_inner());
+        let (mut joined, mut other) = (self.0.into_inner(), other.0.into_inner());
         let refuse = |why| Error::input(format!("cannot join the forests: {why}"));
         let alike = joined.target == other.target && joined.fitted.schema == other.fitted.schema;
         ensure(alike, "their columns or classes differ").map_err(refuse)?;
+        let n_columns = joined.fitted.schema.n_columns();
+        let numbers = joined.fitted.derived.absorb(other.fitted.derived, n_columns);
+        other.fitted.trees.iter_mut().for_each(|cart| cart.tree.renumber_features(&numbers));
         joined.fitted.trees.extend(other.fitted.trees);
         joined.fitted.leaf_targets.extend(other.fitted.leaf_targets);
         joined.fitted.settings = joined_settings(&joined.fitted.settings, &other.fitted.settings);
@@ -148,7 +172,7 @@ impl ForestModel<Quantity> {
     /// Each is one of the training targets. Fails unless the forest was fitted with
     /// [`quantiles(true)`](crate::Forest::quantiles), or if a level is not between 0 and 1.
     pub fn predict_quantiles(&self, x: impl AsMatrix, quantiles: &[f64]) -> Result<DMatrix<f64>> {
-        self.0.fitted.quantiles(&matching(self.schema(), &x)?, quantiles)
+        self.0.fitted.quantiles(&self.features(&x)?, quantiles)
     }
 }
 
@@ -164,11 +188,11 @@ impl<T: Target> Evaluate for ForestModel<T> {
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        ensemble::mean_of_row(self.trees(), row, out);
+        ensemble::mean_of_row(self.trees(), self.derived_features(), row, out);
     }
 
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        ensemble::mean(self.trees(), x, out)
+        ensemble::mean(self.trees(), self.derived_features(), x, out)
     }
 }
 

@@ -83,6 +83,7 @@ impl FittedTree {
         Ok(fitted::FittedTree {
             settings: SavedSettings::UNKNOWN,
             schema: self.schema.migrate()?,
+            derived: Default::default(),
             tree: self.cart.migrate()?,
             pruning_search: self.search.map(search),
         })
@@ -105,6 +106,7 @@ impl FittedForest {
         Ok(fitted::FittedForest {
             settings: SavedSettings::UNKNOWN,
             schema: self.schema.migrate()?,
+            derived: Default::default(),
             trees: self.trees.into_iter().map(Cart::migrate).collect::<Result<_>>()?,
             leaf_targets: self.targets.into_iter().map(leaf_targets).collect(),
             out_of_bag: self.out_of_bag.map(out_of_bag),

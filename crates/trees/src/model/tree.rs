@@ -1,6 +1,7 @@
 //! A fitted decision tree.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::matrix::{Missing, Schema};
 use tuidao_core::model::Evaluate;
@@ -56,6 +57,20 @@ impl<T: Target> TreeModel<T> {
         &self.0.fitted.tree
     }
 
+    /// The target statistics of its categories of many levels. Splits number them after the columns.
+    pub fn derived_features(&self) -> &DerivedFeatures {
+        &self.0.fitted.derived
+    }
+
+    /// The columns, and then the [derived features](Self::derived_features): all that splits test.
+    pub fn feature_schema(&self) -> Schema {
+        self.derived_features().schema(self.schema())
+    }
+
+    fn features<'a>(&'a self, x: &'a impl AsMatrix) -> Result<Matrix<'a>> {
+        self.derived_features().extended(matching(self.schema(), x)?)
+    }
+
     /// The number of splits on the longest path.
     pub fn depth(&self) -> usize {
         self.tree().structure().depth()
@@ -68,22 +83,26 @@ impl<T: Target> TreeModel<T> {
 
     /// Each feature's share of the fall in impurity. All are 0 if the tree is one leaf.
     pub fn feature_importances(&self) -> Vec<f64> {
-        self.tree().importances(self.n_features())
+        let derived = self.derived_features();
+        derived.by_column(self.tree().importances(self.n_features() + derived.len()))
     }
 
     /// Exact path-dependent SHAP values, which add up to each probability or to the prediction.
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
-        ensemble::shap_values(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
+        ensemble::shap_values(
+            std::slice::from_ref(self.tree()),
+            self.derived_features(),
+            matching(self.schema(), &x)?,
+        )
     }
 
     /// The leaf of each row, as a node number.
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn apply(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
-        let leaves =
-            ensemble::leaves(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)?;
+        let leaves = ensemble::leaves(std::slice::from_ref(self.tree()), &self.features(&x)?)?;
         memory::collect(leaves.iter().map(|&leaf| leaf as usize))
     }
 
@@ -91,7 +110,7 @@ impl<T: Target> TreeModel<T> {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn decision_path(&self, x: impl AsMatrix) -> Result<Vec<Vec<usize>>> {
-        ensemble::paths(std::slice::from_ref(self.tree()), &matching(self.schema(), &x)?)
+        ensemble::paths(std::slice::from_ref(self.tree()), &self.features(&x)?)
     }
 
     /// The steps of cost-complexity pruning, from this tree down to its root.
@@ -107,7 +126,13 @@ impl<T: Target> TreeModel<T> {
         let settings = pruned_settings(self.saved_settings(), searched_alpha, ccp_alpha);
         Self::new(
             self.0.target.clone(),
-            FittedTree { settings, schema, tree, pruning_search: None },
+            FittedTree {
+                settings,
+                schema,
+                derived: self.derived_features().clone(),
+                tree,
+                pruning_search: None,
+            },
         )
     }
 
@@ -118,12 +143,12 @@ impl<T: Target> TreeModel<T> {
 
     /// The tree as nested rules, down to `max_depth` splits.
     pub fn to_text(&self, max_depth: impl Into<Option<usize>>) -> String {
-        self.tree().structure().to_text(self.schema(), self.notes(), max_depth.into())
+        self.tree().structure().to_text(&self.feature_schema(), self.notes(), max_depth.into())
     }
 
     /// The tree as a Graphviz graph, down to `max_depth` splits.
     pub fn to_dot(&self, max_depth: impl Into<Option<usize>>) -> String {
-        self.tree().structure().to_dot(self.schema(), self.notes(), max_depth.into())
+        self.tree().structure().to_dot(&self.feature_schema(), self.notes(), max_depth.into())
     }
 
     fn notes(&self) -> impl Fn(usize) -> String {
@@ -165,11 +190,11 @@ impl<T: Target> Evaluate for TreeModel<T> {
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        ensemble::mean_of_row(std::slice::from_ref(self.tree()), row, out);
+        ensemble::mean_of_row(std::slice::from_ref(self.tree()), self.derived_features(), row, out);
     }
 
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        ensemble::mean(std::slice::from_ref(self.tree()), x, out)
+        ensemble::mean(std::slice::from_ref(self.tree()), self.derived_features(), x, out)
     }
 }
 

@@ -93,7 +93,7 @@ fn trees() -> Result<Figures> {
     let iris = datasets::iris();
     let model = DecisionTreeClassifier::new().fit(iris.named()?, &iris.y)?;
     let nodes = model.tree().statistics();
-    let tree = TreeDiagram::new(model.tree().structure(), model.schema())
+    let tree = TreeDiagram::new(model.tree().structure(), &model.feature_schema())
         .classes(model.classes())
         .samples(&nodes.rows)
         .impurities("gini", &nodes.impurities)
@@ -102,7 +102,7 @@ fn trees() -> Result<Figures> {
     let diabetes = datasets::diabetes();
     let model = DecisionTreeRegressor::new().max_depth(2).fit(diabetes.named()?, &diabetes.y)?;
     let nodes = model.tree().statistics();
-    let regression_tree = TreeDiagram::new(model.tree().structure(), model.schema())
+    let regression_tree = TreeDiagram::new(model.tree().structure(), &model.feature_schema())
         .samples(&nodes.rows)
         .impurities("variance", &nodes.impurities)
         .figure()?;

@@ -49,6 +49,8 @@ class _Booster(Supervised, Booster):
     def _fit_rounds(self, X: Any, y: Any, weights: Any, options: FitOptions) -> Model:
         if not is_lazy(X):
             return super()._fit_rounds(X, y, weights, options)
+        if options.groups is not None:
+            raise ValueError("groups is not supported on a cluster; give an eval_set")
         start = options.start.to_local() if hasattr(options.start, "to_local") else options.start
         data = Partitions.of(self, X, y, weights, start, n_eval_sets=len(options.eval_sets))
         job, model = data.job, self._prepare(data.job, options)
@@ -83,14 +85,16 @@ def _lazy(X: Any) -> Any:
 class BoostingClassifier(_Booster, tuidao.BoostingClassifier):
     """`tuidao.BoostingClassifier` on a cluster. Rows stay on their workers.
 
-    A function in `objective` is called with one partition at a time. `validation_fraction` is
-    refused; give an `eval_set`.
+    A function in `objective` is called with one partition at a time. `validation_fraction` and
+    `groups` are refused; give an `eval_set`. Without `n_estimators`, a sample of the rows comes to
+    this process for the search.
     """
 
 
 class BoostingRegressor(_Booster, tuidao.BoostingRegressor):
     """`tuidao.BoostingRegressor` on a cluster. Rows stay on their workers.
 
-    A function in `objective` is called with one partition at a time. `validation_fraction` is
-    refused; give an `eval_set`.
+    A function in `objective` is called with one partition at a time. `validation_fraction` and
+    `groups` are refused; give an `eval_set`. Without `n_estimators`, a sample of the rows comes to
+    this process for the search.
     """
