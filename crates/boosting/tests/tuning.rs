@@ -166,3 +166,12 @@ fn gradient_based_sampling_keeps_the_sums_on_average() -> Result<()> {
     assert_error(settings.objective(Objective::Absolute).fit(&x, &y), &["sampling_method"]);
     Ok(())
 }
+
+#[test]
+fn it_finds_two_columns_among_many() -> Result<()> {
+    let x = DMatrix::from_fn(400, 1000, |i, j| uniform(i, j as u64));
+    let y = Vec::from_iter((0..400).map(|i| x[(i, 7)] + x[(i, 900)].powi(2)));
+    let model = BoostingRegressor::new().fit(x.rows(0, 250).into_owned(), &y[..250])?;
+    assert!(model.score(x.rows(250, 150).into_owned(), &y[250..])? > 0.85);
+    Ok(())
+}

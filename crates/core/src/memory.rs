@@ -30,6 +30,7 @@ pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
 }
 
 /// Makes room for `more` values, growing as `push` would.
+#[inline]
 pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
     values.try_reserve(more).map_err(|_| out_of_memory::<T>(more.max(values.len())))
 }

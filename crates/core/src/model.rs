@@ -12,6 +12,7 @@ use crate::label::{Class, Classes, Label};
 use crate::matrix::{AsMatrix, Float, Matrix, Missing, Order, Schema};
 #[doc(hidden)]
 pub use crate::ordered::argmax;
+use crate::simd::vectorized;
 use crate::{Error, Result, blocks, memory, metrics};
 
 /// A classifier holds at most this many probabilities at once while it picks labels: 32 MB.
@@ -85,9 +86,7 @@ pub trait Model: Evaluate {
     fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
         let x = x.as_matrix_like(self.input_schema())?;
         let mut out = memory::zeros(x.nrows().saturating_mul(self.n_outputs()))?;
-        evaluate_checked(self, &x, &mut out)?;
-        check_kept(&out, self.n_outputs(), Self::KEEPS_MISSING)?;
-        Ok(out)
+        write_outputs(self, &x, &mut out).map(|()| out)
     }
 
     /// The index of each row's largest output; of equal ones, the first.
@@ -286,6 +285,14 @@ pub fn with_scratch<R>(len: usize, work: impl FnOnce(&mut [f64]) -> R) -> R {
     result
 }
 
+/// Writes the [outputs](Model::outputs) of `x`, which has been read by the model's schema, to `out`.
+#[doc(hidden)]
+pub fn write_outputs<M: Evaluate + ?Sized>(model: &M, x: &Matrix, out: &mut [f64]) -> Result<()> {
+    assert_eq!(out.len(), x.nrows() * model.n_outputs());
+    evaluate_checked(model, x, out)?;
+    check_kept(out, model.n_outputs(), M::KEEPS_MISSING)
+}
+
 /// Requires finite outputs, `width` to a row.
 #[doc(hidden)]
 pub fn check_outputs(out: &[f64], width: usize) -> Result<()> {
@@ -295,7 +302,13 @@ pub fn check_outputs(out: &[f64], width: usize) -> Result<()> {
 /// The same, but NaN passes if `keeps_missing`.
 #[doc(hidden)]
 pub fn check_kept(out: &[f64], width: usize, keeps_missing: bool) -> Result<()> {
-    match out.iter().position(|value| !(value.is_finite() || keeps_missing && value.is_nan())) {
+    let is_bad = move |value: &f64| value.is_infinite() | (value.is_nan() & !keeps_missing);
+    // A pass that cannot end early vectorises.
+    let has_bad = vectorized(
+        #[inline(always)]
+        || out.iter().fold(false, |any, value| any | is_bad(value)),
+    );
+    match has_bad.then(|| out.iter().position(is_bad)).flatten() {
         None => Ok(()),
         Some(at) => {
             Err(Error::input("x has values so large that the result overflows").at_row(at / width))

@@ -93,6 +93,13 @@ macro_rules! any_model {
                 match self { $(Self::$variant(model) => model.outputs(x),)+ }
             }
 
+            /// The same, into a buffer of the right length.
+            #[doc(hidden)]
+            pub fn write_outputs(&self, x: impl AsMatrix, out: &mut [f64]) -> Result<()> {
+                let x = &x.as_matrix_like(self.schema())?;
+                match self { $(Self::$variant(model) => tuidao_core::model::write_outputs(&**model, x, out),)+ }
+            }
+
             /// See [`Model::outputs_row`].
             pub fn outputs_row<T: Float>(&self, row: &[T], out: &mut [f64]) -> Result<()> {
                 match self { $(Self::$variant(model) => model.outputs_row(row, out),)+ }

@@ -113,11 +113,18 @@ impl Model {
         runner: Runner<'py>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let x = x.view();
-        let outputs = match x.n_rows() {
-            1 => self.outputs_of_row(py, &x),
-            _ => runner.run(py, |_| self.0.outputs(x)),
-        };
-        Ok(rows_to_array(py, outputs?, self.0.n_outputs()))
+        if x.n_rows() == 1 {
+            return Ok(rows_to_array(py, self.outputs_of_row(py, &x)?, self.0.n_outputs()));
+        }
+        // NumPy asks for huge pages, which spares a large result most of its page faults.
+        let shape = (x.n_rows(), self.0.n_outputs());
+        let array =
+            py.import("numpy")?.call_method1("zeros", (shape,))?.cast_into::<PyArray2<f64>>()?;
+        let mut view = numpy::PyArrayMethods::readwrite(&array);
+        let out = view.as_slice_mut()?;
+        runner.run(py, |_| self.0.write_outputs(x, out))?;
+        drop(view);
+        Ok(array)
     }
 
     /// The index of each row's largest output.

@@ -71,11 +71,22 @@ pub fn column<'a>(
     name: impl Fn() -> String,
     cells: impl Iterator<Item = &'a Py<PyAny>>,
 ) -> PyResult<Column<'static>> {
-    let mut builder = ColumnBuilder::default();
+    // Rows of equal text are mostly one object. So recent addresses are kept, each with its row.
+    const MAX_RECENT: usize = 1 << 12;
+    let mut recent = vec![(0, 0); cells.size_hint().0.min(MAX_RECENT).next_power_of_two()];
+    let (mut builder, mask) = (ColumnBuilder::default(), recent.len() - 1);
     for (row, cell) in cells.enumerate() {
         if row % (1 << 16) == 0 {
             py.check_signals()?;
         }
+        // Objects lie at multiples of 16 bytes.
+        let address = cell.as_ptr().addr();
+        let slot = &mut recent[(address / 16) & mask];
+        if slot.0 == address {
+            builder.repeat(slot.1).map_err(to_python)?;
+            continue;
+        }
+        *slot = (address, row);
         let value = value(cell.bind(py)).map_err(|why| in_column(py, &name(), why))?;
         builder.push(value).map_err(to_python)?;
     }

@@ -13,6 +13,7 @@ use tuidao_models::AnyPipeline;
 use tuidao_workflow::{HeldOut, PermutationImportance, Scores};
 
 use crate::algorithm::Algorithm;
+use crate::folds::FoldScheme;
 use crate::problem::Problem;
 use crate::recipe::Recipe;
 use crate::scores::{self, HeldOutPredictions, Prediction, Score, log_odds_ratio, metrics_for};
@@ -99,7 +100,11 @@ impl FoldModel {
 
 impl Problem<'_> {
     pub(crate) fn trainer<'a>(&'a self, recipe: &'a Recipe, monitor: Monitor) -> Trainer<'a> {
-        Trainer { recipe, target: &self.target, seed: self.seed, monitor }
+        let has_few_duplicates = matches!(
+            self.scheme,
+            FoldScheme::Shuffled { n_duplicates } if 3 * n_duplicates < self.n_rows()
+        );
+        Trainer { recipe, target: &self.target, seed: self.seed, has_few_duplicates, monitor }
     }
 
     pub(crate) fn evaluate(&self, recipe: &Recipe, with_importances: bool) -> Result<Evaluation> {

@@ -6,7 +6,7 @@ use tuidao_boosting::{BoostingClassifier, BoostingRegressor, Curve};
 use tuidao_core::Result;
 use tuidao_core::label::class_totals;
 use tuidao_core::prelude::*;
-use tuidao_core::split::Split;
+use tuidao_core::split::{Grouping, Split};
 use tuidao_linear_models::{Lasso, LinearRegression, LogisticRegression, Ridge};
 use tuidao_models::{AnyModel, AnyPipeline};
 use tuidao_trees::{
@@ -41,6 +41,8 @@ pub(crate) struct Trainer<'a> {
     pub recipe: &'a Recipe,
     pub target: &'a Target,
     pub seed: u64,
+    /// Whether rows are grouped only as duplicates, and under a third of them repeat an earlier one.
+    pub has_few_duplicates: bool,
     pub monitor: Monitor,
 }
 
@@ -166,7 +168,14 @@ impl Trainer<'_> {
     }
 
     /// The booster tunes itself, on folds that follow the grouping of `data`.
+    ///
+    /// Where some rows repeat, later rows will too, and gain from a closer fit. So a few duplicates
+    /// may be parted here. They never are in the folds that give the scores.
     fn boosting(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
+        let data = &match self.has_few_duplicates {
+            true => data.with_xy(data.x(), data.y())?.with_grouping(Grouping::Independent)?,
+            false => data.with_xy(data.x(), data.y())?,
+        };
         let (found, model) = if self.classifies() {
             let model = self.classify(seeded!(self, BoostingClassifier::new()), data)?;
             (model.booster().tuning().cloned(), model.into())

@@ -81,7 +81,7 @@ impl Problem<'_> {
             Targets::Values(y) => (y.into(), Response::Target { center: weights.mean(y) }),
             Targets::Classes { labels, count, .. } => (
                 memory::collect(labels.iter().map(|&class| f64::from(class)))?.into(),
-                Response::of_classes(&class_totals(labels, count, weights)),
+                Response::of_classes(&class_totals(labels, count, weights), weights.n_positive()),
             ),
         };
         let (x, weights, grouping) = (self.x, weights.as_slice(), self.grouping);

@@ -69,3 +69,13 @@ fn forests_of_other_rows_join_to_their_mean() -> Result<()> {
     assert_close(&a.join(b)?.predict(&later)?, &mean, 1e-12, "joined");
     Ok(())
 }
+
+#[test]
+fn a_level_can_tell_any_of_many_classes() -> Result<()> {
+    let (x, _) = shops(0..8000, 0.0);
+    let y = Vec::from_iter((0..8000).map(|i| x.get(i, 2) as u32 * 7 % 50));
+    let forest =
+        RandomForestClassifier::new().n_estimators(20).fit(x.slice_rows(0..6000), &y[..6000])?;
+    assert!(forest.score(x.slice_rows(6000..8000), &y[6000..])? > 0.99);
+    Ok(())
+}

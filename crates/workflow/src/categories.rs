@@ -163,6 +163,7 @@ impl Categories {
     }
 
     /// The place of `value` among the categories of `column`, if the fit saw it.
+    #[inline]
     pub(crate) fn index(&self, column: usize, value: f64) -> Option<usize> {
         let values = self.values(column)?;
         if value.is_nan() {

@@ -300,6 +300,7 @@ impl Evaluate for OneHotModel {
     }
 
     fn evaluate_row(&self, row: &[f64], mut out: &mut [f64]) {
+        out.fill(0.0);
         for (j, block) in self.0.blocks.iter().enumerate() {
             let cells;
             (cells, out) = out.split_at_mut(width(block));
@@ -310,15 +311,18 @@ impl Evaluate for OneHotModel {
             let index = |value| self.categories().index(j, value);
             let category = match (index(row[j]), self.handle_unknown()) {
                 (None, HandleUnknown::Auto) => index(f64::NAN),
-                (None, HandleUnknown::Ignore) => {
-                    cells.fill(0.0);
-                    continue;
-                }
+                (None, HandleUnknown::Ignore) => continue,
                 (category, _) => category,
             };
-            let slot = category.and_then(|k| block.frequent.binary_search(&k).ok());
-            let slot = slot.unwrap_or(block.frequent.len());
-            cells.iter_mut().zip(block.slots()).for_each(|(out, at)| *out = f64::from(at == slot));
+            // Unless some are pooled, a category's slot is its own number.
+            let find = |k: usize| match block.frequent.get(k) {
+                Some(&same) if same == k => Some(k),
+                _ => block.frequent.binary_search(&k).ok(),
+            };
+            let slot = category.and_then(find).unwrap_or(block.frequent.len());
+            if block.slots().contains(&slot) {
+                cells[slot - block.slots().start] = 1.0;
+            }
         }
     }
 }

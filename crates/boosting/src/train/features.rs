@@ -36,7 +36,7 @@ pub fn summaries(
         return Ok(Vec::new());
     }
     let response = match plan.classes {
-        Some(_) => Response::of_classes(&weighting.class_totals),
+        Some(_) => Response::of_classes(&weighting.class_totals, weighting.n_weighted[0] as usize),
         None => Response::Target { center: centered_sum(backend, 0.0)? / weighting.total },
     };
     let found = backend.summaries(&sources, &response)?.into_iter().enumerate();

@@ -65,6 +65,7 @@ impl GradientPair {
     }
 
     /// The sums of all of `bins`.
+    #[inline(always)]
     pub fn total(bins: &[Self]) -> Self {
         bins.iter().fold(Self::default(), |total, &bin| total + bin)
     }

@@ -152,6 +152,7 @@ impl SplitEvaluator {
     }
 
     /// The score in the form that applies.
+    #[inline(always)]
     pub fn score(&self, left: GradientPair, direction: i8) -> f64 {
         if self.is_unconstrained {
             self.unconstrained_score(left)

@@ -89,21 +89,29 @@ impl Splitter<'_> {
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
         let mut best = None;
         SCRATCH.with_borrow_mut(|scratch| {
-            for &column in &self.columns[start..end] {
-                let binned = &self.layout.columns[column];
-                let (&missing, bins) = histogram.of(binned).split_last().expect("it has a bin");
-                let draw = uniform(hash(self.seed, &[column as u64]));
-                match binned.bins {
-                    Bins::Edges(_) if draw < self.params.random_splits => {
-                        let offset = draw / self.params.random_splits;
-                        self.try_random_thresholds(column, bins, missing, offset, &mut best)
+            vectorized(
+                #[inline(always)]
+                || {
+                    for &column in &self.columns[start..end] {
+                        let binned = &self.layout.columns[column];
+                        let (&missing, bins) =
+                            histogram.of(binned).split_last().expect("it has a bin");
+                        let draw = uniform(hash(self.seed, &[column as u64]));
+                        match binned.bins {
+                            Bins::Edges(_) if draw < self.params.random_splits => {
+                                let offset = draw / self.params.random_splits;
+                                self.try_random_thresholds(column, bins, missing, offset, &mut best)
+                            }
+                            Bins::Edges(_) => {
+                                self.try_thresholds(column, bins, missing, scratch, &mut best)
+                            }
+                            Bins::Categories(_) => {
+                                self.try_subsets(column, bins, missing, &mut best)
+                            }
+                        }
                     }
-                    Bins::Edges(_) => {
-                        self.try_thresholds(column, bins, missing, scratch, &mut best)
-                    }
-                    Bins::Categories(_) => self.try_subsets(column, bins, missing, &mut best),
-                }
-            }
+                },
+            )
         });
         best
     }
@@ -158,6 +166,7 @@ impl Splitter<'_> {
     }
 
     /// Tries thresholds that are evenly spaced over the node's bins, from `offset` of a step on.
+    #[inline(always)]
     fn try_random_thresholds(
         &self,
         column: usize,

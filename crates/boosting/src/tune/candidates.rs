@@ -10,7 +10,7 @@ use crate::settings::{BoosterParams, GrowPolicy, Hyperparameters, SamplingMethod
 /// From the most cautious to the most flexible, at the rate and with the most rounds of the search.
 pub fn all(sample: &Sample) -> Vec<Hyperparameters> {
     let (plan, unit, n_rows) = (&sample.plan, sample.unit, sample.n_rows() as f64);
-    let objective = &plan.objective;
+    let (objective, n_columns) = (&plan.objective, plan.schema.n_columns());
     let min_child_rows = match objective.link {
         // A leaf needs some rows beyond a quantile to find it.
         Link::Identity => (0.5 / objective.tail_share()).min(n_rows / 100.0).max(1.0),
@@ -21,7 +21,7 @@ pub fn all(sample: &Sample) -> Vec<Hyperparameters> {
         learning_rate: 0.15,
         min_child_weight: min_child_rows * unit,
         sampling_method: SamplingMethod::GradientBased,
-        colsample_bynode: (2.0 / (plan.schema.n_columns() as f64).sqrt()).min(0.7),
+        colsample_bynode: (2.0 / (n_columns as f64).sqrt()).clamp(0.2, 0.7),
         random_splits: 0.8,
         max_cat_to_partition: 12,
         ..plan.defaults(unit)
@@ -40,6 +40,8 @@ pub fn all(sample: &Sample) -> Vec<Hyperparameters> {
         reg_lambda: 5.0 * unit,
         subsample: 0.6,
         random_splits: 0.4,
+        // In a wide table, a few columns may hold all the signal, and must not be missed.
+        colsample_bynode: if n_columns > 100 { 0.6 } else { common.colsample_bynode },
         max_cat_to_partition: 64,
         ..common.clone()
     };

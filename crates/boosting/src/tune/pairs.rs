@@ -47,5 +47,7 @@ pub fn strongest(plan: &TrainingPlan, models: &[Ensemble]) -> Vec<[usize; 2]> {
         ranked.iter().map(|entry| entry.0).filter(move |pair| kinds[pair[0]] == kind).take(count)
     };
     let categories = first(ColumnKind::Category, MAX_CATEGORY_PAIRS / plan.objective.n_outputs);
-    categories.chain(first(ColumnKind::Number, MAX_NUMBER_PAIRS)).collect()
+    // A table of few columns would otherwise grow to many times its width.
+    let n_number_pairs = MAX_NUMBER_PAIRS.min(3 * kinds.len() / 2);
+    categories.chain(first(ColumnKind::Number, n_number_pairs)).collect()
 }

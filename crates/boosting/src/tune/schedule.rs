@@ -14,7 +14,7 @@ const GROWTH_POWER: f64 = 0.4;
 /// The rounds to aim at, and the most, as multiples of those that the candidate had for its trial.
 /// So a fit takes about as long whatever the size of its trees.
 const AIM: f64 = 3.0;
-const MOST: f64 = 5.0;
+const MOST: f64 = 4.0;
 
 /// The most rounds at a rate that the user names.
 const MAX_ROUNDS: f64 = 10_000.0;

@@ -26,8 +26,9 @@ use crate::{Result, memory, random};
 
 const N_FOLDS: usize = 5;
 
-/// The most classes whose shares are kept. The lighter ones show only in what those leave.
-const MAX_CLASSES: usize = 32;
+/// The heaviest classes get a share each: so many that they make 2²⁴ values, within these limits.
+const MAX_SHARE_VALUES: usize = 1 << 24;
+const CLASS_LIMITS: (usize, usize) = (16, 256);
 
 /// The standard deviations by which the levels' spread must exceed chance.
 const MIN_Z_SCORE: f64 = 2.0;
@@ -76,14 +77,14 @@ pub enum Response {
 }
 
 impl Response {
-    /// That of a classifier whose classes have these weights.
-    pub fn of_classes(totals: &[f64]) -> Self {
+    /// That of a classifier with `n_rows`, whose classes have these weights.
+    pub fn of_classes(totals: &[f64], n_rows: usize) -> Self {
         if totals.len() <= 2 {
             return Self::Target { center: 0.0 };
         }
         let mut classes: Vec<u32> = (0..totals.len() as u32).collect();
         classes.sort_by(|&a, &b| totals[b as usize].total_cmp(&totals[a as usize]));
-        classes.truncate(MAX_CLASSES);
+        classes.truncate((MAX_SHARE_VALUES / n_rows.max(1)).clamp(CLASS_LIMITS.0, CLASS_LIMITS.1));
         classes.sort_unstable();
         Self::Classes(classes)
     }

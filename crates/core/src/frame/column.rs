@@ -201,6 +201,17 @@ impl ColumnBuilder {
         }
     }
 
+    /// Adds a row with the value of the earlier `row`, which need not be looked up again.
+    #[inline]
+    pub fn repeat(&mut self, row: usize) -> Result<()> {
+        match self {
+            Self::Dictionary(dictionary) => dictionary.push_index(dictionary.indices()[row]),
+            Self::Numbers(numbers) => {
+                memory::reserve(numbers, 1).map(|()| numbers.push(numbers[row]))
+            }
+        }
+    }
+
     /// The column.
     pub fn finish(self) -> Column<'static> {
         match self {

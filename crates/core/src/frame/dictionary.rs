@@ -53,7 +53,7 @@ impl Dictionary {
     }
 
     #[inline]
-    fn push_index(&mut self, index: u32) -> Result<()> {
+    pub(super) fn push_index(&mut self, index: u32) -> Result<()> {
         memory::reserve(&mut self.indices, 1).map(|()| self.indices.push(index))
     }
 
