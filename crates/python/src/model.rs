@@ -24,6 +24,27 @@ use crate::table::{Table, View, rows_to_array};
 pub struct Model(pub AnyModel);
 
 impl Model {
+    pub fn outputs_of_table<'py>(
+        &self,
+        py: Python<'py>,
+        x: &Table<'py>,
+        runner: &Runner<'py>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let x = x.view();
+        if x.n_rows() == 1 {
+            return Ok(rows_to_array(py, self.outputs_of_row(py, &x)?, self.0.n_outputs()));
+        }
+        // NumPy asks for huge pages, which spares a large result most of its page faults.
+        let shape = (x.n_rows(), self.0.n_outputs());
+        let array =
+            py.import("numpy")?.call_method1("zeros", (shape,))?.cast_into::<PyArray2<f64>>()?;
+        let mut view = numpy::PyArrayMethods::readwrite(&array);
+        let out = view.as_slice_mut()?;
+        runner.run(py, |_| self.0.write_outputs(x, out))?;
+        drop(view);
+        Ok(array)
+    }
+
     pub fn new(model: impl Into<AnyModel>) -> Self {
         Self(model.into())
     }
@@ -112,19 +133,7 @@ impl Model {
         x: Table<'py>,
         runner: Runner<'py>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let x = x.view();
-        if x.n_rows() == 1 {
-            return Ok(rows_to_array(py, self.outputs_of_row(py, &x)?, self.0.n_outputs()));
-        }
-        // NumPy asks for huge pages, which spares a large result most of its page faults.
-        let shape = (x.n_rows(), self.0.n_outputs());
-        let array =
-            py.import("numpy")?.call_method1("zeros", (shape,))?.cast_into::<PyArray2<f64>>()?;
-        let mut view = numpy::PyArrayMethods::readwrite(&array);
-        let out = view.as_slice_mut()?;
-        runner.run(py, |_| self.0.write_outputs(x, out))?;
-        drop(view);
-        Ok(array)
+        self.outputs_of_table(py, &x, &runner)
     }
 
     /// The index of each row's largest output.

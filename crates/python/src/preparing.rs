@@ -54,28 +54,35 @@ fn imputer_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
 /// An encoder, and for each column the first row of each category; `None` if no row has it.
 type FittedEncoder = (Model, Vec<Vec<Option<usize>>>);
 
+/// That, and its training rows in encoded form if they were asked for.
+type WithEncoded<'py> = (FittedEncoder, Option<Bound<'py, PyArray2<f64>>>);
+
 #[pyfunction]
-fn fit_one_hot(job: Job) -> PyResult<FittedEncoder> {
+fn fit_one_hot(job: Job<'_>) -> PyResult<WithEncoded<'_>> {
     let settings = job.settings::<OneHotEncoder>()?;
     fit_encoder(&job, |monitor| settings.monitor(monitor))
 }
 
 #[pyfunction]
-fn fit_ordinal(job: Job) -> PyResult<FittedEncoder> {
+fn fit_ordinal(job: Job<'_>) -> PyResult<WithEncoded<'_>> {
     let settings = job.settings::<OrdinalEncoder>()?;
     fit_encoder(&job, |monitor| settings.monitor(monitor))
 }
 
-fn fit_encoder<S: FitUnsupervised<Model: Into<AnyModel>>>(
-    job: &Job,
+fn fit_encoder<'py, S: FitUnsupervised<Model: Into<AnyModel>>>(
+    job: &Job<'py>,
     settings: impl FnOnce(Monitor) -> S + Send,
-) -> PyResult<FittedEncoder> {
-    job.run((), |input| {
+) -> PyResult<WithEncoded<'py>> {
+    let fitted = job.run((), |input| {
         let x = input.x.as_matrix()?;
         let model = Model::new(settings(input.monitor).fit_weighted(&x, input.weights)?);
         let rows = first_rows(&model, &x);
         Ok((model, rows))
-    })
+    })?;
+    // Reading Python's objects is most of the work, and they have been read.
+    let encode = || fitted.0.outputs_of_table(job.py(), &job.x, &job.runner);
+    let encoded = job.get::<bool>("transforms")?.then(encode).transpose()?;
+    Ok((fitted, encoded))
 }
 
 fn first_rows(model: &Model, x: &Matrix) -> Vec<Vec<Option<usize>>> {
@@ -101,7 +108,7 @@ type Rows<'py> = PyReadonlyArray1<'py, usize>;
 fn fit_target_encoder<'py>(
     job: Job<'py>,
     folds: Option<Vec<[Rows; 2]>>,
-) -> PyResult<(FittedEncoder, Option<Bound<'py, PyArray2<f64>>>)> {
+) -> PyResult<WithEncoded<'py>> {
     fn fit<Y, S>(settings: S, data: &TrainingData<Y>, transforms: bool) -> Result<Encoded>
     where
         S: Fit<Y, Model = TargetEncoderModel> + FitStep<Y, Transformer = TargetEncoderModel>,

@@ -247,3 +247,11 @@ def test_the_usual_pipeline_with_every_import_changed(output):
     later = MIXED.assign(text=["new", "a", np.nan, "B", "b", "b"])
     assert_allclose(ours.predict(later), peer.predict(later))
     assert_array_equal(ours[0].get_feature_names_out(), peer[0].get_feature_names_out())
+
+
+@pytest.mark.parametrize("cls", [tuidao.OneHotEncoder, tuidao.OrdinalEncoder])
+def test_shared_and_distinct_objects_give_the_same_encoding(cls):
+    texts = [f"level {k}" for k in range(50)] + [None]
+    shared = np.array(texts, dtype=object)[np.random.default_rng(0).integers(0, 51, (9000, 1))]
+    copies = np.array([[(v + "x")[:-1] if isinstance(v, str) else v] for v in shared[:, 0]], object)
+    assert_array_equal(cls().fit_transform(shared), cls().fit(copies).transform(copies))

@@ -154,3 +154,11 @@ def test_the_stub_declares_all_that_the_native_module_has():
                 assert [a.arg for a in node.args.args] == list(inspect.signature(native).parameters)
 
     check(_tuidao, stub.body)
+
+
+def test_a_pickle_of_format_1_without_categories_takes_dates():
+    path = Path(__file__).parent / "stored/estimators.v1.pickle.gz"
+    record = pickle.loads(gzip.decompress(path.read_bytes()))["Ridge"]
+    ridge, frame = pickle.loads(record["pickle"]), pd.DataFrame(record["columns"]).round()
+    dates = frame.assign(c=pd.to_datetime(frame.c, unit="s"))
+    assert_allclose(ridge.predict(dates), ridge.predict(frame))

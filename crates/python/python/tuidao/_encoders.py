@@ -15,8 +15,8 @@ from tuidao._parameters import python_only, unsupported
 from tuidao._preparing import Step
 from tuidao._tuidao import Model
 
-# A fitted model, and for each column the first row of each category.
-_Fitted = tuple[Model, list[list[int | None]]]
+# A fitted model, and for each column the first row of each category; and the encoded rows, if any.
+_Fitted = tuple[tuple[Model, list[list[int | None]]], Any]
 
 
 class CategoryStep(Step):
@@ -85,7 +85,17 @@ class _Encoder(CategoryStep):
             warnings.warn(f"{why}, so it counts as infrequent", UserWarning, stacklevel=3)
         # As in scikit-learn, `handle_unknown` may be set after the fit.
         model = _tuidao.with_handle_unknown(model, self._treatment()) or model
-        outputs = model.outputs(table, runner)
+        return self._as_dtype(model.outputs(table, runner))
+
+    def fit_transform(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> NDArray[Any]:
+        """Fit on `X`, and encode it."""
+        if sample_weight is not None:
+            return self.fit(X, y, sample_weight).transform(X)
+        return self._as_dtype(self._learn(X, None, transforms=True))
+
+    def _as_dtype(self, outputs: NDArray[Any]) -> NDArray[Any]:
         if np.dtype(self.dtype).kind != "f" and np.isnan(outputs).any():
             raise ValueError(
                 f"the result has missing values, which {np.dtype(self.dtype)} cannot hold"
@@ -111,11 +121,16 @@ class _Encoder(CategoryStep):
         raise TypeError(f"{type(self).__name__} is an abstract class")
 
     def _fit(self: E, X: Any, y: Any, sample_weight: ArrayLike | None, **extra: Any) -> E:
+        self._learn(X, sample_weight, transforms=False)
+        return self
+
+    def _learn(self, X: Any, sample_weight: ArrayLike | None, transforms: bool) -> Any:
         with self._undone_on_error():
-            model, first_rows = self._fit_encoder(self._job(X, y, sample_weight))
+            job = self._job(X, None, sample_weight, transforms=transforms)
+            (model, first_rows), encoded = self._fit_encoder(job)
             self._adopt(model)
             self._keep_cells(X, first_rows)
-        return self
+        return encoded
 
     def _treatment(self) -> str:
         """`handle_unknown` for Rust, which gives no warnings."""

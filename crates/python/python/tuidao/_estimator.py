@@ -187,10 +187,11 @@ class Estimator(BaseEstimator):
         super().__setstate__(state)
         self._lock_arrays()
         # A pickle of format 1 has its levels a second time, or none in a pipeline's later step.
-        if (levels := self.__dict__.pop("_levels", None)) is not None:
+        if (levels := self.__dict__.pop("_levels", None)) is not None and "_model" in state:
             names = getattr(self, "feature_names_in_", None)
             self._column_labels = None if names is None else names.tolist()
-            self._takes_codes = not levels
+            columns, schema = range(self.n_features_in_), self._model.schema
+            self._takes_codes = not levels and any(map(schema.levels, columns))
 
     def __sklearn_clone__(self: E) -> E:
         copy: E = super().__sklearn_clone__()
