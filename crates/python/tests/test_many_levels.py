@@ -38,7 +38,7 @@ def test_the_chosen_parameters_give_the_same_model(tmp_path):
 def test_the_default_beats_that_of_xgboost():
     X, y = load_digits(return_X_y=True)
     ours, peer = (
-        log_loss(y[1::2], model.fit(X[::2], y[::2]).predict_proba(X[1::2]).astype(float))
+        log_loss(y[1::2], model.fit(X[::2], y[::2]).predict_proba(X[1::2]))
         for model in (tuidao.BoostingClassifier(), XGBClassifier())
     )
     assert ours < 0.8 * peer

@@ -208,7 +208,8 @@ def test_categories_split_into_subsets():
         stump = tuidao.DecisionTreeClassifier(max_depth=1, categorical_features=chosen).fit(X, y)
         assert stump.score(X, y) == 1 and stump.tree_.categories == {0: [1, 3]}
     X["kind"] = pd.Categorical(np.array(list("abcde"))[codes])
-    forest = tuidao.RandomForestClassifier(3, max_depth=1, bootstrap=False).fit(X, y)
+    forest = tuidao.RandomForestClassifier(3, max_depth=1, max_features=None, bootstrap=False)
+    forest.fit(X, y)
     new = pd.DataFrame({"other": 0.0, "kind": ["d", "unseen", None]})
     for model in (forest, forest.estimators_[0]):
         assert list(model.predict(new)) == [True, False, False]
