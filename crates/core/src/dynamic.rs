@@ -11,7 +11,7 @@
 
 use crate::fit::Fit;
 use crate::label::{Class, Classes};
-use crate::matrix::{Matrix, Missing, Schema};
+use crate::matrix::{Matrix, Missing, Schema, SparseVector};
 use crate::model::{Classifier, Evaluate, Regressor};
 use crate::{Result, TrainingData};
 
@@ -24,6 +24,7 @@ pub trait DynEvaluate: Send + Sync {
     fn dyn_n_outputs(&self) -> usize;
     fn dyn_evaluate_row(&self, row: &[f64], out: &mut [f64]);
     fn dyn_try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()>;
+    fn dyn_evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()>;
     fn dyn_evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()>;
 }
 
@@ -50,6 +51,10 @@ impl<M: Evaluate> DynEvaluate for M {
 
     fn dyn_try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
         self.try_evaluate_row(row, out)
+    }
+
+    fn dyn_evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        self.evaluate_sparse_row(row, out)
     }
 
     fn dyn_evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
@@ -101,6 +106,10 @@ macro_rules! evaluate_the_contents {
 
         fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
             (**self).dyn_try_evaluate_row(row, out)
+        }
+
+        fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+            (**self).dyn_evaluate_sparse_row(row, out)
         }
 
         fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {

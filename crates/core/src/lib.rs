@@ -4,6 +4,7 @@
 //! interface. Those that are hidden from it are the parts from which the families are built: they are
 //! internal to the workspace, and change without notice. `docs/architecture.md` has the map.
 
+mod cached;
 mod data;
 pub mod derived;
 pub mod dynamic;
@@ -21,6 +22,7 @@ mod progress;
 pub mod random;
 mod setters;
 pub mod settings;
+pub mod sparse;
 pub mod split;
 pub mod step;
 pub mod storage;
@@ -50,6 +52,8 @@ pub mod quantile;
 #[doc(hidden)]
 pub mod simd;
 
+#[doc(hidden)]
+pub use cached::Cached;
 pub use data::TrainingData;
 pub use error::{Error, InputError, Remedy, Result, Spelling, rust_spelling};
 pub use nalgebra;
@@ -66,6 +70,7 @@ pub mod prelude {
     pub use crate::label::{AnyLabel, ClassWeight, EnumLabel};
     pub use crate::matrix::{AsMatrix, ColumnKind, Matrix, Schema};
     pub use crate::model::{Classifier, Clusterer, Model, Regressor, Transformer};
+    pub use crate::sparse::SparseRows;
     pub use crate::step::{CustomStep, FitStep, FittedStep};
     pub use crate::storage::Stored;
     pub use crate::stream::{self, Batch, FitBatches};

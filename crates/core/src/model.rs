@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use nalgebra::DMatrix;
 
 use crate::label::{Class, Classes, Label};
-use crate::matrix::{AsMatrix, Float, Matrix, Missing, Order, Schema};
+use crate::matrix::{AsMatrix, Float, Matrix, Missing, Order, Schema, SparseVector};
 #[doc(hidden)]
 pub use crate::ordered::argmax;
 use crate::simd::vectorized;
@@ -60,9 +60,17 @@ pub trait Evaluate: Send + Sync {
         }
     }
 
+    /// Writes the outputs of one sparse row of checked values. By default it reads the row as dense.
+    #[doc(hidden)]
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        let width = (self.input_schema().n_columns(), 0);
+        row.with_dense(width, false, |row| self.try_evaluate_row(row, out))
+    }
+
     /// Checks the values of `x` and writes the outputs of all its rows, row after row.
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        fill_by_rows(x, self.missing(), out, |rows, out| self.evaluate_rows(rows, out))
+        let sparse = |row: SparseVector, out: &mut [f64]| self.evaluate_sparse_row(row, out);
+        fill_by_any_rows(x, self.missing(), out, |rows, out| self.evaluate_rows(rows, out), sparse)
     }
 }
 
@@ -116,15 +124,49 @@ pub trait Model: Evaluate {
         if !self.takes_any_code() {
             schema.check_row_codes(row)?;
         }
-        if out.len() != self.n_outputs() {
-            let (given, needed) = (out.len(), self.n_outputs());
-            return Err(Error::input(format!("out has room for {given} values, not {needed}")));
-        }
+        check_room(out, self.n_outputs())?;
         with_scratch(row.len(), |wide| {
             wide.iter_mut().zip(row).for_each(|(wide, &value)| *wide = value.into());
             self.try_evaluate_row(wide, out).map_err(named)
         })?;
         check_kept(out, out.len(), Self::KEEPS_MISSING)
+    }
+
+    /// The same for a sparse row, which has `values` in the columns `indices` and 0 elsewhere.
+    ///
+    /// The time grows with those values, not with the columns. A first call may allocate, and so
+    /// does a row whose indices do not rise. Fails also if an index is no column.
+    fn outputs_sparse_row<T: Float>(
+        &self,
+        indices: &[u32],
+        values: &[T],
+        out: &mut [f64],
+    ) -> Result<()> {
+        let schema = self.input_schema();
+        check_room(out, self.n_outputs())?;
+        let is_plain = indices.len() == values.len()
+            && indices.is_sorted_by(|a, b| a < b)
+            && indices.last().is_none_or(|&last| (last as usize) < schema.n_columns());
+        if !is_plain {
+            let x = Matrix::from_csr(&[0, values.len()], indices, values, 1, schema.n_columns())?;
+            return write_outputs(self, &x, out);
+        }
+        let (row, named) = (SparseVector::new(indices, values), |error: Error| {
+            error.with_column_names(schema.names())
+        });
+        self.missing().check_sparse(row, 0).map_err(named)?;
+        if !self.takes_any_code() {
+            schema.check_sparse_codes(row)?;
+        }
+        self.evaluate_sparse_row(row, out).map_err(named)?;
+        check_kept(out, out.len(), Self::KEEPS_MISSING)
+    }
+}
+
+fn check_room(out: &[f64], needed: usize) -> Result<()> {
+    match out.len() {
+        given if given == needed => Ok(()),
+        given => Err(Error::input(format!("out has room for {given} values, not {needed}"))),
     }
 }
 
@@ -158,6 +200,12 @@ pub trait Regressor: Model {
     fn predict_row<T: Float>(&self, row: &[T]) -> Result<f64> {
         let mut out = [0.0];
         self.outputs_row(row, &mut out).map(|()| out[0])
+    }
+
+    /// The prediction for [one sparse row](Model::outputs_sparse_row).
+    fn predict_sparse_row<T: Float>(&self, indices: &[u32], values: &[T]) -> Result<f64> {
+        let mut out = [0.0];
+        self.outputs_sparse_row(indices, values, &mut out).map(|()| out[0])
     }
 
     /// R² of the predictions for `x` against `y`.
@@ -198,6 +246,14 @@ pub trait Classifier: Model {
         self.outputs_row(row, out)
     }
 
+    /// The most probable label for [one sparse row](Model::outputs_sparse_row).
+    fn predict_sparse_row<T: Float>(&self, indices: &[u32], values: &[T]) -> Result<&Self::Class> {
+        with_scratch(self.n_outputs(), |probabilities| {
+            self.outputs_sparse_row(indices, values, probabilities)?;
+            Ok(&self.classes()[argmax(probabilities)])
+        })
+    }
+
     /// The accuracy of the predictions for `x` against `y`.
     fn score<L: Label<Class = Self::Class>>(&self, x: impl AsMatrix, y: &[L]) -> Result<f64> {
         metrics::accuracy(y, &self.predict(x)?, None)
@@ -219,6 +275,12 @@ pub trait Clusterer: Model {
         let mut out = [0.0];
         self.outputs_row(row, &mut out).map(|()| out[0] as i32)
     }
+
+    /// The cluster of [one sparse row](Model::outputs_sparse_row).
+    fn predict_sparse_row<T: Float>(&self, indices: &[u32], values: &[T]) -> Result<i32> {
+        let mut out = [0.0];
+        self.outputs_sparse_row(indices, values, &mut out).map(|()| out[0] as i32)
+    }
 }
 
 /// A model that maps rows to new coordinates.
@@ -233,6 +295,12 @@ pub trait Transformer: Model {
     /// The new coordinates, with a row for each row of `x`.
     fn transform(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
         to_dmatrix(self.outputs(x)?, self.n_outputs())
+    }
+
+    /// The new coordinates as the next step of a pipeline gets them: sparse if the step makes or keeps
+    /// them so, as a one-hot encoder or a scaler without centring can.
+    fn transform_to_matrix(&self, x: impl AsMatrix) -> Result<Matrix<'static>> {
+        dense_outputs(self, x)
     }
 
     /// The new coordinates of one row, written to `out`. It allocates nothing and uses no threads.
@@ -251,7 +319,45 @@ pub fn fill_by_rows<T: Send>(
     out: &mut [T],
     write: impl Fn(&[f64], &mut [T]) + Sync,
 ) -> Result<()> {
+    let sparse = |row: SparseVector, out: &mut [T]| {
+        row.with_dense((x.ncols(), 0), false, |row| write(row, out));
+        Ok(())
+    };
+    fill_by_any_rows(x, missing, out, &write, sparse)
+}
+
+/// The same, but a sparse `x` goes to `write_sparse(row, out)`, one row at a time.
+#[doc(hidden)]
+pub fn fill_by_any_rows<T: Send>(
+    x: &Matrix,
+    missing: Missing,
+    out: &mut [T],
+    write: impl Fn(&[f64], &mut [T]) + Sync,
+    write_sparse: impl Fn(SparseVector, &mut [T]) -> Result<()> + Sync,
+) -> Result<()> {
     let width = out.len() / x.nrows().max(1);
+    if let Some(sparse) = x.sparse() {
+        x.check_values(missing)?;
+        let stored = sparse.rows()?;
+        return blocks::fill(out, width, stored.lanes_per_task(width).min(256), |rows, out| {
+            rows.zip(out.chunks_exact_mut(width)).try_for_each(|(i, out)| {
+                write_sparse(stored.lane(i), out).map_err(|error| error.at_row(i))
+            })
+        });
+    }
+    fill_by_dense_rows(x, missing, out, write)
+}
+
+/// The same, but a sparse `x` too is read as dense blocks, which suits one of few columns.
+#[doc(hidden)]
+pub fn fill_by_dense_rows<T: Send>(
+    x: &Matrix,
+    missing: Missing,
+    out: &mut [T],
+    write: impl Fn(&[f64], &mut [T]) + Sync,
+) -> Result<()> {
+    let width = out.len() / x.nrows().max(1);
+    x.sparse().map(|sparse| sparse.rows()).transpose()?;
     let block_len = blocks::rows_for(1 << 14, x.ncols().max(width)).max(64);
     blocks::fill(out, width, block_len, |rows, out| {
         let (first, mut scratch) = (rows.start, Vec::new());
@@ -260,6 +366,14 @@ pub fn fill_by_rows<T: Send>(
         write(values, out);
         Ok(())
     })
+}
+
+/// The [outputs](Model::outputs) of `model` as a matrix.
+#[doc(hidden)]
+pub fn dense_outputs<M: Model + ?Sized>(model: &M, x: impl AsMatrix) -> Result<Matrix<'static>> {
+    let (values, width) = (model.outputs(x)?, model.n_outputs());
+    let nrows = values.len() / width.max(1);
+    Matrix::new(values, nrows, width, Order::RowMajor)
 }
 
 /// Rows of `width` values, one after another, as an nalgebra matrix.

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::FitUnsupervised;
-use crate::matrix::{Matrix, Missing, Order, Schema};
+use crate::matrix::{Matrix, Missing, Schema};
 use crate::model::{Evaluate, Transformer};
 use crate::storage::Stored;
 use crate::{Error, Result, TrainingData, Weights};
@@ -41,8 +41,7 @@ impl<Y, S: FitUnsupervised<Model: Transformer>> FitStep<Y> for S {
 ///
 /// Fails as `transform` does, or if the step takes categories and does not say what becomes of them.
 pub fn transformed(step: &impl Transformer, x: &Matrix) -> Result<Matrix<'static>> {
-    let z = Matrix::new(step.outputs(x)?, x.nrows(), step.n_outputs(), Order::RowMajor)?;
-    described(step, x, z)
+    described(step, x, step.transform_to_matrix(x)?)
 }
 
 /// `z`, which `step` made of `x`, with the names, kinds and levels that the step states.

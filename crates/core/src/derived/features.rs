@@ -6,7 +6,8 @@ use super::level_table::LevelTable;
 use crate::matrix::{ColumnKind, Matrix, Missing, Order, Schema};
 use crate::model::{fill_by_rows, with_scratch};
 use crate::storage::{ensure, ensure_finite};
-use crate::tree::shap::{self, ShapValues, Term};
+use crate::tree::Node;
+use crate::tree::shap::{self, CompactShapValues, Term};
 use crate::{Result, memory};
 
 /// The features that come from one or two input columns.
@@ -133,6 +134,13 @@ impl DerivedFeatures {
         })
     }
 
+    /// Writes these features into the last places of a `row` that starts with the input.
+    #[doc(hidden)]
+    pub fn complete(&self, row: &mut [f64]) {
+        let (input, out) = row.split_at_mut(row.len() - self.len());
+        self.write(input, out);
+    }
+
     fn write(&self, row: &[f64], mut out: &mut [f64]) {
         for group in &self.0 {
             let values = match *group {
@@ -182,21 +190,31 @@ impl DerivedFeatures {
         x: Matrix,
         offsets: &[f64],
         terms: impl IntoIterator<Item = Term<'a>>,
-    ) -> Result<ShapValues> {
-        let (n_columns, mut pairs) = (x.ncols(), Vec::new());
-        let mut players: Vec<usize> = (0..n_columns).collect();
+    ) -> Result<CompactShapValues> {
+        let (terms, mut pairs) = (Vec::from_iter(terms), Vec::new());
+        // Of a sparse table, only the columns that the trees read are players.
+        let mut is_read = vec![!x.is_sparse(); x.ncols() + self.len()];
+        for node in terms.iter().filter(|_| x.is_sparse()).flat_map(|term| term.tree.nodes()) {
+            if let Node::Branch { split, .. } = node {
+                is_read[split.feature] = true;
+            }
+        }
+        self.sources().flatten().chain([&0]).for_each(|&column| is_read[column] = true);
+        let columns: Vec<usize> = (0..x.ncols()).filter(|&column| is_read[column]).collect();
+        let (width, n_columns, mut players) = (x.ncols(), columns.len(), vec![0; x.ncols()]);
+        columns.iter().enumerate().for_each(|(player, &column)| players[column] = player);
         for group in &self.0 {
             let player = match *group.columns() {
                 [a, b] => {
-                    pairs.push([a, b]);
+                    pairs.push([players[a], players[b]]);
                     n_columns + pairs.len() - 1
                 }
-                ref single => single[0],
+                ref single => players[single[0]],
             };
             players.extend(std::iter::repeat_n(player, group.width()));
         }
         let values = shap::explain_players(&self.extended(x)?, &players, offsets, terms)?;
-        Ok(values.sharing_last(&pairs))
+        Ok(CompactShapValues { values: values.sharing_last(&pairs), columns, width })
     }
 
     /// For the `Validate` of a model with `n_columns` inputs.

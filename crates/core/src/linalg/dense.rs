@@ -10,6 +10,7 @@ pub fn zeros(nrows: usize, ncols: usize) -> Result<Mat<f64>> {
     let mut zeros = Mat::new();
     let no_memory = |_| Error::OutOfMemory { bytes: bytes_of(1, nrows, ncols) };
     zeros.try_reserve(nrows, ncols).map_err(no_memory)?;
+    crate::memory::advise_huge_pages(zeros.as_ptr(), nrows * ncols);
     zeros.resize_with(nrows, ncols, |_, _| 0.0);
     Ok(zeros)
 }

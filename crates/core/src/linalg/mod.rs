@@ -5,10 +5,12 @@
 
 mod cholesky;
 mod dense;
+mod eigen;
 mod gram;
 mod jacobi;
 mod matvec;
 mod scatter;
+mod sparse_gram;
 mod triangle;
 
 pub use cholesky::Cholesky;
@@ -16,6 +18,7 @@ pub use dense::{
     as_rows, ensure_matrices, gram, mirror_lower, multiply, pack_lower, plus, product,
     product_in_parallel, unpack_lower, zeros,
 };
+pub use eigen::Eigen;
 pub use faer;
 pub use gram::{Gram, Vectorized};
 pub use jacobi::{RightSvd, graded_svd};

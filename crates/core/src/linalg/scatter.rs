@@ -4,8 +4,12 @@ use faer::Mat;
 
 use super::dense::mirror_lower;
 use super::gram::{Gram, Vectorized};
-use crate::moments::{Mean, Table};
+use crate::moments::{Centre, CentredSparse, Mean, Moments, Table};
 use crate::{Monitor, Result, blocks};
+
+/// A pair of stored values costs about as much as 36 pairs of a dense tile. So the sparse product is
+/// the faster if fewer than one value in this many is stored.
+const SPARSE_FROM: usize = 6;
 
 /// S = Σw(x − mean)(x − mean)ᵀ, which is Σw times the covariance matrix.
 ///
@@ -29,6 +33,18 @@ impl Scatter {
     /// The scatter with its products summed in `T`. The caller judges the result.
     pub fn unchecked<T: Vectorized>(table: &Table, monitor: &Monitor) -> Result<Self> {
         let width = table.width();
+        table.x.check_covariance_fits()?;
+        if let Some(x) = table.x.sparse()
+            && x.n_stored() < table.x.nrows() * width / SPARSE_FROM
+        {
+            let moments = Moments::unchecked(table, monitor)?;
+            let centred =
+                CentredSparse::new(x, table.targets, Centre::new(&moments, table.x.ncols(), true))?;
+            let root_weight = |i, _| table.weights.get(i).sqrt();
+            let mut matrix = centred.gram(&[&Vec::from_iter(0..width)], root_weight, monitor)?;
+            mirror_lower(&mut matrix);
+            return Ok(Self { mean: moments.mean, matrix });
+        }
         // A tile stays in cache while it is centred and multiplied.
         let tile_len =
             blocks::rows_for(1 << 13, width).max(if width < 256 { 128 } else { 256 }) - 1;

@@ -11,7 +11,8 @@ use crate::frame::Frame;
 /// That is an nalgebra matrix or view, a slice, array or `Vec` of rows, a [`Matrix`], or, with the
 /// `ndarray` feature, an ndarray array or view. Values are copied only if neither rows nor columns
 /// are adjacent in memory. A [`Frame`] is one too, whatever its columns hold, and
-/// so are record batches with the `arrow` feature.
+/// so are record batches with the `arrow` feature, and [sparse](crate::sparse) tables: those of the
+/// crates of the same names with the features `nalgebra-sparse` and `sprs`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a table of `f32` or `f64`",
     label = "this must hold rows, as `&[[1.0, 2.0], [3.0, 4.0]]` does",

@@ -1,6 +1,6 @@
 //! Holding later input against the columns of a fit.
 
-use super::{Float, Matrix, Schema};
+use super::{ColumnKind, Float, Matrix, Schema, SparseVector};
 use crate::{Error, Result, blocks};
 
 impl Schema {
@@ -85,6 +85,13 @@ impl Schema {
             return Ok(());
         }
         self.category_columns().try_for_each(|j| self.check_code(row[j].into(), 0, j))
+    }
+
+    /// The same for a sparse row.
+    pub(crate) fn check_sparse_codes(&self, row: SparseVector) -> Result<()> {
+        let is_code = |&(j, _): &(usize, f64)| self.kinds()[j] == ColumnKind::Category;
+        let mut codes = row.iter().take_while(|_| self.has_categories()).filter(is_code);
+        codes.try_for_each(|(j, value)| self.check_code(value, 0, j))
     }
 
     #[inline]

@@ -1,15 +1,19 @@
-//! Borrowed input: one view of `f32` or `f64` values by rows or by columns, or of a frame's columns.
+//! Borrowed input: one view of `f32` or `f64` values by rows or by columns, dense or
+//! [sparse](crate::sparse), or of a frame's columns.
 //!
 //! [`Matrix`] is not generic, so a model is compiled once, in its own crate. Models read it a block
 //! at a time, in the type and order that suit them; a block that already lies so is not copied.
 
 mod array;
 mod columnar;
+mod compressed;
 mod convert;
 mod float;
 mod lanes;
 mod matching;
 mod schema;
+mod sparse;
+mod sparse_vector;
 mod values;
 
 use std::borrow::Cow;
@@ -20,10 +24,16 @@ use std::sync::Arc;
 #[doc(hidden)]
 pub use array::{Array, Numbers, Primitive, Validity};
 use columnar::Columnar;
+#[doc(hidden)]
+pub use compressed::Compressed;
 pub use convert::AsMatrix;
 pub use float::Float;
 use lanes::{Dense, Lanes};
 pub use schema::{ColumnKind, Schema};
+#[doc(hidden)]
+pub use sparse::Sparse;
+#[doc(hidden)]
+pub use sparse_vector::SparseVector;
 pub use values::Missing;
 
 pub use crate::cell::ValueType;
@@ -43,6 +53,7 @@ pub enum Order {
 enum Values<'a> {
     Dense(Dense<'a>),
     Columnar(Columnar<'a>),
+    Sparse(Arc<Sparse<'a>>),
     /// The columns of one matrix, and then those of another.
     SideBySide(Arc<[Matrix<'a>; 2]>),
 }
@@ -137,6 +148,17 @@ impl<'a> Matrix<'a> {
             None => Values::Columnar(Columnar::new(arrays)),
         };
         Self::of_values(values, nrows, ncols, Order::ColumnMajor)
+    }
+
+    /// A sparse table whose `lanes` are rows or columns, as `order` says.
+    #[doc(hidden)]
+    pub fn of_compressed(lanes: Compressed<'a>, order: Order) -> Self {
+        Self::of_sparse(Sparse::new(lanes, order, Vec::new()))
+    }
+
+    fn of_sparse(sparse: Sparse<'a>) -> Self {
+        let ((nrows, ncols), order) = (sparse.shape(), sparse.lanes().1);
+        Self::of_values(Values::Sparse(Arc::new(sparse)), nrows, ncols, order)
     }
 
     /// No rows of `ncols` columns.
@@ -267,8 +289,71 @@ impl<'a> Matrix<'a> {
         match &self.values {
             Values::Dense(dense) => matches!(dense, Dense::F32(_)),
             Values::Columnar(columns) => columns.is_f32,
+            Values::Sparse(sparse) => sparse.lanes().0.is_f32(),
             Values::SideBySide(_) => false,
         }
+    }
+
+    /// Whether only some values are stored, and the others are zero.
+    pub fn is_sparse(&self) -> bool {
+        self.sparse().is_some()
+    }
+
+    /// Its storage, if it is sparse.
+    #[doc(hidden)]
+    pub fn sparse(&self) -> Option<&Sparse<'a>> {
+        if let Values::Sparse(sparse) = &self.values { Some(sparse) } else { None }
+    }
+
+    /// The same, or that of its first columns if others were put [beside](Self::beside) them.
+    #[doc(hidden)]
+    pub fn leading_sparse(&self) -> Option<&Sparse<'a>> {
+        if let Values::SideBySide(parts) = &self.values { parts[0].sparse() } else { self.sparse() }
+    }
+
+    /// The number of values that it holds in memory.
+    pub fn n_stored(&self) -> usize {
+        self.sparse().map_or(self.nrows.saturating_mul(self.ncols), Sparse::n_stored)
+    }
+
+    /// If it is sparse, a copy with no names in which each stored value is `f(column, value)`.
+    ///
+    /// `absent` is empty, or says for each column what a value that is not stored now stands for.
+    #[doc(hidden)]
+    pub fn map_stored(
+        &self,
+        f: impl Fn(usize, f64) -> f64,
+        absent: Vec<f64>,
+    ) -> Result<Option<Matrix<'static>>> {
+        let map = |x: &Sparse| Ok(Matrix::of_sparse(Sparse::new(x.map(f)?, self.order, absent)));
+        self.sparse().map(map).transpose()
+    }
+
+    /// Calls `visit` with each of `rows` as dense values. Sparse rows cost only their stored values.
+    ///
+    /// Fails on a value that `missing` refuses.
+    #[doc(hidden)]
+    pub fn for_each_row(
+        &self,
+        mut rows: Range<usize>,
+        missing: Missing,
+        mut visit: impl FnMut(usize, &[f64]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(sparse) = self.leading_sparse() else {
+            let scratch = &mut Vec::new();
+            return rows.try_for_each(|i| {
+                let row = self.rows(i..i + 1, scratch);
+                missing.check(row, self.ncols, i).and_then(|()| visit(i, row))
+            });
+        };
+        let (stored, edge) = (sparse.rows()?, sparse.shape().1);
+        rows.try_for_each(|i| {
+            missing.check_sparse(stored.lane(i), i)?;
+            stored.lane(i).with_dense((edge, self.ncols - edge), false, |row| {
+                (edge..self.ncols).for_each(|j| row[j] = self.get(i, j));
+                visit(i, row)
+            })
+        })
     }
 
     /// The names of the columns, if given.
@@ -310,6 +395,7 @@ impl<'a> Matrix<'a> {
                 assert!(row < self.nrows);
                 columns.get(row, column)
             }
+            Values::Sparse(sparse) => sparse.get(row, column),
             Values::SideBySide(parts) => match column.checked_sub(parts[0].ncols) {
                 None => parts[0].get(row, column),
                 Some(column) => parts[1].get(row, column),
@@ -355,7 +441,7 @@ impl<'a> Matrix<'a> {
         out: &mut [T],
     ) {
         assert_eq!(out.len(), rows.len() * columns.len());
-        let (lanes, within) = self.as_lanes(rows, columns);
+        let (lanes, within) = self.as_lanes(rows.clone(), columns.clone());
         match (&self.values, order == self.order) {
             _ if out.is_empty() => {}
             (Values::Dense(Dense::F32(values)), true) => values.copy(lanes, within, out),
@@ -364,7 +450,8 @@ impl<'a> Matrix<'a> {
             (Values::Dense(Dense::F32(values)), false) => values.transpose(lanes, within, out),
             (Values::Dense(Dense::F64(values)), false) => values.transpose(lanes, within, out),
             (Values::Columnar(values), false) => values.transpose(lanes, within, out),
-            (Values::SideBySide(parts), _) => copy_side_by_side(parts, within, lanes, order, out),
+            (Values::Sparse(sparse), _) => sparse.copy_block(rows, columns, order, out),
+            (Values::SideBySide(parts), _) => copy_side_by_side(parts, rows, columns, order, out),
         }
     }
 
@@ -381,6 +468,10 @@ impl<'a> Matrix<'a> {
             Values::Columnar(all) => {
                 assert!(rows.end <= self.nrows);
                 Values::Columnar(all.without_first_rows(rows.start))
+            }
+            Values::Sparse(all) => {
+                let Matrix { values, order, nrows, .. } = Matrix::of_sparse(all.slice_rows(rows));
+                return Matrix { order, nrows, ..self.with_values(values) };
             }
             Values::SideBySide(parts) => {
                 Values::SideBySide(Arc::new(parts.each_ref().map(|x| x.slice_rows(rows.clone()))))
@@ -401,7 +492,14 @@ impl<'a> Matrix<'a> {
             kinds: self.kinds().map(|kinds| kinds.to_vec().into()),
             levels: self.levels.clone(),
             types: self.types.to_vec().into(),
-            ..if self.is_f32() { self.gather::<f32>(rows) } else { self.gather::<f64>(rows) }?
+            ..match &self.values {
+                Values::Sparse(sparse) => Matrix::of_sparse(sparse.select_rows(rows)?),
+                Values::SideBySide(parts) if parts[0].is_sparse() => {
+                    parts[0].select_rows(rows)?.beside(parts[1].select_rows(rows)?)
+                }
+                _ if self.is_f32() => self.gather::<f32>(rows)?,
+                _ => self.gather::<f64>(rows)?,
+            }
         })
     }
 
@@ -423,7 +521,7 @@ impl<'a> Matrix<'a> {
 
     /// The same, but it fails if memory runs out.
     pub fn try_to_dmatrix(&self) -> Result<nalgebra::DMatrix<f64>> {
-        let mut copy = memory::zeros(self.nrows * self.ncols)?;
+        let mut copy = memory::zeros(self.nrows.saturating_mul(self.ncols))?;
         self.copy_block(0..self.nrows, 0..self.ncols, Order::ColumnMajor, &mut copy);
         Ok(nalgebra::DMatrix::from_vec(self.nrows, self.ncols, copy))
     }
@@ -458,6 +556,7 @@ fn copy_side_by_side<T: Float>(
 impl fmt::Debug for Matrix<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let float = if self.is_f32() { "f32" } else { "f64" };
-        write!(f, "Matrix({} × {}, {float}, {:?})", self.nrows, self.ncols, self.order)
+        let sparse = if self.is_sparse() { "sparse " } else { "" };
+        write!(f, "Matrix({} × {}, {sparse}{float}, {:?})", self.nrows, self.ncols, self.order)
     }
 }

@@ -1,7 +1,6 @@
 //! The names and kinds of a table's columns, which a model keeps and holds later input against.
 
 use std::collections::HashSet;
-use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::cell::{LevelIndex, LevelMatching, Lookup, Value, ValueType};
 use crate::label::AnyLabel;
 use crate::storage::ensure;
-use crate::{Error, Result};
+use crate::{Cached, Error, Result};
 
 /// What the numbers in a column stand for. NaN is a missing value in either kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +24,8 @@ pub enum ColumnKind {
 #[serde(try_from = "Record", into = "Record")]
 pub struct Schema {
     kinds: Vec<ColumnKind>,
+    /// Kept, so that checking one sparse row does not read all kinds.
+    has_categories: bool,
     names: Option<Vec<String>>,
     pub(super) levels: Option<Arc<[Vec<AnyLabel>]>>,
     /// One for each column, or none.
@@ -35,20 +36,7 @@ pub struct Schema {
 }
 
 /// A [`LevelIndex`] for each column, shared by the copies of a schema.
-#[derive(Clone, Default)]
-struct LevelIndices(Arc<OnceLock<Vec<OnceLock<Box<LevelIndex>>>>>);
-
-impl PartialEq for LevelIndices {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl fmt::Debug for LevelIndices {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("..")
-    }
-}
+type LevelIndices = Arc<Cached<Vec<OnceLock<Box<LevelIndex>>>>>;
 
 /// The stored form. Custom steps of format 1 hold it by position, so no field may be added.
 #[derive(Serialize, Deserialize)]
@@ -139,7 +127,9 @@ impl Schema {
         let listed = levels.as_ref().map_or(kinds.len(), Vec::len);
         ensure(listed == kinds.len(), "it has not one list of levels for each column")?;
         let (levels, indices) = (levels.map(Arc::from), LevelIndices::default());
-        Ok(Self { kinds, names, levels, types: Vec::new(), matching: Vec::new(), indices })
+        let (has_categories, types, matching) =
+            (kinds.contains(&ColumnKind::Category), Vec::new(), Vec::new());
+        Ok(Self { kinds, has_categories, names, levels, types, matching, indices })
     }
 
     /// These columns, with the [`value_type`](Self::value_type) that `type_of` gives each.
@@ -198,7 +188,7 @@ impl Schema {
 
     /// Whether any column is a category.
     pub fn has_categories(&self) -> bool {
-        self.kinds.contains(&ColumnKind::Category)
+        self.has_categories
     }
 
     /// The name of each column, if the table had names.
@@ -233,6 +223,14 @@ impl Schema {
         !self.levels_of(column).is_empty() || self.value_type(column) == Some(ValueType::Text)
     }
 
+    /// Whether numbers can be given as they are: no column has levels, dates or durations.
+    #[doc(hidden)]
+    pub fn is_plain(&self) -> bool {
+        let is_time = |j| matches!(self.value_type(j), Some(ValueType::Date | ValueType::Duration));
+        (self.levels.is_none() && self.types.is_empty())
+            || (0..self.n_columns()).all(|j| !self.has_levels(j) && !is_time(j))
+    }
+
     /// What the levels of `column` were. Where that is not recorded, the levels show it.
     pub(crate) fn level_type(&self, column: usize) -> ValueType {
         self.value_type(column).unwrap_or_else(|| {
@@ -246,8 +244,7 @@ impl Schema {
     /// Looks each of `values` up among the levels of `column`.
     #[doc(hidden)]
     pub fn look_up(&self, column: usize, values: &[Value]) -> Vec<Lookup> {
-        let all =
-            self.indices.0.get_or_init(|| self.kinds.iter().map(|_| OnceLock::new()).collect());
+        let all = self.indices.get_or_init(|| self.kinds.iter().map(|_| OnceLock::new()).collect());
         let (index, levels) = (all[column].get_or_init(Box::default), self.levels_of(column));
         let (level_type, matching) = (self.level_type(column), self.matching(column));
         values.iter().map(|value| index.find(levels, level_type, matching, value)).collect()

@@ -1,6 +1,6 @@
 //! Checks of the values in a matrix.
 
-use super::{ColumnKind, Float, Matrix};
+use super::{ColumnKind, Float, Matrix, SparseVector, Values};
 use crate::simd::vectorized;
 use crate::{Error, Result, blocks};
 
@@ -15,7 +15,7 @@ pub enum Missing {
 
 impl Missing {
     #[inline(always)]
-    fn refuses(self, value: f64) -> bool {
+    pub(super) fn refuses(self, value: f64) -> bool {
         value.is_infinite() | (value.is_nan() & (self == Self::Refused))
     }
 
@@ -31,6 +31,15 @@ impl Missing {
             Error::input("x has infinity").with_remedy("replace it with a finite value")
         };
         Err(error.at_row(first_row + at / ncols).at_column(at % ncols))
+    }
+
+    /// Checks the stored values of row number `row`.
+    #[doc(hidden)]
+    pub fn check_sparse(self, values: SparseVector, row: usize) -> Result<()> {
+        let Some((column, value)) = values.iter().find(|&(_, value)| self.refuses(value)) else {
+            return Ok(());
+        };
+        self.check(&[value], 1, row).map_err(|error| error.at_column(column))
     }
 
     fn refuses_any<T: Float>(self, values: &[T]) -> bool {
@@ -78,8 +87,39 @@ impl Matrix<'_> {
     /// This reads all of `x`. A model whose own first pass turns such a value into a sum that is
     /// not finite need only call it then.
     pub fn check_values(&self, missing: Missing) -> Result<()> {
-        if self.is_f32() { self.scan::<f32>(missing) } else { self.scan::<f64>(missing) }
-            .map_err(|error| error.with_column_names(self.names()))
+        let checked = match &self.values {
+            Values::Sparse(sparse) => sparse.check_values(missing),
+            Values::SideBySide(parts) if parts[0].is_sparse() => {
+                parts.iter().try_for_each(|part| part.check_values(missing))
+            }
+            _ if self.is_f32() => self.scan::<f32>(missing),
+            _ => self.scan::<f64>(missing),
+        };
+        checked.map_err(|error| error.with_column_names(self.names()))
+    }
+
+    /// Requires that it is not both sparse and so wide that its covariance would dwarf it.
+    #[doc(hidden)]
+    pub fn check_covariance_fits(&self) -> Result<()> {
+        /// The covariance then takes 800 MB.
+        const MAX_COLUMNS: usize = 10_000;
+        if !self.is_sparse() || self.ncols <= MAX_COLUMNS {
+            return Ok(());
+        }
+        let problem = format!(
+            "this needs the full covariance of the {} columns of a sparse x, and the limit is {MAX_COLUMNS}",
+            self.ncols
+        );
+        Err(Error::input(problem).with_remedy("keep fewer columns"))
+    }
+
+    /// Requires it to be dense, for `method`, which would need every value in memory.
+    pub fn check_dense(&self, method: &str) -> Result<()> {
+        if !self.is_sparse() {
+            return Ok(());
+        }
+        Err(Error::input(format!("{method} takes no sparse x"))
+            .with_remedy("reduce it with TruncatedSVD first, or make it dense"))
     }
 
     fn scan<T: Float>(&self, missing: Missing) -> Result<()> {

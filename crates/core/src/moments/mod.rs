@@ -11,11 +11,17 @@
 //! The last term is the product of one more row, √(W_a W_b / (W_a + W_b)) δ, with itself. So a
 //! table's centred tiles, with one such row each, stand in for the whole centred table, which is
 //! never formed. Variances, Gram matrices and QR factors are all made from these tiles.
+//!
+//! A sparse table has its own ways to the same accuracy: `sparse` for the moments, and `implicit` for
+//! products.
 
+mod implicit;
 mod mean;
+mod sparse;
 mod tiles;
 mod variance;
 
+pub use implicit::{Centre, CentredSparse, column_totals};
 pub use mean::Mean;
 pub use tiles::Table;
 pub(crate) use tiles::{SMALLEST_SQUARES, underflow};

@@ -168,6 +168,10 @@ impl<'a> Table<'a> {
             (0..squares.len()).filter(|&j| squares[j] < SMALLEST_SQUARES).collect();
         let mut rows = (0..self.x.nrows()).filter(|&i| self.weights.get(i) > 0.0);
         let mut underflowed = Vec::new();
+        if let Some(x) = self.x.sparse() {
+            let features: Vec<usize> = seemingly_constant.extract_if(.., |j| *j < p).collect();
+            underflowed = self.varying_sparse_columns(x, &features)?;
+        }
         if let Some(first) = rows.next().filter(|_| !seemingly_constant.is_empty()) {
             for i in rows {
                 underflowed.extend(

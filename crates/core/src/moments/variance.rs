@@ -28,7 +28,10 @@ impl Moments {
     }
 
     /// The same pass, without the check for overflow and underflow.
-    pub(crate) fn unchecked(table: &Table, monitor: &Monitor) -> Result<Self> {
+    pub fn unchecked(table: &Table, monitor: &Monitor) -> Result<Self> {
+        if let Some(x) = table.x.sparse() {
+            return Self::of_sparse(table, x, monitor);
+        }
         let width = table.width();
         let tile_len = blocks::rows_for(1 << 14, width).max(16);
         let block = |rows| {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::label::{AnyLabel, Class, Label};
-use crate::matrix::{AsMatrix, Float, Matrix, Missing, Schema};
+use crate::matrix::{AsMatrix, Float, Matrix, Missing, Order, Schema, Sparse};
 use crate::moments::Table;
 use crate::simd::vectorized;
 use crate::{Error, Result, Weights, blocks, check, random};
@@ -175,19 +175,20 @@ impl<'a> BatchView<'a> {
         let labels: Vec<u64> = labels.iter().map(|label| of_text(label.to_string())).collect();
         let keys: Vec<u64> = (0..x.ncols()).map(|j| random::hash(0, &[j as u64]) | 1).collect();
         let block = |rows: Range<usize>| {
-            let scratch = &mut Vec::new();
-            let values = x.rows::<f64>(rows.clone(), scratch).chunks_exact(x.ncols());
+            let (scratch, stored) = (&mut Vec::new(), x.sparse().map(Sparse::rows).transpose()?);
+            let width = if stored.is_some() { 0 } else { x.ncols() };
+            let values = x.block::<f64>(rows.clone(), 0..width, Order::RowMajor, scratch);
             Ok(vectorized(
                 #[inline(always)]
                 || {
                     let mut sum = 0u64;
-                    for (i, row) in rows.zip(values) {
+                    for (at, i) in rows.enumerate() {
                         let mut row_hash = if is_ordered { i as u64 } else { 0 };
-                        for (value, key) in row.iter().zip(&keys) {
-                            // In a product, a high bit affects no lower one. So the high half is
-                            // first folded into the low half.
-                            let bits = value.to_bits() ^ (value.to_bits() >> 32);
-                            row_hash = row_hash.wrapping_add(bits.wrapping_mul(*key));
+                        for (&value, &key) in values[at * width..][..width].iter().zip(&keys) {
+                            row_hash = row_hash.wrapping_add(keyed(value, key));
+                        }
+                        for (j, value) in stored.iter().flat_map(|rows| rows.lane(i).iter()) {
+                            row_hash = row_hash.wrapping_add(keyed(value, keys[j]));
                         }
                         for column in targets.iter().chain(weights) {
                             row_hash = random::hash(row_hash, &[]) ^ column[i].to_bits();
@@ -203,10 +204,17 @@ impl<'a> BatchView<'a> {
         if x.nrows() == 0 {
             return Ok(0);
         }
-        let block_len = blocks::rows_for(1 << 15, x.ncols());
+        let block_len = blocks::rows_for(1 << 15, x.n_stored() / x.nrows());
         let sum = blocks::summarise(x.nrows(), block_len, block, u64::wrapping_add)?;
         Ok((sum ^ of_text(format!("{:?}", x.names()))) as u32)
     }
+}
+
+/// A value's term in a checksum, which is 0 for a zero.
+#[inline(always)]
+fn keyed(value: f64, key: u64) -> u64 {
+    // In a product, a high bit affects no lower one. So the high half is first folded into the low half.
+    (value.to_bits() ^ (value.to_bits() >> 32)).wrapping_mul(key)
 }
 
 /// The columns that all batches must share.

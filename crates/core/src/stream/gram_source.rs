@@ -1,30 +1,48 @@
 //! The centred Gram matrix and its QR factor, from rows in memory or from a summary.
 
+use super::implicit_gram::ImplicitGram;
 use super::table::TableSummary;
 use crate::linalg::faer::Mat;
 use crate::linalg::{Scatter, Triangle, gram};
 use crate::matrix::Schema;
 use crate::moments::Table;
-use crate::{Monitor, Result};
+use crate::{Error, Monitor, Result};
 
 /// The usual allowance for rounding covers a chain of this many updates.
 const COVERED_MERGE_DEPTH: f64 = 256.0;
 
 /// For implementors: where a solver gets centred products from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum GramSource<'a> {
     /// Rows in memory, which each product reads again.
     InMemory(&'a Table<'a>),
     /// Rows of which only a summary is left.
     Summary(&'a TableSummary),
+    /// Sparse rows, anywhere, that give products with S but not S itself.
+    #[doc(hidden)]
+    Implicit(&'a ImplicitGram<'a>),
 }
 
 impl GramSource<'_> {
+    /// Calls `work` with these rows, which it gets as [`Implicit`](Self::Implicit) if they suit that.
+    #[doc(hidden)]
+    pub fn implicit_if_sparse<R>(
+        self,
+        is_centred: bool,
+        monitor: &Monitor,
+        work: impl FnOnce(GramSource) -> Result<R>,
+    ) -> Result<R> {
+        let Self::InMemory(table) = self else { return work(self) };
+        let implicit = ImplicitGram::of(table, is_centred, monitor)?;
+        work(implicit.as_ref().map_or(self, GramSource::Implicit))
+    }
+
     /// The features. Fails if one is a category, or if there are no rows.
     pub fn schema(self) -> Result<Schema> {
         match self {
             Self::InMemory(table) => table.x.check_numbers().and_then(|()| table.x.schema()),
             Self::Summary(summary) => summary.columns().schema().cloned(),
+            Self::Implicit(gram) => Ok(gram.schema.clone()),
         }
     }
 
@@ -33,6 +51,7 @@ impl GramSource<'_> {
         match self {
             Self::InMemory(table) => table.targets.len(),
             Self::Summary(summary) => summary.columns().n_targets(),
+            Self::Implicit(gram) => gram.width() - gram.schema.n_columns(),
         }
     }
 
@@ -41,6 +60,7 @@ impl GramSource<'_> {
         match self {
             Self::InMemory(table) => table.weights.n_positive(),
             Self::Summary(summary) => summary.columns().n_rows(),
+            Self::Implicit(gram) => gram.n_rows,
         }
     }
 
@@ -49,6 +69,7 @@ impl GramSource<'_> {
         match self {
             Self::InMemory(table) => table.weights.total(),
             Self::Summary(summary) => summary.columns().total_weight(),
+            Self::Implicit(gram) => gram.moments.mean.weight(),
         }
     }
 
@@ -58,7 +79,7 @@ impl GramSource<'_> {
     /// must allow for it, or a collinear column would look independent.
     pub fn rounding_error_factor(self) -> f64 {
         match self {
-            Self::InMemory(_) => 1.0,
+            Self::InMemory(_) | Self::Implicit(_) => 1.0,
             Self::Summary(summary) => {
                 (summary.merge_depth() as f64 / COVERED_MERGE_DEPTH).sqrt().max(1.0)
             }
@@ -75,6 +96,7 @@ impl GramSource<'_> {
                 mean: summary.mean()?,
                 matrix: gram(summary.factor().as_ref(), monitor)?,
             }),
+            Self::Implicit(_) => Err(no_matrix()),
         }
     }
 
@@ -83,6 +105,11 @@ impl GramSource<'_> {
         match self {
             Self::InMemory(table) => Triangle::of(table, monitor).map(|triangle| triangle.factor),
             Self::Summary(summary) => Ok(summary.factor()),
+            Self::Implicit(_) => Err(no_matrix()),
         }
     }
+}
+
+fn no_matrix() -> Error {
+    Error::input("this needs the full covariance of x, which is too wide and sparse for one")
 }

@@ -19,6 +19,8 @@ mod fit;
 mod format1;
 #[cfg(feature = "linalg")]
 mod gram_source;
+#[cfg(feature = "linalg")]
+mod implicit_gram;
 pub mod message;
 pub mod remote;
 mod request;
@@ -31,6 +33,11 @@ pub use columns::{ColumnSummary, SummariseColumns};
 pub use fit::FitBatches;
 #[cfg(feature = "linalg")]
 pub use gram_source::GramSource;
+#[cfg(feature = "linalg")]
+pub use implicit_gram::GramRequest;
+#[cfg(feature = "linalg")]
+#[doc(hidden)]
+pub use implicit_gram::{GramResponse, ImplicitGram, StreamedGram};
 pub use request::{Merge, Request};
 pub use source::BatchSource;
 #[cfg(feature = "linalg")]

@@ -98,7 +98,7 @@ impl TableSummary {
         let (n, width) = (table.x.nrows(), table.width());
         if width > MAX_WIDTH {
             return Err(Error::input(format!(
-                "x and y have {width} columns, and a summary holds at most {MAX_WIDTH}; fit so wide a table in memory"
+                "x and y have {width} columns, and a summary holds at most {MAX_WIDTH}; fit so wide a table in memory, or from sparse batches that can be read again"
             )));
         }
         if n <= 2 * width {

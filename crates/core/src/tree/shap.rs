@@ -24,6 +24,7 @@ use super::leaves::LeafValues;
 use super::split::Split;
 use crate::matrix::{Matrix, Missing};
 use crate::simd::vectorized;
+use crate::sparse::SparseRows;
 use crate::{Monitor, Result, blocks, memory};
 
 /// The rows that walk a tree together, one in each lane of a vector.
@@ -85,6 +86,43 @@ impl ShapValues {
         }
         self.values.truncate(n_lists * (kept + 1));
         Self { n_features: kept, ..self }
+    }
+}
+
+/// The SHAP values of some columns, where those of the others are 0.
+#[doc(hidden)]
+pub struct CompactShapValues {
+    pub(crate) values: ShapValues,
+    /// The rising columns, and the number of all.
+    pub(crate) columns: Vec<usize>,
+    pub(crate) width: usize,
+}
+
+impl CompactShapValues {
+    /// For each row and output, each column or the base value's place with its value, unless that is 0.
+    fn lists(&self) -> impl Iterator<Item = impl Iterator<Item = (usize, f64)>> {
+        self.values.values.chunks_exact(self.columns.len() + 1).map(|list| {
+            let places = self.columns.iter().copied().chain([self.width]);
+            places.zip(list.iter().copied()).filter(|entry| entry.1 != 0.0)
+        })
+    }
+
+    /// Those of all columns.
+    pub fn dense(self) -> Result<ShapValues> {
+        if self.columns.len() == self.width {
+            return Ok(self.values);
+        }
+        let mut values = memory::zeros(self.lists().count().saturating_mul(self.width + 1))?;
+        for (out, list) in values.chunks_exact_mut(self.width + 1).zip(self.lists()) {
+            list.for_each(|(place, value)| out[place] = value);
+        }
+        Ok(ShapValues { values, n_features: self.width, ..self.values })
+    }
+
+    /// A row for each list of [`ShapValues::of`], in order.
+    pub fn sparse(self) -> Result<SparseRows> {
+        let mut rows = SparseRows::new(self.width + 1);
+        self.lists().try_for_each(|list| rows.push_row(list)).map(|()| rows)
     }
 }
 

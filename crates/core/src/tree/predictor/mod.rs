@@ -8,6 +8,7 @@
 //! |---|---|---|
 //! | Boosted, small, with no categories | 64 or more | `quickscorer.rs`: every split, tested on 256 rows at once |
 //! | Boosted | Any | `vpred.rs`: predicated walks, interleaved, through a compiled copy of the trees |
+//! | Any | Sparse | `in_place.rs`, a row at a time, as that reads only the values that splits test |
 //! | A forest's, too large to copy | Any | `in_place.rs`: interleaved walks through the trees' own nodes |
 
 mod ensemble;
@@ -21,8 +22,8 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::OnceLock;
 
-use ensemble::BoostedTrees;
 pub use ensemble::{Boosted, Preprocessing, TreeEnsemble};
+use ensemble::{BoostedTrees, add_in_f32, add_in_f64};
 pub use eytzinger::EytzingerIndex;
 use in_place::RowBlock;
 use quickscorer::QuickScorer;
@@ -74,8 +75,29 @@ impl<E: TreeEnsemble> Predictor<E> {
         }
     }
 
+    /// The same for one row of very many values, of which it reads only those that its splits test.
+    pub fn add_wide_row(&self, row: &[f64], out: &mut [f64]) {
+        let Some(boosted) = self.boosted() else {
+            return in_place::add_row(&self.ensemble, row, out);
+        };
+        let trees = BoostedTrees { ensemble: &self.ensemble, boosted };
+        let add = if boosted.sums_in_f32 { add_in_f32 } else { add_in_f64 };
+        let value = |column: usize| trees.preprocessing(column).apply(row[column]);
+        in_place::visit_row(&self.ensemble, value, |tree, leaf| {
+            let sum = &mut out[tree / boosted.trees_per_output % self.n_outputs()];
+            *sum = add(*sum, leaf[0]);
+        });
+    }
+
     /// The same for the given `rows` of `x`. Fails if they hold infinity.
     pub fn add_block(&self, x: &Matrix, rows: Range<usize>, out: &mut [f64]) -> Result<()> {
+        if x.leading_sparse().is_some() {
+            let (first, width) = (rows.start, self.n_outputs());
+            return x.for_each_row(rows, Missing::Allowed, |i, row| {
+                self.add_wide_row(row, &mut out[(i - first) * width..][..width]);
+                Ok(())
+            });
+        }
         if rows.len() < MIN_BLOCK_ROWS || self.boosted().is_some() {
             let scratch = &mut Vec::new();
             let values = x.rows(rows.clone(), scratch);
@@ -89,7 +111,7 @@ impl<E: TreeEnsemble> Predictor<E> {
 
     /// Calls `visit(tree, row, node, values)` with each leaf for which `is_chosen(tree, row)`.
     ///
-    /// It goes tree after tree, and counts rows from the start of `rows`. It applies no
+    /// A row meets the trees in their order. It counts rows from the start of `rows`. It applies no
     /// [`Preprocessing`]. Fails if the rows hold infinity.
     pub fn visit_leaves(
         &self,
@@ -98,6 +120,16 @@ impl<E: TreeEnsemble> Predictor<E> {
         is_chosen: impl Fn(usize, usize) -> bool,
         mut visit: impl FnMut(usize, usize, usize, LeafValues),
     ) -> Result<()> {
+        if x.leading_sparse().is_some() {
+            let first = rows.start;
+            return x.for_each_row(rows, Missing::Allowed, |i, row| {
+                for tree in (0..self.n_trees()).filter(|&tree| is_chosen(tree, i - first)) {
+                    let (node, leaf) = self.tree(tree).leaf(row);
+                    visit(tree, i - first, node, leaf);
+                }
+                Monitor::poll_thread()
+            });
+        }
         let block = &mut RowBlock::new(x, rows.clone())?;
         for tree in 0..self.n_trees() {
             Monitor::poll_thread()?;

@@ -7,7 +7,7 @@ use tuidao_core::metrics::*;
 
 #[test]
 fn scikit_learn_agrees() {
-    let reference = Reference::new(include_str!("reference/values.json"));
+    let reference = Reference::new(include_str!("../reference/values.json"));
     let check = |name: &str, found: &[f64]| {
         assert_close(found, &reference.at(&format!("/{name}")), 1e-13, name)
     };
@@ -67,7 +67,7 @@ fn the_roc_curve_steps_once_for_tied_scores() {
 
 #[test]
 fn merged_batches_score_as_all_rows_do() {
-    let reference = Reference::new(include_str!("reference/values.json"));
+    let reference = Reference::new(include_str!("../reference/values.json"));
     let [w, truth, fitted, y, guess, p] =
         ["/w", "/number/0", "/number/1", "/y", "/guess", "/probabilities"]
             .map(|at| reference.at(at));

@@ -155,5 +155,10 @@ fn a_column_and_its_statistics_are_one_player() {
     let found = features.shap_values(x.slice_rows(0..2), &[0.0], [term]).unwrap();
     // No player gives 1, the category 4, the pair 2, and both 8.
     let (category, pair) = (((4.0 - 1.0) + (8.0 - 2.0)) / 2.0, ((2.0 - 1.0) + (8.0 - 4.0)) / 2.0);
-    assert_close(found.of(1, 0), &[category, 0.0, pair / 2.0, pair / 2.0, 1.0], 1e-12, "SHAP");
+    assert_close(
+        found.dense().unwrap().of(1, 0),
+        &[category, 0.0, pair / 2.0, pair / 2.0, 1.0],
+        1e-12,
+        "SHAP",
+    );
 }

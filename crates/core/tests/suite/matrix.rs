@@ -81,3 +81,48 @@ fn a_schema_keeps_levels_and_refuses_other_codes() {
     assert_eq!(schema.levels().unwrap()[0][1], AnyLabel::Integer(9));
     assert_error(schema.check_matches(&coded([9, 7]).unwrap()), &["column 0", "levels"]);
 }
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn sparse_arrays_have_scipys_meaning(
+        rows in prop::collection::vec(prop::collection::vec((0..7i64, -2..3i8), 0..9), 1..8),
+        from: (usize, usize),
+    ) {
+        let (n, mut indptr) = (rows.len(), vec![0]);
+        let mut expected = DMatrix::zeros(n, 7);
+        for (i, row) in rows.iter().enumerate() {
+            row.iter().for_each(|&(j, value)| expected[(i, j as usize)] += f64::from(value));
+            indptr.push(indptr[i] + row.len());
+        }
+        let (indices, values): (Vec<i64>, Vec<f32>) =
+            rows.concat().into_iter().map(|(j, value)| (j, f32::from(value))).unzip();
+        check_blocks(Matrix::from_csr(&indptr, &indices, &values, n, 7).unwrap(), &expected, from);
+        let by_columns = Matrix::from_csc(&indptr, &indices, &values, 7, n).unwrap();
+        check_blocks(by_columns, &expected.transpose(), from);
+    }
+}
+
+#[test]
+fn unsound_sparse_arrays_are_refused() {
+    let values = [1.0, 2.0];
+    assert_error(Matrix::from_csr(&[0, 1, 2], &[0, 3], &values, 2, 3), &["row 1", "index 3"]);
+    assert_error(Matrix::from_csr(&[0, 1, 2], &[-1, 0], &values, 2, 3), &["row 0", "index -1"]);
+    assert_error(Matrix::from_csc(&[0, 2], &[0, 1i64 << 32], &values, 3, 1), &["column 0"]);
+    assert_error(Matrix::from_csr(&[0, 2, 1], &[0, 1], &values, 2, 3), &["indptr must rise"]);
+    assert_error(Matrix::from_csr(&[0, 1, 3], &[0, 1], &values, 2, 3), &["indptr must rise"]);
+    assert_error(Matrix::from_csr(&[0, 2], &[0, 1], &values, 2, 3), &["2 rows need"]);
+    assert_error(Matrix::from_csr(&[0, 1], &[0], &values, 1, 3), &["1 indices", "2 values"]);
+}
+
+#[cfg(all(feature = "sprs", feature = "nalgebra-sparse"))]
+#[test]
+fn other_crates_sparse_matrices_are_read() {
+    let expected = DMatrix::from_row_slice(2, 3, &[0.0, 1.0, 0.0, 2.0, 0.0, 3.0]);
+    let rows = sprs::CsMat::new((2, 3), vec![0usize, 1, 3], vec![1, 0, 2], vec![1.0, 2.0, 3.0]);
+    check_blocks(rows.to_csc(), &expected, (0, 1));
+    check_blocks(rows.slice_outer(1..2), &expected.rows(1, 1).into_owned(), (0, 0));
+    check_blocks(nalgebra_sparse::CsrMatrix::from(&expected), &expected, (1, 0));
+    check_blocks(nalgebra_sparse::CscMatrix::from(&expected), &expected, (0, 0));
+}
