@@ -2,9 +2,13 @@
 //!
 //! Evaluated as written, it cancels on timestamps: b and xᵀβ are both huge, and z is their small
 //! difference. So it is kept as z = z(centre) + (x − centre)ᵀβ, around the mean of the training rows.
+//! A sparse row cannot be centred, so it gets b + xᵀβ in twice the precision.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::Cached;
+use tuidao_core::matrix::SparseVector;
 use tuidao_core::moments::Mean;
+use tuidao_core::simd::vectorized;
 use tuidao_core::storage::{array, ensure_finite};
 
 use crate::double_double::DoubleDouble;
@@ -19,20 +23,27 @@ pub(crate) struct Affine {
     pub centred_intercept: f64,
     /// b, which is z at the origin.
     pub intercept: f64,
+    /// b in twice the precision. It is found by the first sparse row, once the model is fitted.
+    #[serde(skip)]
+    pub exact_intercept: Cached<DoubleDouble>,
 }
 
 impl Affine {
+    pub fn new(centre: Vec<f64>, coef: Vec<f64>, centred_intercept: f64, intercept: f64) -> Self {
+        Self { centre, coef, centred_intercept, intercept, exact_intercept: Cached::default() }
+    }
+
     /// The function with b = 0.
     pub fn through_origin(centre: &[f64], coef: Vec<f64>) -> Self {
         let centred_intercept = DoubleDouble::dot(centre, &coef).rounded();
-        Self { centre: centre.to_vec(), coef, centred_intercept, intercept: 0.0 }
+        Self::new(centre.to_vec(), coef, centred_intercept, 0.0)
     }
 
     /// The function that takes the value `centred_intercept` at `centre`.
     pub fn through(centre: &[f64], centred_intercept: f64, coef: Vec<f64>) -> Self {
         let intercept =
             (DoubleDouble::from(centred_intercept) - DoubleDouble::dot(centre, &coef)).rounded();
-        Self { centre: centre.to_vec(), coef, centred_intercept, intercept }
+        Self::new(centre.to_vec(), coef, centred_intercept, intercept)
     }
 
     /// The function that is `value` everywhere.
@@ -54,18 +65,19 @@ impl Affine {
 
     /// This function plus `factor` times `other`, which has the same centre.
     pub fn plus(&self, factor: f64, other: &Self) -> Self {
-        Self {
-            centre: self.centre.clone(),
-            coef: self.coef.iter().zip(&other.coef).map(|(a, b)| a + factor * b).collect(),
-            centred_intercept: self.centred_intercept + factor * other.centred_intercept,
-            intercept: self.intercept + factor * other.intercept,
-        }
+        Self::new(
+            self.centre.clone(),
+            self.coef.iter().zip(&other.coef).map(|(a, b)| a + factor * b).collect(),
+            self.centred_intercept + factor * other.centred_intercept,
+            self.intercept + factor * other.intercept,
+        )
     }
 
     /// Adds a constant to z.
     pub fn add_constant(&mut self, constant: f64) {
         self.centred_intercept += constant;
         self.intercept += constant;
+        self.exact_intercept = Cached::default();
     }
 
     /// z for one row. The order of the sum is fixed, so every processor gives the same bits.
@@ -84,6 +96,26 @@ impl Affine {
         let rest =
             x_rest.iter().zip(centre_rest).zip(coef_rest).map(|((x, c), coef)| (x - c) * coef);
         self.centred_intercept + (sums.iter().sum::<f64>() + rest.sum::<f64>())
+    }
+
+    /// z for one sparse row.
+    pub fn at_sparse(&self, row: SparseVector) -> f64 {
+        let mut z = *self.exact_intercept.get_or_init(|| {
+            // Without an intercept, `centred_intercept` is a rounded product, and b is exactly 0.
+            let exact = DoubleDouble::from(self.centred_intercept)
+                - DoubleDouble::dot(&self.centre, &self.coef);
+            if self.intercept == 0.0 { DoubleDouble::default() } else { exact }
+        });
+        vectorized(
+            #[inline(always)]
+            || {
+                row.for_each(
+                    #[inline(always)]
+                    |j, x| z = z + DoubleDouble::product(x, self.coef[j]),
+                );
+            },
+        );
+        z.rounded()
     }
 
     pub fn validate(&self, n_features: usize) -> Result<(), String> {

@@ -5,6 +5,7 @@
 //!
 //! A loss of the scores has the gradient Σᵢ (∂ℓ/∂zᵢ) x̃ᵢ, so one pass serves all: take a tile of rows,
 //! compute its scores, turn them into derivatives, and multiply back while the tile is in cache.
+//! A sparse table takes the two products whole, and is centred implicitly.
 
 use std::ops::Range;
 
@@ -12,8 +13,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
 use tuidao_core::linalg::{self, add_combination, add_dots, as_rows, plus};
-use tuidao_core::matrix::{Float, Matrix, Order};
-use tuidao_core::moments::Moments;
+use tuidao_core::matrix::{Float, Matrix, Order, Sparse};
+use tuidao_core::moments::{Centre, CentredSparse, Moments, column_totals};
 use tuidao_core::simd::dot;
 use tuidao_core::{Monitor, Result, blocks, memory};
 
@@ -113,6 +114,9 @@ impl Design {
         out: &mut [f64],
         differentiate: impl Fn(Range<usize>, &mut [f64], &mut [f64]) -> f64 + Sync,
     ) -> Result<f64> {
+        if let Some(x) = x.sparse() {
+            return self.sparse_pass(&self.centred(x)?, monitor, theta, cache, out, differentiate);
+        }
         let (n, p, k) = (x.nrows(), x.ncols(), theta.len() / self.width());
         let groups: Vec<Vec<f64>> =
             theta.chunks(self.width()).map(|group| self.slopes(group)).collect();
@@ -159,6 +163,64 @@ impl Design {
             }
         }
         Ok(total)
+    }
+
+    /// The sparse `x` less the centre.
+    pub fn centred<'x>(&self, x: &'x Sparse) -> Result<CentredSparse<'x>> {
+        // A feature that takes no part needs no care.
+        let scale = |j: usize| self.inverse_scales[j].recip();
+        CentredSparse::new(x, &[], Centre::with_scales(self.centre.clone(), scale))
+    }
+
+    /// A [`pass`](Self::pass) over rows that are [`centred`](Self::centred).
+    pub fn sparse_pass(
+        &self,
+        x: &CentredSparse,
+        monitor: &Monitor,
+        theta: &[f64],
+        cache: &mut [f64],
+        out: &mut [f64],
+        differentiate: impl Fn(Range<usize>, &mut [f64], &mut [f64]) -> f64 + Sync,
+    ) -> Result<f64> {
+        let (p, k) = (self.centre.len(), theta.len() / self.width());
+        let mut slopes = memory::zeros((p + 1) * k)?;
+        for (score, group) in theta.chunks(p + 1).enumerate() {
+            for (slopes, (theta, scale)) in
+                slopes.chunks_exact_mut(k).zip(group.iter().zip(&self.inverse_scales))
+            {
+                slopes[score] = theta * scale;
+            }
+        }
+        let (slopes, intercepts) = slopes.split_at(p * k);
+        let (mut scores, tile_len) = (x.times(slopes, k)?, blocks::rows_for(1 << 11, k));
+        let mut cache = cache.chunks_mut(tile_len * k);
+        let tiles = blocks::ranges(0..x.nrows(), tile_len).zip(scores.chunks_mut(tile_len * k));
+        let tiles: Vec<_> = tiles.map(|tile| (tile, cache.next().unwrap_or_default())).collect();
+        let loss = |((rows, scores), cache): ((Range<usize>, &mut [f64]), &mut [f64])| {
+            for row in scores.chunks_exact_mut(k) {
+                row.iter_mut().zip(intercepts).for_each(|(z, intercept)| *z += intercept);
+            }
+            differentiate(rows, scores, cache)
+        };
+        let losses: Vec<f64> = tiles.into_par_iter().with_min_len(2).map(loss).collect();
+        monitor.poll()?;
+        self.write_groups(&x.transposed_times(&scores, k)?, &column_totals(&scores, k), 1, out);
+        Ok(losses.iter().sum())
+    }
+
+    /// Writes a group for each score: its sums for the `features`, which run feature after feature, and
+    /// that for the intercept, each over its scale to the given `power`.
+    pub fn write_groups(&self, features: &[f64], intercepts: &[f64], power: u8, out: &mut [f64]) {
+        let (p, k) = (self.centre.len(), intercepts.len());
+        let factor = |scale: f64| if power == 2 { scale * scale } else { scale };
+        for (score, out) in out.chunks_mut(p + 1).enumerate() {
+            for (out, (sums, &scale)) in
+                out.iter_mut().zip(features.chunks_exact(k).zip(&self.inverse_scales))
+            {
+                *out = sums[score] * factor(scale);
+            }
+            out[p] = intercepts[score] * factor(self.inverse_scales[p]);
+        }
     }
 
     /// Some rows, in the order in which they lie, and centred if `centres_first`.

@@ -6,6 +6,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::simd::vectorized;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct DoubleDouble {
@@ -22,7 +23,16 @@ impl DoubleDouble {
     }
 
     pub fn dot(a: &[f64], b: &[f64]) -> Self {
-        a.iter().zip(b).fold(Self::default(), |sum, (&a, &b)| sum + Self::product(a, b))
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut sum = Self::default();
+                for (&a, &b) in a.iter().zip(b) {
+                    sum = sum + Self::product(a, b);
+                }
+                sum
+            },
+        )
     }
 
     /// The same value, with as much of it as possible in `high`.

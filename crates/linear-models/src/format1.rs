@@ -45,7 +45,7 @@ pub(crate) struct Affine {
 
 impl From<Affine> for affine::Affine {
     fn from(Affine { centre, coef, centred_intercept, intercept }: Affine) -> Self {
-        Self { centre, coef, centred_intercept, intercept }
+        Self::new(centre, coef, centred_intercept, intercept)
     }
 }
 

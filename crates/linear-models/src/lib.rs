@@ -28,9 +28,11 @@ mod vectors;
 pub use descent::GradientDescentRegressor;
 pub use lasso::{Alphas, ElasticNet, Lasso, Path};
 pub use least_squares::{LeastSquaresRequest, LeastSquaresSummary, LinearRegression, Ridge};
-pub use logistic::{LogisticModel, LogisticRegression, LogisticRequest, LogisticSummary, Solver};
+pub use logistic::{
+    CSearch, LogisticModel, LogisticRegression, LogisticRequest, LogisticSummary, Solver,
+};
 pub use model::{AlphaSearch, LinearModel, MultiLinearModel};
-pub use search::{ElasticNetCv, Folds, LassoCv, RidgeCv};
+pub use search::{ElasticNetCv, Folds, LassoCv, LogisticRegressionCv, RidgeCv};
 pub use summary::{Term, WeightType};
 pub use tuidao_core::optimize::Convergence;
 pub use tuidao_core::{Error, Result, prelude};

@@ -1,6 +1,7 @@
 //! Fitted linear regressions, whichever settings made them.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::matrix::SparseVector;
 use tuidao_core::model::{Evaluate, to_dmatrix};
 use tuidao_core::optimize::Convergence;
 use tuidao_core::prelude::*;
@@ -166,6 +167,11 @@ impl Evaluate for LinearModel {
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
         out[0] = self.0.solution.function.at(row);
     }
+
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        out[0] = self.0.solution.function.at_sparse(row);
+        Ok(())
+    }
 }
 
 impl Regressor for LinearModel {}
@@ -265,6 +271,11 @@ impl Evaluate for MultiLinearModel {
         for (model, out) in self.targets().iter().zip(out) {
             *out = model.0.solution.function.at(row);
         }
+    }
+
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        let mut targets = self.targets().iter().zip(out.chunks_exact_mut(1));
+        targets.try_for_each(|(model, out)| model.evaluate_sparse_row(row, out))
     }
 }
 

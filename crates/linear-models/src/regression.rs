@@ -6,21 +6,21 @@ use tuidao_core::matrix::Float;
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::Settings;
-use tuidao_core::stream::{BatchSource, GramSource, SummariseTable, TableSummary};
+use tuidao_core::stream::{BatchSource, GramRequest, GramSource, ImplicitGram, TableSummary};
 use tuidao_core::{Error, Result, check};
 
 use crate::lasso::{self, Alphas, ElasticNet, Lasso, Path};
-use crate::least_squares::{self, LeastSquaresRequest, LinearRegression, Ridge};
+use crate::least_squares::{self, GramPasses, LeastSquaresRequest, LinearRegression, Ridge};
 use crate::model::{LinearModel, MultiLinearModel, Solution};
 
-/// The summary as data. Fails unless it has rows and targets.
-fn with_targets(summary: &TableSummary) -> Result<GramSource<'_>> {
-    summary.columns().schema()?;
-    if summary.columns().n_targets() == 0 {
+/// Fails unless `data` has rows and targets.
+fn with_targets(data: GramSource) -> Result<GramSource> {
+    data.schema()?;
+    if data.n_targets() == 0 {
         let error = Error::input("the rows have no target");
         return Err(error.with_remedy("give each batch one with Batch::target"));
     }
-    Ok(GramSource::Summary(summary))
+    Ok(data)
 }
 
 fn check_one_target(count: usize) -> Result<()> {
@@ -63,16 +63,18 @@ fn ridge_from_source(
     source: &dyn BatchSource<LeastSquaresRequest>,
 ) -> Result<Vec<Solution>> {
     check::non_negative("alpha", ridge.alpha)?;
-    let summary = LeastSquaresRequest::table_summary(source, &ridge.monitor)?;
-    least_squares::solve_with_source(ridge, with_targets(&summary)?, source)
+    let passes = GramPasses(source);
+    let gram = ImplicitGram::of_source(&passes, (ridge.fit_intercept, true), &ridge.monitor)?;
+    least_squares::solve_with_source(ridge, with_targets(gram.source())?, source)
 }
 
 fn net_from_source(
     net: &ElasticNet,
-    source: &dyn BatchSource<SummariseTable>,
+    source: &dyn BatchSource<GramRequest>,
 ) -> Result<Vec<Solution>> {
     net.check()?;
-    lasso::solve(net, with_targets(&source.aggregate(SummariseTable, &net.monitor)?)?)
+    let gram = ImplicitGram::of_source(source, (net.fit_intercept, true), &net.monitor)?;
+    lasso::solve(net, with_targets(gram.source())?)
 }
 
 /// The methods of `$settings`, which `$general` turns into the settings of its solver.
@@ -115,7 +117,7 @@ macro_rules! regression {
             /// # Ok::<(), tuidao_linear_models::Error>(())
             /// ```
             pub fn fit_summary(&self, summary: &TableSummary) -> Result<LinearModel> {
-                let data = with_targets(summary)?;
+                let data = with_targets(GramSource::Summary(summary))?;
                 single($solve(&self.$general(), data)?, data.schema()?, self)
             }
 
@@ -123,7 +125,7 @@ macro_rules! regression {
             ///
             /// Fails if a setting is out of range, or the rows have no target.
             pub fn fit_summary_targets(&self, summary: &TableSummary) -> Result<MultiLinearModel> {
-                let data = with_targets(summary)?;
+                let data = with_targets(GramSource::Summary(summary))?;
                 MultiLinearModel::new(data.schema()?, $solve(&self.$general(), data)?, self)
             }
         }
@@ -165,10 +167,24 @@ regression!(
     least_squares::solve,
     ridge_from_source,
     LeastSquaresRequest,
-    "One pass, and more if that may leave under 10 digits."
+    "One pass, and more if that may leave under 10 digits. Sparse batches of over 1,024 columns take one for each iteration."
 );
-regression!(Lasso, to_net, lasso::solve, net_from_source, SummariseTable, "One pass.");
-regression!(ElasticNet, clone, lasso::solve, net_from_source, SummariseTable, "One pass.");
+regression!(
+    Lasso,
+    to_net,
+    lasso::solve,
+    net_from_source,
+    GramRequest,
+    "One pass, unless the batches are sparse and have over 1,024 columns."
+);
+regression!(
+    ElasticNet,
+    clone,
+    lasso::solve,
+    net_from_source,
+    GramRequest,
+    "One pass, unless the batches are sparse and have over 1,024 columns."
+);
 
 /// The regularisation path of `$settings`.
 macro_rules! path {
@@ -199,7 +215,7 @@ macro_rules! path {
                 alphas: impl Into<Alphas>,
             ) -> Result<Path> {
                 check_one_target(summary.columns().n_targets())?;
-                self.path_of(with_targets(summary)?, &alphas.into())
+                self.path_of(with_targets(GramSource::Summary(summary))?, &alphas.into())
             }
 
             fn path_of(&self, data: GramSource, alphas: &Alphas) -> Result<Path> {

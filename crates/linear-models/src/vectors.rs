@@ -11,7 +11,8 @@ use tuidao_core::{Monitor, Result};
 pub(crate) fn moments_of(table: &Table, monitor: &Monitor) -> Result<Moments> {
     const SOLVER_VECTORS: usize = 20;
     const TILE_ROWS: usize = 32;
-    ensure_matrices(1, SOLVER_VECTORS + table.x.nrows().min(TILE_ROWS), table.width())?;
+    let tile_rows = if table.x.is_sparse() { 0 } else { table.x.nrows().min(TILE_ROWS) };
+    ensure_matrices(1, SOLVER_VECTORS + tile_rows, table.width())?;
     Moments::of(table, monitor)
 }
 

@@ -1,7 +1,9 @@
-//! glmnet's naive updates: the quadratic ‖y − Xβ‖² / 2 held as X's columns and the residual.
+//! glmnet's naive updates: a quadratic held as its columns, and the change in the fit so far.
 //!
-//! This serves a working set of far more features than rows, whose Gram matrix would dwarf the data.
+//! This serves a working set whose Gram matrix would dwarf the data: one of far more features than
+//! rows, or of sparse columns.
 
+use tuidao_core::matrix::SparseVector;
 use tuidao_core::optimize::conjugate_gradient;
 use tuidao_core::simd::{add_scaled, dot};
 use tuidao_core::{Monitor, Result};
@@ -14,46 +16,124 @@ const CONJUGATE_STEPS: usize = 100;
 const CONJUGATE_REDUCTION: f64 = 1e-6;
 const MAX_HALVINGS: i32 = 30;
 
-pub(super) struct Columns<'a> {
-    values: &'a [f64],
-    squares: Vec<f64>,
-    residual: Vec<f64>,
+/// A Hessian H, as a state that sums the columns times their changes δ.
+pub(crate) trait ColumnProducts {
+    /// Whether all columns have a value in each of few rows.
+    const IS_WIDE: bool = false;
+
+    /// The length of a state, which is all zeros for δ = 0.
+    fn state_len(&self) -> usize;
+
+    /// Hⱼⱼ.
+    fn square(&self, j: usize) -> f64;
+
+    /// Takes note in `state` that δⱼ has grown by `change`.
+    fn add(&self, j: usize, change: f64, state: &mut [f64]);
+
+    /// (Hδ)ⱼ.
+    fn dot(&self, j: usize, state: &[f64]) -> f64;
 }
 
-impl<'a> Columns<'a> {
-    /// `values` are the columns, one after another, each as long as `residual`.
-    pub fn new(values: &'a [f64], residual: Vec<f64>) -> Self {
-        let squares =
-            values.chunks_exact(residual.len()).map(|column| dot(column, column)).collect();
-        Self { values, squares, residual }
+/// Columns of `n_rows` values, one after another.
+pub(super) struct DenseColumns<'a> {
+    pub values: &'a [f64],
+    pub n_rows: usize,
+}
+
+impl DenseColumns<'_> {
+    fn column(&self, j: usize) -> &[f64] {
+        &self.values[j * self.n_rows..][..self.n_rows]
+    }
+}
+
+impl ColumnProducts for DenseColumns<'_> {
+    const IS_WIDE: bool = true;
+
+    fn state_len(&self) -> usize {
+        self.n_rows
     }
 
-    fn column(&self, j: usize) -> &'a [f64] {
-        &self.values[j * self.residual.len()..][..self.residual.len()]
+    fn square(&self, j: usize) -> f64 {
+        self.dot(j, self.column(j))
     }
 
-    fn combination(&self, features: &[usize], coefficients: &[f64]) -> Vec<f64> {
-        let mut sum = vec![0.0; self.residual.len()];
+    fn add(&self, j: usize, change: f64, state: &mut [f64]) {
+        add_scaled(state, change, self.column(j));
+    }
+
+    fn dot(&self, j: usize, state: &[f64]) -> f64 {
+        dot(self.column(j), state)
+    }
+}
+
+/// Sparse columns xⱼ, each less its part mⱼe along the unit vector e of the intercept.
+///
+/// Then Hᵢⱼ = xᵢᵀxⱼ − mᵢmⱼ, so the state is Σδⱼxⱼ and one more number, Σδⱼmⱼ.
+pub(crate) struct CentredColumns<'a> {
+    pub lanes: Vec<SparseVector<'a>>,
+    pub means: Vec<f64>,
+    pub n_rows: usize,
+}
+
+impl ColumnProducts for CentredColumns<'_> {
+    fn state_len(&self) -> usize {
+        self.n_rows + 1
+    }
+
+    fn square(&self, j: usize) -> f64 {
+        let mut sum = 0.0;
+        self.lanes[j].for_each(|_, x| sum += x * x);
+        (sum - self.means[j].powi(2)).max(f64::EPSILON * sum)
+    }
+
+    fn add(&self, j: usize, change: f64, state: &mut [f64]) {
+        self.lanes[j].for_each(|i, x| state[i] += change * x);
+        state[self.n_rows] += change * self.means[j];
+    }
+
+    fn dot(&self, j: usize, state: &[f64]) -> f64 {
+        self.lanes[j].dot(state) - self.means[j] * state[self.n_rows]
+    }
+}
+
+pub(crate) struct Columns<P> {
+    products: P,
+    squares: Vec<f64>,
+    /// −∇q at the start.
+    start: Vec<f64>,
+    state: Vec<f64>,
+}
+
+impl<P: ColumnProducts> Columns<P> {
+    pub fn new(products: P, neg_gradient: Vec<f64>) -> Self {
+        let squares = (0..neg_gradient.len()).map(|j| products.square(j)).collect();
+        Self { state: vec![0.0; products.state_len()], products, squares, start: neg_gradient }
+    }
+
+    /// The state of `changes` to some `features`.
+    fn combination(&self, features: &[usize], changes: &[f64]) -> Vec<f64> {
+        let mut state = vec![0.0; self.state.len()];
         features
             .iter()
-            .zip(coefficients)
-            .for_each(|(&j, &coefficient)| add_scaled(&mut sum, coefficient, self.column(j)));
-        sum
+            .zip(changes)
+            .for_each(|(&j, &change)| self.products.add(j, change, &mut state));
+        state
     }
 }
 
-impl Quadratic for Columns<'_> {
+impl<P: ColumnProducts> Quadratic for Columns<P> {
+    const HOLDS_GRADIENT: bool = false;
+
     fn curvature(&self, j: usize) -> f64 {
         self.squares[j]
     }
 
     fn neg_gradient(&self, j: usize) -> f64 {
-        dot(self.column(j), &self.residual)
+        self.start[j] - self.products.dot(j, &self.state)
     }
 
     fn update(&mut self, j: usize, change: f64) {
-        let column = self.column(j);
-        add_scaled(&mut self.residual, -change, column);
+        self.products.add(j, change, &mut self.state);
     }
 
     fn solve_cost(&self, _beta: &[f64]) -> f64 {
@@ -76,14 +156,15 @@ impl Quadratic for Columns<'_> {
         let multiply = |v: &[f64], out: &mut [f64]| {
             let fit_change = self.combination(&support, v);
             for ((out, &j), v) in out.iter_mut().zip(&support).zip(v) {
-                *out = dot(self.column(j), &fit_change) + penalties[j].l2 * v;
+                *out = self.products.dot(j, &fit_change) + penalties[j].l2 * v;
             }
             monitor.poll()
         };
-        // Scaled by l2, the matrix is the identity plus one of rank n, which takes at most n steps.
+        // Scaled by l2, the matrix of a wide table is the identity plus one of rank n, which takes at most n steps.
         let precondition = |v: &mut [f64]| {
             for (v, &j) in v.iter_mut().zip(&support) {
-                *v /= if penalties[j].l2 > 0.0 { penalties[j].l2 } else { self.squares[j] };
+                let l2 = penalties[j].l2;
+                *v /= if P::IS_WIDE && l2 > 0.0 { l2 } else { self.squares[j] + l2 };
             }
         };
         let mut step = vec![0.0; support.len()];
@@ -104,11 +185,14 @@ impl Quadratic for Columns<'_> {
             };
             let changes: Vec<f64> = support.iter().zip(&step).map(change).collect();
             let fit_change = self.combination(&support, &changes);
-            let ridge: f64 =
-                support.iter().zip(&changes).map(|(&j, d)| penalties[j].l2 * d * d).sum();
-            if 0.5 * (dot(&fit_change, &fit_change) + ridge) < dot(&kkt_residuals, &changes) {
+            let term = |(&j, change): (&usize, &f64)| {
+                change * (self.products.dot(j, &fit_change) + penalties[j].l2 * change)
+            };
+            if 0.5 * support.iter().zip(&changes).map(term).sum::<f64>()
+                < dot(&kkt_residuals, &changes)
+            {
                 support.iter().zip(&changes).for_each(|(&j, change)| beta[j] += change);
-                add_scaled(&mut self.residual, -1.0, &fit_change);
+                add_scaled(&mut self.state, 1.0, &fit_change);
                 break;
             }
         }

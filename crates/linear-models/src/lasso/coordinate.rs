@@ -17,8 +17,14 @@ use tuidao_core::{Monitor, Result};
 
 use crate::penalty::Penalty;
 
+/// A sweep seldom leaves less than this share of the violation that it found.
+const FASTEST_FALL: f64 = 0.2;
+
 /// The quadratic q around the present coefficients.
 pub(crate) trait Quadratic {
+    /// Whether gⱼ is at hand. Otherwise, finding all of it costs half a sweep.
+    const HOLDS_GRADIENT: bool = true;
+
     /// cⱼ.
     fn curvature(&self, j: usize) -> f64;
 
@@ -50,8 +56,8 @@ pub(crate) fn violation(q: &impl Quadratic, beta: &[f64], penalties: &[Penalty])
 }
 
 /// Sweeps until the [`violation`] is at most `target`. Returns the number of sweeps.
-pub(crate) fn minimise(
-    q: &mut impl Quadratic,
+pub(crate) fn minimise<Q: Quadratic>(
+    q: &mut Q,
     beta: &mut [f64],
     penalties: &[Penalty],
     target: f64,
@@ -60,23 +66,29 @@ pub(crate) fn minimise(
 ) -> Result<usize> {
     let mut since_solve = 0.0;
     for sweeps in 1..=max_sweeps {
-        sweep(q, beta, penalties);
+        let before = sweep(q, beta, penalties);
         monitor.poll()?;
+        let may_be_done = Q::HOLDS_GRADIENT || before * FASTEST_FALL <= target;
+        if may_be_done && violation(q, beta, penalties) <= target {
+            return Ok(sweeps);
+        }
         // Solve once the sweeps have cost as much as a solve would. That takes at most twice the time
         // of whichever is better, sweeping on or solving at once.
         since_solve += 1.0;
-        if since_solve >= q.solve_cost(beta) && violation(q, beta, penalties) > target {
+        if since_solve >= q.solve_cost(beta) {
             q.solve_on_support(beta, penalties, monitor)?;
             since_solve = 0.0;
-        }
-        if violation(q, beta, penalties) <= target {
-            return Ok(sweeps);
+            if violation(q, beta, penalties) <= target {
+                return Ok(sweeps);
+            }
         }
     }
     Ok(max_sweeps)
 }
 
-fn sweep(q: &mut impl Quadratic, beta: &mut [f64], penalties: &[Penalty]) {
+/// Returns the largest step, in the units of the [`violation`] that it removed.
+fn sweep(q: &mut impl Quadratic, beta: &mut [f64], penalties: &[Penalty]) -> f64 {
+    let mut largest_square = 0.0f64;
     for (j, (beta, penalty)) in beta.iter_mut().zip(penalties).enumerate() {
         let c = q.curvature(j);
         let best = if c > 0.0 {
@@ -86,7 +98,9 @@ fn sweep(q: &mut impl Quadratic, beta: &mut [f64], penalties: &[Penalty]) {
         };
         if best != *beta {
             q.update(j, best - *beta);
+            largest_square = largest_square.max((best - *beta).powi(2) * (c + penalty.l2));
             *beta = best;
         }
     }
+    largest_square.sqrt()
 }

@@ -2,21 +2,27 @@
 //!
 //! A tall table is read once, into its scatter matrix, which a summary gives too. A wide one is read
 //! again for each check of all features, and only the columns of the working set are copied out.
+//! So is a large sparse one, which in a stream gives the working set's products in a further pass.
 
 use std::ops::Range;
 
 use tuidao_core::linalg::faer::{Accum, MatMut};
 use tuidao_core::linalg::{self, Scatter, as_rows, ensure_matrices};
-use tuidao_core::matrix::{Matrix, Order};
+use tuidao_core::matrix::{Compressed, Matrix, Order};
 use tuidao_core::moments::{Mean, Table};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
-use tuidao_core::stream::GramSource;
+use tuidao_core::split::select;
+use tuidao_core::stream::{GramSource, ImplicitGram};
 use tuidao_core::{Monitor, Result, blocks, memory};
 
-use crate::vectors::{moments_of, subtract, sum};
+use super::columns::{CentredColumns, DenseColumns};
+use crate::vectors::{expand, moments_of, subtract, sum};
 
 /// Up to this many features, a full scatter matrix costs less than the passes that it saves.
 const SCATTER_FEATURES: usize = 2048;
+
+/// A dense working set keeps a Gram matrix up to this size, or to three times the number of rows.
+const GRAM_FEATURES: usize = 2048;
 
 /// Rows that are read side by side, to keep several streams from memory in flight.
 const STREAMS: usize = 8;
@@ -36,6 +42,14 @@ enum Storage<'a> {
     /// All products, column by column.
     Products(Vec<Vec<f64>>),
     Wide(WideTable<'a>),
+    /// With the working set's columns if the rows are in memory, as they joined it.
+    Implicit(&'a ImplicitGram<'a>, Vec<Compressed<'static>>),
+}
+
+/// The columns of the working set, each times √(w / Σw).
+pub(super) enum WorkingColumns<'a> {
+    Dense(DenseColumns<'a>),
+    Sparse(CentredColumns<'a>),
 }
 
 struct WideTable<'a> {
@@ -56,8 +70,12 @@ impl<'a> Covariances<'a> {
         fit_intercept: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let GramSource::InMemory(table) = data else {
-            return Self::of_scatter(data, target, fit_intercept, monitor);
+        let table = match data {
+            GramSource::InMemory(table) => table,
+            GramSource::Summary(_) => {
+                return Self::of_scatter(data, target, fit_intercept, monitor);
+            }
+            GramSource::Implicit(gram) => return Self::of_implicit(gram, target),
         };
         let table = Table { targets: &table.targets[target..=target], ..*table };
         let (x, p, total) = (table.x, table.x.ncols(), table.weights.total());
@@ -100,18 +118,73 @@ impl<'a> Covariances<'a> {
         Self { mean, target: p + target, variances, squares, storage }.checked()
     }
 
+    fn of_implicit(gram: &'a ImplicitGram, target: usize) -> Result<Self> {
+        let (p, mean) = (gram.schema.n_columns(), gram.moments.mean.clone());
+        let of_this_target = |mut all: Vec<f64>| {
+            all.swap(p, p + target);
+            all.truncate(p + 1);
+            all
+        };
+        let variances = of_this_target(gram.moments.variances());
+        let squares = of_this_target(gram.diagonal().iter().map(|s| s / mean.weight()).collect());
+        let storage = Storage::Implicit(gram, Vec::new());
+        Self { mean, target: p + target, variances, squares, storage }.checked()
+    }
+
     fn checked(self) -> Result<Self> {
         let is_finite = self.squares.iter().sum::<f64>().is_finite();
         if is_finite { Ok(self) } else { Err(tuidao_core::Error::overflow()) }
     }
 
-    /// The number of rows, if rows are kept.
-    pub fn n_kept_rows(&self) -> Option<usize> {
-        if let Storage::Wide(rows) = &self.storage { Some(rows.y.len()) } else { None }
+    /// Transposes sparse rows, which pays if columns will be gathered many times.
+    pub fn expect_many_rounds(&self) {
+        if let Storage::Implicit(gram, _) = &self.storage
+            && let Some((x, _)) = gram.rows()
+        {
+            // Without memory for that, the columns are picked from the rows.
+            _ = x.table().columns();
+        }
+    }
+
+    /// Whether a working set of this size is better held as its [`columns`](Self::columns).
+    pub fn prefers_columns(&self, size: usize) -> bool {
+        match &self.storage {
+            Storage::Products(_) => false,
+            Storage::Wide(rows) => size > GRAM_FEATURES.max(3 * rows.y.len()),
+            Storage::Implicit(gram, _) => gram.rows().is_some(),
+        }
+    }
+
+    /// The columns that have been gathered, if the rows are kept.
+    pub fn columns(&self, working: &[usize]) -> Option<WorkingColumns<'_>> {
+        Some(match &self.storage {
+            Storage::Products(_) => return None,
+            Storage::Wide(rows) => {
+                WorkingColumns::Dense(DenseColumns { values: &rows.gathered, n_rows: rows.y.len() })
+            }
+            Storage::Implicit(gram, gathered) => {
+                let (x, _) = gram.rows()?;
+                let lanes =
+                    gathered.iter().flat_map(|part| (0..part.n_lanes()).map(|j| part.lane(j)));
+                let means = select(x.centre().implicit(), working);
+                WorkingColumns::Sparse(CentredColumns {
+                    lanes: lanes.collect(),
+                    means,
+                    n_rows: x.nrows(),
+                })
+            }
+        })
     }
 
     /// Copies out the columns that have joined the working set, from position `first` on.
     pub fn gather(&mut self, working: &[usize], first: usize) -> Result<()> {
+        if let Storage::Implicit(gram, gathered) = &mut self.storage
+            && let Some((x, weights)) = gram.rows().filter(|_| first < working.len())
+        {
+            let root_share = |i| (weights.get(i) / weights.total()).sqrt();
+            let roots: Vec<f64> = (0..x.nrows()).map(root_share).collect();
+            gathered.push(x.columns(&working[first..], |_, i| roots[i])?);
+        }
         let Storage::Wide(WideTable { x, centre, root_shares, gathered, .. }) = &mut self.storage
         else {
             return Ok(());
@@ -145,6 +218,12 @@ impl<'a> Covariances<'a> {
                     .map(|&j| working.iter().map(|&i| all[j][i]).collect())
                     .collect());
             }
+            Storage::Implicit(_, _) if new.is_empty() => return Ok(Vec::new()),
+            Storage::Implicit(gram, _) => {
+                let (entries, total) = (gram.entries(working)?, self.mean.weight());
+                let column = |j| entries.col_as_slice(j).iter().map(|sum| sum / total).collect();
+                return Ok((first..m).map(column).collect());
+            }
             Storage::Wide(rows) => rows,
         };
         // The products, their copy in the Gram matrix, and the rows that the old columns gain.
@@ -160,18 +239,6 @@ impl<'a> Covariances<'a> {
         Ok(products.chunks(m.max(1)).map(Vec::from).collect())
     }
 
-    /// The working set's columns and the residual of `beta` on them, if rows are kept.
-    pub fn columns_and_residual(&self, beta: &[f64]) -> Option<(&[f64], Vec<f64>)> {
-        let Storage::Wide(WideTable { y, gathered, .. }) = &self.storage else { return None };
-        let mut residual = y.clone();
-        for (column, &beta) in
-            gathered.chunks_exact(y.len()).zip(beta).filter(|(_, beta)| **beta != 0.0)
-        {
-            add_scaled(&mut residual, -beta, column);
-        }
-        Some((gathered, residual))
-    }
-
     /// The residual's product with every feature, and with itself, for `beta` on the working set.
     pub fn residual_products(&self, working: &[usize], beta: &[f64]) -> Result<(Vec<f64>, f64)> {
         match &self.storage {
@@ -183,10 +250,25 @@ impl<'a> Covariances<'a> {
                 Ok((g, (with_target - with_fit).max(0.0)))
             }
             Storage::Wide(rows) => {
-                let (_, mut residual) = self.columns_and_residual(beta).unwrap_or_default();
+                let mut residual = rows.y.clone();
+                let columns = rows.gathered.chunks_exact(residual.len()).zip(beta);
+                for (column, &beta) in columns.filter(|(_, beta)| **beta != 0.0) {
+                    add_scaled(&mut residual, -beta, column);
+                }
                 let mean_square = dot(&residual, &residual);
                 residual.iter_mut().zip(&rows.root_shares).for_each(|(r, root)| *r *= root);
                 let g = centred_products(rows.x, &rows.centre.0, &residual)?;
+                Ok((g, mean_square))
+            }
+            Storage::Implicit(gram, _) => {
+                // The residual is the combination of all columns with the factors −β and 1.
+                let factors: Vec<f64> =
+                    beta.iter().map(|beta| -beta / self.mean.weight()).collect();
+                let mut v = expand(&factors, working, gram.width());
+                v[self.target] = 1.0 / self.mean.weight();
+                let mut g = gram.times(&v, 1)?;
+                let mean_square = (dot(&v, &g) * self.mean.weight()).max(0.0);
+                g.truncate(gram.schema.n_columns());
                 Ok((g, mean_square))
             }
         }

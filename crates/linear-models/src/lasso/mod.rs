@@ -9,7 +9,7 @@
 //! `coordinate` derives the coordinate descent update and `gap` the duality gap. `solver` applies them
 //! to a working set of features, which `gram` or `columns` holds, with products from `covariances`.
 
-mod columns;
+pub(crate) mod columns;
 pub(crate) mod coordinate;
 mod covariances;
 mod gap;
@@ -39,8 +39,8 @@ pub struct Path {
 /// The solution for each target.
 pub(crate) fn solve(settings: &ElasticNet, data: GramSource) -> Result<Vec<Solution>> {
     let solve =
-        |target| Ok(PathSolver::new(settings, data, target)?.path(&[settings.alpha])?.remove(0));
-    (0..data.n_targets()).map(solve).collect()
+        |target| PathSolver::run(settings, data, target, |solver| solver.path(&[settings.alpha]));
+    (0..data.n_targets()).map(|target| Ok(solve(target)?.remove(0))).collect()
 }
 
 /// The path of the first target. Each model keeps the settings that `saved` makes of its α.
@@ -50,10 +50,12 @@ pub(crate) fn path<S: Settings>(
     alphas: &Alphas,
     saved: impl Fn(f64) -> S,
 ) -> Result<Path> {
-    let (mut solver, schema) = (PathSolver::new(settings, data, 0)?, data.schema()?);
-    let alphas = solver.alphas(alphas)?;
+    let (alphas, solutions) = PathSolver::run(settings, data, 0, |solver| {
+        let alphas = solver.alphas(alphas)?;
+        solver.path(&alphas).map(|solutions| (alphas, solutions))
+    })?;
+    let schema = data.schema()?;
     let model = |(solution, &alpha)| LinearModel::new(schema.clone(), solution, &saved(alpha));
-    let models =
-        solver.path(&alphas)?.into_iter().zip(&alphas).map(model).collect::<Result<_>>()?;
+    let models = solutions.into_iter().zip(&alphas).map(model).collect::<Result<_>>()?;
     Ok(Path { alphas, models })
 }

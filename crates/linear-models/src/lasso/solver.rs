@@ -12,7 +12,7 @@ use tuidao_core::{Error, Result, check};
 
 use super::columns::Columns;
 use super::coordinate::minimise;
-use super::covariances::Covariances;
+use super::covariances::{Covariances, WorkingColumns};
 use super::gap::duality_gap;
 use super::gram::Gram;
 use super::settings::{Alphas, ElasticNet};
@@ -23,12 +23,12 @@ use crate::vectors::expand;
 
 /// A round adds at most this many features, or as many as are in use.
 const GROWTH: usize = 200;
+/// The same for a set that is held as columns, in which a feature costs little.
+const COLUMNS_GROWTH: usize = 2000;
 /// The sweeps in a round, after which rounding errors are cleared and all features are checked.
 const ROUND_SWEEPS: usize = 1000;
 /// The fit gives up after this many rounds in which no feature joins and the gap does not halve.
 const STALLED_ROUNDS: usize = 8;
-/// A working set keeps a Gram matrix up to this size, or to three times the number of rows.
-const GRAM_FEATURES: usize = 2048;
 /// The strong rule admits no feature whose slope is under this share of its L1 penalty.
 const MIN_ADMISSION: f64 = 0.9;
 /// The most rounding error that the gap allows a covariance, as a correlation with the target.
@@ -50,8 +50,20 @@ pub(crate) struct PathSolver<'a> {
 }
 
 impl<'a> PathSolver<'a> {
-    pub fn new(settings: &'a ElasticNet, data: GramSource<'a>, target: usize) -> Result<Self> {
+    /// Calls `work` with the solver for one `target`.
+    pub fn run<R>(
+        settings: &ElasticNet,
+        data: GramSource,
+        target: usize,
+        work: impl FnOnce(&mut PathSolver) -> Result<R>,
+    ) -> Result<R> {
         settings.check()?;
+        data.implicit_if_sparse(settings.fit_intercept, &settings.monitor, |data| {
+            work(&mut PathSolver::new(settings, data, target)?)
+        })
+    }
+
+    fn new(settings: &'a ElasticNet, data: GramSource<'a>, target: usize) -> Result<Self> {
         let p = data.schema()?.n_columns();
         for (name, values, needed) in [
             ("penalty_factors", &settings.penalty_factors, p),
@@ -142,6 +154,9 @@ impl<'a> PathSolver<'a> {
         if let Some(start) = self.start.take() {
             self.warm_start(start)?;
         }
+        if alphas.len() > 1 {
+            self.covariances.expect_many_rounds();
+        }
         for (k, &alpha) in alphas.iter().enumerate() {
             let strong_rule = (2.0 - alphas[k.saturating_sub(1)] / alpha).max(MIN_ADMISSION);
             let convergence = Some(self.solve(&self.penalties(alpha), strong_rule)?);
@@ -181,13 +196,15 @@ impl<'a> PathSolver<'a> {
         if let Some(gram) = self.gram.as_mut().filter(|_| self.settings.l1_ratio < 1.0) {
             gram.forget_factor();
         }
-        let (mut n_iter, mut best, mut stalled) = (0, f64::INFINITY, 0);
+        let (mut n_iter, mut best, mut stalled, mut caution) = (0, f64::INFINITY, 0, 0.1);
         loop {
             let before = self.working.len();
             let excluded_violation = self.grow_working_set(penalties, admission)?;
             // While features that violate the conditions are left out, an exact solve is wasted.
             // Without them, solve down to the rounding error of a covariance.
-            let target = (0.1 * excluded_violation).max(1e-14 * target_square.sqrt());
+            let target = (0.1 * excluded_violation)
+                .max(1e-14 * target_square.sqrt())
+                .max(self.sufficient_violation(gap_tol * caution));
             let budget =
                 stopping.max_iter.map_or(ROUND_SWEEPS, |limit| (limit - n_iter).min(ROUND_SWEEPS));
             n_iter += self.minimise(&select(penalties, &self.working), target, budget)?;
@@ -201,6 +218,7 @@ impl<'a> PathSolver<'a> {
             stalled =
                 if self.working.len() > before || violation < 0.5 * best { 0 } else { stalled + 1 };
             best = best.min(violation);
+            caution *= if self.working.len() > before { 1.0 } else { 0.1 };
             if let Some(gram) = self.gram.as_mut().filter(|_| stalled > 0) {
                 // Its updates may have gathered rounding errors.
                 gram.forget_factor();
@@ -229,7 +247,8 @@ impl<'a> PathSolver<'a> {
             .map(|j| ((slope(j) - penalties[j].l1) / (squares[j] + penalties[j].l2).sqrt(), j))
             .collect();
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let room = self.beta.iter().filter(|&&beta| beta != 0.0).count().max(GROWTH);
+        let growth = if self.covariances.prefers_columns(0) { COLUMNS_GROWTH } else { GROWTH };
+        let room = self.beta.iter().filter(|&&beta| beta != 0.0).count().max(growth);
         self.add_features(candidates.iter().take(room).map(|&(_, j)| j).collect())?;
         Ok(candidates.get(room).map_or(0.0, |&(violation, _)| violation))
     }
@@ -240,11 +259,7 @@ impl<'a> PathSolver<'a> {
         self.working.extend(features);
         self.beta.resize(self.working.len(), 0.0);
         self.covariances.gather(&self.working, first)?;
-        if self
-            .covariances
-            .n_kept_rows()
-            .is_some_and(|n| self.working.len() > GRAM_FEATURES.max(3 * n))
-        {
+        if self.covariances.prefers_columns(self.working.len()) {
             self.gram = None;
         }
         if let Some(gram) = &mut self.gram {
@@ -259,18 +274,23 @@ impl<'a> PathSolver<'a> {
             gram.neg_gradient = select(&self.g, &self.working);
             return minimise(gram, &mut self.beta, penalties, target, budget, monitor);
         }
-        let (columns, residual) = self
-            .covariances
-            .columns_and_residual(&self.beta)
-            .expect("only a wide table drops its Gram matrix");
-        minimise(
-            &mut Columns::new(columns, residual),
-            &mut self.beta,
-            penalties,
-            target,
-            budget,
-            monitor,
-        )
+        let (g, beta) = (select(&self.g, &self.working), &mut self.beta);
+        match self.covariances.columns(&self.working) {
+            Some(WorkingColumns::Dense(columns)) => {
+                minimise(&mut Columns::new(columns, g), beta, penalties, target, budget, monitor)
+            }
+            Some(WorkingColumns::Sparse(columns)) => {
+                minimise(&mut Columns::new(columns, g), beta, penalties, target, budget, monitor)
+            }
+            None => unreachable!("only rows in memory drop their Gram matrix"),
+        }
+    }
+
+    /// The violation that would about leave the gap `allowed`, or 0 if it costs little to go on.
+    fn sufficient_violation(&self, allowed: f64) -> f64 {
+        let term = |(&j, beta): (&usize, &f64)| self.covariances.squares[j].sqrt() * beta.abs();
+        let size: f64 = self.working.iter().zip(&self.beta).map(term).sum();
+        if self.gram.is_none() && size > 0.0 { allowed / size } else { 0.0 }
     }
 
     fn gap(&self, penalties: &[Penalty]) -> f64 {

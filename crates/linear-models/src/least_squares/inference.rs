@@ -146,6 +146,7 @@ impl LinearRegression {
     ) -> Result<LeastSquaresSummary> {
         let (settings, Table { x, weights, .. }) = (self.to_ridge(), *table);
         x.check_numbers()?;
+        x.check_covariance_fits()?;
         check::require("positive", settings.positive, !settings.positive, "false for a summary")?;
         let (schema, p, total_weight) = (x.schema()?, x.ncols(), weights.total());
         let (n, intercepts) =

@@ -10,9 +10,11 @@
 //! `tall` solves these normal equations, and `wide` their dual when columns outnumber rows. Each
 //! checks what its fast method loses, and falls back on the QR factorisation in `min_norm`. `refine`
 //! wins back the last digits, and `request` is what a fit asks of rows that are not in memory.
+//! A large sparse table takes `iterative`.
 
 mod centred;
 mod inference;
+mod iterative;
 mod min_norm;
 mod pivoted_qr;
 mod refine;
@@ -22,12 +24,13 @@ mod tall;
 mod wide;
 
 use tuidao_core::moments::Table;
-use tuidao_core::stream::{BatchSource, GramSource};
+use tuidao_core::stream::{BatchSource, GramSource, ImplicitGram};
 use tuidao_core::{Result, check};
 
 pub(crate) use self::centred::{CentredRows, Centring};
 pub use self::inference::LeastSquaresSummary;
 pub(crate) use self::min_norm::noise_level;
+pub(crate) use self::request::GramPasses;
 pub use self::request::LeastSquaresRequest;
 pub use self::settings::{LinearRegression, Ridge};
 use self::tall::NormalEquations;
@@ -41,7 +44,11 @@ const TARGETS_AT_ONCE: usize = 512;
 /// The solution for each target.
 pub(crate) fn solve(settings: &Ridge, data: GramSource) -> Result<Vec<Solution>> {
     let table = match data {
-        GramSource::InMemory(table) if table.x.ncols() <= data.n_rows() => table,
+        GramSource::InMemory(table)
+            if table.x.ncols() <= data.n_rows() && !ImplicitGram::suits(table.x) =>
+        {
+            table
+        }
         _ => return solve_each(settings, data, &[settings.alpha]),
     };
     let mut solutions = Vec::new();
@@ -67,8 +74,9 @@ pub(crate) fn solve_each(
         Ok(solutions)
     };
     let n_features = data.schema()?.n_columns();
-    match data {
+    data.implicit_if_sparse(settings.fit_intercept, &settings.monitor, |data| match data {
         _ if settings.positive => each(&|settings| solve_non_negative(settings, data)),
+        GramSource::Implicit(gram) => each(&|settings| iterative::solve(settings, gram)),
         GramSource::InMemory(table) if n_features > data.n_rows() => {
             each(&|settings| wide::solve(settings, table))
         }
@@ -76,7 +84,7 @@ pub(crate) fn solve_each(
             let scatter = data.scatter(&settings.monitor)?;
             each(&|settings| NormalEquations::new(settings, data, &scatter)?.solve())
         }
-    }
+    })
 }
 
 /// The solution for each target of a summary, refined on the rows behind it if that is needed.
@@ -85,8 +93,8 @@ pub(crate) fn solve_with_source(
     summary: GramSource,
     source: &dyn BatchSource<LeastSquaresRequest>,
 ) -> Result<Vec<Solution>> {
-    if settings.positive {
-        return solve_non_negative(settings, summary);
+    if settings.positive || matches!(summary, GramSource::Implicit(_)) {
+        return solve(settings, summary);
     }
     let scatter = summary.scatter(&settings.monitor)?;
     NormalEquations::new(settings, summary, &scatter)?.with_source(source).solve()

@@ -1,7 +1,8 @@
 //! Least squares on a source: one pass for the summary, and more only if refinement calls for them.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::stream::{BatchSource, CheckedBatch, Merge, Request, TableSummary};
+use tuidao_core::prelude::{AnyLabel, Schema};
+use tuidao_core::stream::{BatchSource, CheckedBatch, GramRequest, GramResponse, Merge, Request};
 use tuidao_core::{Monitor, Result};
 
 use super::refine::{Estimate, residual_products};
@@ -9,15 +10,18 @@ use crate::double_double::DoubleDouble;
 
 /// What least squares and ridge ask of a [`BatchSource`].
 #[derive(Debug, Serialize, Deserialize)]
-pub struct LeastSquaresRequest {
-    /// The estimates whose residuals are wanted. If there are none, the table's summary is.
-    estimates: Vec<Estimate>,
+pub struct LeastSquaresRequest(Query);
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Query {
+    Gram(GramRequest),
+    Residuals(Vec<Estimate>),
 }
 
 /// What was not asked for is empty.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Response {
-    table: TableSummary,
+    gram: GramResponse,
     products: Vec<DoubleDouble>,
 }
 
@@ -27,10 +31,11 @@ impl Request for LeastSquaresRequest {
 
     fn summarise(&self, batch: &CheckedBatch, monitor: &Monitor) -> Result<Response> {
         let mut response = Response::default();
-        if self.estimates.is_empty() {
-            response.table = TableSummary::of(&batch.table, monitor)?;
-        } else {
-            response.products = residual_products(&batch.table, &self.estimates, monitor)?;
+        match &self.0 {
+            Query::Gram(request) => response.gram = request.summarise(batch, monitor)?,
+            Query::Residuals(estimates) => {
+                response.products = residual_products(&batch.table, estimates, monitor)?;
+            }
         }
         Ok(response)
     }
@@ -39,23 +44,33 @@ impl Request for LeastSquaresRequest {
 impl Merge for Response {
     fn merge(&mut self, later: Self) -> Result<()> {
         self.products.iter_mut().zip(later.products).for_each(|(sum, term)| *sum = *sum + term);
-        self.table.merge(&later.table)
+        self.gram.merge(later.gram)
+    }
+}
+
+/// A source of least squares, as one of Gram matrices.
+pub(crate) struct GramPasses<'a>(pub &'a dyn BatchSource<LeastSquaresRequest>);
+
+impl BatchSource<GramRequest> for GramPasses<'_> {
+    fn aggregate(&self, request: GramRequest, monitor: &Monitor) -> Result<GramResponse> {
+        Ok(self.0.aggregate(LeastSquaresRequest(Query::Gram(request)), monitor)?.gram)
+    }
+
+    fn schema(&self) -> Result<Schema> {
+        self.0.schema()
+    }
+
+    fn labels(&self) -> Vec<AnyLabel> {
+        self.0.labels()
     }
 }
 
 impl LeastSquaresRequest {
-    pub(crate) fn table_summary(
-        source: &dyn BatchSource<Self>,
-        monitor: &Monitor,
-    ) -> Result<TableSummary> {
-        Ok(source.aggregate(Self { estimates: Vec::new() }, monitor)?.table)
-    }
-
     pub(super) fn residual_products(
         source: &dyn BatchSource<Self>,
         estimates: &[Estimate],
         monitor: &Monitor,
     ) -> Result<Vec<DoubleDouble>> {
-        Ok(source.aggregate(Self { estimates: estimates.to_vec() }, monitor)?.products)
+        Ok(source.aggregate(Self(Query::Residuals(estimates.to_vec())), monitor)?.products)
     }
 }

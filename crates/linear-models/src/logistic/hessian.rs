@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Gram, Vectorized, ensure_matrices, pack_lower};
+use tuidao_core::moments::column_totals;
 use tuidao_core::simd::{read_ahead, vectorized};
+use tuidao_core::split::select;
 use tuidao_core::{Result, blocks, memory};
 
 use super::in_memory::InMemory;
@@ -25,7 +27,7 @@ pub(super) enum CurvatureQuery {
     Hessian(Vec<Vec<usize>>),
     /// Each score's diagonal block, in single precision and without flat rows, for a preconditioner.
     Blocks,
-    /// The diagonal of the Hessian.
+    /// The diagonal of the Hessian, which for a sparse table is rough.
     Diagonal,
     /// The Hessian times this.
     Product(Vec<f64>),
@@ -106,6 +108,15 @@ impl InMemory<'_> {
         factor: impl Fn(usize, usize) -> f64 + Sync,
     ) -> Result<Mat<f64>> {
         let (x, size) = (self.x, groups.iter().map(|group| group.len()).sum::<usize>());
+        if let Some(x) = x.sparse() {
+            let mut gram = design.centred(x)?.gram(groups, factor, self.monitor)?;
+            let scales = select(&design.inverse_scales, &groups.concat());
+            for (j, scale) in scales.iter().enumerate() {
+                let column = gram.col_as_slice_mut(j).iter_mut().zip(&scales);
+                column.for_each(|(entry, other)| *entry = *entry * scale * other);
+            }
+            return Ok(gram);
+        }
         let tile_len = blocks::rows_for(1 << 14, size).max(256);
         let block = |rows: std::ops::Range<usize>| {
             let (mut gram, mut tile) =
@@ -146,6 +157,15 @@ impl InMemory<'_> {
 
     fn diagonal(&self, design: &Design) -> Result<Vec<f64>> {
         let (x, width) = (self.x, design.width());
+        if let Some(sparse) = x.sparse() {
+            let (k, mut out) = (self.n_scores, memory::zeros(self.n_scores * width)?);
+            let mut curvatures = memory::with_capacity(x.nrows() * k)?;
+            (0..x.nrows())
+                .for_each(|i| curvatures.extend((0..k).map(|score| self.curvature(i, score))));
+            let squares = design.centred(sparse)?.rough_squares(&curvatures, k)?;
+            design.write_groups(&squares, &column_totals(&curvatures, k), 2, &mut out);
+            return Ok(out);
+        }
         let columns: Vec<usize> = (0..width).collect();
         let block = |rows: std::ops::Range<usize>| {
             let (mut sums, mut scaled, mut scratch) =

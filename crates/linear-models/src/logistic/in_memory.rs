@@ -18,6 +18,8 @@ use crate::vectors::moments_of;
 #[derive(Clone)]
 pub(super) struct DataStats {
     pub n_rows: usize,
+    /// The mean number of values in a row, if the rows are sparse.
+    pub stored_per_row: Option<f64>,
     pub total_weight: f64,
     /// Σw of each active class.
     pub class_totals: Vec<f64>,
@@ -72,6 +74,7 @@ impl<'a> InMemory<'a> {
     pub fn stats(&self) -> Result<DataStats> {
         Ok(DataStats {
             n_rows: self.y.len(),
+            stored_per_row: self.x.sparse().map(|x| x.n_stored() as f64 / self.y.len() as f64),
             total_weight: self.total_weight,
             class_totals: class_totals(self.y, self.n_scores.max(2), self.weights),
             min_weight: min_weight(self.weights),

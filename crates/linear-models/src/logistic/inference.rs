@@ -87,6 +87,7 @@ impl LogisticRegression {
             "infinite (no penalty) for a summary",
         )?;
         let (x, row_weights) = checked_shapes(&x, weights)?;
+        x.check_covariance_fits()?;
         let weight_type = WeightType::resolve(weight_type.into(), &row_weights)?;
         if self.class_weight != ClassWeight::Uniform && weight_type != WeightType::Sampling {
             let problem = "must be left unset for a summary, unless weight_type is \"sampling\"";

@@ -25,6 +25,7 @@ mod request;
 mod rotation;
 mod settings;
 mod solve;
+mod sparse_step;
 mod transform;
 
 use tuidao_core::Result;
@@ -39,10 +40,11 @@ use self::backend::LogisticBackend;
 use self::classes::ActiveClasses;
 use self::in_memory::InMemory;
 pub use self::inference::LogisticSummary;
-pub use self::model::LogisticModel;
 use self::model::Solution;
+pub use self::model::{CSearch, LogisticModel};
 use self::remote::Remote;
 pub use self::request::LogisticRequest;
+pub(crate) use self::settings::SolverName;
 pub use self::settings::{LogisticRegression, Solver};
 
 impl<L: Label> Fit<L> for LogisticRegression {

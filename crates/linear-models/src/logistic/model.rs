@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::loss::{Logistic, Softmax};
-use tuidao_core::matrix::Missing;
-use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
+use tuidao_core::matrix::{Missing, SparseVector};
+use tuidao_core::model::{Evaluate, check_outputs, fill_by_any_rows, to_dmatrix};
 use tuidao_core::optimize::Convergence;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
@@ -29,6 +29,42 @@ struct Record<C> {
     classes: Classes<C>,
     solution: Solution,
     settings: SavedSettings,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    search: Option<CSearch>,
+}
+
+/// What cross-validation tried for logistic regression, and what it chose.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CSearch {
+    /// The C of each candidate.
+    pub cs: Vec<f64>,
+    /// The L1 share of each candidate.
+    pub l1_ratios: Vec<f64>,
+    /// Each candidate's score in each fold. Higher is better, so a loss has a minus sign.
+    pub scores: Vec<Vec<f64>>,
+    /// The candidate with the highest mean score.
+    pub best: usize,
+}
+
+impl CSearch {
+    /// The chosen C.
+    pub fn c(&self) -> f64 {
+        self.cs[self.best]
+    }
+
+    /// The chosen L1 share.
+    pub fn l1_ratio(&self) -> f64 {
+        self.l1_ratios[self.best]
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        let n = self.scores.len();
+        ensure(self.best < n, "its best C is not among those tried")?;
+        ensure_finite("values of C", &self.cs, n)?;
+        ensure_finite("L1 shares", &self.l1_ratios, n)?;
+        self.scores.iter().try_for_each(|row| ensure_finite("scores", row, self.scores[0].len()))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +88,7 @@ impl<C> Validate for Record<C> {
         )?;
         scores.iter().try_for_each(|score| score.validate(self.schema.n_columns()))?;
         ensure(convergence.violation.is_finite(), "its gradient is not finite")?;
+        self.search.iter().try_for_each(CSearch::validate)?;
         ensure_finite("losses", loss_history, loss_history.len())
     }
 }
@@ -63,7 +100,17 @@ impl<C: Class> LogisticModel<C> {
         solution: Solution,
         settings: SavedSettings,
     ) -> Result<Self> {
-        Valid::fitted(Record { schema, classes, solution, settings }).map(Self)
+        Valid::fitted(Record { schema, classes, solution, settings, search: None }).map(Self)
+    }
+
+    /// The same fit, as the result of a `search` with these `settings`.
+    pub(crate) fn found_by(self, search: CSearch, settings: SavedSettings) -> Result<Self> {
+        Valid::fitted(Record { settings, search: Some(search), ..self.0.into_inner() }).map(Self)
+    }
+
+    /// After cross-validation, the penalties that were tried and the one that was chosen.
+    pub fn search(&self) -> Option<&CSearch> {
+        self.0.search.as_ref()
     }
 
     pub(super) fn scores(&self) -> &[Affine] {
@@ -97,10 +144,14 @@ impl<C: Class> LogisticModel<C> {
         let (x, k) = (x.as_matrix_like(self.schema())?, self.scores().len());
         self.schema().check_matches(&x)?;
         let mut out = memory::zeros(x.nrows().saturating_mul(k))?;
-        fill_by_rows(&x, Missing::Refused, &mut out, |rows, out| {
+        let dense = |rows: &[f64], out: &mut [f64]| {
             for (row, out) in rows.chunks_exact(x.ncols()).zip(out.chunks_exact_mut(k)) {
-                self.0.solution.write_scores(row, out);
+                self.0.solution.write_scores(|score| score.at(row), out);
             }
+        };
+        fill_by_any_rows(&x, Missing::Refused, &mut out, dense, |row, out| {
+            self.0.solution.write_scores(|score| score.at_sparse(row), out);
+            Ok(())
         })
         .map_err(|error| error.with_column_names(self.schema().names()))?;
         check_outputs(&out, k)?;
@@ -119,12 +170,12 @@ impl Solution {
         }
     }
 
-    fn write_scores(&self, row: &[f64], out: &mut [f64]) {
-        self.scores.iter().zip(out).for_each(|(score, out)| *out = score.at(row));
+    fn write_scores(&self, value: impl Fn(&Affine) -> f64, out: &mut [f64]) {
+        self.scores.iter().zip(out).for_each(|(score, out)| *out = value(score));
     }
 
-    fn write_probabilities(&self, row: &[f64], out: &mut [f64]) {
-        self.write_scores(row, out);
+    fn write_probabilities(&self, value: impl Fn(&Affine) -> f64, out: &mut [f64]) {
+        self.write_scores(value, out);
         match out {
             [first, second] => (*first, *second) = Logistic::probabilities(*first),
             scores => Softmax::probabilities(scores),
@@ -142,7 +193,12 @@ impl<C: Class> Evaluate for LogisticModel<C> {
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        self.0.solution.write_probabilities(row, out);
+        self.0.solution.write_probabilities(|score| score.at(row), out);
+    }
+
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        self.0.solution.write_probabilities(|score| score.at_sparse(row), out);
+        Ok(())
     }
 }
 
@@ -172,7 +228,13 @@ impl<C: Class> Stored for LogisticModel<C> {
             loss_history: old.loss_history,
         };
         let (schema, classes) = (old.schema.migrate()?, old.classes.migrate()?);
-        Valid::loaded(Record { schema, classes, solution, settings: SavedSettings::UNKNOWN })
-            .map(Self)
+        Valid::loaded(Record {
+            schema,
+            classes,
+            solution,
+            settings: SavedSettings::UNKNOWN,
+            search: None,
+        })
+        .map(Self)
     }
 }

@@ -40,12 +40,27 @@ const CG_COST_PER_SCORE: usize = 160;
 /// So few operations take milliseconds, whichever method is used.
 const NEGLIGIBLE_COST: f64 = 1e8;
 
+/// A sparse row's values are read by index. So each costs this many of a dense row's in a product, and
+/// a pair of them this many squared in the Hessian.
+const SPARSE_COST: f64 = 4.0;
+
+/// The dense values that take as long to read as a row does.
+fn row_cost(objective: &PenalisedLoss) -> f64 {
+    let sparse = |stored: f64| SPARSE_COST * (stored + 1.0);
+    objective.stats.stored_per_row.map_or(objective.design.width() as f64, sparse)
+}
+
+/// The cost of a solve by conjugate gradients.
+fn cg_cost(objective: &PenalisedLoss) -> f64 {
+    let per_value = (CG_COST + CG_COST_PER_SCORE * objective.n_scores) as f64;
+    objective.stats.n_rows as f64 * row_cost(objective) * per_value
+}
+
 fn factorises_whole(solver: SolverName, objective: &PenalisedLoss) -> Result<bool> {
     let (n, size) = (objective.stats.n_rows as f64, objective.len());
     let is_remote = matches!(objective.backend, LogisticBackend::Remote(_));
-    let cholesky_cost = (size as f64).powi(2) * (n + size as f64);
-    let cg_cost =
-        n * (objective.design.width() * (CG_COST + CG_COST_PER_SCORE * objective.n_scores)) as f64;
+    let cholesky_cost =
+        n * (row_cost(objective) * objective.n_scores as f64).powi(2) + (size as f64).powi(3);
     Ok(match solver {
         SolverName::NewtonCholesky if size > MAX_WHOLE => {
             let problem = format!(
@@ -57,7 +72,7 @@ fn factorises_whole(solver: SolverName, objective: &PenalisedLoss) -> Result<boo
         SolverName::NewtonCg => false,
         // With no penalty the curvature may vanish in some direction, along which conjugate gradients are slow.
         _ if size <= SMALL_HESSIAN && (is_remote || objective.is_unpenalised()) => true,
-        _ => cholesky_cost <= cg_cost.max(NEGLIGIBLE_COST),
+        _ => cholesky_cost <= cg_cost(objective).max(NEGLIGIBLE_COST),
     })
 }
 
@@ -110,9 +125,18 @@ impl<'a> Newton<'a> {
     fn by_conjugate_gradients(&mut self, step: &mut [f64]) -> Result<()> {
         let (objective, width) = (&self.objective, self.objective.design.width());
         let n = objective.stats.n_rows;
-        let in_memory =
-            if matches!(objective.backend, LogisticBackend::InMemory(_)) { n * width } else { 0 };
-        let has_blocks = objective.len() * width <= BLOCK_VALUES.max(in_memory) && width <= 2 * n;
+        let in_memory = if matches!(objective.backend, LogisticBackend::InMemory(_)) {
+            n.saturating_mul(width)
+        } else {
+            0
+        };
+        let block_values = objective.len().saturating_mul(width);
+        let has_blocks = match objective.stats.stored_per_row {
+            None => block_values <= BLOCK_VALUES.max(in_memory) && width <= 2 * n,
+            Some(_) => {
+                block_values <= BLOCK_VALUES && (block_values * width) as f64 <= cg_cost(objective)
+            }
+        };
         if has_blocks && (self.factors.is_empty() || self.last_solve > SLOW_SOLVE) {
             self.factors.clear();
             let blocks = objective.preconditioner_blocks()?.into_par_iter();

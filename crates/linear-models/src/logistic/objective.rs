@@ -216,7 +216,7 @@ impl Objective for PenalisedLoss<'_> {
 /// Makes the groups of `width` values sum to zero, if there are several.
 pub(super) fn remove_common_part(v: &mut [f64], width: usize) {
     let k = v.len() / width;
-    for j in (0..width).filter(|_| k > 1) {
+    for j in (0..width).take_while(|_| k > 1) {
         let mean = v[j..].iter().step_by(width).sum::<f64>() / k as f64;
         v[j..].iter_mut().step_by(width).for_each(|v| *v -= mean);
     }

@@ -2,20 +2,26 @@
 //!
 //! The loss is replaced by its quadratic model and the penalty is kept as it is. That is a lasso,
 //! which is solved on a working set: the coefficients that are not zero, and the worst violators.
+//! The set's Hessian is formed, unless the rows are sparse and in memory: see `sparse_step`.
 
 use tuidao_core::Result;
 use tuidao_core::linalg::mirror_lower;
 use tuidao_core::optimize::{Curvature, Objective};
 use tuidao_core::simd::dot;
 use tuidao_core::split::select;
+use tuidao_core::stream::ImplicitGram;
 
+use super::backend::LogisticBackend;
 use super::objective::PenalisedLoss;
+use super::sparse_step::SparseStep;
 use crate::lasso::coordinate::{minimise, violation};
 use crate::lasso::gram::Gram;
 use crate::penalty::Penalty;
 
 /// A step frees at most this many more coefficients, or as many as are in use.
 const GROWTH: usize = 100;
+/// The same for sparse rows, whose coefficients cost little each and are many.
+const SPARSE_GROWTH: usize = 1000;
 const MAX_SWEEPS: usize = 2000;
 
 pub(super) struct ProximalNewton<'a> {
@@ -35,13 +41,18 @@ impl<'a> ProximalNewton<'a> {
         self.penalties[at].kkt_residual(theta[at], -gradient[at]).abs()
     }
 
-    fn working_set(&self, theta: &[f64], gradient: &[f64]) -> Vec<usize> {
+    fn working_set(&self, theta: &[f64], gradient: &[f64], growth: usize) -> Vec<usize> {
         let (mut working, mut excluded): (Vec<usize>, Vec<usize>) = (0..theta.len())
             .partition(|&at| theta[at] != 0.0 || !self.penalties[at].is_nonsmooth());
         let violation = |at: &usize| self.kkt_residual(*at, theta, gradient);
         excluded.retain(|at| violation(at) > 0.0);
-        excluded.sort_by(|a, b| violation(b).total_cmp(&violation(a)));
-        working.extend(excluded.iter().take(working.len().max(GROWTH)));
+        let room = working.len().max(growth);
+        if excluded.len() > room {
+            excluded.select_nth_unstable_by(room, |a, b| {
+                violation(b).total_cmp(&violation(a)).then(a.cmp(b))
+            });
+        }
+        working.extend(excluded.iter().take(room));
         working.sort_unstable();
         working
     }
@@ -66,7 +77,16 @@ impl Curvature for ProximalNewton<'_> {
         step: &mut [f64],
     ) -> Result<()> {
         self.objective.damping = damping;
-        let (working, width) = (self.working_set(theta, gradient), self.objective.design.width());
+        step.fill(0.0);
+        if let LogisticBackend::InMemory(rows) = &self.objective.backend
+            && let Some(x) = rows.x.sparse().filter(|_| ImplicitGram::suits(rows.x))
+        {
+            let working = self.working_set(theta, gradient, SPARSE_GROWTH);
+            let model = SparseStep { objective: &self.objective, rows, x, theta, gradient };
+            return model.minimise(working, MAX_SWEEPS, step);
+        }
+        let (working, width) =
+            (self.working_set(theta, gradient, GROWTH), self.objective.design.width());
         let mut columns = vec![Vec::new(); self.objective.n_scores];
         working.iter().for_each(|at| columns[at / width].push(at % width));
         let mut hessian = self.objective.hessian(&columns)?;
@@ -86,7 +106,6 @@ impl Curvature for ProximalNewton<'_> {
             MAX_SWEEPS,
             self.objective.backend.monitor(),
         )?;
-        step.fill(0.0);
         working.iter().zip(best).for_each(|(&at, best)| step[at] = best - theta[at]);
         Ok(())
     }

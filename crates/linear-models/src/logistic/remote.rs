@@ -91,6 +91,9 @@ fn stats(encoding: &Encoding, response: &Response) -> Result<DataStats> {
     }
     Ok(DataStats {
         n_rows: response.columns.n_rows(),
+        stored_per_row: response
+            .n_stored
+            .map(|count| count as f64 / response.columns.n_rows() as f64),
         total_weight: response.columns.total_weight(),
         class_totals,
         min_weight: response.min_weight.unwrap_or(1.0),

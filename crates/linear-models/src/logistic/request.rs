@@ -64,6 +64,8 @@ pub struct Response {
     /// Σw of each label.
     pub(super) totals: BTreeMap<AnyLabel, f64>,
     pub(super) min_weight: Option<f64>,
+    /// The values of the sparse batches, if there are any.
+    pub(super) n_stored: Option<usize>,
     pub(super) columns: ColumnSummary,
     pub(super) table: TableSummary,
     pub(super) loss: f64,
@@ -109,6 +111,7 @@ impl Request for LogisticRequest {
                 let totals = class_totals(batch.classes, batch.labels.len(), &weights);
                 response.totals = batch.labels.iter().cloned().zip(totals).collect();
                 response.min_weight = Some(min_weight(&weights));
+                response.n_stored = table.x.sparse().map(|x| x.n_stored());
                 response.columns = ColumnSummary::of(&table, monitor)?;
                 response.check_classes()?;
             }
@@ -152,6 +155,8 @@ impl Merge for Response {
         }
         self.check_classes()?;
         self.min_weight = self.min_weight.into_iter().chain(later.min_weight).reduce(f64::min);
+        self.n_stored =
+            self.n_stored.into_iter().chain(later.n_stored).reduce(usize::saturating_add);
         self.columns.merge(&later.columns)?;
         self.table.merge(&later.table)?;
         self.loss += later.loss;

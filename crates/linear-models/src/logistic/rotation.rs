@@ -15,6 +15,7 @@ use tuidao_core::simd::dot;
 use tuidao_core::stream::GramSource;
 use tuidao_core::{Monitor, Result, memory};
 
+use super::in_memory::DataStats;
 use crate::affine::Affine;
 use crate::design::Design;
 use crate::double_double::DoubleDouble;
@@ -25,6 +26,8 @@ use crate::vectors::subtract;
 const SAFE_EIGENVALUE: f64 = 1e-10;
 /// Beyond this many features, the rotation would cost more than the fit.
 const MAX_FEATURES: usize = 2048;
+/// Rotated columns are dense. Those of a sparse table may take 128 MB.
+const MAX_SPARSE_CELLS: usize = 1 << 24;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Rotation {
@@ -38,7 +41,11 @@ pub(super) struct Rotation {
 
 impl Rotation {
     /// Whether columns may need a rotation: the penalty `l2[j]`βⱼ²/2 is too weak to rule that out.
-    pub fn may_be_needed(design: &Design, l2: &[f64]) -> bool {
+    pub fn may_be_needed(design: &Design, stats: &DataStats, l2: &[f64]) -> bool {
+        let n_cells = stats.n_rows.saturating_mul(l2.len());
+        if stats.stored_per_row.is_some() && n_cells > MAX_SPARSE_CELLS {
+            return false;
+        }
         let is_well_penalised = |(l2, &inverse): (&f64, &f64)| {
             inverse == 0.0 || l2 * inverse * inverse >= SAFE_EIGENVALUE
         };

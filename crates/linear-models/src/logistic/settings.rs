@@ -38,7 +38,7 @@ pub enum Solver {
 /// A [`Solver`] without its numbers, which are settings of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum SolverName {
+pub(crate) enum SolverName {
     Auto,
     NewtonCholesky,
     NewtonCg,
@@ -63,19 +63,19 @@ pub(super) enum SolverName {
 pub struct LogisticRegression {
     #[serde(rename = "C", alias = "c", deserialize_with = "infinite_if_null")]
     pub(super) c: f64,
-    pub(super) l1_ratio: f64,
-    pub(super) fit_intercept: bool,
-    pub(super) standardize: bool,
-    pub(super) class_weight: ClassWeight,
-    pub(super) solver: SolverName,
-    pub(super) learning_rate: Option<f64>,
-    intercept_scaling: f64,
-    pub(super) tol: f64,
-    pub(super) max_iter: Option<usize>,
+    pub(crate) l1_ratio: f64,
+    pub(crate) fit_intercept: bool,
+    pub(crate) standardize: bool,
+    pub(crate) class_weight: ClassWeight,
+    pub(crate) solver: SolverName,
+    pub(crate) learning_rate: Option<f64>,
+    pub(crate) intercept_scaling: f64,
+    pub(crate) tol: f64,
+    pub(crate) max_iter: Option<usize>,
     #[serde(skip)]
     warm_start: Option<WarmStart>,
     #[serde(skip)]
-    pub(super) monitor: Monitor,
+    pub(crate) monitor: Monitor,
 }
 
 /// JSON has no infinity, and writes null in its place.
@@ -201,7 +201,7 @@ impl LogisticRegression {
         is_penalised.then_some(self.intercept_scaling)
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         check::require("C", self.c, self.c > 0.0, "positive")?;
         check::unit_interval("l1_ratio", self.l1_ratio)?;
         check::positive("intercept_scaling", self.intercept_scaling)?;

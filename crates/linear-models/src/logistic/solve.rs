@@ -58,7 +58,7 @@ pub(super) fn solve(
     let (InputPenalty { l2, units }, design) =
         (InputPenalty::new(settings, &objective.stats), &objective.design);
     if !settings.has_l1()
-        && Rotation::may_be_needed(design, &l2)
+        && Rotation::may_be_needed(design, &objective.stats, &l2)
         && let Some(rotation) = objective.backend.with_products(|data| {
             Rotation::if_collinear(design, data, &l2, &units, &settings.monitor)
         })?

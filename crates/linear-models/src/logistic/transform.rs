@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Matrix, Missing, Order};
 use tuidao_core::model::fill_by_rows;
+use tuidao_core::sparse::SparseRows;
 use tuidao_core::{Monitor, Result, memory};
 
 use super::rotation::Rotation;
@@ -22,6 +23,12 @@ impl Transform {
             Self::ConstantColumn(constant) => *constant,
         };
         let p = x.ncols();
+        if let Some(sparse) = x.sparse() {
+            let (rows, mut wider) = (sparse.rows()?, SparseRows::new(p + 1));
+            (0..x.nrows())
+                .try_for_each(|i| wider.push_row(rows.lane(i).iter().chain([(p, constant)])))?;
+            return wider.into_matrix();
+        }
         let mut values = memory::filled(x.nrows() * (p + 1), constant)?;
         fill_by_rows(x, Missing::Refused, &mut values, |rows, out| {
             for (row, out) in rows.chunks_exact(p).zip(out.chunks_exact_mut(p + 1)) {

@@ -9,7 +9,7 @@ use tuidao_core::linalg::{as_rows, ensure_matrices, product};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::split::{Grouping, KFold, Split, select};
-use tuidao_core::{Error, Monitor, Result, blocks, memory};
+use tuidao_core::{Error, Monitor, Result, Weights, blocks, memory};
 
 use crate::model::Solution;
 use crate::vectors::{subtract, sum};
@@ -80,22 +80,28 @@ impl Folds {
         if let Self::Given(_) = self { Self::Given(Vec::new()) } else { self }
     }
 
-    pub(super) fn splits(self, table: &Table, grouping: &Grouping) -> Result<Vec<Split>> {
-        let (n, has_weight) = (table.x.nrows(), |&i: &usize| table.weights.get(i) > 0.0);
+    /// Counted folds keep the shares of the `strata`, of which each row has one.
+    pub(super) fn splits<S: Ord + Clone>(
+        self,
+        strata: &[S],
+        weights: &Weights,
+        grouping: &Grouping,
+    ) -> Result<Vec<Split>> {
+        let (n, has_weight) = (strata.len(), |&i: &usize| weights.get(i) > 0.0);
         let is_sound = |rows: &[usize]| rows.iter().all(|&i| i < n) && rows.iter().any(has_weight);
         let are_sound = |splits: &[Split]| {
             splits.iter().all(|split| is_sound(&split.train) && is_sound(&split.test))
         };
         let problem = match self {
             Self::Count(count) => {
-                let splits = grouping.k_fold(&KFold::new(count), &vec![(); n])?;
+                let splits = grouping.k_fold(&KFold::new(count), strata)?;
                 if are_sound(&splits) {
                     return Ok(splits);
                 }
                 // Some fold has no weight, so divide only the rows that have.
                 let rows: Vec<usize> = (0..n).filter(has_weight).collect();
                 let splits =
-                    grouping.select(&rows).k_fold(&KFold::new(count), &vec![(); rows.len()])?;
+                    grouping.select(&rows).k_fold(&KFold::new(count), &select(strata, &rows))?;
                 let renumbered = |split: &Split| Split {
                     train: select(&rows, &split.train),
                     test: select(&rows, &split.test),
@@ -122,19 +128,31 @@ pub(super) enum FoldLoss {
     UnexplainedShare,
 }
 
-/// For each candidate that `fit` returns, its loss in each fold.
+/// The held-out loss of each of some fits.
+pub(super) type Scorer<'a> = dyn Fn(&[Solution]) -> Result<Vec<f64>> + 'a;
+
+/// For each candidate that `fit` scores, its loss in each fold.
 pub(super) fn fold_losses(
     table: &Table,
     splits: &[Split],
     loss: FoldLoss,
-    fit: impl Fn(&Table) -> Result<Vec<Solution>> + Sync,
+    fit: impl Fn(&Table, &Scorer) -> Result<Vec<f64>> + Sync,
 ) -> Result<Vec<Vec<f64>>> {
     let fold = |split: &Split| {
         let mut counts: Vec<f64> = memory::zeros(table.x.nrows())?;
         split.train.iter().for_each(|&i| counts[i] += 1.0);
         let weights = table.weights.scaled(counts.len(), |i| counts[i])?;
-        held_out_losses(table, &split.test, &fit(&Table { weights: &weights, ..*table })?, loss)
+        let score = |fits: &[Solution]| held_out_losses(table, &split.test, fits, loss);
+        fit(&Table { weights: &weights, ..*table }, &score)
     };
+    by_candidate(splits, fold)
+}
+
+/// For each candidate, the loss that `fold` gives it in each of `splits`.
+pub(super) fn by_candidate(
+    splits: &[Split],
+    fold: impl Fn(&Split) -> Result<Vec<f64>> + Sync + Send,
+) -> Result<Vec<Vec<f64>>> {
     let by_fold: Vec<Result<Vec<f64>>> = splits.par_iter().map(fold).collect();
     let by_fold: Vec<Vec<f64>> = by_fold.into_iter().collect::<Result<_>>()?;
     let of_candidate = |candidate: usize| by_fold.iter().map(|fold| fold[candidate]).collect();
@@ -150,9 +168,18 @@ fn held_out_losses(
 ) -> Result<Vec<f64>> {
     let (p, y) = (table.x.ncols(), select(table.targets[0], rows));
     let weights = table.weights.select(rows)?;
-    ensure_matrices(1, p, fits.len())?;
-    let slopes = Mat::from_fn(p, fits.len(), |j, k| fits[k].function.coef[j]);
+    let stored = table.x.sparse().map(|x| x.rows()).transpose()?;
+    let n_dense = if stored.is_some() { 0 } else { p };
+    ensure_matrices(1, n_dense, fits.len())?;
+    let slopes = Mat::from_fn(n_dense, fits.len(), |j, k| fits[k].function.coef[j]);
     let block = |range: std::ops::Range<usize>| {
+        if let Some(stored) = stored {
+            let error = |fit: &Solution| {
+                let residual = |i: usize| y[i] - fit.function.at_sparse(stored.lane(rows[i]));
+                range.clone().map(|i| weights.get(i) * residual(i).powi(2)).sum::<f64>()
+            };
+            return Ok(fits.iter().map(error).collect());
+        }
         let mut tile = memory::zeros(range.len() * p)?;
         for (&i, out) in rows[range.clone()].iter().zip(tile.chunks_exact_mut(p)) {
             table.x.copy_block(i..i + 1, 0..p, Order::RowMajor, out);

@@ -1,5 +1,6 @@
 //! Candidates with their losses: which is best, and whether the grid has ended too early.
 
+use tuidao_core::Result;
 use tuidao_core::model::argmax;
 
 use crate::model::AlphaSearch;
@@ -7,7 +8,11 @@ use crate::model::AlphaSearch;
 /// A loss that falls by a smaller share than this in a decade of α has levelled out.
 const NEGLIGIBLE_GAIN: f64 = 1e-4;
 
-/// Values of α for one L1 share, in order of size.
+/// From ridge's default start, so many more values reach 10^±49, which covers any units of x and of
+/// the weights.
+const MAX_FURTHER: usize = 48;
+
+/// Values of α, or of C, for one L1 share, in order of size.
 #[derive(Default)]
 pub(super) struct Grid {
     pub l1_ratio: f64,
@@ -24,6 +29,27 @@ impl Grid {
     pub fn reverse(&mut self) {
         self.alphas.reverse();
         self.losses.reverse();
+    }
+
+    /// Goes on from the last α, by the ratio of the last two and `count` at a time, while it
+    /// [ends too early](Self::ends_too_early) and there are `losses`.
+    pub fn extend(
+        &mut self,
+        count: usize,
+        losses: impl Fn(&[f64]) -> Result<Option<Vec<Vec<f64>>>>,
+    ) -> Result<()> {
+        for _ in 0..MAX_FURTHER / count {
+            let &[.., before, last] = &self.alphas[..] else { break };
+            let further = (1..=count as i32).map(|k| last * (last / before).powi(k));
+            let further: Vec<f64> = further.filter(|alpha| alpha.is_normal()).collect();
+            if further.is_empty() || !self.ends_too_early() {
+                break;
+            }
+            let Some(losses) = losses(&further)? else { break };
+            self.losses.extend(losses);
+            self.alphas.extend(further);
+        }
+        Ok(())
     }
 
     /// Whether the last α is the best, and the loss may fall further beyond it.

@@ -1,11 +1,12 @@
 //! Choosing the penalty by cross-validation.
 //!
-//! `ridge` and `path` search over α, on the losses that `folds` or `leave_one_out` find. Where the
+//! `ridge` and `path` search over α, and `logistic` over C, on the losses that `folds` or `leave_one_out` find. Where the
 //! user has not fixed the candidates, `grid` says when a search that ends at its edge goes on.
 
 mod folds;
 mod grid;
 mod leave_one_out;
+mod logistic;
 mod path;
 mod ridge;
 mod settings;
@@ -16,6 +17,7 @@ use tuidao_core::prelude::*;
 use tuidao_core::{Result, fit};
 
 pub use self::folds::Folds;
+pub use self::logistic::LogisticRegressionCv;
 pub use self::settings::{ElasticNetCv, LassoCv, RidgeCv};
 use crate::model::LinearModel;
 

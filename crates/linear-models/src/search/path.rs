@@ -3,7 +3,7 @@
 use tuidao_core::moments::Table;
 use tuidao_core::split::{Grouping, Split};
 use tuidao_core::stream::GramSource;
-use tuidao_core::{Error, Result, check};
+use tuidao_core::{Error, Result, blocks, check};
 
 use super::folds::{FoldLoss, fold_losses};
 use super::grid::{Grid, choose};
@@ -17,6 +17,8 @@ const EXTENSION: usize = 66;
 const MAX_EXTENSIONS: usize = 6;
 /// To reach a later part of a path, the solver takes every so many of the values before it.
 const WARM_UP_STRIDE: usize = 11;
+/// The coefficients that a fold holds at once: 16 MB.
+const MAX_COEFFICIENTS: usize = 1 << 21;
 
 pub(super) fn search(
     settings: &ElasticNetCv,
@@ -27,13 +29,16 @@ pub(super) fn search(
     check::require("l1_ratio", "empty", !nets.is_empty(), "at least one value")?;
     let monitor = nets[0].monitor.clone();
     nets.iter_mut().for_each(|net| net.monitor = monitor.silent());
-    let splits = settings.cv.clone().unwrap_or_default().splits(table, grouping)?;
+    let splits = settings.cv.clone().unwrap_or_default().splits(
+        &vec![(); table.x.nrows()],
+        table.weights,
+        grouping,
+    )?;
 
     let mut grids = Vec::new();
     for net in &nets {
-        let mut solver = PathSolver::new(net, GramSource::InMemory(table), 0)?;
-        let alphas = solver.alphas(&fixed.clone().unwrap_or_default())?;
-        drop(solver);
+        let grid = |solver: &mut PathSolver| solver.alphas(&fixed.clone().unwrap_or_default());
+        let alphas = PathSolver::run(net, GramSource::InMemory(table), 0, grid)?;
         let losses = path_losses(net, table, &splits, &[], &alphas)?;
         grids.push(Grid { l1_ratio: net.l1_ratio, alphas, losses });
         monitor.report("L1 shares", grids.len(), Some(nets.len()))?;
@@ -48,7 +53,10 @@ pub(super) fn search(
     let (net, position) = (&nets[search.best / len], search.best % len);
     let skipped = if position < first_len { 0 } else { position };
     let before = &search.alphas[search.best - skipped..search.best];
-    let best = solve_after(net, table, before, &[search.alpha()])?.remove(0);
+    let best = PathSolver::run(net, GramSource::InMemory(table), 0, |solver| {
+        warm_up(solver, before)?;
+        Ok(solver.path(&[search.alpha()])?.remove(0))
+    })?;
     Ok(Solution { search: Some(search), ..best })
 }
 
@@ -84,19 +92,18 @@ fn path_losses(
     before: &[f64],
     alphas: &[f64],
 ) -> Result<Vec<Vec<f64>>> {
-    fold_losses(table, splits, FoldLoss::SquaredError, |fold| {
-        solve_after(net, fold, before, alphas)
+    // Each model is scored as it comes, since all those of a path may outweigh a sparse table.
+    let at_once = blocks::rows_for(MAX_COEFFICIENTS, table.x.ncols());
+    fold_losses(table, splits, FoldLoss::SquaredError, |fold, score| {
+        PathSolver::run(net, GramSource::InMemory(fold), 0, |solver| {
+            warm_up(solver, before)?;
+            let losses = alphas.chunks(at_once).map(|alphas| score(&solver.path(alphas)?));
+            Ok(losses.collect::<Result<Vec<_>>>()?.concat())
+        })
     })
 }
 
-/// The solutions for `alphas`, warm-started through some of the larger values `before` them.
-fn solve_after(
-    net: &ElasticNet,
-    table: &Table,
-    before: &[f64],
-    alphas: &[f64],
-) -> Result<Vec<Solution>> {
-    let mut solver = PathSolver::new(net, GramSource::InMemory(table), 0)?;
-    solver.path(&before.iter().step_by(WARM_UP_STRIDE).copied().collect::<Vec<f64>>())?;
-    solver.path(alphas)
+/// Takes `solver` through some of the larger values `before` those that are wanted.
+fn warm_up(solver: &mut PathSolver, before: &[f64]) -> Result<()> {
+    solver.path(&before.iter().step_by(WARM_UP_STRIDE).copied().collect::<Vec<f64>>()).map(drop)
 }

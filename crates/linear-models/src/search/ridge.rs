@@ -2,12 +2,12 @@
 
 use tuidao_core::moments::Table;
 use tuidao_core::split::Grouping;
-use tuidao_core::stream::GramSource;
+use tuidao_core::stream::{GramSource, ImplicitGram};
 use tuidao_core::{Error, Result, check};
 
-use super::folds::{FoldLoss, Folds, fold_losses};
+use super::folds::{FoldLoss, fold_losses};
 use super::grid::{Grid, choose};
-use super::leave_one_out;
+use super::leave_one_out::LeaveOneOut;
 use super::settings::RidgeCv;
 use crate::least_squares;
 use crate::model::Solution;
@@ -16,29 +16,40 @@ use crate::model::Solution;
 const STARTING_ALPHAS: [f64; 3] = [0.1, 1.0, 10.0];
 /// The grid grows by this many candidates at once, as they share a decomposition.
 const EXTENSION: usize = 6;
-/// From the default start this reaches 10^±49, which covers any units of x and of the weights.
-const MAX_EXTENSIONS: usize = 8;
 
 pub(super) fn search(settings: &RidgeCv, table: &Table, grouping: &Grouping) -> Result<Solution> {
     let ridge = settings.to_ridge();
     // A row that is left out alone would be predicted from its own group, or from its future.
-    let folds = settings.cv.clone().or((*grouping != Grouping::Independent).then(Folds::default));
-    let splits = folds.map(|folds| folds.splits(table, grouping)).transpose()?;
+    let leaves_one_out = settings.cv.is_none() && *grouping == Grouping::Independent;
+    let alphas = first_candidates(settings, !leaves_one_out)?;
+    let closed_form =
+        leaves_one_out.then(|| LeaveOneOut::new(&ridge, table)).transpose()?.flatten();
+    let one_out = |alphas: &[f64]| -> Result<Option<Vec<Vec<f64>>>> {
+        let errors = closed_form.as_ref().map(|form| form.errors(alphas)).transpose()?.flatten();
+        Ok(errors.map(|errors| errors.into_iter().map(|error| vec![error]).collect()))
+    };
+    let first = one_out(&alphas)?;
+    let folds = first.is_none().then(|| settings.cv.clone().unwrap_or_default());
+    let strata = vec![(); table.x.nrows()];
+    let splits = folds.map(|folds| folds.splits(&strata, table.weights, grouping)).transpose()?;
     let losses = |alphas: &[f64]| match &splits {
-        Some(splits) => fold_losses(table, splits, FoldLoss::UnexplainedShare, |fold| {
-            least_squares::solve_each(&ridge, GramSource::InMemory(fold), alphas)
-        }),
-        None => {
-            Ok(leave_one_out::errors(&ridge, table, alphas)?.iter().map(|&e| vec![e]).collect())
-        }
+        Some(splits) => fold_losses(table, splits, FoldLoss::UnexplainedShare, |fold, score| {
+            score(&least_squares::solve_each(&ridge, GramSource::InMemory(fold), alphas)?)
+        })
+        .map(Some),
+        None => one_out(alphas),
     };
 
-    let alphas = first_candidates(settings, splits.is_some())?;
-    let mut grid = Grid { l1_ratio: 0.0, losses: losses(&alphas)?, alphas };
+    let first = if first.is_some() { first } else { losses(&alphas)? };
+    let mut grid = Grid { l1_ratio: 0.0, losses: first.unwrap_or_default(), alphas };
     if settings.alphas.is_none() {
         // Each end in turn; the second reversal restores the order.
         for _ in 0..2 {
-            extend(&mut grid, losses)?;
+            // A decomposition serves many candidates, where an iterative fit costs each the same.
+            grid.extend(
+                if ImplicitGram::suits(table.x) && splits.is_some() { 1 } else { EXTENSION },
+                losses,
+            )?;
             grid.reverse();
         }
     }
@@ -75,19 +86,4 @@ fn first_candidates(settings: &RidgeCv, has_folds: bool) -> Result<Vec<f64>> {
         "at least 2 different values",
     )?;
     Ok(alphas)
-}
-
-/// Goes on from the grid's last α, by the ratio of its last two.
-fn extend(grid: &mut Grid, losses: impl Fn(&[f64]) -> Result<Vec<Vec<f64>>>) -> Result<()> {
-    for _ in 0..MAX_EXTENSIONS {
-        let &[.., before, last] = &grid.alphas[..] else { break };
-        let further = (1..=EXTENSION as i32).map(|k| last * (last / before).powi(k));
-        let further: Vec<f64> = further.filter(|alpha| alpha.is_normal()).collect();
-        if further.is_empty() || !grid.ends_too_early() {
-            break;
-        }
-        grid.losses.extend(losses(&further)?);
-        grid.alphas.extend(further);
-    }
-    Ok(())
 }

@@ -80,7 +80,8 @@ impl RidgeCv {
         Self { starting_alphas: Some(alphas.into()), ..self }
     }
 
-    /// The folds. Default: leave-one-out in closed form, or 5 folds for rows that have groups or times.
+    /// The folds. Default: leave-one-out in closed form, or 5 folds for rows that have groups or times, and for a sparse
+    /// table of over 4,096 rows and columns, or whose columns are in very unlike units.
     #[must_use]
     pub fn cv(self, folds: impl Into<Folds>) -> Self {
         Self { cv: Some(folds.into()), ..self }
@@ -101,7 +102,7 @@ impl RidgeCv {
 /// `alphas` as scikit-learn takes it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected a count or a list of numbers")]
-enum Candidates {
+pub(super) enum Candidates {
     Count(usize),
     Values(Vec<f64>),
 }

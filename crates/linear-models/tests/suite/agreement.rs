@@ -6,7 +6,7 @@ use tuidao_linear_models::prelude::*;
 use tuidao_linear_models::*;
 
 fn reference() -> Reference {
-    Reference::new(include_str!("reference/values.json"))
+    Reference::new(include_str!("../reference/values.json"))
 }
 
 fn weighted<Y, S: Fit<Y>>(settings: S, data: &Dataset<Y>) -> S::Model {

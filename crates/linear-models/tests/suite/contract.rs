@@ -104,3 +104,13 @@ fn logistic_by_gradient_descent() {
         .solver(Solver::GradientDescent { learning_rate: None });
     Contract::classifier(2, move |monitor| settings.clone().monitor(monitor)).tolerance(1e-6).run();
 }
+
+#[test]
+fn logistic_by_cross_validation() {
+    let settings = LogisticRegressionCv::new().cs([0.01, 1.0]).cv(3).standardize(true);
+    Contract::classifier(3, move |monitor| settings.clone().monitor(monitor))
+        .tolerance(1e-6)
+        .draws_rows()
+        .stored_since(2, "logistic-cv")
+        .run();
+}

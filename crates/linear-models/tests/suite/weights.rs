@@ -12,7 +12,7 @@ const TYPES: [(&str, WeightType); 3] = [
 ];
 
 fn reference(path: &str) -> Vec<f64> {
-    Reference::new(include_str!("reference/values.json")).at(path)
+    Reference::new(include_str!("../reference/values.json")).at(path)
 }
 
 /// Four columns of the diabetes data, its target, and weights of 500, 1,000 and 1,500.
