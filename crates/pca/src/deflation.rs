@@ -7,18 +7,17 @@
 //! from them, and go again. Each level is rounded only relative to its own size.
 
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{self, gram, product};
+use tuidao_core::linalg::{self, Eigen, gram, product};
 use tuidao_core::{Monitor, blocks, memory};
 
 use crate::Result;
-use crate::eigen::Eigen;
 use crate::krylov::{RESIDUAL, leading_of_matrix};
 use crate::spectrum::{Axes, Wanted};
 
 /// A level takes the eigenvalues down to this share of its largest.
-const LEVEL: f64 = 1e-5;
+pub(crate) const LEVEL: f64 = 1e-5;
 /// A part of a column below this share of its length is rounding error.
-const NOISE: f64 = 1e-14;
+pub(crate) const NOISE: f64 = 1e-14;
 
 /// `rows` is Bᵀ: each of its columns is a row of B. `lengths` are those of B's columns,
 /// which hold `rounding_error_factor` times the usual rounding error.
@@ -90,7 +89,7 @@ fn parallel_product(a: MatRef<f64>, b: MatRef<f64>, monitor: &Monitor) -> Result
 }
 
 /// Takes the parts along the orthonormal `found` out of `columns`; twice, as the first time rounds.
-fn deflate(found: MatRef<f64>, columns: &mut Mat<f64>) {
+pub(crate) fn deflate(found: MatRef<f64>, columns: &mut Mat<f64>) {
     for _ in 0..2 {
         let projections = -product(found.transpose(), columns.as_ref());
         linalg::multiply(columns.as_mut(), Accum::Add, found, projections.as_ref());

@@ -1,18 +1,17 @@
-//! Block Krylov iteration with Rayleigh-Ritz projection: a few leading eigenvectors of a large matrix,
-//! from products with it alone.
+//! Block Lanczos iteration with thick restarts: a few leading eigenvectors of a large matrix, from
+//! products with it alone.
 //!
 //! Multiplying by S stretches each eigenvector by its eigenvalue, so the span of a random block Q
 //! and of SQ, S²Q and so on soon holds the leading ones. The best approximations in that span are
-//! the eigenvectors of the small matrix QᵀSQ. They are accepted only when ‖Sv − λv‖ is tiny; if that
-//! takes too long, the caller decomposes S in full.
+//! the eigenvectors of the small matrix QᵀSQ (Rayleigh-Ritz). They are accepted only when ‖Sv − λv‖ is
+//! tiny. That residual lies along the next block, so it is known without another product. When the
+//! span has filled its room, it shrinks to the best approximations, and grows again (Wu and Simon).
 
-use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
-use tuidao_core::linalg::{self, product, product_in_parallel};
-use tuidao_core::random;
-use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::linalg::faer::{Mat, MatRef};
+use tuidao_core::linalg::{Eigen, ensure_matrices, product, product_in_parallel};
 
 use crate::Result;
-use crate::eigen::Eigen;
+use crate::basis::{orthonormalise, random_block, rotate};
 
 /// The residual that is accepted, relative to the smallest wanted eigenvalue.
 pub(crate) const RESIDUAL: f64 = 1e-10;
@@ -23,100 +22,96 @@ const REPEATED: f64 = 1e-6;
 /// The block for a matrix in memory. Narrow blocks need the smallest span.
 const MATRIX_BLOCK: usize = 6;
 
-/// The share of a column that must be left after each round of Gram-Schmidt. Less than the first is
-/// rounding error, and a column that the second round still halves lay in the span all along.
-const LEAST_REMAINDER: [f64; 2] = [1e-14, 0.5];
-
 /// How large a span usually has to grow to hold `count` eigenvectors, if the spectrum falls.
 pub(crate) fn usual_span(count: usize, block: usize) -> usize {
     2 * count + 14 * block
 }
 
-/// The leading `count` eigenpairs of a `size` × `size` matrix, unless a span of `max_span` is too small.
-pub(crate) fn leading(
-    multiply: impl Fn(MatRef<f64>) -> Result<Mat<f64>>,
-    size: usize,
-    count: usize,
-    block: usize,
-    max_span: usize,
-    residual: f64,
-) -> Result<Option<Eigen>> {
-    let mut next =
-        Mat::from_fn(size, block, |i, k| random::hash(0, &[i as u64, k as u64]) as i64 as f64);
-    let (mut basis, mut images) =
-        (Mat::with_capacity(size, max_span + block), Mat::with_capacity(size, max_span + block));
-    basis.resize_with(size, 0, |_, _| 0.0);
-    let mut next_check = usual_span(count, block);
-    while basis.ncols() < max_span {
-        let first = basis.ncols();
-        extend_basis(&mut basis, next);
-        let span = basis.ncols();
-        next = multiply(basis.subcols(first, span - first))?;
-        images.resize_with(size, span, |i, k| next[(i, k - first)]);
-        if span >= next_check.min(max_span) || (span == first && span >= count) {
-            let (eigen, exact) = rayleigh_ritz(&basis, &images, count, residual)?;
-            if exact == count {
-                // A block of b vectors finds at most b copies of an eigenvalue, so b may not be all.
-                let repeats = |run: &[f64]| run[block - 1] >= (1.0 - REPEATED) * run[0];
-                return Ok((!eigen.values.windows(block).any(repeats)).then_some(eigen));
+/// What to find of a `size` × `size` matrix, and at what cost.
+#[derive(Clone, Copy)]
+pub(crate) struct Lanczos {
+    pub size: usize,
+    /// The leading eigenpairs that are wanted.
+    pub count: usize,
+    /// The vectors in one product.
+    pub block: usize,
+    /// The most vectors that are held: at least `count` and two blocks, and a block less than `size`.
+    pub max_span: usize,
+    /// The most vectors that are multiplied.
+    pub budget: usize,
+    pub residual: f64,
+}
+
+/// How an iteration ended.
+pub(crate) enum Outcome {
+    Found(Eigen),
+    /// A block of b vectors finds at most b copies of an eigenvalue, and there may be more.
+    Repeated,
+    OverBudget,
+}
+
+impl Outcome {
+    pub fn found(self) -> Option<Eigen> {
+        if let Self::Found(eigen) = self { Some(eigen) } else { None }
+    }
+}
+
+impl Lanczos {
+    pub fn run(self, multiply: impl Fn(MatRef<f64>) -> Result<Mat<f64>>) -> Result<Outcome> {
+        let Self { size, count, block, max_span, budget, residual } = self;
+        ensure_matrices(1, size, max_span + 4 * block)?;
+        let (mut basis, mut next) =
+            (Mat::with_capacity(size, max_span), random_block(size, block, 0));
+        basis.resize_with(size, 0, |_, _| 0.0);
+        tuidao_core::memory::advise_huge_pages(basis.as_ptr(), size * max_span);
+        orthonormalise(&basis, 0, &mut next);
+        // The lower triangle of QᵀSQ.
+        let mut projected = Mat::<f64>::zeros(max_span, max_span);
+        let (mut spent, mut recent, mut next_check) = (0, 0, usual_span(count, block));
+        loop {
+            let (first, span) = (basis.ncols(), basis.ncols() + block);
+            basis.resize_with(size, span, |i, k| next[(i, k - first)]);
+            next = multiply(next.as_ref())?;
+            let (along, coupling) = orthonormalise(&basis, recent, &mut next);
+            projected.as_mut().submatrix_mut(first, 0, block, span).copy_from(along.transpose());
+            (spent, recent) = (spent + block, first);
+            let is_full = span + block > max_span;
+            if !is_full && span < next_check {
+                continue;
             }
-            // A flat spectrum is far from done when most of the room is used.
-            if 2 * exact < count && 3 * span > 2 * max_span {
-                break;
+
+            let Eigen { mut values, vectors } = Eigen::of(projected.submatrix(0, 0, span, span))?;
+            let residuals = product(coupling.as_ref(), vectors.submatrix(first, 0, block, count));
+            let allowed = (residual * values[count - 1]).max(64.0 * f64::EPSILON * values[0]);
+            let n_exact = residuals.col_iter().filter(|column| column.norm_l2() <= allowed).count();
+            if n_exact == count {
+                values.truncate(count);
+                // Further copies of the last eigenvalue would change nothing.
+                let repeats = |run: &[f64]| {
+                    run[block - 1] >= (1.0 - REPEATED) * run[0]
+                        && values[count - 1] < (1.0 - REPEATED) * run[0]
+                        && run[0] > allowed
+                };
+                if values.windows(block).any(repeats) {
+                    return Ok(Outcome::Repeated);
+                }
+                rotate(&mut basis, vectors.subcols(0, count));
+                return Ok(Outcome::Found(Eigen { values, vectors: basis }));
+            }
+            // A flat spectrum is far from done when most of the budget is used.
+            if spent + block > budget || (2 * n_exact < count && spent > budget / 3 * 2) {
+                return Ok(Outcome::OverBudget);
             }
             next_check = span + span / 5;
-        }
-        if span == first {
-            break;
-        }
-    }
-    Ok(None)
-}
-
-/// The leading eigenpairs within the span of `basis`, and how many are those of the whole matrix.
-fn rayleigh_ritz(
-    basis: &Mat<f64>,
-    images: &Mat<f64>,
-    count: usize,
-    residual: f64,
-) -> Result<(Eigen, usize)> {
-    let Eigen { mut values, vectors } =
-        Eigen::of(product_in_parallel(basis.transpose(), images.as_ref()).as_ref())?;
-    values.truncate(count);
-    let [vectors, stretched] = [basis, images]
-        .map(|columns| product_in_parallel(columns.as_ref(), vectors.subcols(0, count)));
-    let allowed = (residual * values[count - 1]).max(64.0 * f64::EPSILON * values[0]);
-    let exact = (0..count)
-        .filter(|&k| (stretched.col(k) - vectors.col(k) * values[k]).norm_l2() <= allowed)
-        .count();
-    Ok((Eigen { values, vectors }, exact))
-}
-
-/// Adds what is new in the columns of `block` to the orthonormal `basis`, by Gram-Schmidt.
-///
-/// One round leaves errors as large as the rounding of what it removed; a second removes those.
-pub(crate) fn extend_basis(basis: &mut Mat<f64>, mut block: Mat<f64>) {
-    for least_remainder in LEAST_REMAINDER {
-        let lengths: Vec<f64> = block.col_iter().map(|column| column.norm_l2()).collect();
-        let projections = -product(basis.transpose(), block.as_ref());
-        linalg::multiply(block.as_mut(), Accum::Add, basis.as_ref(), projections.as_ref());
-        let mut kept: Vec<Vec<f64>> = Vec::new();
-        for (k, before) in lengths.into_iter().enumerate() {
-            let mut column: Vec<f64> =
-                block.col_as_slice(k).iter().map(|value| value / before).collect();
-            for earlier in &kept {
-                let share = dot(earlier, &column);
-                add_scaled(&mut column, -share, earlier);
-            }
-            let left = dot(&column, &column).sqrt();
-            if left > least_remainder {
-                kept.push(column.iter().map(|value| value / left).collect());
+            if is_full {
+                let kept = count + (span - count - block) / 3;
+                rotate(&mut basis, vectors.subcols(0, kept));
+                projected.fill(0.0);
+                (0..kept).for_each(|k| projected[(k, k)] = values[k]);
+                (recent, next_check) = (0, max_span);
             }
         }
-        block = Mat::from_fn(basis.nrows(), kept.len(), |i, k| kept[k][i]);
     }
-    let first = basis.ncols();
-    basis.resize_with(block.nrows(), first + block.ncols(), |i, k| block[(i, k - first)]);
 }
 
 /// The leading `count` eigenpairs, or more, of the symmetric matrix `a`.
@@ -125,10 +120,14 @@ pub(crate) fn leading_of_matrix(a: MatRef<f64>, count: usize, residual: f64) -> 
     let usual = usual_span(count, MATRIX_BLOCK);
     let max_span = (2 * a.nrows() / 5).min(4 * usual);
     let multiply = |q: MatRef<f64>| Ok(product_in_parallel(a, q));
-    let found = if usual < max_span {
-        leading(multiply, a.nrows(), count, MATRIX_BLOCK, max_span, residual)?
-    } else {
-        None
+    let lanczos = Lanczos {
+        size: a.nrows(),
+        count,
+        block: MATRIX_BLOCK,
+        max_span,
+        budget: max_span,
+        residual,
     };
+    let found = if usual < max_span { lanczos.run(multiply)?.found() } else { None };
     found.map_or_else(|| Eigen::of(a), Ok)
 }

@@ -1,4 +1,4 @@
-//! Principal component analysis.
+//! Principal component analysis, and its uncentred form, [`TruncatedSvd`].
 //!
 //! The first component is the unit vector v along which the centred rows vary most: it maximises
 //! vᵀSv, where S = Σw(x − x̄)(x − x̄)ᵀ. At the maximum the gradient 2Sv is parallel to v, so Sv = λv,
@@ -15,15 +15,19 @@
 //! # Ok::<(), tuidao_pca::Error>(())
 //! ```
 
+mod basis;
 mod deflation;
-mod eigen;
 mod format1;
+mod implicit;
 mod krylov;
 mod model;
+mod projection;
 mod settings;
 mod solve;
 mod spectrum;
+mod truncated_svd;
 
 pub use model::PcaModel;
 pub use settings::Pca;
+pub use truncated_svd::{TruncatedSvd, TruncatedSvdModel};
 pub use tuidao_core::{Error, Result, prelude};

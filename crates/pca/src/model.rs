@@ -1,20 +1,24 @@
 //! A fitted PCA.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::Missing;
+use tuidao_core::matrix::{Missing, SparseVector};
 use tuidao_core::memory;
-use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix, with_scratch};
+use tuidao_core::model::{
+    Evaluate, check_outputs, fill_by_any_rows, fill_by_rows, to_dmatrix, with_scratch,
+};
+use tuidao_core::moments::Centre;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
-use tuidao_core::simd::{add_scaled, dot, max_abs};
+use tuidao_core::simd::{add_scaled, dot};
 use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
 
+use crate::projection::{LazyProjection, SparseProjection, with_fixed_signs};
 use crate::spectrum::{Axes, Columns};
 use crate::{Error, Result, format1};
 
-/// Entries of a component within this share of each other tie for the largest.
-const SIGN_TIE: f64 = 1e-9;
+/// A difference below this share of its terms has lost five digits.
+const CANCELLED: f64 = 1e-5;
 
 /// The principal components of a table.
 ///
@@ -48,6 +52,8 @@ struct Record {
     /// What each sum of squares was divided by.
     divisor: f64,
     whiten: bool,
+    #[serde(skip)]
+    projection: LazyProjection,
 }
 
 impl Validate for Record {
@@ -80,16 +86,7 @@ impl PcaModel {
         whiten: bool,
     ) -> Result<Self> {
         let (mean, k) = (&columns.moments.mean, axes.squares.len());
-        let mut components = memory::with_capacity(k * schema.n_columns())?;
-        for axis in (0..k).map(|k| axes.vectors.col_as_slice(k)) {
-            // As in scikit-learn, the largest entry is positive; of tied ones, the first.
-            let largest = (1.0 - SIGN_TIE) * max_abs(axis);
-            let sign = axis
-                .iter()
-                .find(|value| value.abs() >= largest)
-                .map_or(1.0, |value| value.signum());
-            components.extend(axis.iter().map(|value| sign * value + 0.0));
-        }
+        let components = with_fixed_signs(&axes.vectors)?;
         let fitted = Record {
             settings,
             schema,
@@ -107,6 +104,7 @@ impl PcaModel {
             total_weight: mean.weight(),
             divisor,
             whiten,
+            projection: Default::default(),
         };
         Valid::fitted(fitted).map(Self)
     }
@@ -214,14 +212,35 @@ impl PcaModel {
         let x = x.as_matrix_like(self.schema())?;
         self.schema().check_matches(&x)?;
         let mut errors = memory::zeros(x.nrows())?;
-        fill_by_rows(&x, Missing::Refused, &mut errors, |rows, errors| {
+        let dense = |rows: &[f64], errors: &mut [f64]| {
             for (row, error) in rows.chunks_exact(x.ncols()).zip(errors) {
                 *error = self.with_centred(row, |left| {
                     self.axes().for_each(|axis| add_scaled(left, -dot(axis, left), axis));
                     dot(left, left)
                 });
             }
-        })?;
+        };
+        let Record { mean, scales, .. } = &*self.0;
+        let square = |j: usize, value: f64| ((value - mean[j]) / scales[j]).powi(2);
+        let of_zeros: f64 =
+            (0..x.ncols()).take_while(|_| x.is_sparse()).map(|j| square(j, 0.0)).sum();
+        // By Pythagoras, the error is the row's squared length less that of its scores. Where that
+        // cancels, the row is read as dense.
+        let sparse = |row: SparseVector, error: &mut [f64]| {
+            let (projection, mut terms, mut length) = (self.projection()?, of_zeros, of_zeros);
+            row.for_each(|j, x| {
+                (terms, length) = (terms + square(j, x), length + square(j, x) - square(j, 0.0))
+            });
+            error[0] = with_scratch(self.n_components(), |scores| {
+                projection.write_scores(row, scores);
+                length - dot(scores, scores)
+            });
+            if error[0] < CANCELLED * terms {
+                row.with_dense((x.ncols(), 0), false, |row| dense(row, error));
+            }
+            Ok(())
+        };
+        fill_by_any_rows(&x, Missing::Refused, &mut errors, dense, sparse)?;
         check_outputs(&errors, 1).map(|()| errors)
     }
 
@@ -280,6 +299,25 @@ impl PcaModel {
         self.0.components.chunks_exact(self.n_features())
     }
 
+    fn whiten(&self, scores: &mut [f64]) {
+        for (score, &variance) in scores.iter_mut().zip(&self.0.variances).filter(|_| self.0.whiten)
+        {
+            *score = if variance > 0.0 { *score / variance.sqrt() } else { 0.0 };
+        }
+    }
+
+    fn centre(&self) -> Centre {
+        let Record { mean, mean_remainder, scales, feature_variances, .. } = &*self.0;
+        Centre::with_scales(mean.clone(), |j| feature_variances[j].sqrt() * scales[j])
+            .with_remainders(mean_remainder)
+    }
+
+    fn projection(&self) -> Result<&SparseProjection> {
+        let Record { components, scales, projection, .. } = &*self.0;
+        let make = || SparseProjection::new(components, &self.centre(), |j| scales[j]);
+        SparseProjection::get(projection, components.len(), make)
+    }
+
     fn with_centred<R>(&self, row: &[f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
         let Record { mean, mean_remainder, scales, .. } = &*self.0;
         with_scratch(row.len(), |centred| {
@@ -304,14 +342,15 @@ impl Evaluate for PcaModel {
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
         self.with_centred(row, |centred| {
-            for ((out, axis), &variance) in out.iter_mut().zip(self.axes()).zip(&self.0.variances) {
-                *out = match (self.0.whiten, variance) {
-                    (false, _) => dot(axis, centred),
-                    (true, 0.0) => 0.0,
-                    (true, _) => dot(axis, centred) / variance.sqrt(),
-                };
-            }
+            out.iter_mut().zip(self.axes()).for_each(|(out, axis)| *out = dot(axis, centred));
         });
+        self.whiten(out);
+    }
+
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        self.projection()?.write_scores(row, out);
+        self.whiten(out);
+        Ok(())
     }
 }
 
@@ -345,6 +384,7 @@ impl Stored for PcaModel {
             total_weight: old.total_weight,
             divisor: old.total_weight - 1.0,
             whiten: old.whiten,
+            projection: Default::default(),
         };
         Valid::loaded(record).map(Self)
     }

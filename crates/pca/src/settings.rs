@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
-use tuidao_core::stream::{BatchSource, GramSource, SummariseTable, TableSummary};
+use tuidao_core::stream::{BatchSource, GramRequest, GramSource, ImplicitGram, TableSummary};
 use tuidao_core::{check, setters};
 
-use crate::solve::{self, Options};
-use crate::spectrum::Wanted;
+use crate::solve::solve;
+use crate::spectrum::{Options, Wanted};
 use crate::{Error, PcaModel, Result};
 
 /// Principal component analysis. By default it keeps all components.
@@ -99,11 +99,9 @@ impl Pca {
         }
         let divisor = total - total / n_samples;
         let wanted = Wanted { count, share: self.variance_share, possible };
-        let options = Options { standardize: self.standardize, monitor: &self.monitor };
-        let (columns, axes) = match data {
-            GramSource::InMemory(table) => solve::of_rows(options, table, wanted),
-            GramSource::Summary(_) => solve::of_products(options, data, wanted),
-        }?;
+        let options =
+            Options { centres: true, standardize: self.standardize, monitor: &self.monitor };
+        let (columns, axes) = solve(options, data, wanted)?;
         let settings = SavedSettings::of(self);
         PcaModel::new(settings, schema, &columns, axes, possible, divisor, self.whiten)
     }
@@ -117,14 +115,14 @@ impl FitUnsupervised for Pca {
     }
 }
 
-/// One pass.
+/// One pass. Sparse batches of over 1,024 columns take some dozens.
 impl FitBatches for Pca {
     type Model = PcaModel;
-    type Request = SummariseTable;
+    type Request = GramRequest;
 
-    fn fit_source(&self, source: &dyn BatchSource<SummariseTable>) -> Result<PcaModel> {
+    fn fit_source(&self, source: &dyn BatchSource<GramRequest>) -> Result<PcaModel> {
         self.check()?;
         check::at_least("n_components", self.n_components.unwrap_or(1), 1)?;
-        self.fit_summary(&source.aggregate(SummariseTable, &self.monitor)?)
+        self.fit_data(ImplicitGram::of_source(source, (true, false), &self.monitor)?.source())
     }
 }

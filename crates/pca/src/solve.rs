@@ -2,6 +2,7 @@
 //!
 //! | Table | Method |
 //! |---|---|
+//! | Large and sparse | products with the table itself (`implicit`) |
 //! | Large both ways, few components | products with the table itself (`krylov`) |
 //! | Tall | the eigenvectors of S; for large `f32` input, S is first tried in `f32` |
 //! | Tall, with a wanted eigenvalue lost in S's rounding | the table's R, taken apart in `deflation` |
@@ -11,16 +12,15 @@
 
 use rayon::prelude::*;
 use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
-use tuidao_core::linalg::{self, Scatter, as_rows, plus, product};
+use tuidao_core::linalg::{self, Eigen, Scatter, absorb_rows, as_rows, plus, product};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::stream::GramSource;
-use tuidao_core::{Monitor, blocks, memory};
+use tuidao_core::{Monitor, Remedy, blocks, memory};
 
-use crate::eigen::Eigen;
-use crate::krylov::{F32_RESIDUAL, RESIDUAL};
-use crate::spectrum::{Axes, Columns, Wanted};
-use crate::{Result, deflation, krylov};
+use crate::krylov::{F32_RESIDUAL, Lanczos, RESIDUAL};
+use crate::spectrum::{Axes, Columns, Options, Wanted};
+use crate::{Error, Result, deflation, implicit, krylov};
 
 /// S is rounded at ε times its largest eigenvalue. That may be this share of the smallest that is
 /// kept: eight digits are left in `f64`, and four, at the very worst, in `f32`.
@@ -31,28 +31,53 @@ const F32_WORK: u64 = 1 << 32;
 /// Outside this range, products in `f32` overflow or underflow.
 const F32_RANGE: std::ops::Range<f64> = 1e-20..1e30;
 
+/// A very wide sparse table may be made dense, for most of its components, up to this many cells.
+const MAX_SPARSE_CELLS: usize = 1 << 25;
+
 /// The vectors that one pass over the table multiplies; fewer would take as long, waiting on memory.
 const TABLE_BLOCK: usize = 16;
 /// The rows of a centred tile. With the row that moves the mean, they make 32.
 const TILE_ROWS: usize = 31;
 
-/// What the solver needs of the settings.
-#[derive(Clone, Copy)]
-pub(crate) struct Options<'a> {
-    pub standardize: bool,
-    pub monitor: &'a Monitor,
+/// The columns, and the wanted axes.
+pub(crate) fn solve(options: Options, data: GramSource, wanted: Wanted) -> Result<(Columns, Axes)> {
+    let found = data.implicit_if_sparse(options.centres, options.monitor, |data| {
+        let GramSource::Implicit(gram) = data else { return Ok(None) };
+        let columns = Columns::new(gram.moments.clone(), options);
+        if !columns.total().is_finite() {
+            return Err(Error::overflow());
+        }
+        Ok(implicit::axes(gram, &columns, wanted)?.map(|axes| (columns, axes)))
+    })?;
+    let advice = |error: Error| {
+        error
+            .with_remedy(Remedy::new("ask for few components with {}").setting_name("n_components"))
+    };
+    match (found, data) {
+        (Some(found), _) => Ok(found),
+        (None, GramSource::InMemory(table)) => {
+            if table.x.nrows().saturating_mul(table.x.ncols()) > MAX_SPARSE_CELLS {
+                table.x.check_covariance_fits().map_err(advice)?;
+            }
+            of_rows(options, table, wanted)
+        }
+        (None, GramSource::Summary(_)) => of_products(options, data, wanted),
+        (None, GramSource::Implicit(_)) => of_products(options, data, wanted).map_err(advice),
+    }
 }
 
-pub(crate) fn of_rows(options: Options, table: &Table, wanted: Wanted) -> Result<(Columns, Axes)> {
+fn of_rows(options: Options, table: &Table, wanted: Wanted) -> Result<(Columns, Axes)> {
     let (n, p, monitor) = (table.weights.n_positive(), table.x.ncols(), options.monitor);
-    let columns =
-        || Moments::of(table, monitor).map(|moments| Columns::new(moments, options.standardize));
+    let columns = || Moments::of(table, monitor).map(|moments| Columns::new(moments, options));
     // Forming the smaller Gram matrix costs as much as multiplying this many vectors by S.
     let max_span = n.min(p) / 4;
     if krylov::usual_span(wanted.count, TABLE_BLOCK) <= max_span {
         let columns = columns()?;
         let multiply = |q: MatRef<f64>| scatter_times(table, &columns, q, monitor);
-        let found = krylov::leading(multiply, p, wanted.count, TABLE_BLOCK, max_span, RESIDUAL)?;
+        let (count, block) = (wanted.count, TABLE_BLOCK);
+        let lanczos =
+            Lanczos { size: p, count, block, max_span, budget: max_span, residual: RESIDUAL };
+        let found = lanczos.run(multiply)?.found();
         if let Some(axes) =
             found.and_then(|eigen| columns.accept(eigen, f64::EPSILON / F64_LOSS, wanted, p))
         {
@@ -62,8 +87,13 @@ pub(crate) fn of_rows(options: Options, table: &Table, wanted: Wanted) -> Result
     if n < p {
         ensure_room(n, p)?;
         let columns = columns()?;
-        let axes =
-            deflation::axes(centred_rows(table, &columns), &columns.lengths, 1.0, wanted, monitor)?;
+        let axes = deflation::axes(
+            centred_rows(table, &columns, options.centres),
+            &columns.lengths,
+            1.0,
+            wanted,
+            monitor,
+        )?;
         return Ok((columns, axes));
     }
 
@@ -96,16 +126,15 @@ fn ensure_room(nrows: usize, ncols: usize) -> Result<()> {
     memory::ensure(nrows.saturating_mul(ncols).saturating_mul(COPIES * size_of::<f64>()))
 }
 
-pub(crate) fn of_products(
-    options: Options,
-    data: GramSource,
-    wanted: Wanted,
-) -> Result<(Columns, Axes)> {
+fn of_products(options: Options, data: GramSource, wanted: Wanted) -> Result<(Columns, Axes)> {
     let monitor = options.monitor;
     let (columns, axes) =
         by_scatter(options, data.scatter(monitor)?, f64::EPSILON / F64_LOSS, RESIDUAL, wanted)?;
     let careful = || {
-        let r = data.factor(monitor)?;
+        let mut r = data.factor(monitor)?;
+        if !options.centres {
+            absorb_rows(&mut r, as_rows(&columns.offset_row, columns.offset_row.len()));
+        }
         let rows = Mat::from_fn(r.ncols(), r.nrows(), |j, i| r[(i, j)] / columns.scales[j]);
         deflation::axes(rows, &columns.lengths, data.rounding_error_factor(), wanted, monitor)
     };
@@ -120,14 +149,15 @@ fn by_scatter(
     residual: f64,
     wanted: Wanted,
 ) -> Result<(Columns, Option<Axes>)> {
-    let columns = Columns::new(
-        Moments { squares: scatter.diagonal(), mean: scatter.mean },
-        options.standardize,
-    );
+    let columns =
+        Columns::new(Moments { squares: scatter.diagonal(), mean: scatter.mean }, options);
     // Constant columns are left out, so that their eigenvalues of exactly 0 do not look lost.
     let p = columns.scales.len();
     let varying: Vec<usize> = (0..p).filter(|&j| columns.lengths[j] > 0.0).collect();
-    let entry = |i: usize, j: usize| scatter.matrix[(i, j)] / columns.scales[i] / columns.scales[j];
+    let Columns { scales, offset_row, .. } = &columns;
+    let entry = |i: usize, j: usize| {
+        (scatter.matrix[(i, j)] + offset_row[i] * offset_row[j]) / scales[i] / scales[j]
+    };
     let s = Mat::from_fn(varying.len(), varying.len(), |i, j| entry(varying[i], varying[j]));
     let Eigen { values, vectors: short } =
         krylov::leading_of_matrix(s.as_ref(), wanted.count, residual)?;
@@ -166,19 +196,21 @@ fn scatter_times(
         })?;
         Ok((mean, sum))
     };
-    let (_, sum) =
+    let (_, mut sum) =
         blocks::summarise(table.x.nrows(), 8 * TILE_ROWS, block, |(mut mean, a), (other, b)| {
             let mut sum = plus(a, b);
             add(&mut sum, &mean.merge(&other));
             (mean, sum)
         })?;
+    add(&mut sum, &columns.offset_row);
     Ok(unscale(sum.as_ref()))
 }
 
-/// A column for each row of positive weight: centred, scaled, and times √w.
-fn centred_rows(table: &Table, columns: &Columns) -> Mat<f64> {
+/// A column for each row of positive weight: centred if `centres`, scaled, and times √w.
+fn centred_rows(table: &Table, columns: &Columns, centres: bool) -> Mat<f64> {
     let (p, mean) = (table.x.ncols(), &columns.moments.mean);
-    let (means, remainders) = (mean.values(), mean.remainders());
+    let (means, remainders) =
+        if centres { (mean.values(), mean.remainders()) } else { (vec![0.0; p], vec![0.0; p]) };
     let kept: Vec<usize> = (0..table.x.nrows()).filter(|&i| table.weights.get(i) > 0.0).collect();
     let mut rows = Mat::zeros(p, kept.len());
     rows.col_iter_mut().zip(kept).collect::<Vec<_>>().into_par_iter().for_each(|(out, i)| {

@@ -1,10 +1,11 @@
 //! What every method of `solve` finds: the features' moments, and the leading axes of their scatter.
 
+use tuidao_core::Monitor;
+use tuidao_core::linalg::Eigen;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::moments::Moments;
 
-use crate::eigen::Eigen;
-use crate::krylov::extend_basis;
+use crate::basis::extend_basis;
 
 /// How many components to keep.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +31,15 @@ impl Wanted {
     }
 }
 
+/// What the solver needs of the settings.
+#[derive(Clone, Copy)]
+pub(crate) struct Options<'a> {
+    /// True for PCA, and false for a truncated SVD.
+    pub centres: bool,
+    pub standardize: bool,
+    pub monitor: &'a Monitor,
+}
+
 /// What is learned of each feature.
 pub(crate) struct Columns {
     pub moments: Moments,
@@ -37,6 +47,8 @@ pub(crate) struct Columns {
     pub scales: Vec<f64>,
     /// The root of its sum of squares, after that division.
     pub lengths: Vec<f64>,
+    /// √Σw times the means, the row that undoes the centring; or zeros if the features are centred.
+    pub offset_row: Vec<f64>,
 }
 
 /// The components that are kept.
@@ -50,17 +62,18 @@ pub(crate) struct Axes {
 }
 
 impl Columns {
-    pub fn new(moments: Moments, standardize: bool) -> Self {
+    pub fn new(moments: Moments, Options { centres, standardize, .. }: Options) -> Self {
         let scale =
             |variance: f64| if standardize && variance > 0.0 { variance.sqrt() } else { 1.0 };
         let scales: Vec<f64> = moments.variances().into_iter().map(scale).collect();
-        let lengths = moments
-            .squares
-            .iter()
-            .zip(&scales)
-            .map(|(squares, scale)| squares.sqrt() / scale)
-            .collect();
-        Self { moments, scales, lengths }
+        let root = if centres { 0.0 } else { moments.mean.weight().sqrt() };
+        let offset_row: Vec<f64> = moments.mean.values().iter().map(|mean| root * mean).collect();
+        let length = |j: usize| match offset_row[j] {
+            0.0 => moments.squares[j].sqrt() / scales[j],
+            offset => moments.squares[j].sqrt().hypot(offset) / scales[j],
+        };
+        let lengths = (0..scales.len()).map(length).collect();
+        Self { moments, scales, lengths, offset_row }
     }
 
     pub fn total(&self) -> f64 {

@@ -33,7 +33,7 @@ fn iris_has_its_known_components() {
 
 #[test]
 fn scikit_learn_agrees() {
-    let reference = Reference::new(include_str!("reference/values.json"));
+    let reference = Reference::new(include_str!("../reference/values.json"));
     let cases = [
         ("wine", Pca::new().n_components(3), wine().x),
         ("wine_share", Pca::new().variance_share(0.9999).whiten(true), wine().x),
