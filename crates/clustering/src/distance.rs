@@ -9,7 +9,7 @@ use pulp::{Arch, Simd, WithSimd};
 const LONG: usize = 64;
 
 /// Squares in this range have neither underflowed nor overflowed.
-const SAFE_SQUARES: std::ops::Range<f64> = 1e-290..f64::INFINITY;
+pub const SAFE_SQUARES: std::ops::Range<f64> = 1e-290..f64::INFINITY;
 
 /// ‖a − b‖².
 #[inline(always)]

@@ -22,6 +22,7 @@ mod kmeans;
 mod lanes;
 mod points;
 mod scores;
+mod sparse_distance;
 mod varint_array;
 
 pub use dbscan::{Dbscan, DbscanModel, KDistances, Metric};

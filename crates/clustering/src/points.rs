@@ -3,16 +3,19 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Float, Matrix, Missing};
+use tuidao_core::matrix::{Compressed, Float, Matrix, Missing, Order};
 use tuidao_core::simd::max_abs;
+use tuidao_core::sparse::RowSample;
 use tuidao_core::{Result, Weights, memory};
 
 use crate::distance::scale_to_one;
+use crate::sparse_distance::squared_between;
 
 /// Row after row, in the type of the input.
 pub enum Values<'a> {
     F32(Cow<'a, [f32]>),
     F64(Cow<'a, [f64]>),
+    Sparse(Compressed<'a>),
 }
 
 /// Storage for a row-major copy of input that does not lie row after row.
@@ -78,7 +81,9 @@ impl<'a> Points<'a> {
     pub fn new(x: &'a Matrix, weights: &'a Weights, copy: &'a mut RowMajorCopy) -> Result<Self> {
         x.check_numbers()?;
         x.check_values(Missing::Refused)?;
-        let values = if x.is_f32() {
+        let values = if let Some(sparse) = x.sparse() {
+            Values::Sparse(sparse.rows()?.slice(0..x.nrows()))
+        } else if x.is_f32() {
             Values::F32(row_major(x, &mut copy.0)?.into())
         } else {
             Values::F64(row_major(x, &mut copy.1)?.into())
@@ -88,11 +93,68 @@ impl<'a> Points<'a> {
 
     /// Values that are known to be finite.
     pub fn of(values: Values<'a>, width: usize, weights: Option<Cow<'a, [f64]>>) -> Self {
-        let cells = match &values {
-            Values::F32(values) => values.len(),
-            Values::F64(values) => values.len(),
+        let len = match &values {
+            Values::F32(values) => values.len() / width,
+            Values::F64(values) => values.len() / width,
+            Values::Sparse(rows) => rows.n_lanes(),
         };
-        Self { values, len: cells / width, width, weights, scaling: Scaling::IDENTITY }
+        Self { values, len, width, weights, scaling: Scaling::IDENTITY }
+    }
+
+    /// The rows of `sample`, which came from checked points.
+    pub fn of_sample(
+        sample: RowSample,
+        width: usize,
+        weights: Option<Vec<f64>>,
+    ) -> Result<Points<'static>> {
+        let x = sample.matrix(width)?;
+        let values = match x.sparse() {
+            Some(sparse) => Values::Sparse(sparse.rows()?.select(&Vec::from_iter(0..x.nrows()))?),
+            None => Values::F64(sample.values().to_vec().into()),
+        };
+        Ok(Points::of(values, width, weights.map(Cow::from)))
+    }
+
+    /// Copies of the given rows, to send elsewhere.
+    pub fn sample(&self, indices: &[usize]) -> Result<RowSample> {
+        match self.sparse() {
+            Some(rows) => RowSample::of(
+                &Matrix::of_compressed(rows.slice(0..self.len), Order::RowMajor),
+                indices,
+            ),
+            None => self.gather(indices).map(RowSample::Dense),
+        }
+    }
+
+    /// The rows, if they are sparse.
+    pub fn sparse(&self) -> Option<&Compressed<'a>> {
+        if let Values::Sparse(rows) = &self.values { Some(rows) } else { None }
+    }
+
+    /// The values that a row holds in memory, on average.
+    pub fn stored_per_row(&self) -> usize {
+        self.sparse().map_or(self.width, |rows| 1 + rows.n_stored() / self.len.max(1))
+    }
+
+    /// The least and the greatest value of each column, among the rows of positive weight.
+    pub fn bounding_box(&self) -> [Vec<f64>; 2] {
+        let (mut low, mut high) =
+            (vec![f64::INFINITY; self.width], vec![f64::NEG_INFINITY; self.width]);
+        let mut widen = |j: usize, x: f64| (low[j], high[j]) = (low[j].min(x), high[j].max(x));
+        let Some(rows) = self.sparse() else {
+            let buffer = &mut Vec::new();
+            self.positive_rows().for_each(|i| {
+                self.get(i, buffer).iter().enumerate().for_each(|(j, &x)| widen(j, x))
+            });
+            return [low, high];
+        };
+        let mut absent = vec![self.positive_rows().count(); self.width];
+        for (j, x) in self.positive_rows().flat_map(|i| rows.lane(i).iter()) {
+            widen(j, x);
+            absent[j] -= 1;
+        }
+        (0..self.width).filter(|&j| absent[j] > 0).for_each(|j| widen(j, 0.0));
+        [low, high]
     }
 
     /// The same rows, in units where weighted squared distances do not underflow.
@@ -112,6 +174,15 @@ impl<'a> Points<'a> {
                 (spread, largest) = (gaps().fold(0.0, f64::max), max_abs(values));
             }
         }
+        if let Some(rows) = self.sparse() {
+            // Two rows mostly show that the spread is not tiny.
+            let some: Vec<usize> = self.positive_rows().take(2).collect();
+            if !matches!(some[..], [a, b] if squared_between(rows.lane(a), rows.lane(b)) > TINY) {
+                let [low, high] = self.bounding_box();
+                spread = high.iter().zip(&low).map(|(high, low)| high - low).fold(0.0, f64::max);
+                largest = max_abs(&low).max(max_abs(&high));
+            }
+        }
         self.with_scaling(Scaling::against_underflow(spread, largest, max_weight))
     }
 
@@ -121,7 +192,9 @@ impl<'a> Points<'a> {
             let weights = (0..self.len).map(|i| self.weight(i) * scaling.weight_scale);
             self.weights = Some(memory::collect(weights)?.into());
         }
-        if scaling.scale != 1.0 {
+        if let Some(rows) = self.sparse().filter(|_| scaling.scale != 1.0) {
+            self.values = Values::Sparse(rows.map(|_, _, x| x * scaling.scale)?);
+        } else if scaling.scale != 1.0 {
             let scaled = |at| self.value(at / self.width, at % self.width) * scaling.scale;
             self.values =
                 Values::F64(memory::collect((0..self.len * self.width).map(scaled))?.into());
@@ -129,7 +202,7 @@ impl<'a> Points<'a> {
         Ok(Self { scaling, ..self })
     }
 
-    /// Row `i`, widened into `buffer` if need be.
+    /// Row `i`, widened or made dense in `buffer` if need be.
     #[inline(always)]
     pub fn get<'s>(&'s self, i: usize, buffer: &'s mut Vec<f64>) -> &'s [f64] {
         match &self.values {
@@ -137,6 +210,12 @@ impl<'a> Points<'a> {
             Values::F32(values) => {
                 buffer.clear();
                 buffer.extend(values[i * self.width..][..self.width].iter().map(|&x| f64::from(x)));
+                buffer
+            }
+            Values::Sparse(rows) => {
+                buffer.clear();
+                buffer.resize(self.width, 0.0);
+                rows.lane(i).for_each(|j, x| buffer[j] = x);
                 buffer
             }
         }
@@ -148,6 +227,7 @@ impl<'a> Points<'a> {
         match &self.values {
             Values::F32(values) => values[i * self.width + j].into(),
             Values::F64(values) => values[i * self.width + j],
+            Values::Sparse(rows) => rows.lane(i).find(j).unwrap_or(0.0),
         }
     }
 
@@ -179,6 +259,7 @@ impl<'a> Points<'a> {
         let values = match &self.values {
             Values::F32(values) => Values::F32(pick(values, self.width, indices)?.into()),
             Values::F64(values) => Values::F64(pick(values, self.width, indices)?.into()),
+            Values::Sparse(rows) => Values::Sparse(rows.select(indices)?),
         };
         let scaling = Scaling { weight_scale: 1.0, ..self.scaling };
         Ok(Points { scaling, ..Points::of(values, self.width, weights.map(Cow::from)) })

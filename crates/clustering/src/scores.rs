@@ -3,6 +3,7 @@
 //! Distances are Euclidean. Every distinct label is a cluster, so leave DBSCAN's noise out first.
 
 use tuidao_core::fit::checked_shapes;
+use tuidao_core::matrix::{Compressed, Order};
 use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
 use tuidao_core::{Weights, blocks, check, memory};
@@ -12,6 +13,7 @@ use crate::distance::{distance, squared};
 use crate::kmeans::ClusterSums;
 use crate::lanes::{LANES, Lanes};
 use crate::points::{Points, RowMajorCopy};
+use crate::sparse_distance::{CANCELLED, CentreIndex, norm, squared_between};
 use crate::{Error, Result};
 
 /// The mean of [`silhouette_samples`]: near 1 for tight clusters that are far apart. It fails
@@ -119,6 +121,9 @@ impl<'a> Clustering<'a> {
 
     fn silhouettes(&self, monitor: &Monitor) -> Result<Vec<f64>> {
         let rows = &self.rows;
+        if let Some(stored) = rows.sparse() {
+            return self.sparse_silhouettes(stored, monitor);
+        }
         // A copy in cluster order is read straight through by every tile.
         let sorted = rows.gather(&self.members.concat())?;
         let mut scores = memory::zeros(rows.len)?;
@@ -144,7 +149,43 @@ impl<'a> Clustering<'a> {
                 }
             }
             for ((score, a), b) in scores.iter_mut().zip(intra).zip(inter) {
-                *score = if a.is_nan() || a == b { 0.0 } else { (b - a) / a.max(b) };
+                *score = silhouette_of(a, b);
+            }
+            monitor.poll()
+        })?;
+        Ok(scores)
+    }
+
+    /// A row's products with all others come from its columns, so rows that share none cost little.
+    fn sparse_silhouettes(&self, rows: &Compressed, monitor: &Monitor) -> Result<Vec<f64>> {
+        let x = Matrix::of_compressed(rows.slice(0..self.rows.len), Order::RowMajor);
+        let columns = x.sparse().expect("it was made so").columns()?;
+        let norms: Vec<f64> = (0..x.nrows()).map(|i| norm(rows.lane(i))).collect();
+        if !norms.iter().sum::<f64>().is_finite() {
+            return Err(Error::overflow());
+        }
+        let mut scores = memory::zeros(x.nrows())?;
+        blocks::fill(&mut scores, 1, LANES, |block, scores| {
+            let mut products = vec![0.0; norms.len()];
+            for (i, score) in block.zip(scores) {
+                rows.lane(i)
+                    .for_each(|j, value| columns.lane(j).add_outer(|x| x, &[value], &mut products));
+                let mut sums = vec![0.0; self.members.len()];
+                for (other, product) in products.iter_mut().enumerate() {
+                    let terms = norms[i] + norms[other];
+                    let mut square = terms - 2.0 * std::mem::take(product);
+                    if square < CANCELLED * terms {
+                        square = squared_between(rows.lane(i), rows.lane(other));
+                    }
+                    sums[self.labels[other] as usize] += square.sqrt();
+                }
+                let (label, size) =
+                    (self.labels[i] as usize, |k: usize| self.members[k].len() as f64);
+                let others = (0..sums.len()).filter(|&k| k != label).map(|k| sums[k] / size(k));
+                *score = silhouette_of(
+                    sums[label] / (size(label) - 1.0),
+                    others.fold(f64::INFINITY, f64::min),
+                );
             }
             monitor.poll()
         })?;
@@ -169,11 +210,17 @@ impl<'a> Clustering<'a> {
         let (rows, k, buffer) = (&self.rows, self.members.len(), &mut Vec::new());
         let (means, sums) = ClusterSums::about_means(rows, k, &self.labels, &Monitor::default())?;
         sums.inertia()?;
-        let means: Vec<&[f64]> = means.chunks_exact(rows.width).collect();
+        let (all, means): (&[f64], Vec<&[f64]>) =
+            (&means, means.chunks_exact(rows.width).collect());
+        let sparse = rows.sparse().map(|stored| (stored, CentreIndex::new(all, rows.width)));
         let mut spreads = vec![0.0; k];
         for (i, cluster) in self.labels.iter().map(|&label| label as usize).enumerate() {
             let size = self.members[cluster].len() as f64;
-            spreads[cluster] += distance(rows.get(i, buffer), means[cluster]) / size;
+            let to_mean = match &sparse {
+                Some((stored, index)) => index.squared(stored.lane(i), all, cluster).sqrt(),
+                None => distance(rows.get(i, buffer), means[cluster]),
+            };
+            spreads[cluster] += to_mean / size;
         }
         let ratio = |i: usize, j: usize| match distance(means[i], means[j]) {
             0.0 if zero_division == ZeroDivision::Finite => 0.0,
@@ -201,4 +248,9 @@ fn sum_distances(tile: &[Lanes<f64>], points: &[f64]) -> [f64; LANES] {
             sums
         },
     )
+}
+
+/// From a row's mean distance within its cluster, which is NaN if it is alone, and to the nearest other.
+fn silhouette_of(a: f64, b: f64) -> f64 {
+    if a.is_nan() || a == b { 0.0 } else { (b - a) / a.max(b) }
 }

@@ -50,6 +50,7 @@ impl Dbscan {
         let (k, rule) = (self.min_samples, format!("from 1 to the {} rows of x", x.nrows()));
         check::require("min_samples", k, (1..=x.nrows()).contains(&k), &rule)?;
         let copy = &mut RowMajorCopy::default();
+        x.check_dense("DBSCAN")?;
         let rows = Points::new(x, weights, copy)?;
         let tree = build_index(&rows, self.metric, 0.0, &self.monitor)
             .map_err(|error| error.with_column_names(x.names()))?;

@@ -138,6 +138,7 @@ impl FitUnsupervised for Dbscan {
         check::positive("eps", self.eps)?;
         check::at_least("min_samples", self.min_samples, 1)?;
         let copy = &mut RowMajorCopy::default();
+        x.check_dense("DBSCAN")?;
         let rows = Points::new(x, weights, copy)?;
         rows.in_pool(|| self.solve(x, &rows))
     }

@@ -2,9 +2,10 @@
 //!
 //! If the upper bound of the smallest estimate lies below the lower bound of the second smallest,
 //! the nearest centre is proved. Otherwise the remaining candidates, mostly two, are measured by
-//! differences in `f64`.
+//! differences in `f64`. Sparse rows go to [`sparse_distance`](crate::sparse_distance) instead.
 
 use pulp::{Simd, WithSimd};
+use tuidao_core::Result;
 use tuidao_core::simd::vectorized;
 
 use super::tile::{Tile, TileTransform};
@@ -12,10 +13,13 @@ use crate::distance::{self, Nearest};
 use crate::gemm_distance::{self, ErrorBound};
 use crate::lanes::{LANES, Lanes, first_lanes};
 use crate::points::{Points, Values};
+use crate::sparse_distance::CentreIndex;
 
 /// The rows that one task takes: enough to pay for its buffers, few enough to poll often.
-pub fn block_len(centres: &[f64]) -> usize {
-    ((1 << 26) / centres.len()).clamp(LANES, 2048).next_multiple_of(LANES)
+pub fn block_len(centres: &[f64], width: usize, stored_per_row: usize) -> usize {
+    ((1 << 26) / (centres.len() / width * stored_per_row))
+        .clamp(LANES, 2048)
+        .next_multiple_of(LANES)
 }
 
 /// Centres as `f32` tiles, for finding the nearest to each of `rows`.
@@ -26,6 +30,8 @@ pub struct Assigner<'a> {
     transform: TileTransform,
     tiles: Vec<Vec<Lanes<f32>>>,
     rounding: ErrorBound,
+    /// What takes the place of the tiles for sparse rows.
+    index: Option<CentreIndex>,
 }
 
 /// What one thread needs to use an [`Assigner`].
@@ -38,8 +44,15 @@ struct Workspace {
 }
 
 impl<'a> Assigner<'a> {
-    pub fn new(rows: &'a Points<'a>, centres: &'a [f64]) -> Self {
-        let (transform, k) = (TileTransform::around(centres, rows), centres.len() / rows.width);
+    pub fn new(rows: &'a Points<'a>, centres: &'a [f64]) -> Result<Self> {
+        let k = centres.len() / rows.width;
+        if rows.sparse().is_some() {
+            let index = Some(CentreIndex::with_products(centres, rows.width)?);
+            let (transform, tiles, rounding) =
+                (TileTransform::default(), Vec::new(), ErrorBound::UNKNOWN);
+            return Ok(Self { rows, centres, k, transform, tiles, rounding, index });
+        }
+        let transform = TileTransform::around(centres, rows);
         let as_rows = Points::of(Values::F64(centres.into()), rows.width, None);
         let (all, mut tile) = (Vec::from_iter(0..k), Tile::default());
         let mut rounding = ErrorBound::new(rows.width);
@@ -51,7 +64,17 @@ impl<'a> Assigner<'a> {
             std::mem::take(&mut tile.columns)
         };
         let tiles = all.chunks(LANES).map(load).collect();
-        Self { rows, centres, k, transform, tiles, rounding }
+        Ok(Self { rows, centres, k, transform, tiles, rounding, index: None })
+    }
+
+    /// The rows that one task takes.
+    pub fn block_len(&self) -> usize {
+        block_len(self.centres, self.rows.width, self.rows.stored_per_row())
+    }
+
+    /// The index of the centres, if the rows are sparse.
+    pub fn index(&self) -> Option<&CentreIndex> {
+        self.index.as_ref()
     }
 
     /// Falls back to `f64` unless the margin between the two nearest centres is well above the
@@ -70,6 +93,12 @@ impl<'a> Assigner<'a> {
 
     /// Calls `found` with the nearest centre of each row in `indices`.
     pub fn nearest(&self, indices: &[usize], mut found: impl FnMut(usize, Nearest)) {
+        if let Some((index, rows)) = self.index().zip(self.rows.sparse()) {
+            let scratch = &mut vec![0.0; self.k];
+            return indices
+                .iter()
+                .for_each(|&i| found(i, index.nearest(rows.lane(i), self.centres, scratch)));
+        }
         self.nearest_with_bounds(
             indices,
             #[inline(always)]
@@ -77,7 +106,7 @@ impl<'a> Assigner<'a> {
         );
     }
 
-    /// The same, with a lower bound on the row's distance to every centre.
+    /// The same for dense rows, with a lower bound on the row's distance to every centre.
     pub fn nearest_with_bounds(
         &self,
         indices: &[usize],
@@ -220,7 +249,7 @@ mod tests {
             };
             let (rows, indices) = (Points::of(x, width, None), Vec::from_iter((0..70).step_by(step)));
             let mut found = Vec::new();
-            Assigner::new(&rows, centres).nearest(&indices, |_, nearest| found.push(nearest));
+            Assigner::new(&rows, centres).unwrap().nearest(&indices, |_, nearest| found.push(nearest));
             prop_assert_eq!(found.len(), indices.len());
             for (&i, found) in indices.iter().zip(found) {
                 let plain = distance::nearest(&rows.gather(&[i])?, centres, 0..k);

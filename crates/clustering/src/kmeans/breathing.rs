@@ -12,7 +12,7 @@
 use tuidao_core::random::Generator;
 use tuidao_core::{Result, blocks};
 
-use super::assign::{Assigner, block_len};
+use super::assign::Assigner;
 use super::lloyd::{Lloyd, StoppingRule};
 use super::sampling::draw;
 use crate::distance::nearest;
@@ -97,7 +97,7 @@ fn breathe_out(lloyd: &Lloyd, depth: usize) -> Result<Vec<f64>> {
 }
 
 fn utilities(lloyd: &Lloyd) -> Result<Vec<f64>> {
-    let assigner = Assigner::new(lloyd.backend.rows, &lloyd.centres).with_accurate_margins();
+    let assigner = Assigner::new(lloyd.backend.rows, &lloyd.centres)?.with_accurate_margins();
     let block = |block: std::ops::Range<usize>| {
         let mut utilities = vec![0.0; lloyd.k()];
         let positive_rows: Vec<usize> =
@@ -109,5 +109,5 @@ fn utilities(lloyd: &Lloyd) -> Result<Vec<f64>> {
         lloyd.monitor.poll().map(|()| utilities)
     };
     let add = |a: Vec<f64>, b: Vec<f64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-    blocks::summarise(lloyd.backend.rows.len, block_len(&lloyd.centres), block, add)
+    blocks::summarise(lloyd.backend.rows.len, assigner.block_len(), block, add)
 }

@@ -21,7 +21,9 @@ const SINGLE_DISTANCE_COST: usize = 5;
 
 /// Whether bounds may pay for `k` centres. They then take at most half as much memory as the rows.
 pub fn is_worthwhile(rows: &Points, k: usize) -> bool {
-    rows.width >= MIN_WIDTH && (MIN_CENTRES..=rows.width / 4).contains(&k)
+    rows.sparse().is_none()
+        && rows.width >= MIN_WIDTH
+        && (MIN_CENTRES..=rows.width / 4).contains(&k)
 }
 
 /// The rows of one block, with their bounds.
@@ -94,6 +96,7 @@ impl ElkanBounds<'_> {
     fn prefetch_row(&self, i: usize) {
         let cells = i * self.rows.width..(i + 1) * self.rows.width;
         match &self.rows.values {
+            Values::Sparse(_) => {}
             Values::F32(values) => cells.step_by(16).for_each(|at| prefetch(values, at)),
             Values::F64(values) => cells.step_by(8).for_each(|at| prefetch(values, at)),
         }

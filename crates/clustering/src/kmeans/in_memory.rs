@@ -9,12 +9,13 @@ use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
 use tuidao_core::{Monitor, Result, blocks, memory};
 
-use super::assign::{Assigner, block_len};
+use super::assign::Assigner;
 use super::backend::{DistantRow, KMeansBackend, keep_farthest};
 use super::elkan::{self, ElkanBounds};
 use super::sums::{ClusterSums, Move, UNASSIGNED};
 use crate::distance::{Nearest, squared};
 use crate::points::Points;
+use crate::sparse_distance::CentreIndex;
 
 /// Steps are multiplied by this, so that their rounding cannot make a bound too tight.
 const ROUND_UP: f64 = 1.0 + 1e-9;
@@ -61,7 +62,8 @@ impl<'a> InMemory<'a> {
         if self.drift.len() == 1 {
             return Ok(Vec::new());
         }
-        let (assigner, len) = (Assigner::new(self.rows, centres), block_len(centres));
+        let assigner = Assigner::new(self.rows, centres)?;
+        let len = assigner.block_len();
         let (rows, drift, path_length) = (self.rows, &self.drift[..], &self.path_length[..]);
         let block = |Block { start, labels, drift_limit, stored }| {
             let (mut active, mut n_active) = (vec![0; labels.len()], 0);
@@ -114,17 +116,22 @@ impl<'a> InMemory<'a> {
     /// ‖x − c‖² from each row to its own centre, or 0 for a row of weight 0.
     pub fn squares(&self, centres: &[f64]) -> Result<Vec<f64>> {
         let mut squares = memory::zeros(self.rows.len)?;
-        let (width, len) = (self.rows.width, blocks::rows_for(1 << 15, self.rows.width));
+        let (width, len) = (self.rows.width, blocks::rows_for(1 << 15, self.rows.stored_per_row()));
+        let sparse = self.rows.sparse().map(|rows| (rows, CentreIndex::new(centres, width)));
         blocks::fill(&mut squares, 1, len, |block, out| {
             let buffer = &mut Vec::new();
             vectorized(
                 #[inline(always)]
                 || {
                     for (i, out) in block.zip(out).filter(|&(i, _)| self.rows.weight(i) > 0.0) {
-                        *out = squared(
-                            self.rows.get(i, buffer),
-                            &centres[self.labels[i] as usize * width..][..width],
-                        );
+                        let label = self.labels[i] as usize;
+                        *out = match &sparse {
+                            Some((rows, index)) => index.squared(rows.lane(i), centres, label),
+                            None => squared(
+                                self.rows.get(i, buffer),
+                                &centres[label * width..][..width],
+                            ),
+                        };
                     }
                 },
             );

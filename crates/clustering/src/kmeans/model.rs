@@ -1,18 +1,19 @@
 //! Fitted centres, whichever settings made them.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
-use tuidao_core::model::{Evaluate, check_outputs, fill_by_rows, to_dmatrix};
+use tuidao_core::matrix::{Missing, Schema, SparseVector};
+use tuidao_core::model::{Evaluate, check_outputs, fill_by_any_rows, to_dmatrix, with_scratch};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::simd::vectorized;
 use tuidao_core::storage::{self, Valid, Validate, ensure, ensure_finite};
-use tuidao_core::{Weights, blocks, memory};
+use tuidao_core::{Cached, Error, Weights, blocks, memory};
 
 use super::assign::{Assigner, block_len};
 use super::lloyd::Lloyd;
 use crate::distance::{distance, nearest};
 use crate::points::{Points, RowMajorCopy, Scaling, Values};
+use crate::sparse_distance::CentreIndex;
 use crate::{Result, format1, varint_array};
 
 /// The centres of a K-Means or mini-batch K-Means fit.
@@ -36,6 +37,9 @@ pub(super) struct KMeansRecord {
     pub n_iter: usize,
     pub n_steps: usize,
     pub converged: bool,
+    /// Made for the first sparse row; `None` if there was no memory for it.
+    #[serde(skip)]
+    pub index: Cached<Option<CentreIndex>>,
 }
 
 impl KMeansRecord {
@@ -59,6 +63,7 @@ impl KMeansRecord {
             n_iter: lloyd.n_iter,
             n_steps: lloyd.n_iter,
             converged: lloyd.converged,
+            index: Cached::default(),
         })
     }
 
@@ -129,7 +134,7 @@ impl KMeansModel {
         self.schema().check_matches(x)?;
         let (k, width) = (self.n_clusters(), self.n_features());
         let mut out = memory::zeros(x.nrows().saturating_mul(k))?;
-        fill_by_rows(x, Missing::Refused, &mut out, |rows, out| {
+        let dense = |rows: &[f64], out: &mut [f64]| {
             vectorized(
                 #[inline(always)]
                 || {
@@ -140,9 +145,26 @@ impl KMeansModel {
                     }
                 },
             );
-        })
-        .map_err(|error| error.with_column_names(self.schema().names()))?;
+        };
+        x.sparse().map(|_| self.index()).transpose()?;
+        let sparse = |row: SparseVector, out: &mut [f64]| {
+            self.index().map(|index| index.distances(row, &self.0.centres, out))
+        };
+        fill_by_any_rows(x, Missing::Refused, &mut out, dense, sparse)
+            .map_err(|error| error.with_column_names(self.schema().names()))?;
         check_outputs(&out, k).map(|()| out)
+    }
+
+    fn index(&self) -> Result<&CentreIndex> {
+        let KMeansRecord { centres, index, .. } = &*self.0;
+        // It is made outside the lock, where a thread of the pool cannot come to wait for itself.
+        if index.get().is_none() {
+            _ = index.set(CentreIndex::with_products(centres, self.n_features()).ok());
+        }
+        index
+            .get()
+            .and_then(Option::as_ref)
+            .ok_or(Error::OutOfMemory { bytes: size_of_val(&centres[..]) })
     }
 
     /// The inertia of other rows about these centres.
@@ -184,9 +206,26 @@ impl Evaluate for KMeansModel {
         ));
     }
 
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        let index = self.index()?;
+        out[0] =
+            output(with_scratch(self.n_clusters(), |all| index.nearest(row, &self.0.centres, all)));
+        Ok(())
+    }
+
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        if x.is_sparse() {
+            self.index()?;
+            return fill_by_any_rows(
+                x,
+                Missing::Refused,
+                out,
+                |_, _| (),
+                |row, out| self.evaluate_sparse_row(row, out),
+            );
+        }
         // Each block converts the centres to tiles again, so blocks are long enough to hide that.
-        let len = 4 * block_len(&self.0.centres).max(256);
+        let len = 4 * block_len(&self.0.centres, x.ncols(), x.ncols()).max(256);
         blocks::fill(out, 1, len, |block, out| {
             let (narrow, wide) = (&mut Vec::new(), &mut Vec::new());
             let values = if x.is_f32() {
@@ -199,7 +238,7 @@ impl Evaluate for KMeansModel {
                 Values::F64(values.into())
             };
             let (rows, all) = (Points::of(values, x.ncols(), None), Vec::from_iter(0..block.len()));
-            Assigner::new(&rows, &self.0.centres).nearest(&all, |i, found| out[i] = output(found));
+            Assigner::new(&rows, &self.0.centres)?.nearest(&all, |i, found| out[i] = output(found));
             Ok(())
         })
     }
@@ -232,6 +271,7 @@ impl Stored for KMeansModel {
             n_iter: old.n_iter,
             n_steps: old.n_steps,
             converged: old.converged,
+            index: Cached::default(),
         };
         Valid::loaded(record).map(Self)
     }

@@ -8,15 +8,17 @@
 //! serves until Φ has fallen to 10⁻⁸ Φ₁.
 
 use rayon::prelude::*;
-use tuidao_core::matrix::Float;
+use tuidao_core::matrix::{Compressed, Float};
+use tuidao_core::moments::column_totals;
 use tuidao_core::random::Generator;
 use tuidao_core::simd::{max_abs, prefetch, vectorized};
-use tuidao_core::{Monitor, Result, memory};
+use tuidao_core::{Monitor, Result, blocks, memory};
 
 use super::sampling::draw;
 use crate::distance::scale_to_one;
 use crate::lanes::{LANES, Lanes};
 use crate::points::Points;
+use crate::sparse_distance::CentreIndex;
 
 /// Φ is kept for blocks of this many tiles, so a draw reads one block and not all rows.
 const TILES: usize = 8;
@@ -25,7 +27,95 @@ const BLOCK: usize = TILES * LANES;
 /// Potentials within this share of each other differ only by the rounding of `f32`.
 const TIE: f64 = 1e-6;
 
-pub struct Potential<T> {
+/// What k-means++ needs of Φ.
+pub trait Potential {
+    /// Φ, in units of the largest weight.
+    fn total(&self) -> f64;
+
+    /// A row drawn in proportion to wᵢDᵢ, unless all are 0.
+    fn draw(&mut self, rng: &mut Generator) -> Option<usize>;
+
+    /// Makes a centre of the candidate row that leaves the least Φ, and returns it.
+    fn choose(&mut self, candidates: &[usize], monitor: &Monitor) -> Result<usize>;
+}
+
+/// Which of `count` trials leaves the least Φ, given that of each block in each trial; and that of its blocks.
+fn best_trial(tried: &[f64], count: usize) -> (usize, Vec<f64>) {
+    let of = |trial: usize| tried.iter().skip(trial).step_by(count);
+    let totals: Vec<f64> = (0..count).map(|trial| of(trial).sum()).collect();
+    // Candidates that tie but for rounding go in the order of their draw.
+    let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
+    let best = totals.iter().position(|&total| total <= least * (1.0 + TIE)).unwrap_or(0);
+    (best, of(best).copied().collect())
+}
+
+/// Φ of sparse rows. It draws as that of dense ones does.
+pub struct SparsePotential<'a> {
+    rows: &'a Points<'a>,
+    stored: &'a Compressed<'a>,
+    weight_scale: f64,
+    /// wᵢDᵢ.
+    shares: Vec<f64>,
+    of_blocks: Vec<f64>,
+}
+
+impl<'a> SparsePotential<'a> {
+    /// The potential of one centre, at row `first`.
+    pub fn new(
+        rows: &'a Points<'a>,
+        stored: &'a Compressed<'a>,
+        first: usize,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let weight_scale =
+            rows.weights.as_deref().map_or(1.0, |weights| scale_to_one(max_abs(weights)));
+        let shares = memory::filled(rows.len, f64::INFINITY)?;
+        let mut potential = Self { rows, stored, weight_scale, shares, of_blocks: Vec::new() };
+        potential.choose(&[first], monitor).map(|_| potential)
+    }
+}
+
+impl Potential for SparsePotential<'_> {
+    fn total(&self) -> f64 {
+        self.of_blocks.iter().sum()
+    }
+
+    fn draw(&mut self, rng: &mut Generator) -> Option<usize> {
+        let index = draw(&self.of_blocks, rng)?;
+        Some(index * BLOCK + draw(self.shares.chunks(BLOCK).nth(index)?, rng)?)
+    }
+
+    fn choose(&mut self, candidates: &[usize], monitor: &Monitor) -> Result<usize> {
+        let (count, points) = (candidates.len(), self.rows.gather(candidates)?);
+        let index = CentreIndex::with_products(&points, self.rows.width)?;
+        let mut shares = memory::zeros(self.rows.len.saturating_mul(count))?;
+        blocks::fill(&mut shares, count, BLOCK, |block, out| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (i, out) in block
+                        .zip(out.chunks_exact_mut(count))
+                        .filter(|row| self.rows.weight(row.0) > 0.0)
+                    {
+                        index.all_squared(self.stored.lane(i), &points, out);
+                        let weight = self.rows.weight(i) * self.weight_scale;
+                        out.iter_mut().for_each(|out| *out = self.shares[i].min(weight * *out));
+                    }
+                },
+            );
+            monitor.poll()
+        })?;
+        let tried: Vec<f64> =
+            shares.chunks(BLOCK * count).flat_map(|block| column_totals(block, count)).collect();
+        let best;
+        (best, self.of_blocks) = best_trial(&tried, count);
+        self.shares = shares.iter().skip(best).step_by(count).copied().collect();
+        Ok(candidates[best])
+    }
+}
+
+/// Φ of dense rows.
+pub struct TiledPotential<T> {
     width: usize,
     blocks: Vec<Block<T>>,
     /// The last centre chosen. Each block updates its Dᵢ for it when it is next read.
@@ -41,7 +131,7 @@ struct Block<T> {
     weights: Option<Vec<Lanes<T>>>,
 }
 
-impl<T: Float> Potential<T> {
+impl<T: Float> TiledPotential<T> {
     /// The potential of one centre, at row `first`.
     pub fn new(rows: &Points, first: usize, monitor: &Monitor) -> Result<Self> {
         // In `f64` the rows are exact as they are, and subtracting an origin would round them.
@@ -60,13 +150,18 @@ impl<T: Float> Potential<T> {
         potential.choose(&[first], monitor).map(|_| potential)
     }
 
-    /// Φ, in units of the largest weight.
-    pub fn total(&self) -> f64 {
+    fn row(&self, i: usize) -> Vec<T> {
+        let tile = &self.blocks[i / BLOCK].tiles[i % BLOCK / LANES * (self.width + 1)..];
+        tile[..self.width].iter().map(|column| column[i % LANES]).collect()
+    }
+}
+
+impl<T: Float> Potential for TiledPotential<T> {
+    fn total(&self) -> f64 {
         self.of_blocks.iter().sum()
     }
 
-    /// A row drawn in proportion to wᵢDᵢ, unless all are 0.
-    pub fn draw(&mut self, rng: &mut Generator) -> Option<usize> {
+    fn draw(&mut self, rng: &mut Generator) -> Option<usize> {
         let index = draw(&self.of_blocks, rng)?;
         let block = &mut self.blocks[index];
         block.try_points(&self.newest, &[], &mut []);
@@ -78,8 +173,7 @@ impl<T: Float> Potential<T> {
         Some(index * BLOCK + draw(&shares, rng)?)
     }
 
-    /// Makes a centre of the candidate row that leaves the least Φ, and returns it.
-    pub fn choose(&mut self, candidates: &[usize], monitor: &Monitor) -> Result<usize> {
+    fn choose(&mut self, candidates: &[usize], monitor: &Monitor) -> Result<usize> {
         let (count, newest) = (candidates.len(), &self.newest);
         let points: Vec<T> = candidates.iter().flat_map(|&i| self.row(i)).collect();
         let mut tried = vec![0.0; self.blocks.len() * count];
@@ -88,18 +182,9 @@ impl<T: Float> Potential<T> {
             block.try_points(newest, &points, potentials);
             monitor.poll()
         })?;
-        let of = |trial: usize| tried.iter().skip(trial).step_by(count);
-        let totals: Vec<f64> = (0..count).map(|trial| of(trial).sum()).collect();
-        // Candidates that tie but for rounding go in the order of their draw.
-        let least = totals.iter().copied().fold(f64::INFINITY, f64::min);
-        let best = totals.iter().position(|&total| total <= least * (1.0 + TIE)).unwrap_or(0);
-        (self.newest, self.of_blocks) = (self.row(candidates[best]), of(best).copied().collect());
+        let (best, of_blocks) = best_trial(&tried, count);
+        (self.newest, self.of_blocks) = (self.row(candidates[best]), of_blocks);
         Ok(candidates[best])
-    }
-
-    fn row(&self, i: usize) -> Vec<T> {
-        let tile = &self.blocks[i / BLOCK].tiles[i % BLOCK / LANES * (self.width + 1)..];
-        tile[..self.width].iter().map(|column| column[i % LANES]).collect()
     }
 }
 

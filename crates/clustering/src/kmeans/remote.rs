@@ -21,7 +21,7 @@ use super::model::{KMeansModel, KMeansRecord};
 use super::request::{Assignment, DataStats, KMeansRequest, KMeansResponse, Query, RowId};
 use super::settings::KMeans;
 use super::sums::{ClusterSums, Move};
-use crate::points::{Points, Scaling, Values};
+use crate::points::{Points, Scaling};
 
 /// Seeds are drawn again if all rows cost more than this many times what the sample predicted.
 const MAX_COST_RATIO: f64 = 1.2;
@@ -50,13 +50,9 @@ impl<'a> RemoteRows<'a> {
     }
 
     fn sample(&self, query: Query) -> Result<Points<'static>> {
-        let KMeansResponse { sample_values: values, sample_weights: weights, .. } =
-            self.aggregate(query)?;
-        let weights = weights.iter().any(|&weight| weight != 1.0).then(|| weights.into());
-        Ok(Points {
-            scaling: self.scaling,
-            ..Points::of(Values::F64(values.into()), self.width, weights)
-        })
+        let KMeansResponse { sample, sample_weights: weights, .. } = self.aggregate(query)?;
+        let weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
+        Ok(Points { scaling: self.scaling, ..Points::of_sample(sample, self.width, weights)? })
     }
 
     /// Assigns every row to the nearest of `centres`.

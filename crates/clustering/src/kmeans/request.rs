@@ -5,6 +5,7 @@
 //! shows in a checksum of them all.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::sparse::RowSample;
 use tuidao_core::stream::{CheckedBatch, Merge, Request};
 use tuidao_core::{Monitor, Result, random};
 
@@ -65,8 +66,7 @@ pub struct KMeansResponse {
     pub distant: Vec<DistantRow<RowId>>,
     /// How many of the distant rows a merge keeps.
     max_distant: usize,
-    /// The sampled rows, one after another.
-    pub sample_values: Vec<f64>,
+    pub sample: RowSample,
     pub sample_weights: Vec<f64>,
 }
 
@@ -97,8 +97,8 @@ impl Query {
         let mut response = KMeansResponse::default();
         let rng = |seed: &u64| random::stream(*seed, &[index as u64]);
         let sampled = |(kept, sample_weights): (Vec<usize>, Vec<f64>)| {
-            rows.gather(&kept).map(|sample_values| KMeansResponse {
-                sample_values,
+            rows.sample(&kept).map(|sample| KMeansResponse {
+                sample,
                 sample_weights,
                 ..Default::default()
             })
@@ -156,28 +156,20 @@ impl Assignment {
 
 impl DataStats {
     fn of(rows: &Points) -> Self {
-        let (low, high) = (vec![f64::INFINITY; rows.width], vec![f64::NEG_INFINITY; rows.width]);
-        let (mut stats, buffer) =
-            (Self { n_rows: 0, total_weight: 0.0, max_weight: 0.0, low, high }, &mut Vec::new());
-        for i in rows.positive_rows() {
-            let (row, weight) = (rows.get(i, buffer), rows.weight(i));
-            stats.widen(1, weight, weight, row, row);
-        }
-        stats
-    }
-
-    fn widen(&mut self, n_rows: usize, total: f64, max_weight: f64, low: &[f64], high: &[f64]) {
-        self.n_rows += n_rows;
-        self.total_weight += total;
-        self.max_weight = self.max_weight.max(max_weight);
-        self.low.iter_mut().zip(low).for_each(|(edge, &low)| *edge = edge.min(low));
-        self.high.iter_mut().zip(high).for_each(|(edge, &high)| *edge = edge.max(high));
+        let ([low, high], weights) =
+            (rows.bounding_box(), || rows.positive_rows().map(|i| rows.weight(i)));
+        let (total_weight, max_weight) = (weights().sum(), weights().fold(0.0, f64::max));
+        Self { n_rows: weights().count(), total_weight, max_weight, low, high }
     }
 }
 
 impl Merge for DataStats {
     fn merge(&mut self, later: Self) -> Result<()> {
-        self.widen(later.n_rows, later.total_weight, later.max_weight, &later.low, &later.high);
+        self.n_rows += later.n_rows;
+        self.total_weight += later.total_weight;
+        self.max_weight = self.max_weight.max(later.max_weight);
+        self.low.iter_mut().zip(later.low).for_each(|(edge, low)| *edge = edge.min(low));
+        self.high.iter_mut().zip(later.high).for_each(|(edge, high)| *edge = edge.max(high));
         Ok(())
     }
 }
@@ -194,7 +186,7 @@ impl Merge for KMeansResponse {
         self.checksum = self.checksum.wrapping_add(later.checksum);
         self.distant.extend(later.distant);
         keep_farthest(&mut self.distant, self.max_distant);
-        self.sample_values.extend(later.sample_values);
+        self.sample.append(later.sample)?;
         self.sample_weights.extend(later.sample_weights);
         self.stats.merge(later.stats)?;
         self.sums.merge(later.sums)

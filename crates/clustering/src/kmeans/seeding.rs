@@ -7,11 +7,10 @@
 use std::ops::Range;
 
 use rand::RngExt;
-use tuidao_core::matrix::Float;
 use tuidao_core::random::Generator;
 use tuidao_core::{Error, Monitor, Result};
 
-use super::potential::Potential;
+use super::potential::{Potential, SparsePotential, TiledPotential};
 use super::sampling::draw;
 use crate::points::Points;
 
@@ -34,20 +33,28 @@ pub fn kmeans_plusplus(
     let first = first.unwrap_or_else(|| rng.random_range(0..rows.len));
     let mut chosen = vec![first];
 
-    let mut single = Potential::<f32>::new(rows, first, monitor)?;
-    let f32_floor = (F32_MIN_SHARE * single.total()).max(F32_RANGE.start);
-    if single.total() < F32_RANGE.end
-        && extend(&mut chosen, &mut single, (k, trials), f32_floor, rng, monitor)?
-    {
-        return Ok(chosen);
-    }
-    drop(single);
-    let mut double = Potential::<f64>::new(rows, first, monitor)?;
-    if !double.total().is_finite() {
-        return Err(Error::overflow());
-    }
-    chosen[1..].iter().try_for_each(|&row| double.choose(&[row], monitor).map(drop))?;
-    if !extend(&mut chosen, &mut double, (k, trials), 0.0, rng, monitor)? {
+    let goal = (k, trials);
+    let is_done = if let Some(stored) = rows.sparse() {
+        let potential = &mut SparsePotential::new(rows, stored, first, monitor)?;
+        extend_exactly(&mut chosen, potential, goal, rng, monitor)?
+    } else {
+        let mut single = TiledPotential::<f32>::new(rows, first, monitor)?;
+        let f32_floor = (F32_MIN_SHARE * single.total()).max(F32_RANGE.start);
+        if single.total() < F32_RANGE.end
+            && extend(&mut chosen, &mut single, goal, f32_floor, rng, monitor)?
+        {
+            return Ok(chosen);
+        }
+        drop(single);
+        extend_exactly(
+            &mut chosen,
+            &mut TiledPotential::<f64>::new(rows, first, monitor)?,
+            goal,
+            rng,
+            monitor,
+        )?
+    };
+    if !is_done {
         // Every row lies on a centre already.
         let mut is_free = vec![true; rows.len];
         chosen.iter().for_each(|&i| is_free[i] = false);
@@ -56,11 +63,26 @@ pub fn kmeans_plusplus(
     Ok(chosen)
 }
 
+/// [`extend`]s to the end, with a `potential` in `f64` that knows only the first of `chosen`.
+fn extend_exactly(
+    chosen: &mut Vec<usize>,
+    potential: &mut impl Potential,
+    goal: (usize, usize),
+    rng: &mut Generator,
+    monitor: &Monitor,
+) -> Result<bool> {
+    if !potential.total().is_finite() {
+        return Err(Error::overflow());
+    }
+    chosen[1..].iter().try_for_each(|&row| potential.choose(&[row], monitor).map(drop))?;
+    extend(chosen, potential, goal, 0.0, rng, monitor)
+}
+
 /// Chooses centres until there are `k`, or the potential is down to `floor`. Returns whether
 /// there are `k`.
-fn extend<T: Float>(
+fn extend(
     chosen: &mut Vec<usize>,
-    potential: &mut Potential<T>,
+    potential: &mut impl Potential,
     (k, trials): (usize, usize),
     floor: f64,
     rng: &mut Generator,

@@ -7,13 +7,15 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::Float;
+use tuidao_core::matrix::{Compressed, Float};
 use tuidao_core::simd::{add_scaled, prefetch, vectorized};
 use tuidao_core::{Error, Monitor, Result, blocks, memory};
 
 use crate::distance::sum_of_eight;
 use crate::points::{Points, Values};
+use crate::sparse_distance::CentreIndex;
 
 /// The label of a row that is in no cluster yet.
 pub const UNASSIGNED: u32 = u32::MAX;
@@ -44,6 +46,18 @@ pub struct ClusterTotals {
 }
 
 impl ClusterTotals {
+    /// The terms of a row that joins a cluster, or with a negative `weight` leaves it.
+    #[inline(always)]
+    fn of_row(weight: f64, square: f64) -> Self {
+        Self {
+            count: if weight > 0.0 { 1 } else { -1 },
+            weight,
+            inertia: weight * square,
+            absolute_weight: weight.abs(),
+            absolute_inertia: weight.abs() * square,
+        }
+    }
+
     /// Whether the sums have lost too many digits to cancellation.
     pub fn is_imprecise(&self) -> bool {
         self.weight < IMPRECISE_BELOW * self.absolute_weight
@@ -123,11 +137,15 @@ impl ClusterSums {
         monitor: &Monitor,
     ) -> Result<Self> {
         let k = centres.len() / rows.width;
+        if let Some(stored) = rows.sparse() {
+            return Self::of_sparse(rows, stored, centres, (0..count).map(move_at), monitor);
+        }
         let block = |moves: Range<usize>| {
             let mut sums = Self::empty(k, rows.width);
             match &rows.values {
                 Values::F32(values) => sums.add_moves(rows, values, centres, moves, &move_at),
                 Values::F64(values) => sums.add_moves(rows, values, centres, moves, &move_at),
+                Values::Sparse(_) => {}
             }
             monitor.poll().map(|()| sums)
         };
@@ -136,6 +154,53 @@ impl ClusterSums {
             sums.add_sums(&other);
             sums
         })
+    }
+
+    /// A task takes a cluster, as sums for a block of rows would outweigh its values.
+    ///
+    /// If the rows that store column j weigh Wⱼ, the others add −cⱼ(W − Wⱼ) to its offset. W and Wⱼ are
+    /// summed alike, so that is exactly 0 for a column that every row stores, as timestamps are.
+    fn of_sparse(
+        rows: &Points,
+        stored: &Compressed,
+        centres: &[f64],
+        moves: impl Iterator<Item = Move>,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let (width, index) = (rows.width, CentreIndex::new(centres, rows.width));
+        let mut terms = vec![Vec::new(); centres.len() / width];
+        for Move { row, from, to } in moves.filter(|moved| rows.weight(moved.row) > 0.0) {
+            terms[to as usize].push((row, rows.weight(row)));
+            terms
+                .get_mut(from as usize)
+                .into_iter()
+                .for_each(|terms| terms.push((row, -rows.weight(row))));
+        }
+        let mut offsets = memory::zeros(centres.len())?;
+        let of_cluster = |stored_weights: &mut Vec<f64>,
+                          (cluster, offsets): (usize, &mut [f64])| {
+            let (centre, mut totals) =
+                (&centres[cluster * width..][..width], ClusterTotals::default());
+            stored_weights.resize(width, 0.0);
+            for &(row, weight) in &terms[cluster] {
+                totals.add(&ClusterTotals::of_row(
+                    weight,
+                    index.squared(stored.lane(row), centres, cluster),
+                ));
+                stored.lane(row).for_each(|j, x| {
+                    offsets[j] += weight * (x - centre[j]);
+                    stored_weights[j] += weight;
+                });
+            }
+            if !terms[cluster].is_empty() {
+                for ((offset, c), stored) in offsets.iter_mut().zip(centre).zip(stored_weights) {
+                    *offset -= c * (totals.weight - std::mem::take(stored));
+                }
+            }
+            monitor.poll().map(|()| totals)
+        };
+        let clusters = offsets.par_chunks_mut(width).enumerate().map_init(Vec::new, of_cluster);
+        Ok(Self { clusters: clusters.collect::<Result<_>>()?, offsets, width })
     }
 
     fn add_moves<T: Float>(
@@ -191,13 +256,7 @@ impl ClusterSums {
             *offset += weight * gap;
             square += gap * gap;
         }
-        self.clusters[cluster].add(&ClusterTotals {
-            count: if weight > 0.0 { 1 } else { -1 },
-            weight,
-            inertia: weight * square,
-            absolute_weight: weight.abs(),
-            absolute_inertia: weight.abs() * square,
-        });
+        self.clusters[cluster].add(&ClusterTotals::of_row(weight, square));
     }
 
     /// Adds the sums of other rows about the same centres.
@@ -222,23 +281,35 @@ impl ClusterSums {
     ///
     /// The sums follow: after a step δ they are Σw(x − c) − Wδ and
     /// Σw‖x − c‖² − 2δᵀΣw(x − c) + W‖δ‖².
-    pub fn recentre(&mut self, centres: &mut [f64], prior_weight: impl Fn(usize) -> f64) {
-        let spans =
-            centres.chunks_exact_mut(self.width).zip(self.offsets.chunks_exact_mut(self.width));
-        for (index, (cluster, (centre, offsets))) in self.clusters.iter_mut().zip(spans).enumerate()
-        {
+    pub fn recentre(&mut self, centres: &mut [f64], prior_weight: impl Fn(usize) -> f64 + Sync) {
+        let recentre = |(index, (cluster, (centre, offsets))): (
+            usize,
+            (&mut ClusterTotals, (&mut [f64], &mut [f64])),
+        )| {
             if cluster.count == 0 {
-                continue;
+                return;
             }
-            let (total, mut gain) = (cluster.weight + prior_weight(index), 0.0);
-            for (c, offset) in centre.iter_mut().zip(offsets) {
-                let moved = *c + *offset / total;
-                let step = moved - std::mem::replace(c, moved);
-                gain += step * (2.0 * *offset - cluster.weight * step);
-                *offset -= cluster.weight * step;
-            }
+            let (weight, mut gains) = (cluster.weight, [0.0; 8]);
+            let total = weight + prior_weight(index);
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (centre, offsets) in centre.chunks_mut(8).zip(offsets.chunks_mut(8)) {
+                        for ((c, offset), gain) in centre.iter_mut().zip(offsets).zip(&mut gains) {
+                            let moved = *c + *offset / total;
+                            let step = moved - std::mem::replace(c, moved);
+                            *gain += step * (2.0 * *offset - weight * step);
+                            *offset -= weight * step;
+                        }
+                    }
+                },
+            );
+            let gain = sum_of_eight(gains);
             cluster.inertia -= gain;
             cluster.absolute_inertia += gain.abs();
-        }
+        };
+        let spans = centres.par_chunks_mut(self.width).zip(self.offsets.par_chunks_mut(self.width));
+        let clusters = self.clusters.par_iter_mut().zip(spans).enumerate();
+        clusters.with_min_len(blocks::rows_for(1 << 16, self.width)).for_each(recentre);
     }
 }

@@ -12,6 +12,7 @@ use crate::lanes::{LANES, Lanes};
 use crate::points::{Points, Values};
 
 /// The coordinates of tiles:  (x − `origin`) · `scale`.
+#[derive(Default)]
 pub struct TileTransform {
     width: usize,
     /// Made up with zeros to a multiple of [`SIDE`].
@@ -66,6 +67,7 @@ impl Tile {
         match &rows.values {
             Values::F32(values) => self.load_values(values, indices, transform),
             Values::F64(values) => self.load_values(values, indices, transform),
+            Values::Sparse(_) => unreachable!("sparse rows are assigned without tiles"),
         }
     }
 

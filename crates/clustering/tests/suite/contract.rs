@@ -46,11 +46,13 @@ fn dbscan() {
     let settings =
         |metric, eps| move |monitor| Dbscan::new().metric(metric).eps(eps).monitor(monitor);
     Contract::unsupervised(settings(Metric::Euclidean, 1.6))
+        .needs_dense()
         .depends_on_units()
         .stored_as("dbscan")
         .run();
-    Contract::unsupervised(settings(Metric::Manhattan, 2.2)).depends_on_units().run();
+    Contract::unsupervised(settings(Metric::Manhattan, 2.2)).needs_dense().depends_on_units().run();
     Contract::unsupervised(settings(Metric::Cosine, 0.03))
+        .needs_dense()
         .depends_on_origin()
         .depends_on_units()
         .run();

@@ -6,7 +6,7 @@ use tuidao_contract::{Reference, assert_close};
 use tuidao_datasets::{Blobs, Moons, iris, wine};
 
 fn reference() -> Reference {
-    Reference::new(include_str!("reference/values.json"))
+    Reference::new(include_str!("../reference/values.json"))
 }
 
 fn weights() -> Vec<f64> {

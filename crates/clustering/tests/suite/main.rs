@@ -1,0 +1,7 @@
+//! The crate's tests. They are one program, so that the code they share is compiled once.
+
+mod agreement;
+mod contract;
+mod dbscan;
+mod kmeans;
+mod settings;
