@@ -70,7 +70,11 @@ pub fn ensemble(payload: &mut &[u8]) -> Result<Valid<Ensemble>> {
         ColumnPreprocessing::FloorAsF32 => Preprocessing::FloorAsF32,
     });
     let sums_in_f32 = old.sums_in_f32;
-    let conventions = Conventions { sums_in_f32, ..Conventions::new(preprocessing.collect()) };
+    let conventions = Conventions {
+        sums_in_f32,
+        absent_is_missing: sums_in_f32,
+        ..Conventions::new(preprocessing.collect())
+    };
     let tree = |(tree, gains): (Tree, _)| Ok(BoostedTree { tree: tree.migrate()?, gains });
     let curve = |Curve { set, metric, values }| booster::Curve { set, metric, values };
     Valid::loaded(Ensemble {

@@ -10,7 +10,7 @@ use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
 use tuidao_core::tree::Tree;
 use tuidao_core::tree::predictor::{Predictor, TreeEnsemble};
-use tuidao_core::tree::shap::{ShapValues, Term};
+use tuidao_core::tree::shap::{CompactShapValues, Term};
 use tuidao_core::{Result, memory};
 
 use crate::cart::Cart;
@@ -59,6 +59,12 @@ pub fn fill_by_rows<T: Send>(
     write: impl Fn(&[f64], &mut [T]) -> Result<()> + Sync,
 ) -> Result<()> {
     predictor(trees, x.ncols()).fill(x, out, |range: Range<usize>, out| {
+        if x.leading_sparse().is_some() {
+            let (first, width) = (range.start, out.len() / range.len());
+            return x.for_each_row(range, Missing::Allowed, |i, row| {
+                write(row, &mut out[(i - first) * width..][..width])
+            });
+        }
         let scratch = &mut Vec::new();
         let values = x.rows(range.clone(), scratch);
         Missing::Allowed.check(values, x.ncols(), range.start)?;
@@ -81,6 +87,11 @@ pub fn mean(trees: &[Cart], derived: &DerivedFeatures, x: &Matrix, out: &mut [f6
         out.fill(0.0);
         if derived.is_empty() {
             predictor.add_block(x, range, out)?;
+        } else if x.is_sparse() {
+            let rows = derived
+                .extended(x.slice_rows(range.clone()))
+                .map_err(|why| why.map_row(|row| range.start + row))?;
+            predictor.add_block(&rows, 0..range.len(), out)?;
         } else {
             let (n_rows, scratch) = (range.len(), &mut Vec::new());
             let input = x.rows(range.clone(), scratch);
@@ -129,7 +140,11 @@ pub fn paths(trees: &[Cart], x: &Matrix) -> Result<Vec<Vec<usize>>> {
 }
 
 /// The SHAP values of the trees' mean for each row of the input `x`.
-pub fn shap_values(trees: &[Cart], derived: &DerivedFeatures, x: Matrix) -> Result<ShapValues> {
+pub fn shap_values(
+    trees: &[Cart],
+    derived: &DerivedFeatures,
+    x: Matrix,
+) -> Result<CompactShapValues> {
     let scale = 1.0 / trees.len() as f64;
     let terms = trees.iter().map(|cart| Term { tree: cart.structure(), first_output: 0, scale });
     derived.shap_values(x, &vec![0.0; trees[0].structure().width()], terms)

@@ -5,13 +5,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes, Label};
 use tuidao_core::loss::{Logistic, Softmax};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::{Missing, Schema, SparseVector};
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{self, Valid, Validate, ensure};
 
-use super::scores::Booster;
+use super::scores::{Booster, InputRows};
 use crate::{Error, Link, Result, format1};
 
 /// A fitted or imported boosted classifier, with labels of type `C`.
@@ -71,7 +71,7 @@ impl<C: Class> BoostingClassifierModel<C> {
     }
 }
 
-fn probabilities(booster: &Booster, rows: &[f64], out: &mut [f64]) {
+fn probabilities(booster: &Booster, rows: InputRows, out: &mut [f64]) {
     if booster.link() == Link::Softmax {
         booster.write_scores(rows, out);
         return out.chunks_exact_mut(booster.n_scores()).for_each(Softmax::probabilities);
@@ -101,11 +101,20 @@ impl<C: Class> Evaluate for BoostingClassifierModel<C> {
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        probabilities(self.booster(), row, out);
+        self.evaluate_rows(row, out);
     }
 
     fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
-        probabilities(self.booster(), rows, out);
+        probabilities(self.booster(), InputRows::Dense(rows), out);
+    }
+
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        probabilities(self.booster(), InputRows::Sparse(row), out);
+        Ok(())
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        self.booster().fill(x, out, |rows, out| probabilities(self.booster(), rows, out))
     }
 }
 

@@ -14,6 +14,9 @@ pub(crate) struct Conventions {
     pub preprocessing: Vec<Preprocessing>,
     /// XGBoost rounds a score to `f32` after each tree.
     pub sums_in_f32: bool,
+    /// XGBoost takes a value that a sparse table does not store for missing.
+    #[serde(default)]
+    pub absent_is_missing: bool,
     /// LightGBM multiplies the raw score by this before the link.
     pub sigmoid: f64,
     /// LightGBM's random forest divides the raw score by the rounds before the link.
@@ -29,6 +32,7 @@ impl Conventions {
             objective: None,
             preprocessing,
             sums_in_f32: false,
+            absent_is_missing: false,
             sigmoid: 1.0,
             averages_rounds: false,
             pandas_categorical: Vec::new(),
@@ -42,7 +46,8 @@ impl Conventions {
 
     /// What still holds once rounds have been added here: how the columns are read.
     pub fn continued(self) -> Self {
-        Self { pandas_categorical: self.pandas_categorical, ..Self::new(self.preprocessing) }
+        let Self { pandas_categorical, absent_is_missing, preprocessing, .. } = self;
+        Self { pandas_categorical, absent_is_missing, ..Self::new(preprocessing) }
     }
 
     pub fn validate(&self, n_columns: usize) -> Result<(), String> {

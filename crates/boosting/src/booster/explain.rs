@@ -3,7 +3,7 @@
 use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
 use tuidao_core::tree::Node;
-use tuidao_core::tree::shap::{ShapValues, Term};
+use tuidao_core::tree::shap::{CompactShapValues, ShapValues, Term};
 use tuidao_core::{Error, Result};
 
 use super::ensemble::BoostedTree;
@@ -51,6 +51,16 @@ impl Booster {
     ///
     /// Fails on input that `predict` refuses.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
+        self.compact_shap_values(x)?.dense()
+    }
+
+    /// The same values as a sparse table, which suits very many columns. It has a row for each row of
+    /// `x` and each output in turn, and a column for each feature and then the base value.
+    pub fn sparse_shap_values(&self, x: impl AsMatrix) -> Result<SparseRows> {
+        self.compact_shap_values(x)?.sparse()
+    }
+
+    fn compact_shap_values(&self, x: impl AsMatrix) -> Result<CompactShapValues> {
         let x = x.as_matrix_like(self.schema())?;
         self.check_input(&x)?;
         x.check_values(Missing::Allowed)?;

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::{Missing, Schema};
+use tuidao_core::matrix::{Missing, Schema, SparseVector};
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Valid, Validate, ensure};
 
-use super::scores::Booster;
+use super::scores::{Booster, InputRows};
 use crate::{Link, Result, format1};
 
 /// A fitted or imported boosted regression.
@@ -70,10 +70,22 @@ impl Evaluate for BoostingRegressorModel {
     }
 
     fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
-        let link = self.booster().link();
-        self.booster().write_scores(rows, out);
-        out.chunks_exact_mut(1).for_each(|score| link.apply(score));
+        predictions(self.booster(), InputRows::Dense(rows), out);
     }
+
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        predictions(self.booster(), InputRows::Sparse(row), out);
+        Ok(())
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        self.booster().fill(x, out, |rows, out| predictions(self.booster(), rows, out))
+    }
+}
+
+fn predictions(booster: &Booster, rows: InputRows, out: &mut [f64]) {
+    booster.write_scores(rows, out);
+    out.chunks_exact_mut(1).for_each(|score| booster.link().apply(score));
 }
 
 impl Regressor for BoostingRegressorModel {}

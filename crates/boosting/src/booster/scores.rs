@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::label::AnyLabel;
-use tuidao_core::matrix::{Missing, Order, Schema};
-use tuidao_core::model::{check_outputs, fill_by_rows, to_dmatrix};
+use tuidao_core::matrix::{Missing, Order, Schema, SparseVector};
+use tuidao_core::model::{check_outputs, fill_by_any_rows, fill_by_dense_rows, to_dmatrix};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::Valid;
@@ -26,6 +26,13 @@ use crate::Link;
 #[derive(Clone, PartialEq)]
 pub struct Booster {
     pub(super) ensemble: Predictor<Ensemble>,
+}
+
+/// Checked input: dense rows, one after another, or one sparse row.
+#[derive(Clone, Copy)]
+pub(crate) enum InputRows<'a> {
+    Dense(&'a [f64]),
+    Sparse(SparseVector<'a>),
 }
 
 impl Booster {
@@ -155,28 +162,78 @@ impl Booster {
         let x = x.as_matrix_like(self.schema())?;
         self.check_input(&x)?;
         let mut out = memory::zeros(x.nrows().saturating_mul(self.n_scores()))?;
-        fill_by_rows(&x, Missing::Allowed, &mut out, |rows, out| self.write_raw_scores(rows, out))
+        self.fill(&x, &mut out, |rows, out| self.write_raw_scores(rows, out))
             .map_err(|error| error.with_column_names(self.schema().names()))?;
         check_outputs(&out, self.n_scores())?;
         to_dmatrix(out, self.n_scores())
     }
 
-    fn write_raw_scores(&self, rows: &[f64], out: &mut [f64]) {
+    /// Checks the values of `x`, and calls `write` with some of its rows and their part of `out`.
+    pub(crate) fn fill(
+        &self,
+        x: &Matrix,
+        out: &mut [f64],
+        write: impl Fn(InputRows, &mut [f64]) + Sync,
+    ) -> Result<()> {
+        /// Up to this width, the kernels for blocks of rows repay making a sparse table dense.
+        const MAX_DENSE_COLUMNS: usize = 1024;
+        let dense = |rows: &[f64], out: &mut [f64]| write(InputRows::Dense(rows), out);
+        if x.ncols() <= MAX_DENSE_COLUMNS && !self.absent_is_missing() {
+            return fill_by_dense_rows(x, Missing::Allowed, out, dense);
+        }
+        fill_by_any_rows(x, Missing::Allowed, out, dense, |row, out| {
+            write(InputRows::Sparse(row), out);
+            Ok(())
+        })
+    }
+
+    fn absent_is_missing(&self) -> bool {
+        self.ensemble.conventions.as_ref().is_some_and(|conventions| conventions.absent_is_missing)
+    }
+
+    /// What the trees see in `column` where a sparse table stores nothing.
+    pub(crate) fn absent_value(&self, column: usize) -> f64 {
+        let step = self.ensemble.preprocessing().get(column).copied().unwrap_or_default();
+        if self.absent_is_missing() { f64::NAN } else { step.apply(0.0) }
+    }
+
+    /// Lends a sparse row as dense values, with its derived features.
+    fn with_wide_row(&self, row: SparseVector, work: impl FnOnce(&mut [f64])) {
+        let derived = self.derived_features();
+        row.with_dense(
+            (self.schema().n_columns(), derived.len()),
+            self.absent_is_missing(),
+            |row| {
+                derived.complete(row);
+                work(row);
+            },
+        );
+    }
+
+    fn write_raw_scores(&self, rows: InputRows, out: &mut [f64]) {
         let base_scores = self.base_scores();
+        let add_leaves = |out: &mut [f64]| match rows {
+            InputRows::Sparse(row) => {
+                self.with_wide_row(row, |row| self.ensemble.add_wide_row(row, out))
+            }
+            InputRows::Dense(rows) => {
+                let add = |rows: &[f64]| self.ensemble.add_leaves(rows, out);
+                self.derived_features().with_extended(rows, self.schema().n_columns(), add);
+            }
+        };
         if self.ensemble.sums_in_f32() {
             out.chunks_exact_mut(base_scores.len())
                 .for_each(|out| out.copy_from_slice(base_scores));
-            return self.ensemble.add_leaves(rows, out);
+            return add_leaves(out);
         }
         // The base score comes last, so that a large one rounds the sum only once.
         out.fill(0.0);
-        let add_leaves = |rows: &[f64]| self.ensemble.add_leaves(rows, out);
-        self.derived_features().with_extended(rows, self.schema().n_columns(), add_leaves);
+        add_leaves(out);
         out.iter_mut().zip(base_scores.iter().cycle()).for_each(|(out, base)| *out += base);
     }
 
     /// Writes the scores of checked rows as the link takes them.
-    pub(crate) fn write_scores(&self, rows: &[f64], out: &mut [f64]) {
+    pub(crate) fn write_scores(&self, rows: InputRows, out: &mut [f64]) {
         self.write_raw_scores(rows, out);
         self.scale_for_link(out);
     }
@@ -203,16 +260,29 @@ impl Booster {
         let (n_columns, derived) = (self.schema().n_columns(), self.derived_features());
         let (width, mut scratch) = (n_columns + derived.len(), Vec::new());
         let mut sums = memory::zeros(rows.len().saturating_mul(self.n_scores()))?;
+        let cross_fit = |features: &mut [f64], row: usize| {
+            for column in (n_columns..x.ncols()).filter(|&column| numbers[column] < width) {
+                features[numbers[column]] = x.get(row, column);
+            }
+        };
         let outs = sums.chunks_mut(BLOCK * self.n_scores());
         for (rows, out) in blocks::ranges(rows, BLOCK).zip(outs) {
             Monitor::poll_thread()?;
+            if let Some(stored) = x.leading_sparse().map(|sparse| sparse.rows()).transpose()? {
+                for (row, out) in rows.zip(out.chunks_exact_mut(self.n_scores())) {
+                    self.with_wide_row(stored.lane(row), |features| {
+                        cross_fit(features, row);
+                        self.ensemble.add_wide_row(features, out);
+                    });
+                }
+                continue;
+            }
             let input = x.block(rows.clone(), 0..n_columns, Order::RowMajor, &mut scratch);
             let mut features = derived.with_extended(input, n_columns, <[f64]>::to_vec);
-            for column in (n_columns..x.ncols()).filter(|&column| numbers[column] < width) {
-                for (features, row) in features.chunks_exact_mut(width).zip(rows.clone()) {
-                    features[numbers[column]] = x.get(row, column);
-                }
-            }
+            features
+                .chunks_exact_mut(width)
+                .zip(rows)
+                .for_each(|(features, row)| cross_fit(features, row));
             self.ensemble.add_leaves(&features, out);
         }
         self.scale_for_link(&mut sums);
@@ -222,6 +292,11 @@ impl Booster {
     /// A copy of a checked `x` as the trees see it, if that differs from `x`.
     pub(crate) fn preprocessed(&self, x: &Matrix) -> Result<Option<Matrix<'static>>> {
         let preprocessing = self.ensemble.preprocessing();
+        if x.is_sparse() && self.is_imported() {
+            let absent = (0..x.ncols()).map(|column| self.absent_value(column)).collect();
+            let step = |column: usize| preprocessing.get(column).copied().unwrap_or_default();
+            return x.map_stored(|column, value| step(column).apply(value), absent);
+        }
         if preprocessing.iter().all(|&step| step == Preprocessing::None) {
             return Ok(None);
         }

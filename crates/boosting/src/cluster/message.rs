@@ -26,7 +26,7 @@ pub enum Request {
     Summaries(Vec<Vec<usize>>, Response),
     /// A sketch of each of these features, which have these kinds.
     ColumnSketches(Range<usize>, Vec<ColumnKind>, SketchBudget),
-    /// G and H as they lie in memory, for each node, column and bin.
+    /// G and H as they lie in memory, for each node, column and bin; and then each node's sparse groups.
     Histograms {
         nodes: Vec<usize>,
         columns: Vec<usize>,

@@ -116,7 +116,10 @@ impl TrainingBackend for Remote<'_> {
         let points = POINTS_PER_BIN * max_bin.max(256);
         let budget = SketchBudget { points, always_kept: max_bin, set: self.stats[0] };
         let mut bins = Vec::new();
-        for columns in blocks::ranges(0..features.len(), RESPONSE_POINTS.div_ceil(points)) {
+        // A sparse column has no more points than values, with room for those that have many.
+        let usual_points =
+            points.min(4 * (2 + self.stats[0].n_stored as usize / schema.n_columns()));
+        for columns in blocks::ranges(0..features.len(), RESPONSE_POINTS.div_ceil(usual_points)) {
             let kinds = features[columns.clone()].iter().map(|feature| feature.0).collect();
             let request = Request::ColumnSketches(columns.clone(), kinds, budget);
             let sketches = self.ask_by_place(request)?;
@@ -140,9 +143,9 @@ impl TrainingBackend for Remote<'_> {
             self.ask(Request::Histograms { nodes: nodes.into(), columns: columns.into() })?;
         let payloads =
             responses.par_iter().map(|bytes| open(RESPONSE, bytes)).collect::<Result<Vec<_>>>()?;
-        let columns: Vec<_> = columns.iter().map(|&column| &layout.columns[column]).collect();
+        let columns: Vec<_> = layout.dense_columns(columns).collect();
         let node_bytes = columns.iter().map(|column| BIN_BYTES * column.span.len()).sum::<usize>();
-        if payloads.iter().any(|payload| payload.len() != node_bytes * nodes.len()) {
+        if payloads.iter().any(|payload| payload.len() < node_bytes * nodes.len()) {
             return Err(damaged());
         }
         let merge = |node: usize| {
@@ -159,7 +162,24 @@ impl TrainingBackend for Remote<'_> {
             }
             Ok(histogram)
         };
-        (0..nodes.len()).into_par_iter().map(merge).collect()
+        let mut histograms: Vec<Histogram> =
+            (0..nodes.len()).into_par_iter().map(merge).collect::<Result<_>>()?;
+        for payload in &payloads {
+            let mut bytes = &payload[nodes.len() * node_bytes..];
+            for group in
+                histograms.iter_mut().flat_map(|groups| &mut groups[..layout.n_sparse_groups()])
+            {
+                group
+                    .sparse
+                    .get_or_insert_default()
+                    .add_from_bytes(&mut bytes)
+                    .ok_or_else(damaged)?;
+            }
+            if !bytes.is_empty() {
+                return Err(damaged());
+            }
+        }
+        Ok(histograms)
     }
 
     fn n_sampled(&self, _: usize) -> Option<usize> {

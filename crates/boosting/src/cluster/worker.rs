@@ -10,7 +10,9 @@ use tuidao_core::stream::message::{decode, decode_all, encode, seal};
 use super::message::{COMMAND, REQUEST, RESPONSE, Request};
 use super::quantile::{WHOLE_LINE, summarise};
 use super::sketch::SketchBudget;
-use crate::train::{BIN_BYTES, LocalData, Partition, Shard, TrainingPlan, ValueCounts, check_auc};
+use crate::train::{
+    BIN_BYTES, LocalData, Partition, RowWeights, Shard, TrainingPlan, ValueCounts, check_auc,
+};
 use crate::{Error, Result};
 
 /// The bins and scores of some partitions of the rows. See the [module](super).
@@ -69,12 +71,16 @@ fn respond(data: &LocalData, request: Request, tables: &[Matrix]) -> Result<Vec<
             encode(RESPONSE, &column_sketches(data, &features, columns, kinds, budget)?)
         }
         Request::Histograms { nodes, columns } => {
-            let binned = || columns.iter().map(|&column| &data.rows.layout.columns[column]);
+            let (layout, mut bytes) = (&data.rows.layout, Vec::new());
+            let binned = || layout.dense_columns(&columns);
             let n_bins: usize = binned().map(|column| column.span.len()).sum();
-            let mut bytes = memory::with_capacity(BIN_BYTES * n_bins * nodes.len())?;
-            for histogram in data.rows.histograms(&nodes, &columns)? {
+            memory::reserve(&mut bytes, BIN_BYTES * n_bins * nodes.len())?;
+            let histograms = data.rows.histograms(&nodes, &columns)?;
+            for histogram in &histograms {
                 binned().for_each(|column| histogram[column.group].write(column, &mut bytes));
             }
+            let groups = histograms.iter().flatten().filter_map(|group| group.sparse.as_ref());
+            groups.for_each(|sparse| sparse.write(&mut bytes));
             seal(RESPONSE, &bytes)
         }
         Request::ResidualRuns(mut brackets) => {
@@ -102,12 +108,14 @@ fn column_sketches(
 ) -> Result<Vec<ValueCounts>> {
     let training: Vec<_> =
         data.partitions().zip(tables).filter(|((set, _), _)| *set == 0).collect();
-    let weights: Vec<_> =
-        training.iter().map(|((_, shards), _)| Shard::concat_targets(shards).1).collect();
+    let weights: Vec<_> = training
+        .iter()
+        .map(|((_, shards), x)| RowWeights::new(Shard::concat_targets(shards).1, x.nrows()))
+        .collect();
     let sketch = |(column, kind): (usize, ColumnKind)| {
         let is_number = kind == ColumnKind::Number;
         let sketches = training.iter().zip(&weights).map(|(((_, shards), x), weights)| {
-            let counts = ValueCounts::of_column(x, column, weights.as_deref())?;
+            let counts = ValueCounts::of_column(x, column, weights)?;
             Ok(if is_number { budget.downsample(counts, shards, column) } else { counts })
         });
         sketches.collect::<Result<_>>().map(ValueCounts::of_all)

@@ -3,10 +3,13 @@
 //! The fit never sees a row. It sends commands, which need no reply, and asks for summaries, which
 //! merge. So the rows may be in this process (`in_memory`) or on many machines (`cluster`).
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use tuidao_core::derived::{Response, Summary};
 use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::ColumnKind;
+use tuidao_core::sparse::RowSample;
 
 use super::binned::BinLayout;
 use super::binning::Bins;
@@ -25,8 +28,13 @@ pub enum Command {
     WeightClasses(Vec<f64>),
     /// Take these values, and add the features of these summaries to the columns.
     Configure(Box<Hyperparameters>, Vec<Summary>),
-    /// Put the values into `bins`, and start the scores at `base`, measured from `origin`.
-    Initialize { bins: Vec<Bins>, base: Vec<f64>, origin: f64 },
+    /// Put the values into the bins of `layout`, and start the scores at `base`, measured from `origin`.
+    Initialize {
+        #[serde(with = "super::binned::as_bins")]
+        layout: Arc<BinLayout>,
+        base: Vec<f64>,
+        origin: f64,
+    },
     /// Find each training row's g and h.
     ComputeGradients { round: usize, output: usize },
     /// Round them, draw a tree's rows, and put all rows into its root. `means` are those of |g|
@@ -73,15 +81,21 @@ pub struct DataStats {
     pub n_weighted: f64,
     /// Σw.
     pub weight: f64,
+    /// The values that the input holds in memory.
+    pub n_stored: f64,
 }
 
 impl DataStats {
     /// The sums of each set in an answer to [`SumQuery::Stats`].
-    pub const LEN: usize = 3;
+    pub const LEN: usize = 4;
 
     pub fn from_sums(sums: &[f64]) -> Vec<Self> {
-        let stats =
-            |&[n_rows, n_weighted, weight]: &[f64; Self::LEN]| Self { n_rows, n_weighted, weight };
+        let stats = |&[n_rows, n_weighted, weight, n_stored]: &[f64; Self::LEN]| Self {
+            n_rows,
+            n_weighted,
+            weight,
+            n_stored,
+        };
         sums.as_chunks().0.iter().map(stats).collect()
     }
 }
@@ -92,8 +106,8 @@ pub struct DrawnRows {
     pub set: usize,
     /// Their rising places in the set.
     pub places: Vec<usize>,
-    /// Their input, row after row.
-    pub values: Vec<f64>,
+    /// Their input.
+    pub x: RowSample,
     pub y: Vec<f64>,
     /// With class weights, and divided by the chance of being drawn.
     pub weights: Vec<f64>,
@@ -117,7 +131,7 @@ pub trait TrainingBackend: Send {
     /// The bins of each feature, given its kind and its most bins.
     fn bins(&mut self, features: &[(ColumnKind, usize)]) -> Result<Vec<Bins>>;
 
-    /// The histogram of each of `nodes` in the given rising `columns`.
+    /// The histogram of each of `nodes` in the given rising `columns`, and in all sparse ones.
     fn histograms(
         &mut self,
         layout: &BinLayout,

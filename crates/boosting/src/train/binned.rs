@@ -1,7 +1,8 @@
 //! The binned feature matrix, in feature groups.
 //!
 //! A narrow group has up to 64 columns of at most 256 bins, so that one row of it is one cache
-//! line. A column of more bins is a wide group by itself.
+//! line. A column of more bins is a wide group by itself. The columns of sparse input make a few sparse
+//! groups, which come first.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -15,10 +16,15 @@ use tuidao_core::{blocks, memory};
 
 use super::binning::Bins;
 use super::fixed_point::GradientPair;
+use super::sparse_codes::{BinKey, SparseCodes};
 use crate::Result;
 
 /// The most columns in a group.
 pub const MAX_GROUP_COLUMNS: usize = 64;
+
+/// Sparse groups are what threads share out. Each costs a few bytes for every row, so they are few.
+const SPARSE_GROUPS: usize = 8;
+const MIN_SPARSE_BINS: usize = 1 << 13;
 
 /// The rows that are encoded at once.
 const BLOCK: usize = 256;
@@ -27,6 +33,8 @@ const BLOCK: usize = 256;
 pub struct BinLayout {
     pub columns: Vec<BinnedColumn>,
     pub groups: Vec<FeatureGroup>,
+    /// For each sparse column, the value of the rows that it does not store.
+    absent: Vec<f64>,
 }
 
 pub struct BinnedColumn {
@@ -37,7 +45,7 @@ pub struct BinnedColumn {
     /// Its bins in the group's histogram.
     pub span: Range<usize>,
     /// Its edges, if it is a narrow column of numbers.
-    edge_index: Option<EytzingerIndex>,
+    edge_index: Option<Box<EytzingerIndex>>,
 }
 
 impl BinnedColumn {
@@ -67,6 +75,8 @@ impl BinnedColumn {
 pub struct FeatureGroup {
     pub columns: Range<usize>,
     pub is_wide: bool,
+    /// For a sparse group, the key of each bin. Empty for the others.
+    pub keys: Vec<BinKey>,
     /// The length of its histogram.
     pub n_bins: usize,
     pub pool: Arc<HistogramPool>,
@@ -76,6 +86,10 @@ pub struct FeatureGroup {
 pub type HistogramPool = Mutex<Vec<Vec<GradientPair>>>;
 
 impl FeatureGroup {
+    pub fn is_sparse(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
     /// The bytes from one row to the next: whole words, and a whole cache line in place of 56.
     pub fn stride(&self) -> usize {
         match self.columns.len().next_multiple_of(8) {
@@ -86,16 +100,29 @@ impl FeatureGroup {
 }
 
 impl BinLayout {
-    pub fn new(all: Vec<Bins>) -> Self {
-        let (mut columns, mut groups) = (Vec::new(), Vec::<FeatureGroup>::new());
+    /// The first columns are sparse, one for each of the `absent` values.
+    pub fn new(all: Vec<Bins>, absent: Vec<f64>) -> Self {
+        let (mut columns, mut groups) = (Vec::with_capacity(all.len()), Vec::<FeatureGroup>::new());
+        let n_sparse_bins: usize = all[..absent.len()].iter().map(|bins| bins.missing() + 1).sum();
+        let sparse_group_bins =
+            n_sparse_bins.div_ceil(SPARSE_GROUPS).clamp(MIN_SPARSE_BINS, 1 << 31);
         for (column, bins) in all.into_iter().enumerate() {
-            let (len, is_wide) = (bins.missing() + 1, bins.missing() > 255);
-            if is_wide
-                || groups.last().is_none_or(|b| b.is_wide || b.columns.len() == MAX_GROUP_COLUMNS)
-            {
+            let (len, absent) = (bins.missing() + 1, absent.get(column));
+            let is_wide = bins.missing() > 255 && absent.is_none();
+            let is_closed = |last: &FeatureGroup| match absent {
+                Some(_) => last.n_bins >= sparse_group_bins,
+                None => {
+                    is_wide
+                        || last.is_wide
+                        || last.is_sparse()
+                        || last.columns.len() == MAX_GROUP_COLUMNS
+                }
+            };
+            if groups.last().is_none_or(is_closed) {
                 groups.push(FeatureGroup {
                     columns: column..column,
                     is_wide,
+                    keys: Vec::new(),
                     n_bins: 0,
                     pool: Arc::default(),
                 });
@@ -104,11 +131,16 @@ impl BinLayout {
             let group = &mut groups[number];
             let span = group.n_bins..group.n_bins + len;
             let edge_index = match &bins {
-                Bins::Edges(edges) if !is_wide => Some(EytzingerIndex::new(
-                    &edges.iter().map(|&edge| key_f64(edge)).collect::<Vec<_>>(),
-                )),
+                Bins::Edges(edges) if !is_wide && absent.is_none() => {
+                    Some(Box::new(EytzingerIndex::new(
+                        &edges.iter().map(|&edge| key_f64(edge)).collect::<Vec<_>>(),
+                    )))
+                }
                 _ => None,
             };
+            if let Some(&absent) = absent {
+                group.keys.extend(BinKey::of_column(column, &bins, bins.find(absent)));
+            }
             columns.push(BinnedColumn {
                 bins,
                 group: number,
@@ -118,14 +150,39 @@ impl BinLayout {
             });
             group.columns.end += 1;
             // Columns a multiple of 4 KiB apart would have their common bins fight over a cache set.
-            group.n_bins += if len % 64 == 0 { len + 4 } else { len };
+            group.n_bins += if len % 64 == 0 && absent.is_none() { len + 4 } else { len };
         }
-        Self { columns, groups }
+        Self { columns, groups, absent }
     }
 
-    /// The length of a histogram of all columns.
+    /// The length of a histogram of all columns. A sparse group's varies, and counts as a short one.
     pub fn n_bins(&self) -> usize {
-        self.groups.iter().map(|group| group.n_bins).sum()
+        let len = |group: &FeatureGroup| {
+            if group.is_sparse() { group.n_bins.min(MIN_SPARSE_BINS) } else { group.n_bins }
+        };
+        self.groups.iter().map(len).sum()
+    }
+
+    /// The number of sparse columns.
+    pub fn n_sparse(&self) -> usize {
+        self.absent.len()
+    }
+
+    pub fn n_sparse_groups(&self) -> usize {
+        self.groups.partition_point(FeatureGroup::is_sparse)
+    }
+
+    /// The bin of the rows that a sparse `column` does not store.
+    pub fn absent_bin(&self, column: usize) -> usize {
+        self.columns[column].bins.find(self.absent[column])
+    }
+
+    /// Those of `columns` that are not sparse.
+    pub fn dense_columns(&self, columns: &[usize]) -> impl Iterator<Item = &BinnedColumn> {
+        columns
+            .iter()
+            .filter(|&&column| column >= self.n_sparse())
+            .map(|&column| &self.columns[column])
     }
 
     /// The bins of some `rows` of `x`, group by group. Only training rows are also laid out by row.
@@ -137,6 +194,19 @@ impl BinLayout {
     ) -> Result<Vec<BinCodes>> {
         let (n, mut scratch) = (rows.len(), Vec::new());
         let encode_group = |group: &FeatureGroup| {
+            if group.is_sparse() {
+                return SparseCodes::new(
+                    x,
+                    rows.clone(),
+                    group.columns.clone(),
+                    |column, value| {
+                        let BinnedColumn { bins, span, .. } = &self.columns[column];
+                        let bin = span.start + bins.find(value);
+                        (!group.keys[bin].is_absent()).then_some(bin as u32)
+                    },
+                )
+                .map(BinCodes::Sparse);
+            }
             let columns = &self.columns[group.columns.clone()];
             if group.is_wide {
                 let values = x.block(rows.clone(), group.columns.clone(), x.order(), &mut scratch);
@@ -171,6 +241,34 @@ pub enum BinCodes {
         by_column: Vec<u8>,
     },
     Wide(Vec<u16>),
+    Sparse(SparseCodes),
+}
+
+/// A layout in a message: just what it is made from.
+pub mod as_bins {
+    use std::sync::Arc;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    use super::{BinLayout, Bins};
+
+    pub fn serialize<S: Serializer>(
+        layout: &Arc<BinLayout>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let bins: Vec<&Bins> = layout.columns.iter().map(|column| &column.bins).collect();
+        (bins, &layout.absent).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Arc<BinLayout>, D::Error> {
+        let (bins, absent): (Vec<Bins>, Vec<f64>) = Deserialize::deserialize(deserializer)?;
+        let is_sound = absent.len() <= bins.len();
+        is_sound
+            .then(|| BinLayout::new(bins, absent).into())
+            .ok_or(de::Error::custom("too few bins"))
+    }
 }
 
 /// Bytes that start on a cache line.

@@ -74,6 +74,23 @@ impl Bins {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct ValueCounts(pub Vec<(f64, f64)>);
 
+/// The weights of some rows, which may all be 0. The totals give the weight of a sparse column's zeros.
+pub struct RowWeights {
+    values: Option<Vec<f64>>,
+    total: f64,
+    n_positive: usize,
+}
+
+impl RowWeights {
+    pub fn new(values: Option<Vec<f64>>, n_rows: usize) -> Self {
+        let (total, n_positive) = match &values {
+            Some(all) => (all.iter().sum(), all.iter().filter(|&&weight| weight > 0.0).count()),
+            None => (n_rows as f64, n_rows),
+        };
+        Self { values, total, n_positive }
+    }
+}
+
 /// Which values get a bin each, and what remains for the others. By default all do.
 #[derive(Default)]
 struct HeavyHitters {
@@ -85,9 +102,22 @@ struct HeavyHitters {
 
 impl ValueCounts {
     /// The counts of a column of `x`, whose values are finite or NaN.
-    pub fn of_column(x: &Matrix, column: usize, weights: Option<&[f64]>) -> Result<Self> {
+    pub fn of_column(x: &Matrix, column: usize, row_weights: &RowWeights) -> Result<Self> {
+        let weights = row_weights.values.as_deref();
         if x.nrows() == 0 {
             return Ok(Self(Vec::new()));
+        }
+        if let Some(sparse) = x.leading_sparse().filter(|sparse| column < sparse.shape().1) {
+            let stored = sparse.columns()?.lane(column).iter();
+            let mut pairs = Vec::from_iter(
+                stored.map(|(row, value)| (value, weights.map_or(1.0, |all| all[row]))),
+            );
+            pairs.retain(|pair| pair.1 > 0.0);
+            if pairs.len() < row_weights.n_positive {
+                let rest = row_weights.total - pairs.iter().map(|pair| pair.1).sum::<f64>();
+                pairs.push((sparse.absent(column), rest.max(f64::EPSILON * row_weights.total)));
+            }
+            return Ok(Self::of_pairs(pairs));
         }
         // If all values are distinct, the last merge holds each as a pair twice over.
         memory::ensure(x.nrows().saturating_mul(2 * size_of::<(f64, f64)>()))?;

@@ -105,8 +105,12 @@ impl<'a> TreeGrower<'a> {
         bounds: Bounds,
     ) -> Result<Vec<TreeNode>> {
         let histogram = backend.histograms(self.layout, &[0], &self.sampler.columns)?.remove(0);
-        let first = &self.layout.columns[self.sampler.columns[0]];
-        let total = GradientPair::total(histogram[first.group].of(first));
+        let of_first_column = || {
+            let first = &self.layout.columns[self.sampler.columns[0]];
+            GradientPair::total(histogram[first.group].of(first))
+        };
+        let total =
+            histogram[0].sparse.as_ref().map_or_else(of_first_column, |sparse| sparse.total);
         let value = if total.h < self.regularization.min_hessian {
             0.0
         } else {

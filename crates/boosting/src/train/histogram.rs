@@ -8,6 +8,7 @@ use tuidao_core::simd::vectorized;
 use super::accumulate::PADDING_BINS;
 use super::binned::{BinnedColumn, FeatureGroup, HistogramPool};
 use super::fixed_point::GradientPair;
+use super::sparse_histogram::SparseHistogram;
 use crate::Result;
 
 /// The size of a bin in a message.
@@ -21,6 +22,8 @@ pub type Histogram = Vec<GroupHistogram>;
 /// The allocator would hand blocks this large back to the system, and fault them in again.
 pub struct GroupHistogram {
     pub(super) bins: Vec<GradientPair>,
+    /// What a sparse group has in their place.
+    pub sparse: Option<SparseHistogram>,
     pool: Arc<HistogramPool>,
 }
 
@@ -30,11 +33,11 @@ impl GroupHistogram {
         bins.clear();
         memory::reserve(&mut bins, group.n_bins + PADDING_BINS)?;
         bins.resize(group.n_bins + PADDING_BINS, GradientPair::default());
-        Ok(Self { bins, pool: group.pool.clone() })
+        Ok(Self { bins, sparse: None, pool: group.pool.clone() })
     }
 
     pub fn unused(group: &FeatureGroup) -> Self {
-        Self { bins: Vec::new(), pool: group.pool.clone() }
+        Self { bins: Vec::new(), sparse: None, pool: group.pool.clone() }
     }
 
     /// Appends the bins of a column to `bytes`.
@@ -65,11 +68,16 @@ impl GroupHistogram {
     /// Adds the bins of other rows.
     pub fn add(&mut self, other: &Self) {
         combine(&mut self.bins, &other.bins, |a, b| a + b);
+        self.sparse.iter_mut().zip(&other.sparse).for_each(|(sum, other)| sum.add(other));
     }
 
     /// Turns a parent's bins into those of the sibling of `child`.
     pub fn subtract(&mut self, child: &Self) {
         combine(&mut self.bins, &child.bins, |a, b| a - b);
+        self.sparse
+            .iter_mut()
+            .zip(&child.sparse)
+            .for_each(|(parent, child)| parent.subtract(child));
     }
 }
 

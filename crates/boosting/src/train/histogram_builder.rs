@@ -10,21 +10,26 @@ use super::binned::BinCodes;
 use super::fixed_point::GradientPair;
 use super::histogram::{GroupHistogram, Histogram};
 use super::shards::{RowRun, ShardedRows};
+use super::sparse_histogram::SparseHistogram;
 use crate::Result;
 
 /// The additions below which another thread does not help.
 const MIN_TASK_WORK: usize = 1 << 16;
 
+/// A row of a sparse group takes about as long as this many additions in a dense one.
+const SPARSE_ROW_WORK: usize = 32;
+
 impl ShardedRows {
     /// The histogram of each of `nodes` in the given rising `columns`.
     pub fn histograms(&self, nodes: &[usize], columns: &[usize]) -> Result<Vec<Histogram>> {
         let mut slots = vec![Vec::new(); self.layout.groups.len()];
-        for column in columns.iter().map(|&column| &self.layout.columns[column]) {
+        for column in self.layout.dense_columns(columns) {
             slots[column.group]
                 .push(ColumnSlot { position: column.position, first_bin: column.span.start });
         }
-        let work =
-            nodes.iter().map(|&node| self.nodes[node].n_sampled()).sum::<usize>() * columns.len();
+        let width = slots.iter().map(Vec::len).sum::<usize>()
+            + SPARSE_ROW_WORK * self.layout.n_sparse_groups();
+        let work = nodes.iter().map(|&node| self.nodes[node].n_sampled()).sum::<usize>() * width;
         // Sums are exact, so the size of a task may follow the threads and change no bit.
         let task = match rayon::current_num_threads() {
             1 => usize::MAX,
@@ -56,10 +61,11 @@ impl ShardedRows {
     ) -> Result<GroupHistogram> {
         thread_local!(static BUFFER: RefCell<GatherBuffer> = RefCell::new(GatherBuffer::new()));
         let features = &self.layout.groups[group];
-        if slots.is_empty() {
+        if slots.is_empty() && !features.is_sparse() {
             return Ok(GroupHistogram::unused(features));
         }
-        let work = runs.iter().map(RowRun::len).sum::<usize>() * slots.len();
+        let work = runs.iter().map(RowRun::len).sum::<usize>()
+            * if features.is_sparse() { SPARSE_ROW_WORK } else { slots.len() };
         // Each half needs a histogram of its own, which pays only for many additions to each bin.
         if runs.len() > 1 && work > task.max(16 * features.n_bins) {
             let (first, second) = runs.split_at(runs.len() / 2);
@@ -68,6 +74,20 @@ impl ShardedRows {
             let mut both = first?;
             both.add(&second?);
             return Ok(both);
+        }
+        if features.is_sparse() {
+            let rows = runs.iter().flat_map(|run| {
+                let shard = &self.shards[run.shard()];
+                let BinCodes::Sparse(codes) = &shard.codes[group] else {
+                    unreachable!("it is sparse")
+                };
+                shard.order[run.range()]
+                    .iter()
+                    .map(|&row| (codes.of(row.into()), shard.sums[usize::from(row)]))
+            });
+            let mut histogram = GroupHistogram::unused(features);
+            histogram.sparse = Some(SparseHistogram::of(features, rows)?);
+            return Ok(histogram);
         }
         let mut histogram = GroupHistogram::zeros(features)?;
         if features.is_wide {

@@ -8,7 +8,7 @@ use tuidao_core::{blocks, quantile};
 
 use super::backend::{Command, DrawnRows, SumQuery, TrainingBackend};
 use super::binned::BinLayout;
-use super::binning::{Bins, ValueCounts};
+use super::binning::{Bins, RowWeights, ValueCounts};
 use super::evaluation::auc;
 use super::histogram::Histogram;
 use super::local::LocalData;
@@ -62,15 +62,17 @@ impl TrainingBackend for InMemory<'_> {
     fn bins(&mut self, features: &[(ColumnKind, usize)]) -> Result<Vec<Bins>> {
         let TrainingPlan { params, schema, .. } = &self.data.plan;
         let x = &self.data.features(self.tables)?[0];
-        let (_, weights) = Shard::concat_targets(self.shards_of(0));
+        let weights = RowWeights::new(Shard::concat_targets(self.shards_of(0)).1, x.nrows());
         let bins = |(column, &(kind, max_bin)): (usize, _)| {
             params.monitor.poll()?;
-            let counts = ValueCounts::of_column(x, column, weights.as_deref())?;
+            let counts = ValueCounts::of_column(x, column, &weights)?;
             let bins = Bins::new(&counts, column, kind, max_bin);
             bins.map_err(|why| why.with_column_names(schema.names()))
         };
-        let features =
-            features.par_iter().with_min_len(blocks::rows_for(MIN_TASK_VALUES, x.nrows()));
+        let features = features.par_iter().with_min_len(blocks::rows_for(
+            MIN_TASK_VALUES,
+            self.tables[0].n_stored() / schema.n_columns() + 1,
+        ));
         features.enumerate().map(bins).collect::<Vec<_>>().into_iter().collect()
     }
 

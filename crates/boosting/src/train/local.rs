@@ -9,9 +9,9 @@ use tuidao_core::memory;
 use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::*;
 use tuidao_core::random::hash;
+use tuidao_core::sparse::RowSample;
 
 use super::backend::{Command, DataStats, DrawnRows, LeafPoint, SumQuery, add_up, merge_all};
-use super::binned::BinLayout;
 use super::evaluation::accumulate_metric;
 use super::features;
 use super::gradients::{GradientTotals, joint_derivatives};
@@ -110,20 +110,19 @@ impl LocalData {
     /// See [`TrainingBackend::draw`](super::TrainingBackend::draw).
     pub fn draw(&self, tables: &[Matrix], chances: &[Vec<f64>]) -> Result<Vec<DrawnRows>> {
         self.map_partitions(tables, |set, TrainingRows { x, y, weights, first_row, .. }| {
-            let (mut drawn, mut scratch) = (DrawnRows { set, ..Default::default() }, Vec::new());
+            let mut drawn = DrawnRows { set, ..Default::default() };
             for (row, &y) in y.iter().enumerate() {
                 let weight = weights.map_or(1.0, |all| all[row]);
                 let chance = chances[set][if self.plan.classes.is_some() { y as usize } else { 0 }];
                 let key = hash(self.plan.params.seed, &[(first_row + row) as u64]);
                 if weight > 0.0 && uniform(key) < chance {
-                    memory::reserve(&mut drawn.values, x.ncols())?;
-                    drawn.values.extend_from_slice(x.rows(row..row + 1, &mut scratch));
                     drawn.places.push(first_row + row);
                     drawn.y.push(y);
                     drawn.weights.push(weight / chance);
                 }
             }
-            Ok(drawn)
+            let rows: Vec<usize> = drawn.places.iter().map(|place| place - first_row).collect();
+            Ok(DrawnRows { x: RowSample::of(x, &rows)?, ..drawn })
         })
     }
 
@@ -142,9 +141,8 @@ impl LocalData {
             Command::WeightClasses(factors) => {
                 rows.weight_classes(&factors, &plan.class_weighted_sets())
             }
-            Command::Initialize { bins, base, origin } => {
+            Command::Initialize { layout, base, origin } => {
                 plan.objective.origin = origin;
-                let layout = BinLayout::new(bins);
                 memory::ensure(rows.bytes_needed(&layout, base.len()))?;
                 let (derived, numbers) = (std::mem::take(&mut self.derived), &self.feature_numbers);
                 let initial_scores = |x: &Matrix, rows: Range<usize>| {
@@ -167,7 +165,7 @@ impl LocalData {
                 self.gradient_totals = rows.compute_gradients(&objective, output)?;
             }
             Command::StartTree { units, means, round, output } => {
-                let sampler = Sampler::new(&plan.params, round, output, rows.layout.columns.len());
+                let sampler = Sampler::new(&plan.params, round, output, &rows.layout);
                 rows.start_tree(units, means, &sampler);
             }
             Command::ApplySplits(splits) => rows.apply_splits(&splits),
@@ -197,7 +195,8 @@ impl LocalData {
             SumQuery::Stats => by_shard(DataStats::LEN * (n_sets + 1), &|shard, sums| {
                 let (n_weighted, weight) =
                     shard.targets().fold((0.0, 0.0), |(n, sum), (_, w)| (n + 1.0, sum + w));
-                sums.as_chunks_mut().0[shard.set] = [shard.y.len() as f64, n_weighted, weight];
+                sums.as_chunks_mut().0[shard.set] =
+                    [shard.y.len() as f64, n_weighted, weight, shard.n_stored];
             }),
             SumQuery::ClassWeights(n_classes) => by_shard(n_classes, &|shard, sums| {
                 if shard.set == 0 {

@@ -11,6 +11,7 @@
 //! | Where the rows are | `backend`, `in_memory`, `local`, `partition`, `shards` |
 //! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned` |
 //! | Gradient histograms | `gradients`, `fixed_point`, `histogram`, `histogram_builder` |
+//! | The same for sparse columns | `sparse_codes`, `sparse_histogram` |
 //! | Kernels | `accumulate`, `row_partitioner` |
 
 mod accumulate;
@@ -38,12 +39,14 @@ mod rounds;
 mod row_partitioner;
 mod sampling;
 mod shards;
+mod sparse_codes;
+mod sparse_histogram;
 mod splitter;
 mod weighting;
 
 pub use backend::{Command, DataStats, DrawnRows, SumQuery, TrainingBackend, add_up, merge_all};
 pub use binned::BinLayout;
-pub use binning::{Bins, ValueCounts};
+pub use binning::{Bins, RowWeights, ValueCounts};
 pub use early_stopping::EarlyStopping;
 pub use evaluation::{auc, check_auc};
 pub use histogram::{BIN_BYTES, GroupHistogram, Histogram};

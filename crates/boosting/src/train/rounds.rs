@@ -1,5 +1,7 @@
 //! The boosting loop.
 
+use std::sync::Arc;
+
 use super::backend::{Command, SumQuery, TrainingBackend};
 use super::binned::BinLayout;
 use super::early_stopping::EarlyStopping;
@@ -12,6 +14,10 @@ use super::weighting::Weighting;
 use super::{features, finalize, initial};
 use crate::Result;
 use crate::booster::{BoostedTree, Ensemble};
+
+/// A stored value costs as much as about ten cells of a dense table. So input that stores a smaller share
+/// than this stays sparse when it is binned.
+const MAX_SPARSE_SHARE: f64 = 0.1;
 
 /// Fits with the named hyperparameters, and XGBoost's defaults for the others.
 pub fn boost(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Ensemble> {
@@ -41,9 +47,12 @@ pub fn boost_weighted(
     backend.apply(Command::Configure(params.tuned.clone().into(), summaries))?;
 
     let (bins, base) = (backend.bins(&binning)?, ensemble.base_scores.clone());
-    let layout = BinLayout::new(bins.clone());
+    let is_sparse = weighting.stored_per_row < MAX_SPARSE_SHARE * schema.n_columns() as f64;
+    let absent = |column| plan.start.as_ref().map_or(0.0, |start| start.absent_value(column));
+    let absent: Vec<f64> = (0..schema.n_columns()).take_while(|_| is_sparse).map(absent).collect();
+    let layout = Arc::new(BinLayout::new(bins, absent));
     let origin = if objective.is_shift_invariant { base[0] } else { 0.0 };
-    backend.apply(Command::Initialize { bins, origin, base })?;
+    backend.apply(Command::Initialize { layout: layout.clone(), origin, base })?;
 
     let first_round = ensemble.n_rounds();
     for done in 0..params.n_estimators {
@@ -78,7 +87,7 @@ fn add_tree(
     let means = [totals.absolute_g, totals.h].map(|total| total / weighting.n_weighted[0]);
     backend.apply(Command::StartTree { units, means, round, output })?;
 
-    let sampler = Sampler::new(params, round, output, layout.columns.len());
+    let sampler = Sampler::new(params, round, output, layout);
     let regularization = Regularization::new(params, units);
     let value_unit = units.g / units.h;
     let max_step = if objective.refits_leaves() { 0.0 } else { params.max_delta_step / value_unit };

@@ -16,6 +16,7 @@ use rand::seq::index;
 use tuidao_core::random::{hash, stream};
 use tuidao_core::simd::vectorized;
 
+use super::binned::BinLayout;
 use super::fixed_point::GradientPair;
 use crate::settings::{BoosterParams, SamplingMethod};
 
@@ -33,15 +34,58 @@ pub struct Sampler<'a> {
     seed: u64,
     /// A row is taken if its hash is at most this.
     row_limit: u64,
-    /// The tree's columns, in rising order.
+    /// The tree's columns, in rising order; but not the sparse ones if they are drawn `by_chance`.
     pub columns: Vec<usize>,
+    /// Whether each column is drawn by itself, so that no list of all columns is needed.
+    by_chance: bool,
+}
+
+/// A table of more columns draws them by chance, if a node then gets at least so many on average.
+const MAX_LISTED_COLUMNS: usize = 4096;
+const MIN_EXPECTED_COLUMNS: f64 = 64.0;
+
+/// The columns that a node may use.
+pub struct NodeColumns {
+    /// In rising order.
+    pub listed: Vec<usize>,
+    /// If they are drawn by chance: the seed and the share of each draw that leaves any out.
+    draws: Option<Vec<(u64, f64)>>,
+}
+
+impl NodeColumns {
+    pub fn contains(&self, column: usize) -> bool {
+        match &self.draws {
+            Some(draws) => draws.iter().all(|&draw| is_drawn(draw, column)),
+            None => self.listed.binary_search(&column).is_ok(),
+        }
+    }
+}
+
+fn is_drawn((seed, share): (u64, f64), column: usize) -> bool {
+    uniform(hash(seed, &[column as u64])) < share
 }
 
 impl<'a> Sampler<'a> {
-    pub fn new(params: &'a BoosterParams, round: usize, output: usize, n_columns: usize) -> Self {
-        let seed = hash(params.seed, &[round as u64, output as u64]);
-        let columns = choose((0..n_columns).collect(), params.colsample_bytree, seed, [0, 0]);
-        Self { params, seed, row_limit: (params.subsample * 2f64.powi(64)) as u64, columns }
+    pub fn new(params: &'a BoosterParams, round: usize, output: usize, layout: &BinLayout) -> Self {
+        let (seed, n_columns) =
+            (hash(params.seed, &[round as u64, output as u64]), layout.columns.len());
+        let share = params.colsample_bytree * params.colsample_bylevel * params.colsample_bynode;
+        let by_chance =
+            n_columns > MAX_LISTED_COLUMNS && n_columns as f64 * share >= MIN_EXPECTED_COLUMNS;
+        let draw = (hash(seed, &[0, 0]), params.colsample_bytree);
+        let columns = match by_chance {
+            true => {
+                (layout.n_sparse()..n_columns).filter(|&column| is_drawn(draw, column)).collect()
+            }
+            false => choose((0..n_columns).collect(), params.colsample_bytree, seed, [0, 0]),
+        };
+        Self {
+            params,
+            seed,
+            row_limit: (params.subsample * 2f64.powi(64)) as u64,
+            columns,
+            by_chance,
+        }
     }
 
     pub fn takes_all_rows(&self) -> bool {
@@ -81,11 +125,24 @@ impl<'a> Sampler<'a> {
         hash(self.seed, &[3, path])
     }
 
-    /// The rising columns for the node at `depth` whose path has the hash `path`.
-    pub fn node_columns(&self, depth: usize, path: u64) -> Vec<usize> {
-        let share = self.params.colsample_bylevel;
-        let level = choose(self.columns.clone(), share, self.seed, [1, depth as u64]);
-        choose(level, self.params.colsample_bynode, self.seed, [2, path])
+    /// The columns for the node at `depth` whose path has the hash `path`.
+    pub fn node_columns(&self, depth: usize, path: u64) -> NodeColumns {
+        let Self { params, seed, .. } = *self;
+        let [by_level, by_node] =
+            [([1, depth as u64], params.colsample_bylevel), ([2, path], params.colsample_bynode)];
+        if !self.by_chance {
+            let level = choose(self.columns.clone(), by_level.1, seed, by_level.0);
+            return NodeColumns { listed: choose(level, by_node.1, seed, by_node.0), draws: None };
+        }
+        let draws = [([0, 0], params.colsample_bytree), by_level, by_node]
+            .into_iter()
+            .filter(|draw| draw.1 < 1.0);
+        let draws = Some(draws.map(|(keys, share)| (hash(seed, &keys), share)).collect());
+        let drawn = NodeColumns { listed: Vec::new(), draws };
+        NodeColumns {
+            listed: self.columns.iter().copied().filter(|&column| drawn.contains(column)).collect(),
+            ..drawn
+        }
     }
 }
 

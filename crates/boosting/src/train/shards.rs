@@ -6,6 +6,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use tuidao_core::prelude::*;
@@ -31,6 +32,8 @@ pub struct Shard {
     /// The local partition that it is from, and its rows there.
     pub partition: usize,
     pub span: Range<usize>,
+    /// Its share of the values that the partition stores.
+    pub n_stored: f64,
     pub y: Vec<f64>,
     pub weights: Option<Vec<f64>>,
     pub codes: Vec<BinCodes>,
@@ -111,7 +114,7 @@ impl NodeRows {
 
 pub struct ShardedRows {
     /// It has no columns until the rows are binned.
-    pub layout: BinLayout,
+    pub layout: Arc<BinLayout>,
     pub shards: Vec<Shard>,
     /// The rows in each leaf of the growing tree. A node that is split has none.
     pub nodes: Vec<NodeRows>,
@@ -119,13 +122,17 @@ pub struct ShardedRows {
 
 impl ShardedRows {
     pub fn new() -> Self {
-        Self { layout: BinLayout::new(Vec::new()), shards: Vec::new(), nodes: Vec::new() }
+        Self {
+            layout: BinLayout::new(Vec::new(), Vec::new()).into(),
+            shards: Vec::new(),
+            nodes: Vec::new(),
+        }
     }
 
     /// The bytes that [`initialize`](Self::initialize) allocates for these rows.
     pub fn bytes_needed(&self, layout: &BinLayout, n_outputs: usize) -> usize {
         let n_rows: usize = self.shards.iter().map(|shard| shard.y.len()).sum();
-        let codes = 2 * layout.columns.len();
+        let codes = 2 * (layout.columns.len() - layout.n_sparse());
         n_rows.saturating_mul(codes + size_of::<f64>() * n_outputs + size_of::<GradientPair>())
     }
 
@@ -139,6 +146,7 @@ impl ShardedRows {
             partition: index,
             y: partition.y[span.clone()].into(),
             weights: weights.map(|all| all[span.clone()].into()),
+            n_stored: partition.x.n_stored() as f64 / n as f64 * span.len() as f64,
             span,
             ..Shard::default()
         }));
@@ -157,7 +165,7 @@ impl ShardedRows {
     /// Bins the partitions' `tables`. `scores(x, rows)` gives their initial scores, output after output.
     pub fn initialize(
         &mut self,
-        layout: BinLayout,
+        layout: Arc<BinLayout>,
         tables: &[Matrix],
         scores: impl Fn(&Matrix, Range<usize>) -> Result<Vec<f64>> + Sync,
         monitor: &Monitor,
@@ -215,6 +223,12 @@ impl ShardedRows {
             let (column, n) = (&layout.columns[splits[node].1.column], shard.y.len());
             let (order, goes_left) = (&mut shard.order[range], &goes_left[node]);
             match &shard.codes[column.group] {
+                BinCodes::Sparse(codes) => {
+                    let absent = layout.absent_bin(splits[node].1.column);
+                    partition(order, move |row| {
+                        goes_left[codes.find(row, &column.span).unwrap_or(absent)]
+                    })
+                }
                 BinCodes::Wide(codes) => {
                     partition(order, move |row| goes_left[usize::from(codes[row])])
                 }

@@ -15,7 +15,9 @@ use super::binning::Bins;
 use super::fixed_point::GradientPair;
 use super::gain::SplitEvaluator;
 use super::histogram::GroupHistogram;
-use super::sampling::uniform;
+use super::sampling::{NodeColumns, uniform};
+use super::sparse_codes::BinKey;
+use super::sparse_histogram::SparseHistogram;
 use crate::settings::BoosterParams;
 
 /// Scores within this ratio tie. The earlier column wins, then missing values on the right, then
@@ -68,8 +70,7 @@ pub struct Splitter<'a> {
     pub layout: &'a BinLayout,
     /// That of the node's random thresholds.
     pub seed: u64,
-    /// The columns that the node may use, in rising order.
-    pub columns: Vec<usize>,
+    pub columns: NodeColumns,
     pub evaluator: SplitEvaluator,
 }
 
@@ -83,37 +84,96 @@ struct Scratch {
 impl Splitter<'_> {
     /// The split of highest score in one `group`, if any is allowed.
     pub fn best_split(&self, group: usize, histogram: &GroupHistogram) -> Option<SplitInfo> {
-        let all = &self.layout.groups[group].columns;
+        let (all, listed) = (&self.layout.groups[group].columns, &self.columns.listed);
         let [start, end] =
-            [all.start, all.end].map(|at| self.columns.partition_point(|&column| column < at));
+            [all.start, all.end].map(|at| listed.partition_point(|&column| column < at));
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
         let mut best = None;
         SCRATCH.with_borrow_mut(|scratch| {
+            if let Some(sparse) = &histogram.sparse {
+                return self.try_sparse_columns(sparse, scratch, &mut best);
+            }
             vectorized(
                 #[inline(always)]
                 || {
-                    for &column in &self.columns[start..end] {
-                        let binned = &self.layout.columns[column];
-                        let (&missing, bins) =
-                            histogram.of(binned).split_last().expect("it has a bin");
-                        let draw = uniform(hash(self.seed, &[column as u64]));
-                        match binned.bins {
-                            Bins::Edges(_) if draw < self.params.random_splits => {
-                                let offset = draw / self.params.random_splits;
-                                self.try_random_thresholds(column, bins, missing, offset, &mut best)
-                            }
-                            Bins::Edges(_) => {
-                                self.try_thresholds(column, bins, missing, scratch, &mut best)
-                            }
-                            Bins::Categories(_) => {
-                                self.try_subsets(column, bins, missing, &mut best)
-                            }
-                        }
+                    for &column in &listed[start..end] {
+                        self.try_column(
+                            column,
+                            histogram.of(&self.layout.columns[column]),
+                            scratch,
+                            &mut best,
+                        );
                     }
                 },
             )
         });
         best
+    }
+
+    #[inline(always)]
+    fn try_column(
+        &self,
+        column: usize,
+        bins: &[GradientPair],
+        scratch: &mut Scratch,
+        best: &mut Option<SplitInfo>,
+    ) {
+        let (&missing, bins) = bins.split_last().expect("it has a bin");
+        let draw = uniform(hash(self.seed, &[column as u64]));
+        match self.layout.columns[column].bins {
+            Bins::Edges(_) if draw < self.params.random_splits => {
+                let offset = draw / self.params.random_splits;
+                self.try_random_thresholds(column, bins, missing, offset, best)
+            }
+            Bins::Edges(_) => self.try_thresholds(column, bins, missing, scratch, best),
+            Bins::Categories(_) => self.try_subsets(column, bins, missing, best),
+        }
+    }
+
+    /// A column's listed bins show its best score at little cost. Only one that may win is written out
+    /// in full, and searched as a dense one is.
+    fn try_sparse_columns(
+        &self,
+        histogram: &SparseHistogram,
+        scratch: &mut Scratch,
+        best: &mut Option<SplitInfo>,
+    ) {
+        let (mut rest, mut all) = (&histogram.bins[..], Vec::new());
+        for keys in histogram.keys.chunk_by(|a, b| a.column() == b.column()) {
+            let (column, bins);
+            (column, (bins, rest)) = (keys[0].column(), rest.split_at(keys.len()));
+            let stored = GradientPair::total(bins);
+            // One side of any split lies within the stored rows.
+            if stored.h < self.evaluator.regularization.min_hessian
+                || (keys.len() > 1 && !self.columns.contains(column))
+                || !beats(self.score_bound(keys, bins, stored), best)
+                || !self.columns.contains(column)
+            {
+                continue;
+            }
+            all.clear();
+            all.resize(self.layout.columns[column].span.len(), GradientPair::default());
+            keys.iter().zip(bins).for_each(|(key, &bin)| all[key.bin()] = bin);
+            all[self.layout.absent_bin(column)] = self.evaluator.total - stored;
+            self.try_column(column, &all, scratch, best);
+        }
+    }
+
+    /// At least the score of any split of a sparse column, whose `bins` add up to `stored`.
+    #[inline(always)]
+    fn score_bound(&self, keys: &[BinKey], bins: &[GradientPair], stored: GradientPair) -> f64 {
+        if keys[keys.len() - 1].is_unordered() {
+            return f64::INFINITY;
+        }
+        // A cut lies after a bin below the absent one, or before a bin above it.
+        let (absent, mut running, mut bound) =
+            (self.evaluator.total - stored, GradientPair::default(), 0.0f64);
+        for (key, &bin) in keys.iter().zip(bins) {
+            let left = running + if key.is_above_absent() { absent } else { bin };
+            bound = bound.max(self.evaluator.score(left, 0));
+            running += bin;
+        }
+        bound
     }
 
     /// Whether missing values go left: as `tried`, or if the node has none, to the heavier child.

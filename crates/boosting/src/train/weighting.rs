@@ -24,6 +24,8 @@ pub struct Weighting {
     /// The weight that stands for one row, which is the default of `reg_lambda` and
     /// `min_child_weight`. If it were always 1, weights that sum to 1 would allow no split.
     pub unit: f64,
+    /// The values that a row of the training input holds in memory, on average.
+    pub stored_per_row: f64,
 }
 
 fn unit_of(mean_weight: f64) -> f64 {
@@ -37,7 +39,9 @@ impl Weighting {
         let (total, n_weighted) = (sets[0].weight, sets.iter().map(|set| set.n_weighted).collect());
         let (unit, class_totals, class_shares) =
             (unit_of(total / sets[0].n_weighted), vec![], vec![]);
-        let mut weighting = Self { total, class_totals, class_shares, n_weighted, unit };
+        let stored_per_row = sets[0].n_stored / sets[0].n_rows;
+        let mut weighting =
+            Self { total, class_totals, class_shares, n_weighted, unit, stored_per_row };
         let Some(classes) = &plan.classes else {
             return Ok(weighting);
         };

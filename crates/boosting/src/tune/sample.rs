@@ -3,10 +3,6 @@
 //! Large sets are sampled by class, so that a rare class keeps its rows. A drawn row's weight is
 //! divided by its chance, which keeps the classes' shares.
 
-use tuidao_core::matrix::Order;
-use tuidao_core::memory;
-use tuidao_core::prelude::*;
-
 use crate::Result;
 use crate::train::{ClassFactors, DrawnRows, Partition, TrainingBackend, TrainingPlan, Weighting};
 
@@ -39,7 +35,8 @@ impl Sample {
         weighting: &Weighting,
         backend: &mut dyn TrainingBackend,
     ) -> Result<Self> {
-        let limit = (MAX_CELLS / plan.schema.n_columns()).clamp(MIN_ROWS, MAX_ROWS) as f64;
+        let limit = (MAX_CELLS / (weighting.stored_per_row.round() as usize).max(1))
+            .clamp(MIN_ROWS, MAX_ROWS) as f64;
         let shares = if plan.classes.is_some() { &weighting.class_shares[..] } else { &[1.0] };
         let chance = |n_rows: f64, share: f64| {
             let for_rare = RARE_SHARE / (shares.len() as f64 * share);
@@ -54,8 +51,7 @@ impl Sample {
         let mut sets = Vec::from_iter(chances.iter().map(|_| DrawnRows::default()));
         for mut part in parts {
             let set = &mut sets[part.set];
-            memory::reserve(&mut set.values, part.values.len())?;
-            set.values.append(&mut part.values);
+            set.x.append(part.x)?;
             set.places.append(&mut part.places);
             set.y.append(&mut part.y);
             set.weights.extend(part.weights.iter().map(|weight| weight / growth));
@@ -77,14 +73,14 @@ impl Sample {
     pub fn validation_set(&self) -> Option<usize> {
         let (first, last) = (&self.sets[0], self.sets[1..].last()?);
         let same_bits = |(a, b): (&f64, &f64)| a.to_bits() == b.to_bits();
-        let is_same = first.y == last.y && first.values.iter().zip(&last.values).all(same_bits);
+        let is_same =
+            first.y == last.y && first.x.values().iter().zip(last.x.values()).all(same_bits);
         (!is_same).then_some(self.sets.len() - 1)
     }
 
     pub fn partition(&self, set: usize) -> Result<Partition<'_>> {
-        let DrawnRows { values, y, weights, .. } = &self.sets[set];
-        let x = Matrix::new(&values[..], y.len(), self.plan.schema.n_columns(), Order::RowMajor)?;
-        Ok(Partition::whole(set, x, y.into(), Some(weights)))
+        let DrawnRows { x, y, weights, .. } = &self.sets[set];
+        Ok(Partition::whole(set, x.matrix(self.plan.schema.n_columns())?, y.into(), Some(weights)))
     }
 
     pub fn partitions(&self) -> Result<Vec<Partition<'_>>> {

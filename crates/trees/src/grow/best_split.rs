@@ -7,6 +7,7 @@ use tuidao_core::random::hash;
 use super::grower::{Grower, MIN_PARALLEL_ROWS};
 use super::nodes::{BestSplit, OpenNode};
 use super::workspace::Workspace;
+use crate::ranks::SparseNode;
 use crate::sample::Sample;
 use crate::split::{NodeTerms, SearchResult, SplitSearch};
 
@@ -34,12 +35,19 @@ impl Grower<'_> {
         workspace.keep_constants(open.constants, p);
         workspace.undo_draws(p);
         let mut searched = Vec::new().into_iter();
-        if self.uses_threads && m >= MIN_PARALLEL_ROWS {
+        if self.ranks.is_sparse() {
+            self.count_work(m, &mut workspace.work)?;
+            workspace.node.count_classes();
+            workspace.sparse.enter(self.ranks, samples, limits.max_features);
+        } else if self.uses_threads && m >= MIN_PARALLEL_ROWS {
             searched = self.search_in_parallel(open, samples, workspace)?.into_iter();
         }
 
         let (mut best, mut gain_to_beat, mut any_varies) = (None, -1.0, false);
-        for step in 0..p {
+        // Features that are taken in order need not include those that the node lacks.
+        let n_listed =
+            workspace.sparse.features().filter(|_| !self.shuffles_features).map(<[u32]>::len);
+        for step in 0..n_listed.unwrap_or(p) {
             // No split gains more than the whole loss.
             if (any_varies && step >= limits.max_features) || gain_to_beat >= workspace.node.loss {
                 break;
@@ -47,14 +55,24 @@ impl Grower<'_> {
             if self.shuffles_features {
                 workspace.draw(limits.max_features.min(step + 2).max(step + 1), open.seed);
             }
-            let feature = workspace.order[step] as usize;
+            let listed = n_listed.and(workspace.sparse.features());
+            let feature = listed.unwrap_or(&workspace.order)[step] as usize;
             let found = match searched.next() {
                 _ if workspace.is_constant[feature] => continue,
                 Some(found) => found,
                 None => {
-                    self.count_work(m, &mut workspace.work)?;
-                    let query = self.query(open, &workspace.node, samples, feature, gain_to_beat);
-                    if step + 1 < limits.max_features {
+                    self.count_work(
+                        if self.ranks.is_sparse() { 1 } else { m },
+                        &mut workspace.work,
+                    )?;
+                    let query = self.query(
+                        open,
+                        (&workspace.node, &workspace.sparse),
+                        samples,
+                        feature,
+                        gain_to_beat,
+                    );
+                    if step + 1 < limits.max_features && !self.ranks.is_sparse() {
                         self.ranks.prefetch(workspace.order[step + 1] as usize, samples);
                     }
                     workspace.finder.search(self.ranks, feature, query)
@@ -91,7 +109,13 @@ impl Grower<'_> {
         }
         let search = |&feature: &u32| {
             self.monitor.poll()?;
-            let query = self.query(open, &workspace.node, samples, feature as usize, -1.0);
+            let query = self.query(
+                open,
+                (&workspace.node, &workspace.sparse),
+                samples,
+                feature as usize,
+                -1.0,
+            );
             Ok(self.workspaces.borrow().finder.search(self.ranks, feature as usize, query))
         };
         workspace.order[..self.limits.max_features].par_iter().map(search).collect()
@@ -100,13 +124,13 @@ impl Grower<'_> {
     fn query<'a>(
         &self,
         open: &OpenNode,
-        node: &'a NodeTerms,
+        (node, sparse): (&'a NodeTerms, &'a SparseNode),
         samples: &'a [Sample],
         feature: usize,
         gain_to_beat: f64,
     ) -> SplitSearch<'a> {
         let draw = self.random_splits.then(|| hash(open.seed, &[u64::MAX, feature as u64]));
-        SplitSearch { node, samples, limits: self.limits.leaf, gain_to_beat, draw }
+        SplitSearch { node, samples, sparse, limits: self.limits.leaf, gain_to_beat, draw }
     }
 
     /// Polls the monitor whenever enough rows have been read.

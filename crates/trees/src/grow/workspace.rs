@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use tuidao_core::random::hash;
 
+use crate::ranks::SparseNode;
 use crate::split::{NodeTerms, SplitFinder};
 
 /// One thread's buffers.
@@ -12,6 +13,7 @@ use crate::split::{NodeTerms, SplitFinder};
 pub struct Workspace {
     pub finder: SplitFinder,
     pub node: NodeTerms,
+    pub sparse: SparseNode,
     /// The features: in column order, but for the `swaps` that the current node has drawn.
     pub order: Vec<u32>,
     swaps: Vec<usize>,

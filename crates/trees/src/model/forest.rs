@@ -115,7 +115,15 @@ impl<T: Target> ForestModel<T> {
     ///
     /// Fails if the columns of `x` differ from those of the fit, or it holds infinity.
     pub fn shap_values(&self, x: impl AsMatrix) -> Result<ShapValues> {
-        ensemble::shap_values(self.trees(), self.derived_features(), matching(self.schema(), &x)?)
+        ensemble::shap_values(self.trees(), self.derived_features(), matching(self.schema(), &x)?)?
+            .dense()
+    }
+
+    /// The same values as a sparse table, which suits very many columns. It has a row for each row of
+    /// `x` and each output in turn, and a column for each feature and then the base value.
+    pub fn sparse_shap_values(&self, x: impl AsMatrix) -> Result<SparseRows> {
+        ensemble::shap_values(self.trees(), self.derived_features(), matching(self.schema(), &x)?)?
+            .sparse()
     }
 
     /// The leaf, as a node number, with a row for each row of `x` and a column for each tree.

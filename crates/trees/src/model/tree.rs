@@ -95,7 +95,19 @@ impl<T: Target> TreeModel<T> {
             std::slice::from_ref(self.tree()),
             self.derived_features(),
             matching(self.schema(), &x)?,
-        )
+        )?
+        .dense()
+    }
+
+    /// The same values as a sparse table, which suits very many columns. It has a row for each row of
+    /// `x` and each output in turn, and a column for each feature and then the base value.
+    pub fn sparse_shap_values(&self, x: impl AsMatrix) -> Result<SparseRows> {
+        ensemble::shap_values(
+            std::slice::from_ref(self.tree()),
+            self.derived_features(),
+            matching(self.schema(), &x)?,
+        )?
+        .sparse()
     }
 
     /// The leaf of each row, as a node number.

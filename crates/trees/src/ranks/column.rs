@@ -1,5 +1,6 @@
 //! One feature's ranks, in the narrowest integers that hold them.
 
+use tuidao_core::matrix::SparseVector;
 use tuidao_core::prelude::ColumnKind;
 use tuidao_core::simd::prefetch;
 
@@ -20,6 +21,8 @@ pub(super) enum Cells {
     Byte(Vec<u8>),
     Short(Vec<u16>),
     Long(Vec<u32>),
+    /// The rank of 0, and the rows that have another, each with that.
+    Sparse(u32, Vec<[u32; 2]>),
 }
 
 impl Column {
@@ -35,6 +38,23 @@ impl Column {
         Self { cells, is_offset, values, kind }
     }
 
+    /// A column of a sparse table of `n_rows`.
+    pub(super) fn of_sparse(stored: SparseVector, n_rows: usize, kind: ColumnKind) -> Self {
+        let (rows, mut cells): (Vec<usize>, Vec<f64>) =
+            stored.iter().filter(|entry| entry.1 != 0.0).unzip();
+        let has_zero = cells.len() < n_rows;
+        cells.extend(has_zero.then_some(0.0));
+        let (ranks, values) = order::rank(&cells);
+        let zero = if has_zero { ranks[rows.len()] } else { MISSING };
+        let entries = rows.into_iter().zip(ranks).map(|(row, rank)| [row as u32, rank]).collect();
+        Self { cells: Cells::Sparse(zero, entries), is_offset: false, values, kind }
+    }
+
+    /// The rank of 0, and the other rows with their ranks, if the column is sparse.
+    pub fn sparse(&self) -> Option<(u32, &[[u32; 2]])> {
+        if let Cells::Sparse(zero, entries) = &self.cells { Some((*zero, entries)) } else { None }
+    }
+
     pub(super) fn gather(&self, samples: &[Sample], out: &mut [u32]) {
         fn gather<C: Copy + Into<u32>>(cells: &[C], samples: &[Sample], out: &mut [u32]) {
             for (out, sample) in out.iter_mut().zip(samples) {
@@ -45,6 +65,22 @@ impl Column {
             Cells::Byte(cells) => gather(cells, samples, out),
             Cells::Short(cells) => gather(cells, samples, out),
             Cells::Long(cells) => gather(cells, samples, out),
+            Cells::Sparse(zero, entries) => {
+                // A node's rows mostly rise, so each search starts where the last ended.
+                let mut at = 0;
+                for (out, sample) in out.iter_mut().zip(samples) {
+                    if at > 0 && entries[at - 1][0] >= sample.row {
+                        at = 0;
+                    }
+                    if entries.get(at).is_some_and(|entry| entry[0] < sample.row) {
+                        at += entries[at..].partition_point(|entry| entry[0] < sample.row);
+                    }
+                    *out = entries
+                        .get(at)
+                        .filter(|entry| entry[0] == sample.row)
+                        .map_or(*zero, |entry| entry[1]);
+                }
+            }
         }
     }
 
@@ -54,6 +90,7 @@ impl Column {
             Cells::Byte(cells) => rows.for_each(|row| prefetch(cells, row)),
             Cells::Short(cells) => rows.for_each(|row| prefetch(cells, row)),
             Cells::Long(cells) => rows.for_each(|row| prefetch(cells, row)),
+            Cells::Sparse(..) => {}
         }
     }
 

@@ -2,16 +2,20 @@
 //!
 //! A split depends only on the order of a column's values. So each column is sorted once, and every
 //! value is replaced by its rank among the distinct values: 1 for the least, and 0 for NaN. Nothing
-//! is lost, and most real columns then fit in one or two bytes a row.
+//! is lost, and most real columns then fit in one or two bytes a row. A sparse column keeps the ranks of
+//! its stored values alone.
 
 mod column;
 mod order;
 mod row_major;
+mod sparse_node;
 
 pub use column::Column;
 pub use order::MISSING;
 use rayon::prelude::*;
 use row_major::RowMajorRanks;
+pub use sparse_node::SparseNode;
+use sparse_node::SparseRowRanks;
 use tuidao_core::matrix::{Missing, Order};
 use tuidao_core::prelude::*;
 use tuidao_core::{Error, Result, blocks, memory};
@@ -25,16 +29,27 @@ const BYTES_PER_ROW: usize = 16 + 8 + 2 * 4;
 const GROUP_CELLS: usize = 1 << 20;
 const GROUP_COLUMNS: usize = 16;
 
+/// A sparse table stays so if fewer than one value in this many is stored. Otherwise a byte or two for
+/// each cell is as small, and faster.
+const SPARSE_FROM: usize = 8;
+
 /// The ranks of a table.
 pub struct Ranks {
     pub columns: Vec<Column>,
     row_major: Option<RowMajorRanks>,
+    /// The sparse columns, if there are any, row after row.
+    sparse_rows: Option<SparseRowRanks>,
 }
 
 impl Ranks {
     pub fn new(x: &Matrix, monitor: &Monitor) -> Result<Self> {
         let columns = rank_columns(x, monitor)?;
-        Ok(Self { row_major: RowMajorRanks::new(&columns, x.nrows()), columns })
+        let sparse_rows = SparseRowRanks::new(&columns, x.nrows())?;
+        Ok(Self { row_major: RowMajorRanks::new(&columns, x.nrows()), sparse_rows, columns })
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.sparse_rows.is_some()
     }
 
     /// Writes the rank of each of `samples` in `feature` to `out`.
@@ -72,19 +87,37 @@ fn rank_columns(x: &Matrix, monitor: &Monitor) -> Result<Vec<Column>> {
         return Err(Error::input(problem).with_remedy("sample them"));
     }
     x.check_values(Missing::Allowed)?;
+    let kind = |j: usize| x.kinds().map_or(ColumnKind::Number, |kinds| kinds[j]);
+    let mut columns = Vec::new();
+    if let Some(sparse) =
+        x.leading_sparse().filter(|sparse| sparse.n_stored() < n * sparse.shape().1 / SPARSE_FROM)
+    {
+        let stored = sparse.columns()?;
+        x.schema()?.check_codes(x)?;
+        memory::ensure(
+            sparse.n_stored() * BYTES_PER_ROW + stored.n_lanes() * 2 * size_of::<Column>(),
+        )?;
+        columns.par_extend(
+            (0..stored.n_lanes())
+                .into_par_iter()
+                .map(|j| Column::of_sparse(stored.lane(j), n, kind(j))),
+        );
+    } else if let Some(sparse) = x.leading_sparse() {
+        sparse.columns()?;
+    }
     // Neighbouring columns share the cache lines of a row-major table, so they are read together.
     let groups: Vec<_> =
-        blocks::ranges(0..x.ncols(), (GROUP_CELLS / n).clamp(1, GROUP_COLUMNS)).collect();
+        blocks::ranges(columns.len()..x.ncols(), (GROUP_CELLS / n).clamp(1, GROUP_COLUMNS))
+            .collect();
     let rank_group = |scratch: &mut Vec<f64>, group: std::ops::Range<usize>| {
         memory::ensure(n * (group.len() * size_of::<f64>() + BYTES_PER_ROW))?;
         let block = x.block(0..n, group.clone(), Order::ColumnMajor, scratch);
         let rank = |(j, values): (usize, &[f64])| {
             monitor.poll()?;
-            let kind = x.kinds().map_or(ColumnKind::Number, |kinds| kinds[j]);
-            if kind == ColumnKind::Category {
+            if kind(j) == ColumnKind::Category {
                 check_codes(values, j)?;
             }
-            Ok(Column::new(values, kind))
+            Ok(Column::new(values, kind(j)))
         };
         group.zip(block.chunks_exact(n)).map(rank).collect::<Result<Vec<_>>>()
     };
@@ -94,7 +127,8 @@ fn rank_columns(x: &Matrix, monitor: &Monitor) -> Result<Vec<Column>> {
         .into_iter()
         .collect::<Result<Vec<_>>>()
         .map_err(|error| error.with_column_names(x.names()))?;
-    Ok(ranked.into_iter().flatten().collect())
+    columns.extend(ranked.into_iter().flatten());
+    Ok(columns)
 }
 
 fn check_codes(values: &[f64], column: usize) -> Result<()> {

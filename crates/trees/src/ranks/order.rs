@@ -7,7 +7,12 @@ pub const MISSING: u32 = 0;
 
 /// The rank of each of `cells`, and the value of each rank.
 pub fn rank(cells: &[f64]) -> (Vec<u32>, Vec<f64>) {
-    by_hashing(cells).unwrap_or_else(|| by_sorting(cells))
+    /// Fewer values sort faster than a table is cleared.
+    const MIN_HASHED: usize = 16;
+    (cells.len() >= MIN_HASHED)
+        .then(|| by_hashing(cells))
+        .flatten()
+        .unwrap_or_else(|| by_sorting(cells))
 }
 
 /// An integer with the order of `value`. NaN comes first, and −0 is 0.

@@ -35,6 +35,7 @@ impl RowMajorRanks {
                 Cells::Byte(_) => 1,
                 Cells::Short(_) => 2,
                 Cells::Long(_) => 4,
+                Cells::Sparse(..) => return None,
             };
             fields.push((row_len, u32::MAX >> (32 - 8 * width)));
             row_len += width;
@@ -53,6 +54,7 @@ impl RowMajorRanks {
                     Cells::Byte(cells) => write(places, &cells[first..], u8::to_le_bytes),
                     Cells::Short(cells) => write(places, &cells[first..], u16::to_le_bytes),
                     Cells::Long(cells) => write(places, &cells[first..], u32::to_le_bytes),
+                    Cells::Sparse(..) => {}
                 }
             }
         });

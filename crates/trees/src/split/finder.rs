@@ -7,8 +7,9 @@ use super::candidate::{RankRule, SplitCandidate};
 use super::key_range::KeyRange;
 use super::terms::NodeTerms;
 use super::threshold::{LeafLimits, ThresholdSearch};
+use super::zeros::MergedZeros;
 use super::{categories, random};
-use crate::ranks::Ranks;
+use crate::ranks::{Ranks, SparseNode};
 use crate::sample::Sample;
 
 /// What the search in a feature found.
@@ -26,6 +27,7 @@ pub enum SearchResult {
 pub struct SplitSearch<'a> {
     pub node: &'a NodeTerms,
     pub samples: &'a [Sample],
+    pub sparse: &'a SparseNode,
     pub limits: LeafLimits,
     /// The gain to beat.
     pub gain_to_beat: f64,
@@ -39,14 +41,44 @@ pub struct SplitFinder {
     keys: Vec<u32>,
     thresholds: ThresholdSearch,
     right: Vec<Sample>,
+    entries: Vec<[u32; 2]>,
+    zeros: MergedZeros,
 }
 
 impl SplitFinder {
     pub fn search(&mut self, ranks: &Ranks, feature: usize, query: SplitSearch) -> SearchResult {
         let column = &ranks.columns[feature];
-        let SplitSearch { node, samples, limits, gain_to_beat, draw } = query;
-        let (keys, thresholds) = (grow_to(&mut self.keys, samples.len()), &mut self.thresholds);
-        ranks.gather(feature, samples, keys);
+        let SplitSearch { mut node, samples, sparse, limits, gain_to_beat, draw } = query;
+        let keys = if let Some((zero, stored)) = column.sparse() {
+            let mut entries = sparse.entries(feature, stored, samples, &mut self.entries).iter();
+            let places = entries.as_slice();
+            if places.is_empty() {
+                return SearchResult::Constant;
+            }
+            let pays = column.kind == ColumnKind::Number && 2 * places.len() < samples.len();
+            match pays.then(|| self.zeros.merge(node, places, limits.rows)).flatten() {
+                Some(bound) if bound + node.tolerance / 2.0 < gain_to_beat => {
+                    return SearchResult::Nothing;
+                }
+                Some(_) => {
+                    node = &self.zeros.node;
+                    let keys = grow_to(&mut self.keys, node.terms.len());
+                    keys.fill_with(|| entries.next().map_or(zero, |entry| entry[1]));
+                    keys
+                }
+                None => {
+                    let keys = grow_to(&mut self.keys, samples.len());
+                    keys.fill(zero);
+                    entries.for_each(|&[place, rank]| keys[place as usize] = rank);
+                    keys
+                }
+            }
+        } else {
+            let keys = grow_to(&mut self.keys, samples.len());
+            ranks.gather(feature, samples, keys);
+            keys
+        };
+        let thresholds = &mut self.thresholds;
         let key_range = KeyRange::of(keys);
         if key_range.is_constant() {
             return SearchResult::Constant;

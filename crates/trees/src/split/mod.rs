@@ -9,6 +9,7 @@
 //! | `class_histogram` | Does both at once, for several classes and few distinct values |
 //! | `threshold` | Chooses between those two, and adds missing values and the limits on a leaf |
 //! | `categories`, `random` | Reduce a subset of categories, and a random split, to a threshold |
+//! | `zeros` | Merges the rows that a sparse feature does not store |
 //! | `finder` | Picks the search for a feature, and partitions a node |
 
 mod buffer;
@@ -22,6 +23,7 @@ mod scan;
 mod sorted_terms;
 mod terms;
 mod threshold;
+mod zeros;
 
 pub use candidate::RankRule;
 pub use finder::{SearchResult, SplitFinder, SplitSearch};

@@ -61,9 +61,28 @@ pub struct NodeTerms {
     numbers: Vec<u32>,
     /// The classes in this node, and their weights.
     pub classes: Vec<(u32, f64)>,
+    /// The number of rows of each.
+    pub class_counts: Vec<usize>,
 }
 
 impl NodeTerms {
+    /// Takes all but the terms from `other`.
+    pub fn copy_totals(&mut self, other: &Self) {
+        let Self { kind, weight, loss, tolerance, weight_scale, loss_unit, .. } = *other;
+        (self.kind, self.weight, self.loss, self.tolerance) = (kind, weight, loss, tolerance);
+        (self.weight_scale, self.loss_unit) = (weight_scale, loss_unit);
+        self.classes.clone_from(&other.classes);
+    }
+
+    /// Fills in `class_counts`, which only sparse features need.
+    pub fn count_classes(&mut self) {
+        self.class_counts.clear();
+        if let Loss::Classes(_, count) = self.kind {
+            self.class_counts.resize(count, 0);
+            self.terms.iter().for_each(|term| self.class_counts[term.class()] += 1);
+        }
+    }
+
     /// Computes the terms of `samples`. Returns false if they all have the same target.
     pub fn prepare(&mut self, samples: &[Sample], targets: Targets) -> bool {
         match targets {

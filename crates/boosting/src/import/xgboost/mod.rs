@@ -105,6 +105,7 @@ fn convert(File { learner, version }: File) -> Result<ForeignModel> {
     let conventions = Conventions {
         objective: Some(canonical_name(objective, link, &task).into()),
         sums_in_f32: true,
+        absent_is_missing: true,
         ..Conventions::new(preprocessing.collect())
     };
 

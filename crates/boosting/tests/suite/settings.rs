@@ -44,7 +44,7 @@ fn a_continued_fit_takes_the_earlier_objective_and_guesses_none() -> Result<()> 
     let custom = plain().objective(Objective::custom(loss::Squared)).fit(&x, &y)?;
     assert_error(go_on(plain(), &custom), &["objective", "function"]);
     let format_1 =
-        BoostingRegressorModel::from_bytes(include_bytes!("stored/regressor.v1.tuidao"))?;
+        BoostingRegressorModel::from_bytes(include_bytes!("../stored/regressor.v1.tuidao"))?;
     assert_error(go_on(plain(), &format_1), &["objective", "not known"]);
     assert_eq!(go_on(plain().objective(Objective::Squared), &format_1)?.booster().n_rounds(), 7);
     Ok(())

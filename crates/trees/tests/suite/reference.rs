@@ -5,7 +5,7 @@ use tuidao_trees::prelude::*;
 use tuidao_trees::*;
 
 fn reference() -> Reference {
-    Reference::new(include_str!("reference/values.json"))
+    Reference::new(include_str!("../reference/values.json"))
 }
 
 fn assert_same_tree<T: Target>(model: &TreeModel<T>, reference: &Reference, case: &str) {

@@ -7,7 +7,7 @@ use tuidao_boosting::*;
 use tuidao_contract::{Reference, assert_close};
 
 static PEER: LazyLock<Reference> =
-    LazyLock::new(|| Reference::new(include_str!("reference/values.json")));
+    LazyLock::new(|| Reference::new(include_str!("../reference/values.json")));
 
 fn features() -> Matrix<'static> {
     Matrix::new(PEER.at("/data/x"), 400, 4, tuidao_core::matrix::Order::RowMajor).unwrap()
