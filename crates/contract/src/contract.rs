@@ -19,6 +19,7 @@ pub struct Contract<M> {
     pub(crate) fixture: Option<(&'static str, u32)>,
     pub(crate) missing: Missing,
     pub(crate) draws_rows: bool,
+    pub(crate) takes_sparse: bool,
     pub(crate) ignores_shifts: bool,
     pub(crate) ignores_units: bool,
     pub(crate) follows_target: bool,
@@ -62,6 +63,7 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
             fixture: None,
             missing: M::MISSING,
             draws_rows: false,
+            takes_sparse: true,
             ignores_shifts: true,
             ignores_units: true,
             follows_target: task == Task::Regression,
@@ -92,6 +94,12 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
     #[must_use]
     pub fn refuses_gaps(self) -> Self {
         Self { missing: Missing::Refused, ..self }
+    }
+
+    /// The fit refuses a sparse table.
+    #[must_use]
+    pub fn needs_dense(self) -> Self {
+        Self { takes_sparse: false, ..self }
     }
 
     /// The fit draws or counts rows, so a weight of 2 is not exactly a repeated row.

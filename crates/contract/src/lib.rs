@@ -16,6 +16,7 @@ mod run;
 mod sample;
 mod serving;
 mod shops;
+mod sparse;
 mod storage;
 
 pub use assertions::{Reference, assert_close, assert_error, seeded};

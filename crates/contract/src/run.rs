@@ -16,6 +16,7 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         self.check_weight_scales(&sample);
         self.check_weightless_classes(&sample);
         self.check_units(&sample, &model);
+        self.check_sparse(&sample);
         self.check_threads();
         self.check_cancelling(&sample);
         self.check_bad_fits(&sample);

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::path::Path;
 
-use tuidao_core::matrix::Float;
+use tuidao_core::matrix::{Float, Order};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{self, Container};
@@ -105,6 +105,11 @@ macro_rules! any_model {
                 match self { $(Self::$variant(model) => model.outputs_row(row, out),)+ }
             }
 
+            /// See [`Model::outputs_sparse_row`].
+            pub fn outputs_sparse_row<T: Float>(&self, indices: &[u32], values: &[T], out: &mut [f64]) -> Result<()> {
+                match self { $(Self::$variant(model) => model.outputs_sparse_row(indices, values, out),)+ }
+            }
+
             /// See [`Stored::to_bytes`].
             pub fn to_bytes(&self) -> Result<Vec<u8>> {
                 match self { $(Self::$variant(model) => model.to_bytes(),)+ }
@@ -159,6 +164,7 @@ any_model! {
         KMeans(clustering::KMeansModel),
         Dbscan(clustering::DbscanModel),
         Pca(pca::PcaModel),
+        TruncatedSvd(pca::TruncatedSvdModel),
         Scaler(workflow::ScalerModel),
         MinMax(workflow::MinMaxModel),
         Imputer(workflow::ImputerModel),
@@ -169,6 +175,17 @@ any_model! {
 }
 
 impl AnyModel {
+    /// The outputs as a matrix, which is [sparse](Transformer::transform_to_matrix) if the step makes it so.
+    pub fn outputs_matrix(&self, x: impl AsMatrix) -> Result<Matrix<'static>> {
+        let x = x.as_matrix_like(self.schema())?;
+        match self {
+            Self::Scaler(step) => step.transform_to_matrix(x),
+            Self::Imputer(step) => step.transform_to_matrix(x),
+            Self::OneHot(step) => step.transform_to_matrix(x),
+            _ => Matrix::new(self.outputs(&x)?, x.nrows(), self.n_outputs(), Order::RowMajor),
+        }
+    }
+
     /// See [`Stored::save`].
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         storage::write_atomically(path.as_ref(), &self.to_bytes()?[..])

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_bytes::ByteBuf;
-use tuidao_core::matrix::{Float, Order};
+use tuidao_core::matrix::Float;
 use tuidao_core::model::with_scratch;
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{self, Container};
@@ -100,9 +100,7 @@ impl AnyPipeline {
     pub fn last_input<'x>(&'x self, x: &'x impl AsMatrix) -> Result<Matrix<'x>> {
         self.steps[..self.steps.len() - 1]
             .iter()
-            .try_fold(x.as_matrix_like(self.schema())?, |x, step| {
-                Matrix::new(step.outputs(&x)?, x.nrows(), step.n_outputs(), Order::RowMajor)
-            })
+            .try_fold(x.as_matrix_like(self.schema())?, |x, step| step.outputs_matrix(&x))
     }
 
     /// The outputs for the rows of `x`, row after row. Fails as [`Model::outputs`] does in any step.
@@ -118,9 +116,14 @@ impl AnyPipeline {
         x: impl AsMatrix,
         mut visit: impl FnMut(&[f64]) -> Result<()>,
     ) -> Result<()> {
-        let (x, widest) =
-            (x.as_matrix_like(self.schema())?, self.steps.iter().map(AnyModel::n_outputs).max());
-        let block_len = blocks::rows_for(OUTPUTS_AT_ONCE, widest.unwrap_or(1));
+        let x = x.as_matrix_like(self.schema())?;
+        // The first row shows which steps are sparse, and so how many values each gives a row.
+        let (mut row, mut widest) = (x.slice_rows(0..x.nrows().min(1)), self.last().n_outputs());
+        for step in &self.steps[..self.steps.len() - 1] {
+            row = step.outputs_matrix(&row)?;
+            widest = widest.max(row.n_stored());
+        }
+        let block_len = blocks::rows_for(OUTPUTS_AT_ONCE, widest);
         for rows in blocks::ranges(0..x.nrows(), block_len) {
             let outputs = self.outputs(x.slice_rows(rows.clone()));
             let outputs = outputs.map_err(|why| why.map_row(|row| rows.start + row))?;

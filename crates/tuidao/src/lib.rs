@@ -9,7 +9,7 @@ pub use tuidao_boosting as boosting;
 pub use tuidao_clustering as clustering;
 pub use tuidao_core::{
     Error, InputError, Remedy, Result, dynamic, frame, label, loss, matrix, metrics, optimize,
-    prelude, settings, split, step, tree,
+    prelude, settings, sparse, split, step, tree,
 };
 #[cfg(feature = "datasets")]
 pub use tuidao_datasets as datasets;

@@ -19,7 +19,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use tuidao::boosting::{Booster, Imported};
 use tuidao::prelude::*;
-use tuidao::table::Reader;
+use tuidao::table::{Layout, Reader};
 use tuidao::tabular::TableModel;
 use tuidao::{AnyModel, Result};
 use tuidao_core::random::{self, Generator};
@@ -268,5 +268,22 @@ fn tables() {
         Reader::new()
             .batches_from(bytes, &table.layout(&names)?)?
             .try_for_each(|batch| batch?.matrix().map(drop))
+    });
+}
+
+#[test]
+fn libsvm_files() {
+    let texts = [
+        "1 3:0.5 10:1\n-1 2:1e-3 3:4 # a comment\n+1\n0 700000:2\n",
+        "# header\r\n2 qid:1 0:1 4:2 4:3\r\n\r\n0.5 qid:2 9:nan 1:7\r\n",
+    ];
+    fuzz("libsvm", texts.repeat(2).into_iter().map(Vec::from).collect(), |bytes| {
+        let table = Reader::new().read_from(bytes)?;
+        let x = table.features("label")?;
+        let nameless = Schema::numbers(12)?;
+        [x.schema()?, nameless].iter().take(1 + bytes.len() % 2).try_for_each(|schema| {
+            let mut batches = Reader::new().batches_from(bytes, &Layout::from_schema(schema))?;
+            batches.try_for_each(|batch| batch?.matrix().map(drop))
+        })
     });
 }

@@ -1,7 +1,7 @@
-//! Learning something from each column by itself.
+//! Learning something from each column by itself, and applying it to sparse rows.
 
 use rayon::prelude::*;
-use tuidao_core::matrix::{Missing, Order};
+use tuidao_core::matrix::{Missing, Order, SparseVector};
 use tuidao_core::memory;
 use tuidao_core::prelude::*;
 
@@ -9,13 +9,31 @@ use crate::Result;
 
 /// What one column holds in the rows of positive weight.
 pub(crate) struct Column {
-    /// Each value that is not missing, with its row's weight.
+    /// Each value that is not missing, with its row's weight. The zeros that a sparse column does not
+    /// store are one entry.
     pub present: Vec<(f64, f64)>,
     /// Σw over the missing values.
     pub missing: f64,
 }
 
 impl Column {
+    /// The column that has each of `cells` as a row with its value, and 0 in all other rows.
+    fn of(cells: impl ExactSizeIterator<Item = (usize, f64)>, weights: &Weights) -> Result<Self> {
+        let mut column = Self { present: memory::with_capacity(cells.len() + 1)?, missing: 0.0 };
+        let (mut n_absent, mut absent_weight) = (weights.n_positive(), weights.total());
+        for (row, value) in cells.filter(|&(row, _)| weights.get(row) > 0.0) {
+            (n_absent, absent_weight) = (n_absent - 1, absent_weight - weights.get(row));
+            if value.is_nan() {
+                column.missing += weights.get(row);
+            } else {
+                // Adding 0 turns −0 into 0, so that the two are one value in any order.
+                column.present.push((value + 0.0, weights.get(row)));
+            }
+        }
+        column.present.extend((n_absent > 0).then(|| (0.0, absent_weight.max(f64::MIN_POSITIVE))));
+        Ok(column)
+    }
+
     /// Each distinct value in rising order, with the sum of its weights.
     pub fn tally(mut self) -> Vec<(f64, f64)> {
         let is_code = |&(value, _): &(f64, f64)| f64::from(value as u32) == value;
@@ -40,22 +58,38 @@ pub(crate) fn map_columns<T: Send>(
     learn: impl Fn(usize, Column) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     x.check_values(Missing::Allowed)?;
+    let stored = x.sparse().map(|sparse| sparse.columns()).transpose()?;
     let one = |j: usize| {
         monitor.poll()?;
-        let (mut column, scratch) = (
-            Column { present: memory::with_capacity(weights.n_positive())?, missing: 0.0 },
-            &mut Vec::new(),
-        );
-        let values = x.block::<f64>(0..x.nrows(), j..j + 1, Order::ColumnMajor, scratch);
-        for (row, &value) in values.iter().enumerate().filter(|&(row, _)| weights.get(row) > 0.0) {
-            if value.is_nan() {
-                column.missing += weights.get(row);
-            } else {
-                // Adding 0 turns −0 into 0, so that the two are one value in any order.
-                column.present.push((value + 0.0, weights.get(row)));
+        let column = match stored {
+            Some(columns) => Column::of(columns.lane(j).iter(), weights),
+            None => {
+                let scratch = &mut Vec::new();
+                let values = x.block::<f64>(0..x.nrows(), j..j + 1, Order::ColumnMajor, scratch);
+                Column::of(values.iter().copied().enumerate(), weights)
             }
-        }
-        learn(j, column)
+        };
+        learn(j, column?)
     };
     (0..x.ncols()).into_par_iter().map(one).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// The sparse rows that `write(row, entries)` makes of those of `x`, or `None` if `x` is dense.
+///
+/// Fails unless `x` has the columns of `schema` and is free of infinity.
+pub(crate) fn map_sparse_rows(
+    x: &Matrix,
+    schema: &Schema,
+    width: usize,
+    write: impl Fn(SparseVector, &mut Vec<(usize, f64)>),
+) -> Result<Option<Matrix<'static>>> {
+    let Some(sparse) = x.sparse() else { return Ok(None) };
+    schema.check_columns(x)?;
+    x.check_values(Missing::Allowed).map_err(|why| why.with_column_names(schema.names()))?;
+    let (rows, mut out, mut entries) = (sparse.rows()?, SparseRows::new(width), Vec::new());
+    for i in 0..x.nrows() {
+        write(rows.lane(i), &mut entries);
+        out.push_row(entries.drain(..))?;
+    }
+    out.check_overflow()?.into_matrix().map(Some)
 }

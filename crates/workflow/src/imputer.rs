@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 use tuidao_core::cell::Value;
 use tuidao_core::matrix::Missing;
-use tuidao_core::model::{Evaluate, argmax};
+use tuidao_core::model::{Evaluate, argmax, dense_outputs};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
 use tuidao_core::{check, quantile, setters};
 
-use crate::columns::{Column, map_columns};
+use crate::columns::{Column, map_columns, map_sparse_rows};
 use crate::{Error, Result, format1};
 
 /// What fills the gaps of a number column. Row weights count.
@@ -59,7 +59,7 @@ enum StrategyName {
 /// [`fill_level`](Self::fill_level).
 ///
 /// A column with no value at all in the fit is kept and filled with 0, unless
-/// [`keep_empty_features`](Self::keep_empty_features) is off.
+/// [`keep_empty_features`](Self::keep_empty_features) is off. Sparse rows stay sparse in a pipeline.
 ///
 /// ```
 /// use tuidao_workflow::{SimpleImputer, Strategy, prelude::*};
@@ -261,6 +261,24 @@ impl Evaluate for ImputerModel {
 }
 
 impl Transformer for ImputerModel {
+    fn transform_to_matrix(&self, x: impl AsMatrix) -> Result<Matrix<'static>> {
+        let (x, Record { statistics, indicated, dropped, .. }) =
+            (x.as_matrix_like(self.schema())?, &*self.0);
+        let first_indicator = statistics.len() - dropped.len();
+        let sparse = map_sparse_rows(&x, self.schema(), self.n_outputs(), |row, entries| {
+            row.for_each(|j, value| {
+                if let Err(n_dropped) = dropped.binary_search(&j) {
+                    entries
+                        .push((j - n_dropped, if value.is_nan() { statistics[j] } else { value }));
+                }
+            });
+            let gaps = row.iter().filter(|(_, value)| value.is_nan());
+            let places = gaps.filter_map(|(j, _)| indicated.binary_search(&j).ok());
+            entries.extend(places.map(|place| (first_indicator + place, 1.0)));
+        })?;
+        sparse.map_or_else(|| dense_outputs(self, &x), Ok)
+    }
+
     fn output_schema(&self) -> Option<Schema> {
         let (schema, kept, indicated) =
             (self.schema(), || self.0.kept(), || self.indicated().iter());

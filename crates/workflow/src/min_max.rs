@@ -76,6 +76,7 @@ impl FitUnsupervised for MinMaxScaler {
             "finite and rising",
         )?;
         x.check_numbers()?;
+        x.check_dense("MinMaxScaler")?;
         let extremes = map_columns(x, weights, &self.monitor, |_, column| {
             let ends = column.present.iter().map(|&(value, _)| (value, value));
             Ok(ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default())

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Missing;
-use tuidao_core::model::{Evaluate, fill_by_rows, to_dmatrix};
+use tuidao_core::model::{Evaluate, dense_outputs, fill_by_rows, to_dmatrix};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::storage::format1::decode;
@@ -13,7 +13,7 @@ use tuidao_core::{Remedy, check, memory, setters};
 
 use crate::{Categories, Error, HandleUnknown, Result, format1};
 
-/// The result is dense, so more columns for one feature nearly always mean an identifier.
+/// The most dense columns for one feature. More would be gigabytes of zeros.
 const MAX_WIDTH: usize = 10_000;
 
 /// Which category of a feature gets no column, as the others' zeros already tell it.
@@ -34,7 +34,7 @@ pub enum Dropped {
 /// Other columns stay as they are, in place. Missing values are a category of their own if the fit
 /// saw any. By default, a category that the fit did not see goes the way of missing; if the fit saw no gaps,
 /// both count as infrequent where that column exists, and else give all zeros. A feature that would
-/// take more than 10,000 columns is an error.
+/// take more than 10,000 columns needs [`sparse_output`](Self::sparse_output).
 ///
 /// ```
 /// use tuidao_workflow::{OneHotEncoder, prelude::*};
@@ -52,6 +52,7 @@ pub struct OneHotEncoder {
     handle_unknown: HandleUnknown,
     min_frequency: Option<f64>,
     max_categories: Option<usize>,
+    sparse_output: bool,
     #[serde(skip)]
     monitor: Monitor,
 }
@@ -82,6 +83,8 @@ impl OneHotEncoder {
         max_categories: impl Into<Option<usize>>,
         /// What becomes of a category that the fit did not see.
         handle_unknown: HandleUnknown,
+        /// Whether a pipeline's next step gets sparse rows. Default: false.
+        sparse_output: bool,
         /// A callback that can cancel the fit.
         monitor: Monitor,
     }
@@ -123,17 +126,23 @@ impl FitUnsupervised for OneHotEncoder {
         )?;
         let block = |j| categories.values(j).map(|_| self.block(&counts[j], weights.total()));
         let blocks: Vec<_> = (0..x.ncols()).map(block).collect();
-        if let Some(j) = blocks.iter().position(|block| width(block) > MAX_WIDTH) {
+        if let Some(j) =
+            blocks.iter().position(|block| width(block) > MAX_WIDTH && !self.sparse_output)
+        {
             let problem =
                 format!("x has {} categories, where the limit is {MAX_WIDTH},", counts[j].len());
-            let remedy = Remedy::new("set {}, or use a tree model").setting_name("max_categories");
+            let remedy = Remedy::new("give {}, set {}, or use a tree model")
+                .setting("sparse_output", true)
+                .setting_name("max_categories");
             return Err(Error::input(problem).at_column(j).with_remedy(remedy));
         }
         if blocks.iter().all(|block| width(block) == 0) {
             return Err(Error::parameter("drop", "leaves no column, as each has one category"));
         }
-        let (settings, handle_unknown) = (SavedSettings::of(self), self.handle_unknown);
-        Valid::fitted(Record { settings, categories, blocks, handle_unknown }).map(OneHotModel)
+        let (settings, &Self { handle_unknown, sparse_output, .. }) =
+            (SavedSettings::of(self), self);
+        Valid::fitted(Record { settings, categories, blocks, handle_unknown, sparse_output })
+            .map(OneHotModel)
     }
 }
 
@@ -183,6 +192,8 @@ struct Record {
     /// `None` for a column that is passed on as it is.
     blocks: Vec<Option<Block>>,
     handle_unknown: HandleUnknown,
+    #[serde(default)]
+    sparse_output: bool,
 }
 
 impl Validate for Record {
@@ -232,6 +243,51 @@ impl OneHotModel {
             }
         }
         sources
+    }
+
+    /// The encoded rows without their zeros. Fails as `transform` does.
+    pub fn sparse_transform(&self, x: impl AsMatrix) -> Result<SparseRows> {
+        let (x, p) = (x.as_matrix_like(self.schema())?, self.n_features());
+        self.schema().check_columns(&x)?;
+        // A feature gives at most one entry, so each row has p places and the rows fill in parallel.
+        let mut places = memory::filled(x.nrows().saturating_mul(p), (0, 0.0))?;
+        let filled = fill_by_rows(&x, Missing::Allowed, &mut places, |rows, places| {
+            for (row, places) in rows.chunks_exact(p).zip(places.chunks_exact_mut(p)) {
+                places.iter_mut().zip(self.entries(row)).for_each(|(place, entry)| *place = entry);
+            }
+        });
+        filled.map_err(|why| why.with_column_names(self.schema().names()))?;
+        if self.handle_unknown() == HandleUnknown::Error {
+            self.check_known(&x)?;
+        }
+        let mut rows = SparseRows::new(self.n_outputs());
+        for row in places.chunks_exact(p) {
+            rows.push_row(row.iter().copied().filter(|&(_, value)| value != 0.0))?;
+        }
+        Ok(rows)
+    }
+
+    /// The columns of the encoded `row` that need not be 0, in rising order and with their values.
+    fn entries(&self, row: &[f64]) -> impl Iterator<Item = (usize, f64)> {
+        let mut end = 0;
+        self.0.blocks.iter().enumerate().filter_map(move |(j, block)| {
+            let start = end;
+            end += width(block);
+            let Some(block) = block else { return Some((start, row[j])) };
+            let index = |value| self.categories().index(j, value);
+            let category = match (index(row[j]), self.handle_unknown()) {
+                (None, HandleUnknown::Auto) => index(f64::NAN),
+                (None, HandleUnknown::Ignore) => return None,
+                (category, _) => category,
+            };
+            // Unless some are pooled, a category's slot is its own number.
+            let find = |k: usize| match block.frequent.get(k) {
+                Some(&same) if same == k => Some(k),
+                _ => block.frequent.binary_search(&k).ok(),
+            };
+            let slot = category.and_then(find).unwrap_or(block.frequent.len());
+            block.slots().contains(&slot).then(|| (start + slot - block.slots().start, 1.0))
+        })
     }
 
     /// The rows that have the encoding `z`, with NaN for an infrequent or unknown category.
@@ -299,35 +355,20 @@ impl Evaluate for OneHotModel {
         if self.handle_unknown() == HandleUnknown::Error { self.check_known(x) } else { Ok(()) }
     }
 
-    fn evaluate_row(&self, row: &[f64], mut out: &mut [f64]) {
+    fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
         out.fill(0.0);
-        for (j, block) in self.0.blocks.iter().enumerate() {
-            let cells;
-            (cells, out) = out.split_at_mut(width(block));
-            let Some(block) = block else {
-                cells[0] = row[j];
-                continue;
-            };
-            let index = |value| self.categories().index(j, value);
-            let category = match (index(row[j]), self.handle_unknown()) {
-                (None, HandleUnknown::Auto) => index(f64::NAN),
-                (None, HandleUnknown::Ignore) => continue,
-                (category, _) => category,
-            };
-            // Unless some are pooled, a category's slot is its own number.
-            let find = |k: usize| match block.frequent.get(k) {
-                Some(&same) if same == k => Some(k),
-                _ => block.frequent.binary_search(&k).ok(),
-            };
-            let slot = category.and_then(find).unwrap_or(block.frequent.len());
-            if block.slots().contains(&slot) {
-                cells[slot - block.slots().start] = 1.0;
-            }
-        }
+        self.entries(row).for_each(|(column, value)| out[column] = value);
     }
 }
 
 impl Transformer for OneHotModel {
+    fn transform_to_matrix(&self, x: impl AsMatrix) -> Result<Matrix<'static>> {
+        match self.0.sparse_output {
+            true => self.sparse_transform(x)?.into_matrix(),
+            false => dense_outputs(self, x),
+        }
+    }
+
     fn output_schema(&self) -> Option<Schema> {
         let (schema, sources) = (self.schema(), self.sources());
         let is_plain = |j: usize| self.0.blocks[j].is_none();
@@ -365,6 +406,7 @@ impl Stored for OneHotModel {
             categories: Categories::from_format_1(old.categories)?,
             blocks: old.blocks.into_iter().map(|old| old.map(block)).collect(),
             handle_unknown: HandleUnknown::Auto,
+            sparse_output: false,
         };
         Valid::loaded(record).map(Self)
     }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::Classes;
-use tuidao_core::matrix::{Missing, Order};
+use tuidao_core::matrix::{Missing, SparseVector};
 use tuidao_core::model::{Evaluate, evaluate_checked, with_scratch};
 use tuidao_core::prelude::*;
 use tuidao_core::step::transformed;
@@ -186,14 +186,14 @@ impl<S: Transformer, L: Model> Evaluate for PipelineModel<S, L> {
         })
     }
 
+    fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
+        let mut x = SparseRows::new(self.n_features());
+        x.push_row(row.iter())?;
+        self.evaluate_matrix(&x.as_matrix()?, out)
+    }
+
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
-        let z = Matrix::new(
-            self.step().outputs(x)?,
-            x.nrows(),
-            self.step().n_outputs(),
-            Order::RowMajor,
-        )?;
-        evaluate_checked(self.last(), &z, out)
+        evaluate_checked(self.last(), &self.step().transform_to_matrix(x)?, out)
     }
 }
 
@@ -216,6 +216,10 @@ impl<S: Transformer, L: Clusterer> Clusterer for PipelineModel<S, L> {
 impl<S: Transformer, L: Transformer> Transformer for PipelineModel<S, L> {
     fn output_schema(&self) -> Option<Schema> {
         self.last().output_schema()
+    }
+
+    fn transform_to_matrix(&self, x: impl AsMatrix) -> Result<Matrix<'static>> {
+        self.last().transform_to_matrix(self.step().transform_to_matrix(x)?)
     }
 }
 

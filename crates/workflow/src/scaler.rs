@@ -4,18 +4,19 @@
 //! a real spread survives however small it is, or however far from the origin.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::Missing;
-use tuidao_core::model::{Evaluate, check_kept, fill_by_rows, to_dmatrix};
+use tuidao_core::matrix::{Missing, Order};
+use tuidao_core::model::{Evaluate, check_kept, dense_outputs, fill_by_rows, to_dmatrix};
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
 use tuidao_core::stream::{BatchSource, ColumnSummary};
-use tuidao_core::{memory, setters};
+use tuidao_core::{Remedy, memory, setters};
 
+use crate::columns::map_sparse_rows;
 use crate::present_moments::{ByColumn, PresentMoments, ScalerRequest};
-use crate::{Result, format1};
+use crate::{Error, Result, format1};
 
 /// Gives each feature mean 0 and variance 1. A constant feature is only centred.
 ///
@@ -54,7 +55,7 @@ impl StandardScaler {
     }
 
     setters! {
-        /// Whether to subtract the mean. Default: true.
+        /// Whether to subtract the mean. Sparse rows need false, and then stay sparse. Default: true.
         with_mean: bool,
         /// Whether to divide by the standard deviation. Default: true.
         with_std: bool,
@@ -111,6 +112,10 @@ impl FitUnsupervised for StandardScaler {
 
     fn fit_checked(&self, x: &Matrix, weights: &Weights) -> Result<ScalerModel> {
         x.check_numbers()?;
+        if self.with_mean && x.is_sparse() {
+            let remedy = Remedy::new("give {}").setting("with_mean", false);
+            return Err(Error::input("centring would make a sparse x dense").with_remedy(remedy));
+        }
         self.model(PresentMoments::of(&Table::new(x, weights), &self.monitor)?.by_column()?)
     }
 }
@@ -220,6 +225,26 @@ impl ScalerModel {
         to_dmatrix(out, p)
     }
 
+    /// The same, as rows that are sparse if `z` is and nothing was centred.
+    pub fn inverse_transform_to_matrix(&self, z: impl AsMatrix) -> Result<Matrix<'static>> {
+        let z = z.as_matrix()?;
+        let dense = || {
+            let values: Vec<f64> = self.inverse_transform(&z)?.data.into();
+            Matrix::new(values, z.nrows(), z.ncols(), Order::ColumnMajor)
+        };
+        self.map_sparse(&z, |value, scale| value * scale)?.map_or_else(dense, Ok)
+    }
+
+    /// `f(value, scale)` for each stored value, if `x` is sparse and its zeros stay zero.
+    fn map_sparse(&self, x: &Matrix, f: fn(f64, f64) -> f64) -> Result<Option<Matrix<'static>>> {
+        if self.with_mean() || self.0.present_weights.contains(&0.0) {
+            return Ok(None);
+        }
+        map_sparse_rows(x, self.schema(), self.n_features(), |row, entries| {
+            row.for_each(|j, value| entries.push((j, f(value, self.0.scales[j]))));
+        })
+    }
+
     /// For each feature, the two parts that are subtracted and the divisor.
     fn steps(&self) -> impl Iterator<Item = (f64, f64, f64)> + Clone {
         let (fitted, on) = (&self.0, f64::from(self.0.with_mean));
@@ -250,7 +275,13 @@ impl Evaluate for ScalerModel {
     }
 }
 
-impl Transformer for ScalerModel {}
+impl Transformer for ScalerModel {
+    fn transform_to_matrix(&self, x: impl AsMatrix) -> Result<Matrix<'static>> {
+        let x = x.as_matrix_like(self.schema())?;
+        let sparse = self.map_sparse(&x, |value, scale| value / scale)?;
+        sparse.map_or_else(|| dense_outputs(self, &x), Ok)
+    }
+}
 
 impl Stored for ScalerModel {
     fn kind() -> String {

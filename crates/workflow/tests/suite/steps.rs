@@ -25,6 +25,7 @@ fn shirts() -> Matrix<'static> {
 #[test]
 fn contracts() {
     Contract::unsupervised(|monitor| MinMaxScaler::new().monitor(monitor))
+        .needs_dense()
         .stored_as("min-max")
         .run();
     let imputer = |monitor| SimpleImputer::new().add_indicator(true).monitor(monitor);
@@ -35,6 +36,10 @@ fn contracts() {
         .run();
     let one_hot = |monitor| OneHotEncoder::new().max_categories(3).monitor(monitor);
     Contract::unsupervised(one_hot).stored_as("one-hot").run();
+    Contract::regressor(move |monitor| {
+        Pipeline::new(one_hot(monitor).sparse_output(true), Ridge::new())
+    })
+    .run();
     let ordinal = OrdinalEncoder::new().unknown_value(-1.0);
     Contract::unsupervised(move |monitor| ordinal.clone().monitor(monitor))
         .stored_as("ordinal")
@@ -46,7 +51,7 @@ fn contracts() {
 
 #[test]
 fn every_step_agrees_with_scikit_learn() {
-    let peer = Reference::new(include_str!("reference/values.json"));
+    let peer = Reference::new(include_str!("../reference/values.json"));
     let check =
         |name: &str, found: &[f64]| assert_close(found, &peer.at(&format!("/{name}")), 1e-14, name);
     let iris = tuidao_datasets::iris().x;
@@ -152,4 +157,27 @@ proptest! {
         let ordinal = OrdinalEncoder::new().fit(&x)?;
         prop_assert_eq!(&ordinal.inverse_transform(ordinal.transform(&x)?)?, &x);
     }
+}
+
+#[test]
+fn steps_keep_sparse_rows_sparse() {
+    let x =
+        [[0.0, NAN, 3.0, NAN], [2.0, 0.0, 0.0, NAN], [0.0, 4.0, NAN, NAN], [7.0, 5.0, 0.0, NAN]];
+    let rows = SparseRows::of(&x.as_matrix().unwrap()).unwrap();
+    for strategy in [Fill::Mean, Fill::Median, Fill::MostFrequent] {
+        let imputer =
+            SimpleImputer::new().strategy(strategy).add_indicator(true).keep_empty_features(false);
+        let steps = Pipeline::new(imputer, StandardScaler::new().with_mean(false));
+        let z = steps.fit(&rows).unwrap().transform_to_matrix(&rows).unwrap();
+        let expected = steps.fit(&x).unwrap().transform(&x).unwrap();
+        assert!(z.is_sparse());
+        assert_close(z.to_dmatrix().as_slice(), expected.as_slice(), 1e-12, "prepared rows");
+    }
+    let codes: Vec<[f64; 2]> = (0..20_000).map(|i| [f64::from(i), f64::from(i % 2)]).collect();
+    let encoder = OneHotEncoder::new().sparse_output(true).fit(&codes).unwrap();
+    let z = encoder.transform_to_matrix(&codes).unwrap();
+    assert_eq!(
+        (z.ncols(), z.n_stored(), z.get(77, 77), z.get(77, 20_001)),
+        (20_002, 40_000, 1.0, 1.0)
+    );
 }

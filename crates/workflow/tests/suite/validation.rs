@@ -22,7 +22,7 @@ fn gappy_diabetes() -> (DMatrix<f64>, Vec<f64>, Chain) {
 }
 
 fn peer(name: &str) -> Vec<f64> {
-    Reference::new(include_str!("reference/values.json")).at(&format!("/{name}"))
+    Reference::new(include_str!("../reference/values.json")).at(&format!("/{name}"))
 }
 
 fn folds(n_rows: usize) -> CrossValidation {

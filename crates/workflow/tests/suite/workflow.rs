@@ -11,14 +11,22 @@ use tuidao_workflow::{Pipeline, StandardScaler};
 #[test]
 fn contracts() {
     let scaler = |monitor| StandardScaler::new().monitor(monitor);
-    Contract::unsupervised(scaler).stored_as("scaler").run();
+    Contract::unsupervised(scaler).needs_dense().stored_as("scaler").run();
+    let uncentred = move |monitor| scaler(monitor).with_mean(false);
+    Contract::unsupervised(uncentred).depends_on_origin().run();
+    Contract::regressor(move |monitor| Pipeline::new(uncentred(monitor), Ridge::new()))
+        .refuses_gaps()
+        .depends_on_origin()
+        .run();
     Contract::regressor(move |monitor| Pipeline::new(scaler(monitor), Ridge::new()))
         .refuses_gaps()
+        .needs_dense()
         .run();
     let reduce = move |monitor| Pipeline::new(scaler(monitor), Pca::new().n_components(3));
-    Contract::unsupervised(reduce).refuses_gaps().run();
+    Contract::unsupervised(reduce).refuses_gaps().needs_dense().run();
     Contract::classifier(3, move |monitor| reduce(monitor).then(LogisticRegression::new()))
         .refuses_gaps()
+        .needs_dense()
         .tolerance(1e-7)
         .stored_as("pipeline")
         .run();
