@@ -83,6 +83,9 @@ pub enum Command {
         /// Write to this file [default: standard output]
         #[arg(short, long, value_name = "CSV")]
         out: Option<PathBuf>,
+        /// The index, 0 or 1, of the first column in a LIBSVM file, if the model has no column names
+        #[arg(long, value_name = "INDEX")]
+        first_index: Option<u64>,
         #[command(flatten)]
         data: InputOptions,
     },
@@ -138,7 +141,7 @@ pub enum Clustering {
 #[derive(Args)]
 #[command(next_help_heading = "Reading (found from the file, unless it is ambiguous)")]
 pub struct InputOptions {
-    /// A CSV, TSV, space-separated or Parquet file, or - for standard input
+    /// A CSV, TSV, space-separated, Parquet or LIBSVM file, or - for standard input
     #[arg(value_name = "DATA", help_heading = None)]
     pub path: PathBuf,
     /// The first row is data; columns are named 1, 2, 3 and so on
@@ -236,9 +239,9 @@ pub struct ReportOptions {
 /// A table with a target.
 #[derive(Args)]
 pub struct SupervisedOptions {
-    /// The column to predict
+    /// The column to predict; a LIBSVM file needs none
     #[arg(short, long, value_name = "COLUMN")]
-    target: String,
+    pub target: Option<String>,
     /// classification or regression [default: guessed from the target]
     #[arg(long)]
     pub task: Option<Task>,
@@ -265,7 +268,7 @@ pub struct SupervisedOptions {
 
 impl SupervisedOptions {
     pub fn experiment(&self) -> Experiment {
-        Experiment::new(&self.target)
+        Experiment::new(self.target.as_deref().unwrap_or("label"))
             .task(self.task)
             .folds(self.folds)
             .group_by(self.group_by.clone())

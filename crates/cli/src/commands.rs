@@ -3,14 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tuidao::Result;
 use tuidao::prelude::Stored;
 use tuidao::table::{Reader, Table};
 use tuidao::tabular::{Components, Finding, Points, Recipe, Report, TableModel};
+use tuidao::{Error, Result};
 
-use crate::arguments::{
-    Clustering, Command, InputOptions, SupervisedOptions, UnsupervisedOptions, as_flag,
-};
+use crate::arguments::{Clustering, Command, SupervisedOptions, UnsupervisedOptions, as_flag};
 use crate::files::{self, check_outputs, is_dash, is_standard_output};
 use crate::terminal::Terminal;
 
@@ -23,7 +21,14 @@ pub fn run(command: Command, terminal: &Terminal) -> Result<()> {
             fit_or_compare(&supervised, Some(&recipe), terminal)
         }
         Command::Compare(supervised) => fit_or_compare(&supervised, None, terminal),
-        Command::Predict { file, proba, out, data } => predict(&file, &data, proba, &out, terminal),
+        Command::Predict { file, proba, out, first_index, data } => predict(
+            &file,
+            &data.path,
+            data.reader().first_index(first_index),
+            proba,
+            &out,
+            terminal,
+        ),
         Command::Cluster(Clustering::Kmeans { k, unsupervised }) => {
             explore(&unsupervised, terminal, |points| points.kmeans(k))
         }
@@ -57,7 +62,11 @@ fn fit_or_compare(
     let (path, page) = (&supervised.columns.data.path, &supervised.reporting.report);
     check_outputs(&[path], &[("out", supervised.out.as_deref()), ("report", page.as_deref())])?;
     let experiment = supervised.experiment().monitor(terminal.monitor());
-    let table = read(supervised.columns.reader().keep(experiment.named_columns()), path, terminal)?;
+    let kept = experiment.named_columns().skip(usize::from(supervised.target.is_none()));
+    let table = read(supervised.columns.reader().keep(kept), path, terminal)?;
+    if supervised.target.is_none() && table.indexed_features().is_none() {
+        return Err(Error::parameter("target", "is needed, to name the column to predict"));
+    }
     let problem = experiment.on(&table)?;
     terminal.note(&problem);
 
@@ -111,23 +120,23 @@ fn explore(
 
 fn predict(
     file: &Path,
-    data: &InputOptions,
+    path: &Path,
+    mut reader: Reader,
     proba: bool,
     out: &Option<PathBuf>,
     terminal: &Terminal,
 ) -> Result<()> {
     let out = out.as_deref().unwrap_or("-".as_ref());
-    check_outputs(&[file, &data.path], &[("out", Some(out))])?;
+    check_outputs(&[file, path], &[("out", Some(out))])?;
     let model = TableModel::load(file)?;
-    let mut reader = data.reader();
     // Rows on standard output show the progress themselves, and a bar would garble them.
     if !is_standard_output(out) {
         terminal.begin("Predicting");
         reader = reader.monitor(terminal.monitor());
     }
-    let mut batches = match is_dash(&data.path) {
+    let mut batches = match is_dash(path) {
         true => reader.batches_from(io::stdin(), model.layout()),
-        false => reader.batches(&data.path, model.layout()),
+        false => reader.batches(path, model.layout()),
     }?;
     let written = files::stream(out, |out| model.write_predictions(&mut batches, proba, out))?;
     let Some(n_rows) = written else { return Ok(()) };

@@ -322,3 +322,36 @@ fn thousands_of_classes_do_not_abort_under_a_memory_cap() {
     let done = capped.output().unwrap();
     assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
 }
+
+#[test]
+fn libsvm_files_go_through_every_command() {
+    let folder = Folder::new();
+    let row = |i: usize| format!("{} {}:1 {}:0.5 {}:2\n", i % 2, 1 + i % 2, 10 + i % 47, 100 + i);
+    folder.write("words.svm", (0..200).map(row).collect::<String>());
+    for model in ["logistic", "forest", "boosting"] {
+        let fit = folder.json(&format!("fit {model} words.svm --out m.tuidao --report m.html"));
+        assert_eq!(fit["cv"]["accuracy"], 1.0, "{model}");
+        folder.write("new.svm", "1:1 5000:3\n2:1\n");
+        assert_eq!(folder.run("predict m.tuidao new.svm"), "label\n0\n1\n");
+    }
+    let clusters =
+        folder.json("cluster kmeans words.svm -k 2 --no-standardize --label label --report c.html");
+    assert_eq!(clusters["adjusted_rand"], 1.0);
+    assert_eq!(folder.json("pca words.svm --components 2 --report p.html")["components"], 2);
+    assert!(folder.ends(1, "cluster dbscan words.svm").1.contains("sparse"));
+    assert!(folder.ends(2, "fit tree iris.csv").1.contains("--target"));
+}
+
+#[test]
+fn a_linear_model_uses_every_level() {
+    let folder = Folder::new();
+    let row = |i: usize| format!("shop {},{},{}\n", i % 1500, i % 7, (i % 1500 * 37 % 101) + i % 7);
+    folder.write(
+        "shops.csv",
+        "shop,day,sales\n".to_owned() + &(0..18_000).map(row).collect::<String>(),
+    );
+    for model in ["linear", "ridge"] {
+        let r2 = folder.json(&format!("fit {model} shops.csv -t sales"))["cv"]["r2"].as_f64();
+        assert!(r2.unwrap() > 0.999, "{model}: {r2:?}");
+    }
+}

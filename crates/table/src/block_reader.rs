@@ -10,6 +10,7 @@ use tuidao_core::{Error, Remedy, Result};
 use crate::block::{Block, ParseOptions};
 use crate::file::{FileColumns, FileFormat, read_failed};
 use crate::layout::Layout;
+use crate::libsvm::is_libsvm;
 use crate::options::ReadOptions;
 #[cfg(feature = "parquet")]
 use crate::parquet::{ParquetReader, folder};
@@ -29,6 +30,13 @@ pub enum Input<'a> {
     Bytes(Bytes<'a>),
     #[cfg(feature = "parquet")]
     Folder(Vec<folder::Part>),
+}
+
+/// An input, by the way in which it is read.
+pub enum Source<'a> {
+    /// By a [`BlockReader`].
+    Columns(Input<'a>),
+    Libsvm(Box<dyn Read + 'a>),
 }
 
 /// A file, which can be read again, or a stream, which cannot.
@@ -56,6 +64,18 @@ impl<'a> Input<'a> {
         Self::Bytes(Bytes::Stream(Box::new(stream)))
     }
 
+    pub fn into_source(self, options: &ReadOptions) -> Result<Source<'a>> {
+        let (head, bytes) = match self {
+            Self::Bytes(bytes) => bytes.peek().map_err(read_failed)?,
+            #[cfg(feature = "parquet")]
+            folder => return Ok(Source::Columns(folder)),
+        };
+        Ok(match is_libsvm(&head, options) {
+            true => Source::Libsvm(bytes.into_stream()),
+            false => Source::Columns(Self::Bytes(bytes)),
+        })
+    }
+
     /// A function that gives the input from its start each time, and a file's size in bytes.
     pub fn repeatable(self, options: &ReadOptions) -> Result<(Reopen, u64)> {
         Ok(match self {
@@ -74,7 +94,14 @@ impl<'a> Input<'a> {
 
 pub type Reopen = Box<dyn Fn() -> Result<Input<'static>> + Sync>;
 
-impl Bytes<'_> {
+impl<'a> Bytes<'a> {
+    fn into_stream(self) -> Box<dyn Read + 'a> {
+        match self {
+            Self::File(file) => Box::new(file),
+            Self::Stream(stream) => stream,
+        }
+    }
+
     /// The first bytes, and the input with these still to come.
     fn peek(self) -> io::Result<(Vec<u8>, Self)> {
         const LEN: u64 = 8192;
@@ -134,12 +161,9 @@ impl<'a> BlockReader<'a> {
             #[cfg(not(feature = "parquet"))]
             return Err(Error::input("this is a Parquet file, which needs the `parquet` feature"));
         }
-        let input: Box<dyn Read> = match input {
-            Bytes::File(file) => Box::new(file),
-            Bytes::Stream(stream) => stream,
-        };
         let encoding = Encoding::for_bom(&head).map(|bom| bom.0).or(options.named_encoding()?);
-        let (text, file_columns) = TextReader::open(input, options, encoding, layout)?;
+        let (text, file_columns) =
+            TextReader::open(input.into_stream(), options, encoding, layout)?;
         Ok((Self::Text(Box::new(text)), file_columns))
     }
 

@@ -14,13 +14,14 @@ use tuidao_core::{Error, Result};
 pub enum FileFormat {
     Text { encoding: String, separator: char },
     Parquet,
+    Libsvm,
 }
 
 impl FileFormat {
     /// Places `error` at `line`, which for Parquet is a row counted from 1.
     pub fn locate(&self, error: Error, line: usize) -> Error {
         match self {
-            Self::Text { .. } => error.at_line(line as u64),
+            Self::Text { .. } | Self::Libsvm => error.at_line(line as u64),
             Self::Parquet => error.at_row(line - 1),
         }
     }
@@ -28,7 +29,7 @@ impl FileFormat {
     pub fn separator(&self) -> Option<char> {
         match self {
             Self::Text { separator, .. } => Some(*separator),
-            Self::Parquet => None,
+            Self::Parquet | Self::Libsvm => None,
         }
     }
 }

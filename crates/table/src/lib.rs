@@ -1,4 +1,4 @@
-//! CSV and Parquet files as named, typed columns.
+//! CSV, Parquet and LIBSVM files as named, typed columns.
 //!
 //! ```
 //! use tuidao_table::{ColumnType, Reader};
@@ -22,13 +22,15 @@
 //! | `cell` | Parses one cell as a number or a date |
 //! | `text`, `parquet`, `block_reader` | Turn a file into `block`s: parsed rows, with `stats` on each column's cells |
 //! | `inference`, `levels`, `exclude` | Infer each column's type and format, find its categories, and spot what is not data |
-//! | `load`, `batches` | Drive these, for a whole file or by a `layout` |
+//! | `load`, `batches`, `column_batches` | Drive these, for a whole file or by a `layout` |
+//! | `libsvm` | Reads sparse rows, whole or by a layout |
 //! | `supervised`, `frames` | A table's target and split; and a frame that is read by a layout |
 
 mod batches;
 mod block;
 mod block_reader;
 mod cell;
+mod column_batches;
 mod dictionary;
 mod exclude;
 mod file;
@@ -38,6 +40,7 @@ mod frames;
 mod inference;
 mod layout;
 mod levels;
+mod libsvm;
 mod limits;
 mod load;
 mod message;

@@ -282,6 +282,7 @@ impl Loader<'_> {
         }
         Ok(Table {
             columns,
+            indexed_features: None,
             left_out,
             left_out_remedies,
             names,

@@ -23,6 +23,7 @@ pub(crate) struct ReadOptions {
     pub fill_short_rows: bool,
     pub date_order: Option<DateOrder>,
     pub earliest_year: Option<i16>,
+    pub first_index: Option<u64>,
     pub missing: Vec<String>,
     pub types: Vec<(String, ColumnType)>,
     pub drop: Vec<String>,
@@ -47,6 +48,9 @@ impl ReadOptions {
         }
         if let Some(year) = self.earliest_year {
             check::require("earliest_year", year, is_earliest_year(year), "from 1000 to 9900")?;
+        }
+        if let Some(index) = self.first_index {
+            check::require("first_index", index, index <= 1, "0 or 1")?;
         }
         self.named_encoding().map(|_| ())
     }

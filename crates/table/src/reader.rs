@@ -3,14 +3,15 @@
 use std::io::Read;
 use std::path::Path;
 
-use tuidao_core::{Monitor, Result, setters};
+use tuidao_core::{Error, Monitor, Result, setters};
 
-use crate::block_reader::Input;
+use crate::block_reader::{Input, Source};
+use crate::libsvm;
 use crate::load::load;
 use crate::options::ReadOptions;
 use crate::{Batches, ColumnType, DateOrder, Layout, Separator, Table};
 
-/// Reads delimited text or Parquet, told apart by their content.
+/// Reads delimited text, Parquet or LIBSVM, told apart by their content.
 ///
 /// Whatever is not set is found from the file. Where the file leaves it open, the error has the
 /// line and the column's name, and a remedy that names the method to call.
@@ -65,6 +66,9 @@ impl Reader {
         earliest_year: impl Into<Option<i16>>,
         /// The order of dates that have no month's name and do not start with a four-digit year.
         date_order: impl Into<Option<DateOrder>>,
+        /// The index, 0 or 1, that a LIBSVM file gives to the first column of a model without column
+        /// names. Unset, the file's first rows must show it.
+        first_index: impl Into<Option<u64>>,
         /// Hears of the `"rows"` read, and can cancel.
         monitor: Monitor,
     }
@@ -129,14 +133,12 @@ impl Reader {
     /// If the file is no table, has no rows, is ambiguous or passes a limit; if a row is ragged or a
     /// column of numbers or dates has a stray cell; if a setting names an unknown column.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Table> {
-        self.options.check()?;
-        load(&self.options, Input::open(path.as_ref())?)
+        self.load(Input::open(path.as_ref())?)
     }
 
     /// Reads a whole stream, as [`read`](Self::read) does, by way of a temporary file with no name.
     pub fn read_from(&self, input: impl Read) -> Result<Table> {
-        self.options.check()?;
-        load(&self.options, Input::stream(input))
+        self.load(Input::stream(input))
     }
 
     /// Reads the columns of `layout` from a file, some rows at a time.
@@ -161,13 +163,36 @@ impl Reader {
     ///
     /// If the file is no table or lacks a column. Faults in its rows come from the iterator.
     pub fn batches(&self, path: impl AsRef<Path>, layout: &Layout) -> Result<Batches<'static>> {
-        self.options.check()?;
-        Batches::open(&self.options, Input::open(path.as_ref())?, layout)
+        self.open_batches(Input::open(path.as_ref())?, layout)
     }
 
     /// The same as [`batches`](Self::batches), from a stream. Only Parquet needs a temporary file.
     pub fn batches_from<'a>(&self, input: impl Read + 'a, layout: &Layout) -> Result<Batches<'a>> {
+        self.open_batches(Input::stream(input), layout)
+    }
+
+    fn load(&self, input: Input) -> Result<Table> {
+        match self.source(input, false)? {
+            Source::Columns(input) => load(&self.options, input),
+            Source::Libsvm(input) => libsvm::load(input, &self.options),
+        }
+    }
+
+    fn open_batches<'a>(&self, input: Input<'a>, layout: &Layout) -> Result<Batches<'a>> {
+        Batches::open(&self.options, self.source(input, true)?, layout)
+    }
+
+    fn source<'a>(&self, input: Input<'a>, has_layout: bool) -> Result<Source<'a>> {
         self.options.check()?;
-        Batches::open(&self.options, Input::stream(input), layout)
+        let source = input.into_source(&self.options)?;
+        if self.options.first_index.is_some()
+            && !(has_layout && matches!(source, Source::Libsvm(_)))
+        {
+            return Err(Error::parameter(
+                "first_index",
+                "is only for predicting from a LIBSVM file",
+            ));
+        }
+        Ok(source)
     }
 }

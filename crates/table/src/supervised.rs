@@ -2,7 +2,7 @@
 
 use tuidao_core::frame::Frame;
 use tuidao_core::label::AnyLabel;
-use tuidao_core::matrix::Matrix;
+use tuidao_core::matrix::{AsMatrix, Matrix};
 use tuidao_core::split::{Split, TrainTest};
 use tuidao_core::{Error, Result, memory};
 
@@ -10,7 +10,7 @@ use crate::block::LineNumbers;
 use crate::table::{Column, Table};
 
 impl Table {
-    /// All columns but `target`, as [`matrix`](Self::matrix) gives them.
+    /// All columns but `target`, as [`matrix`](Self::matrix) gives them; or a LIBSVM file's features.
     ///
     /// ```
     /// let text = "plan,calls,left\nbasic,3,no\npro,0,yes\nbasic,9,\npro,1,yes\nbasic,4,no\n";
@@ -26,6 +26,9 @@ impl Table {
     /// Fails if `target` is unknown, or the only column.
     pub fn features(&self, target: &str) -> Result<Matrix<'_>> {
         let target = self.column(target)?.name();
+        if let Some(x) = self.indexed_features() {
+            return x.as_matrix();
+        }
         self.matrix(&Vec::from_iter(
             self.columns().iter().map(Column::name).filter(|&name| name != target),
         ))
@@ -109,6 +112,7 @@ impl Table {
         rows.iter().for_each(|&row| lines.push(self.line(row)));
         Ok(Self {
             columns: self.columns.iter().map(select).collect::<Result<_>>()?,
+            indexed_features: self.indexed_features().map(|x| x.select_rows(rows)).transpose()?,
             lines,
             left_out: self.left_out.clone(),
             left_out_remedies: self.left_out_remedies.clone(),

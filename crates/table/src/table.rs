@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use tuidao_core::cell::text::quoted;
 use tuidao_core::frame::Names;
 use tuidao_core::label::AnyLabel;
-use tuidao_core::matrix::{ColumnKind, Matrix, Order, Schema, ValueType};
+use tuidao_core::matrix::{AsMatrix, ColumnKind, Matrix, Order, Schema, ValueType};
 use tuidao_core::storage::Valid;
 use tuidao_core::{Error, Remedy, Result, Spelling};
 use unicode_width::UnicodeWidthStr;
@@ -22,6 +22,7 @@ use crate::{ColumnType, Layout, Separator};
 #[derive(Clone)]
 pub struct Table {
     pub(crate) columns: Vec<Column>,
+    pub(crate) indexed_features: Option<Matrix<'static>>,
     pub(crate) left_out: Vec<(String, String)>,
     /// For each of `left_out`, the setting that would have it read otherwise.
     pub(crate) left_out_remedies: Vec<Option<Remedy>>,
@@ -51,6 +52,19 @@ pub struct Column {
 }
 
 impl Column {
+    pub(crate) fn of_numbers(name: &str, position: usize, values: Vec<f64>) -> Self {
+        Self {
+            name: name.into(),
+            position,
+            format: ColumnFormat::Number { decimal: None, unit: String::new() },
+            value_type: ValueType::Number,
+            n_missing: values.iter().filter(|value| value.is_nan()).count(),
+            values,
+            levels: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
     /// The name, which no other column of the table has.
     pub fn name(&self) -> &str {
         &self.name
@@ -88,6 +102,34 @@ impl Column {
 }
 
 impl Table {
+    pub(crate) fn with_indexed_features(
+        columns: Vec<Column>,
+        features: Matrix<'static>,
+        lines: LineNumbers,
+        file_format: FileFormat,
+    ) -> Self {
+        Self {
+            names: Names::new(columns.iter().map(|column| column.name.clone()).collect()),
+            width: columns.len(),
+            columns,
+            indexed_features: Some(features),
+            left_out: Vec::new(),
+            left_out_remedies: Vec::new(),
+            lines,
+            file_format,
+            has_header: true,
+            missing: Vec::new(),
+            earliest_year: None,
+            notes: Vec::new(),
+        }
+    }
+
+    /// The features of a LIBSVM file, each named by its index. They are sparse unless an eighth of
+    /// the cells are stored. The [`columns`](Self::columns) are then only "label" and perhaps "qid".
+    pub fn indexed_features(&self) -> Option<&Matrix<'static>> {
+        self.indexed_features.as_ref()
+    }
+
     /// The number of rows, which is at least one.
     pub fn n_rows(&self) -> usize {
         self.lines.len()
@@ -165,6 +207,16 @@ impl Table {
             ..LayoutRecord::new(schema(&columns)?, columns.iter().map(field).collect())
         };
         Valid::checked(record).map(Layout).map_err(Error::input)
+    }
+
+    /// The [`matrix`](Self::matrix) and the [`layout`](Self::layout) of the named columns or, in a LIBSVM
+    /// file, of its features.
+    #[doc(hidden)]
+    pub fn model_input(&self, names: &[impl AsRef<str>]) -> Result<(Matrix<'_>, Layout)> {
+        match self.indexed_features() {
+            Some(x) => Ok((x.as_matrix()?, Layout::from_schema(&x.schema()?))),
+            None => Ok((self.matrix(names)?, self.layout(names)?)),
+        }
     }
 
     /// What the table displays, with the settings that it names written by `spell`.
@@ -255,8 +307,10 @@ impl fmt::Display for Table {
 impl Table {
     fn write_account(&self, f: &mut dyn Write, spell: &dyn Fn(&Remedy) -> String) -> fmt::Result {
         let rows = counted(self.n_rows(), "row", "rows");
-        write!(f, "{rows} and {} from ", counted(self.columns.len(), "column", "columns"))?;
+        let n_columns = self.indexed_features().map_or(self.columns.len(), Matrix::ncols);
+        write!(f, "{rows} and {} from ", counted(n_columns, "column", "columns"))?;
         match &self.file_format {
+            FileFormat::Libsvm => write!(f, "LIBSVM text, named by their indices, and:")?,
             FileFormat::Parquet => write!(f, "Parquet.")?,
             FileFormat::Text { encoding, separator } => {
                 let header = if self.has_header { "" } else { ", with no header" };

@@ -10,6 +10,8 @@ use tuidao_clustering::{KMeans, silhouette};
 use tuidao_core::Result;
 use tuidao_core::prelude::*;
 
+use crate::duplicates::row_hashes;
+
 /// Every k up to this is on the elbow curve.
 const DENSE_RANGE: usize = 20;
 /// The geometric series starts low enough to show a bend that the end of that curve hides.
@@ -87,7 +89,7 @@ impl Search<'_> {
     /// The least k whose silhouette is about the best.
     fn best_silhouette(&self) -> Result<usize> {
         let (mut scores, mut best) = (Vec::new(), 0.0);
-        for k in 2..=self.max_k() {
+        for k in 2..=self.max_k()? {
             let score = self.silhouette(k)?.unwrap_or_default();
             scores.push(score);
             if k >= MIN_SILHOUETTE_RANGE && score <= best {
@@ -101,12 +103,8 @@ impl Search<'_> {
     }
 
     /// Half the distinct rows: beyond that, a cluster is a row and its repeats.
-    fn max_k(&self) -> usize {
-        let row_hash = |row: usize| {
-            let cells = (0..self.sample.ncols()).map(|j| (self.sample.get(row, j) + 0.0).to_bits());
-            cells.fold(0, |hash, cell| tuidao_core::random::hash(hash, &[cell]))
-        };
-        (0..self.sample.nrows()).map(row_hash).collect::<BTreeSet<_>>().len() / 2
+    fn max_k(&self) -> Result<usize> {
+        Ok(BTreeSet::from_iter(row_hashes(self.sample, self.monitor)?).len() / 2)
     }
 
     fn log_inertias(&self, kmeans: &KMeans, ks: &[usize]) -> Result<Vec<f64>> {
@@ -116,7 +114,7 @@ impl Search<'_> {
 
     /// The k at the sharpest bend of the inertia along the geometric series, if there is a bend.
     fn bend(&self) -> Result<Option<usize>> {
-        let max_k = self.max_k();
+        let max_k = self.max_k()?;
         let next = |&k: &usize| (k < max_k).then(|| max_k.min((k as f64 * SERIES_RATIO) as usize));
         let ks: Vec<usize> = std::iter::successors(Some(SERIES_START), next).collect();
         if ks.len() < 4 {

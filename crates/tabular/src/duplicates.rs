@@ -66,15 +66,31 @@ fn add_column(hashes: &mut [u64], values: impl Iterator<Item = u64>) {
     hashes.iter_mut().zip(values).for_each(|(hash, value)| *hash = random::hash(*hash, &[value]));
 }
 
-/// For each row, the first row of which it is a duplicate, or else itself. `None` if there are no
-/// duplicates. `y` holds targets or class indices.
-pub(crate) fn find(x: &Matrix, y: &[f64], monitor: &Monitor) -> Result<Option<Vec<usize>>> {
+/// A hash of each row, which equal rows share.
+pub(crate) fn row_hashes(x: &Matrix, monitor: &Monitor) -> Result<Vec<u64>> {
     let mut hashes = vec![0; x.nrows()];
+    if let Some(sparse) = x.sparse() {
+        sparse.for_each(|row, j, value| add_stored(&mut hashes[row], j, value));
+        return Ok(hashes);
+    }
     for j in 0..x.ncols() {
         monitor.poll()?;
         add_column(&mut hashes, column(x, j).map(bits));
     }
-    let patterns = Codes::of(hashes.into_iter());
+    Ok(hashes)
+}
+
+/// Folds a stored value of a sparse row into its hash.
+fn add_stored(hash: &mut u64, column: usize, value: f64) {
+    if value != 0.0 {
+        *hash = random::hash(*hash, &[column as u64, bits(value)]);
+    }
+}
+
+/// For each row, the first row of which it is a duplicate, or else itself. `None` if there are no
+/// duplicates. `y` holds targets or class indices.
+pub(crate) fn find(x: &Matrix, y: &[f64], monitor: &Monitor) -> Result<Option<Vec<usize>>> {
+    let patterns = Codes::of(row_hashes(x, monitor)?.into_iter());
     if patterns.n_distinct == x.nrows() {
         return Ok(None);
     }
@@ -123,6 +139,14 @@ fn distinct_after_shuffling(
         monitor.poll()?;
         // The answer is a property of the table, so it does not follow the user's seed.
         let rng = &mut random::stream(random::DEFAULT_SEED, &[j as u64]);
+        if let Some(sparse) = x.sparse() {
+            let stored = sparse.columns()?.lane(j).iter();
+            let rows = rand::seq::index::sample(rng, x.nrows(), stored.len());
+            rows.iter()
+                .zip(stored)
+                .for_each(|(row, (_, value))| add_stored(&mut hashes[row], j, value));
+            continue;
+        }
         let mut values: Vec<f64> = column(x, j).collect();
         values.shuffle(rng);
         add_column(&mut hashes, values.iter().copied().map(bits));

@@ -53,7 +53,7 @@ impl Experiment {
         task: impl Into<Option<Task>>,
         /// The folds of the cross-validation; a very small table gets fewer. Default: 5.
         folds: usize,
-        /// A column of groups that no fold parts. It is not a feature.
+        /// A column of groups that no fold parts. It is not a feature. Default: a LIBSVM file's "qid".
         group_by: impl Into<Option<String>>,
         /// A column of times, so that each fold is fitted on the past alone.
         order_by: impl Into<Option<String>>,
@@ -86,7 +86,11 @@ impl Experiment {
         let named =
             |name: &Option<String>| name.as_ref().map(|name| table.column(name)).transpose();
         let target = table.column(&self.target)?;
-        let (group, time) = (named(&self.group_by)?, named(&self.order_by)?);
+        let (mut group, time) = (named(&self.group_by)?, named(&self.order_by)?);
+        let is_libsvm = table.indexed_features().is_some();
+        if is_libsvm && time.is_none() {
+            group = group.or(table.column("qid").ok());
+        }
         let weight = named(&self.weight_by)?;
         if group.is_some() && time.is_some() {
             return Err(Error::parameter("group_by", "cannot go with folds in order of time"));
@@ -106,10 +110,10 @@ impl Experiment {
         let excluded = [Some(target_name), group.map(Column::name), weight.map(Column::name)];
         let names = table.columns().iter().map(Column::name);
         let features: Vec<&str> = names.filter(|name| !excluded.contains(&Some(name))).collect();
-        if features.is_empty() {
+        if features.is_empty() && !is_libsvm {
             return Err(Error::input(format!("no column is left to predict {target_name:?} from")));
         }
-        let x = table.matrix(&features)?;
+        let (x, layout) = table.model_input(&features)?;
         let x = if rows.len() == x.nrows() { x } else { x.select_rows(&rows)? };
 
         let (scheme, grouping) = match time {
@@ -128,7 +132,7 @@ impl Experiment {
             return Err(Error::input(problem).with_remedy("give more rows, groups or times"));
         }
         Ok(Problem {
-            layout: table.layout(&features)?,
+            layout,
             weights: weight.map(values),
             is_task_guessed: self.task.is_none(),
             seed: self.seed,

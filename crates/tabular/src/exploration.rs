@@ -80,20 +80,24 @@ impl Exploration {
     /// If the label column is absent, no column is left, or there are fewer than two rows.
     pub fn on<'t>(&self, table: &'t Table) -> Result<Points<'t>> {
         let label = self.label.as_ref().map(|name| table.column(name)).transpose()?;
-        let others =
-            table.columns().iter().filter(|column| Some(column.name()) != label.map(Column::name));
+        let is_libsvm = table.indexed_features().is_some();
+        let is_feature =
+            |column: &&Column| !is_libsvm && Some(column.name()) != label.map(Column::name);
+        let others = table.columns().iter().filter(is_feature);
         let is_category = |column: &Column| column.column_type() == ColumnType::Category;
         let takes_all = self.one_hot || others.clone().all(is_category);
         let (used, unused): (Vec<&Column>, Vec<_>) =
             others.partition(|column| takes_all || !is_category(column));
-        if used.is_empty() || table.n_rows() < 2 {
+        if (used.is_empty() && !is_libsvm) || table.n_rows() < 2 {
             return Err(Error::input("the table needs two rows, and a column besides the label"));
         }
         let names: Vec<&str> = used.iter().map(|column| column.name()).collect();
-        let (x, weights) = (table.matrix(&names)?, Weights::uniform(table.n_rows()));
-        let mut prepared = Preprocessed::numeric(&x, &weights, false, &self.monitor)?;
+        let (x, layout) = table.model_input(&names)?;
+        let mut prepared = Preprocessed::for_points(&x, &self.monitor)?;
         if self.standardize {
-            let scaler = StandardScaler::new().monitor(self.monitor.clone()).fit(&prepared.x)?;
+            // Centring moves no point against another, so sparse rows do without it.
+            let scaler = StandardScaler::new().with_mean(!x.is_sparse());
+            let scaler = scaler.monitor(self.monitor.clone()).fit(&prepared.x)?;
             prepared = prepared.then(scaler)?;
         }
         Ok(Points {
@@ -103,7 +107,7 @@ impl Exploration {
                     .copied()
                     .rfind(|column| (2..=MAX_LABEL_LEVELS).contains(&column.levels().len()))
             }),
-            layout: table.layout(&names)?,
+            layout,
             settings: self.clone(),
             table,
             used,
@@ -155,7 +159,12 @@ impl Points<'_> {
 impl fmt::Display for Points<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let units = if self.settings.standardize { "standardised" } else { "in their own units" };
-        write!(f, "Points: {} rows of {} columns, {units}.", self.x.nrows(), self.used.len())?;
+        write!(
+            f,
+            "Points: {} rows of {} columns, {units}.",
+            self.x.nrows(),
+            self.layout.columns().len()
+        )?;
         let numbers =
             self.used.iter().filter(|column| column.column_type() != ColumnType::Category);
         let gaps: usize = numbers.map(|column| column.n_missing()).sum();

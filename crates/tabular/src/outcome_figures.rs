@@ -113,7 +113,7 @@ impl Outcome<'_> {
         let lasso = Lasso::new().standardize(true).monitor(problem.monitor.clone());
         let alphas = self.tuning.lasso_path.clone().map_or_else(Alphas::default, Alphas::Given);
         let path = lasso.path(&z, &problem.target.y, weights, alphas)?;
-        let scaler = StandardScaler::new().fit_weighted(&z, weights)?;
+        let scaler = StandardScaler::new().with_mean(false).fit_weighted(&z, weights)?;
         let coefs = path.models.iter().map(|model| {
             model
                 .coef()

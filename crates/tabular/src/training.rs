@@ -57,7 +57,7 @@ impl Trainer<'_> {
     pub fn fit(&self, data: &TrainingData<f64>) -> Result<(AnyPipeline, Tuning)> {
         let Preprocessed { mut steps, x } = match self.recipe.algorithm.is_tree_based() {
             true => Preprocessed::unchanged(data.x())?,
-            false => Preprocessed::numeric(data.x(), data.weights(), true, &self.monitor)?,
+            false => Preprocessed::for_linear(data.x(), data.weights(), &self.monitor)?,
         };
         let weights = self.fit_weights(data)?;
         let data = data.with_xy(&x, data.y())?.with_weights(weights.as_slice())?;

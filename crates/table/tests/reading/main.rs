@@ -6,6 +6,7 @@ mod columns;
 mod files;
 mod format1;
 mod large;
+mod libsvm;
 #[cfg(feature = "parquet")]
 mod parquet;
 
