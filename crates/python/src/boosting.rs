@@ -13,6 +13,7 @@ use tuidao::label::AnyLabel;
 use crate::job::Job;
 use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
+use crate::sparse::{CsrArrays, to_arrays};
 use crate::table::{Table, View, to_array};
 
 type ClassifierModel = BoostingClassifierModel<AnyLabel>;
@@ -209,6 +210,17 @@ fn boosting_shap<'py>(
 }
 
 #[pyfunction]
+fn boosting_sparse_shap<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Table<'py>,
+    runner: Runner<'py>,
+) -> PyResult<CsrArrays<'py>> {
+    let (booster, x) = (booster(model)?, x.view());
+    Ok(to_arrays(py, runner.run(py, |_| booster.sparse_shap_values(x))?))
+}
+
+#[pyfunction]
 fn boosting_importances<'py>(
     py: Python<'py>,
     model: &Model,
@@ -245,6 +257,7 @@ fn boosting_tree(
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
         fit_boosting_regressor, fit_boosting_classifier, boosting_attributes,
-        boosting_slice, boosting_scores, boosting_shap, boosting_importances, boosting_tree,
+        boosting_slice, boosting_scores, boosting_shap, boosting_sparse_shap,
+        boosting_importances, boosting_tree,
     )
 }

@@ -1,6 +1,6 @@
 //! The native part of the `tuidao` Python package.
 //!
-//! `job` carries an estimator's input in, with its rows as a `table` or a `frame`,
+//! `job` carries an estimator's input in, with its rows as a `table`, a `frame` or `sparse`,
 //! `settings` turns its parameters into Rust's settings, `run`
 //! works without the GIL, and `model` carries a fitted model out. Each family's file starts its fits
 //! and lists its fitted attributes.
@@ -25,6 +25,7 @@ mod schema;
 mod scores;
 mod settings;
 mod shards;
+mod sparse;
 mod table;
 mod transformers;
 mod trees;

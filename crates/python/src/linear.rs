@@ -1,6 +1,7 @@
 //! The linear models' parameters and fitted attributes.
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tuidao::AnyModel;
@@ -101,6 +102,24 @@ fn fit_logistic(job: Job, start: Option<&Model>) -> PyResult<Model> {
         Some(cluster) => cluster.fit::<AnyLabel, _>(settings),
         None => job.classify(settings),
     }
+}
+
+#[pyfunction]
+fn fit_logistic_cv(job: Job) -> PyResult<Model> {
+    let settings = splits(&job)?.into_iter().fold(job.settings()?, LogisticRegressionCv::cv);
+    job.classify(|monitor| settings.monitor(monitor))
+}
+
+#[pyfunction]
+fn logistic_search<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
+    let search = model.typed::<LogisticModel<AnyLabel>>()?.search();
+    let search = search.ok_or_else(|| PyValueError::new_err("the model holds no search for C"))?;
+    dict!(py;
+        "cs" => search.cs.to_pyarray(py),
+        "l1_ratios" => search.l1_ratios.to_pyarray(py),
+        "scores" => rows_to_array(py, search.scores.concat(), search.scores[0].len()),
+        "best" => search.best,
+    )
 }
 
 #[pyfunction]
@@ -280,7 +299,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Intervals>()?;
     add_functions!(module;
         fit_least_squares, fit_ridge, fit_lasso, fit_elastic_net, fit_gradient_descent,
-        fit_ridge_cv, fit_lasso_cv, fit_elastic_net_cv, fit_logistic,
+        fit_ridge_cv, fit_lasso_cv, fit_elastic_net_cv, fit_logistic, fit_logistic_cv, logistic_search,
         elastic_net_path, regression_fields, logistic_attributes, logistic_scores,
         least_squares_summary, logistic_summary,
     )

@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use tuidao::clustering::KMeansRequest;
 use tuidao::linear_models::{LeastSquaresRequest, LogisticRequest};
-use tuidao::prelude::stream::{Request, SummariseTable, remote};
+use tuidao::prelude::stream::{GramRequest, Request, remote};
 use tuidao::prelude::*;
 use tuidao::workflow::ScalerRequest;
 use tuidao::{AnyModel, Error, Result};
@@ -75,7 +75,7 @@ macro_rules! by_kind {
     ($message:expr, $function:ident $arguments:tt) => {
         match remote::kind($message).map_err(to_python)? {
             ScalerRequest::KIND => $function::<ScalerRequest> $arguments,
-            SummariseTable::KIND => $function::<SummariseTable> $arguments,
+            GramRequest::KIND => $function::<GramRequest> $arguments,
             LeastSquaresRequest::KIND => $function::<LeastSquaresRequest> $arguments,
             LogisticRequest::KIND => $function::<LogisticRequest> $arguments,
             KMeansRequest::KIND => $function::<KMeansRequest> $arguments,

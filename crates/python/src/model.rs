@@ -9,7 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use tuidao::label::AnyLabel;
-use tuidao::prelude::{AsMatrix, Stored};
+use tuidao::prelude::{AsMatrix, SparseRows, Stored};
 use tuidao::tabular::TableModel;
 use tuidao::{AnyModel, Result};
 use tuidao_core::model::argmax;
@@ -18,6 +18,7 @@ use tuidao_core::storage::{self, Container};
 use crate::run::{Runner, to_python};
 use crate::schema::{Layout, Schema};
 use crate::settings::{Named, to_dict};
+use crate::sparse::{CsrArrays, to_arrays};
 use crate::table::{Table, View, rows_to_array};
 
 #[pyclass(frozen, module = "tuidao._tuidao")]
@@ -60,7 +61,15 @@ impl Model {
     fn outputs_of_row(&self, py: Python, x: &View) -> PyResult<Vec<f64>> {
         let work = || {
             let (x, mut out) = (x.as_matrix_like(self.0.schema())?, vec![0.0; self.0.n_outputs()]);
-            self.0.outputs_row(x.rows::<f64>(0..1, &mut Vec::new()), &mut out).map(|()| out)
+            match x.sparse() {
+                Some(sparse) => {
+                    let row = sparse.rows()?.lane(0);
+                    let values = Vec::from_iter(row.iter().map(|(_, value)| value));
+                    self.0.outputs_sparse_row(row.indices(), &values, &mut out)
+                }
+                None => self.0.outputs_row(x.rows::<f64>(0..1, &mut Vec::new()), &mut out),
+            }
+            .map(|()| out)
         };
         py.detach(work).map_err(to_python)
     }
@@ -134,6 +143,21 @@ impl Model {
         runner: Runner<'py>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         self.outputs_of_table(py, &x, &runner)
+    }
+
+    /// The outputs of a step that makes sparse rows or keeps them so.
+    fn sparse_outputs<'py>(
+        &self,
+        py: Python<'py>,
+        x: Table<'py>,
+        runner: Runner<'py>,
+    ) -> PyResult<CsrArrays<'py>> {
+        let x = x.view();
+        let rows = runner.run(py, |_| match &self.0 {
+            AnyModel::OneHot(encoder) => encoder.sparse_transform(x),
+            step => SparseRows::of(&step.outputs_matrix(x)?),
+        })?;
+        Ok(to_arrays(py, rows))
     }
 
     /// The index of each row's largest output.

@@ -43,7 +43,7 @@ impl Schema {
     /// Whether an array of numbers means the same as values and as the model's own numbers.
     #[getter]
     fn is_plain(&self) -> bool {
-        is_plain(&self.0)
+        self.0.is_plain()
     }
 
     /// What the codes of `column` stand for, or `None` if its values are not looked up.
@@ -58,13 +58,6 @@ impl Schema {
             .then(|| self.0.levels_of(column).iter().map(typed).collect())
             .transpose()
     }
-}
-
-/// Whether no column has levels, dates or durations.
-pub fn is_plain(schema: &matrix::Schema) -> bool {
-    use matrix::ValueType::{Date, Duration};
-    (0..schema.n_columns())
-        .all(|j| !schema.has_levels(j) && !matches!(schema.value_type(j), Some(Date | Duration)))
 }
 
 /// How the command read the table on which it fitted a model.

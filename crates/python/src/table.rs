@@ -10,7 +10,8 @@ use tuidao::prelude::*;
 use tuidao_core::memory;
 
 use crate::frame::{FrameView, PyFrame};
-use crate::schema::{self, is_plain};
+use crate::schema;
+use crate::sparse::{PySparse, SparseView};
 
 /// Python's `Table`.
 pub struct Table<'py> {
@@ -24,6 +25,7 @@ pub struct Table<'py> {
 enum Values<'py> {
     F64(PyReadonlyArray2<'py, f64>),
     F32(PyReadonlyArray2<'py, f32>),
+    Sparse(PySparse<'py>),
     Frame(PyFrame<'py>),
 }
 
@@ -38,6 +40,8 @@ impl<'py> FromPyObject<'_, 'py> for Table<'py> {
             Values::F64(array.try_readonly()?)
         } else if let Ok(array) = values.cast::<PyArray2<f32>>() {
             Values::F32(array.try_readonly()?)
+        } else if values.getattr(intern!(py, "is_sparse"))?.is_truthy()? {
+            Values::Sparse(PySparse::new(&values)?)
         } else {
             Values::Frame(PyFrame::new(&values)?)
         };
@@ -63,6 +67,7 @@ pub struct View<'a> {
 enum ValuesView<'a> {
     F64(ArrayView2<'a, f64>),
     F32(ArrayView2<'a, f32>),
+    Sparse(SparseView<'a>),
     Frame(FrameView<'a>),
 }
 
@@ -71,6 +76,7 @@ impl Table<'_> {
         let values = match &self.values {
             Values::F64(array) => ValuesView::F64(array.as_array()),
             Values::F32(array) => ValuesView::F32(array.as_array()),
+            Values::Sparse(sparse) => ValuesView::Sparse(sparse.view()),
             Values::Frame(frame) => ValuesView::Frame(frame.view()),
         };
         View {
@@ -88,6 +94,7 @@ impl<'a> View<'a> {
         match &self.values {
             ValuesView::F64(view) => view.nrows(),
             ValuesView::F32(view) => view.nrows(),
+            ValuesView::Sparse(sparse) => sparse.shape.0,
             ValuesView::Frame(frame) => frame.n_rows,
         }
     }
@@ -106,6 +113,7 @@ impl AsMatrix for View<'_> {
         let mut x = match &self.values {
             ValuesView::F64(view) => view.as_matrix(),
             ValuesView::F32(view) => view.as_matrix(),
+            ValuesView::Sparse(sparse) => sparse.matrix(),
             ValuesView::Frame(frame) => frame.frame(self.names)?.to_matrix(),
         }?;
         if let Some(schema) = self.schema {
@@ -128,7 +136,7 @@ impl AsMatrix for View<'_> {
     /// Unlike in Rust, an array holds the values of categories, and not their codes.
     fn as_matrix_like<'s>(&'s self, schema: &'s Schema) -> Result<Matrix<'s>> {
         let is_frame = matches!(self.values, ValuesView::Frame(_));
-        if is_frame || !(self.is_coded || is_plain(schema)) {
+        if is_frame || !(self.is_coded || schema.is_plain()) {
             return self.frame()?.to_matrix_like(schema);
         }
         self.as_matrix()
@@ -145,7 +153,7 @@ impl Dense {
     pub fn of(x: &Matrix) -> Result<Self> {
         fn copy<T: Float>(x: &Matrix) -> Result<Array2<T>> {
             let (shape, mut values) =
-                ((x.nrows(), x.ncols()), memory::zeros(x.nrows() * x.ncols())?);
+                ((x.nrows(), x.ncols()), memory::zeros(x.nrows().saturating_mul(x.ncols()))?);
             x.copy_block(0..shape.0, 0..shape.1, Order::ColumnMajor, &mut values);
             Ok(Array2::from_shape_vec(shape.f(), values).expect("the shape is the matrix's own"))
         }

@@ -1,16 +1,18 @@
-//! The fits and fitted attributes of PCA and the scaler.
+//! The fits and fitted attributes of PCA, the truncated SVD and the scaler.
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, ToPyArray};
 use pyo3::prelude::*;
 use tuidao::AnyModel;
-use tuidao::pca::{Pca, PcaModel};
+use tuidao::pca::{Pca, PcaModel, TruncatedSvd, TruncatedSvdModel};
+use tuidao::prelude::SparseRows;
 use tuidao::workflow::{ScalerModel, StandardScaler};
 
 use crate::job::Job;
 use crate::merged::learn_anywhere;
 use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
-use crate::table::{Table, to_array};
+use crate::sparse::{CsrArrays, to_arrays};
+use crate::table::{Table, View, to_array};
 
 #[pyfunction]
 fn fit_pca(job: Job) -> PyResult<Model> {
@@ -68,6 +70,24 @@ fn pca_log_likelihoods<'py>(
 }
 
 #[pyfunction]
+fn fit_truncated_svd(job: Job) -> PyResult<Model> {
+    let settings = job.settings::<TruncatedSvd>()?;
+    job.learn(|monitor| settings.monitor(monitor))
+}
+
+#[pyfunction]
+fn truncated_svd_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
+    let svd: &TruncatedSvdModel = model.typed()?;
+    dict!(py;
+        "components_" => to_array(py, svd.components()),
+        "explained_variance_" => svd.explained_variance().to_pyarray(py),
+        "explained_variance_ratio_" => svd.explained_variance_ratio().into_pyarray(py),
+        "singular_values_" => svd.singular_values().to_pyarray(py),
+        "_n_features_out" => svd.n_components(),
+    )
+}
+
+#[pyfunction]
 fn fit_scaler(job: Job) -> PyResult<Model> {
     let settings = job.settings::<StandardScaler>()?;
     learn_anywhere(&job, |monitor| settings.monitor(monitor))
@@ -105,6 +125,7 @@ fn inverse_transform<'py>(
     let x = x.view();
     let restored = runner.run(py, |_| match &model.0 {
         AnyModel::Pca(step) => step.inverse_transform(x),
+        AnyModel::TruncatedSvd(step) => step.inverse_transform(x),
         AnyModel::Scaler(step) => step.inverse_transform(x),
         AnyModel::MinMax(step) => step.inverse_transform(x),
         AnyModel::OneHot(step) => step.inverse_transform(x),
@@ -114,9 +135,22 @@ fn inverse_transform<'py>(
     Ok(to_array(py, restored?))
 }
 
+#[pyfunction]
+fn sparse_inverse_transform<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Table<'py>,
+    runner: Runner<'py>,
+) -> PyResult<CsrArrays<'py>> {
+    let restore =
+        |scaler: &ScalerModel, z: View| SparseRows::of(&scaler.inverse_transform_to_matrix(z)?);
+    Ok(to_arrays(py, model.apply(py, &x, &runner, restore)?))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
         fit_pca, pca_attributes, pca_covariance, pca_reconstruction_errors, pca_log_likelihoods,
-        fit_scaler, scaler_attributes, inverse_transform,
+        fit_truncated_svd, truncated_svd_attributes, fit_scaler, scaler_attributes,
+        inverse_transform, sparse_inverse_transform,
     )
 }

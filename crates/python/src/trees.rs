@@ -13,6 +13,7 @@ use tuidao_core::memory;
 use crate::job::Job;
 use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
+use crate::sparse::{CsrArrays, to_arrays};
 use crate::table::{Table, View, rows_to_array, to_array};
 
 type Indices<'py> = Bound<'py, PyArray1<isize>>;
@@ -174,6 +175,18 @@ fn tree_shap_values<'py>(
     Ok(values.expect("the shape is the values' fitted").into_pyarray(py))
 }
 
+#[pyfunction]
+fn tree_sparse_shap_values<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Table,
+    runner: Runner,
+) -> PyResult<CsrArrays<'py>> {
+    let x = x.view();
+    let rows = typed!(either, model, |fitted| runner.run(py, |_| fitted.sparse_shap_values(x)))?;
+    Ok(to_arrays(py, rows))
+}
+
 /// The leaves of all rows, tree after tree.
 #[pyfunction]
 fn tree_leaves<'py>(
@@ -330,6 +343,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
         fit_tree_classifier, fit_tree_regressor, fit_forest_classifier, fit_forest_regressor,
         tree_attributes, forest_attributes, count_trees, tree_importances, tree_shap_values,
+        tree_sparse_shap_values,
         tree_leaves, tree_paths, forest_quantiles, forest_tree, tree_pruning_path, tree_drawing,
         tree_nodes, tree_values,
     )

@@ -9,7 +9,8 @@ from sklearn.utils.estimator_checks import (
 
 def excused(estimator):
     if type(estimator).__name__.startswith(("RandomForest", "KMeans", "MiniBatchKMeans")):
-        return {"check_sample_weight_equivalence_on_dense_data": "the fit draws rows at random"}
+        checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+        return dict.fromkeys(checks, "the fit draws rows at random")
     if type(estimator).__name__.endswith("Encoder"):
         return {"check_sample_weight_equivalence_on_dense_data": "rows of weight 0 are unknown"}
     return {}

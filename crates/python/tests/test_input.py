@@ -81,8 +81,8 @@ def test_a_failed_fit_keeps_the_earlier_one(case):
     expected = outputs(estimator.fit(frame, y), frame)
     with pytest.raises(ValueError, match="infinity at row 0, column 0"):
         estimator.fit(np.full((len(y), 2), np.inf), y[::-1])
-    with pytest.raises(TypeError, match="[Ss]parse"):
-        estimator.fit(sparse.csr_array(frame.to_numpy()), y)
+    with pytest.raises(ValueError, match="rows and columns"):
+        estimator.fit(sparse.coo_array(frame.to_numpy()[:, 0]), y)
     assert_array_equal(outputs(estimator, frame), expected)
     assert list(estimator.feature_names_in_) == list(frame.columns)
 

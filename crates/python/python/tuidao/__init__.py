@@ -26,11 +26,11 @@ from tuidao._kmeans import KMeans, MiniBatchKMeans, kmeans_plusplus
 from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, lasso_path
 from tuidao._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeCV
 from tuidao._load import load
-from tuidao._logistic import LogisticRegression
+from tuidao._logistic import LogisticRegression, LogisticRegressionCV
 from tuidao._preparing import MinMaxScaler, SimpleImputer
 from tuidao._summary import Summary
 from tuidao._target_encoder import TargetEncoder
-from tuidao._transformers import PCA, StandardScaler
+from tuidao._transformers import PCA, StandardScaler, TruncatedSVD
 from tuidao._trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tuidao._tuidao import __version__
 
@@ -51,6 +51,7 @@ __all__ = [
     "LassoCV",
     "LinearRegression",
     "LogisticRegression",
+    "LogisticRegressionCV",
     "MinMaxScaler",
     "MiniBatchKMeans",
     "OneHotEncoder",
@@ -62,6 +63,7 @@ __all__ = [
     "SimpleImputer",
     "StandardScaler",
     "TargetEncoder",
+    "TruncatedSVD",
     "Summary",
     "__version__",
     "calinski_harabasz_score",

@@ -18,7 +18,7 @@ from sklearn.utils.validation import column_or_1d
 from tuidao import _columns, _frames, _tuidao
 from tuidao._estimator import Estimator, numeric_targets, row_weights
 from tuidao._importing import import_model
-from tuidao._job import Floats, Job, Runner, Table
+from tuidao._job import Floats, Job, Runner, Sparse, Table
 from tuidao._parameters import method, python_only, unsupported
 from tuidao._tuidao import Model
 
@@ -182,12 +182,15 @@ class Booster(Estimator):
             self._adopt(self._fit_rounds(X, y, sample_weight, options))
         return self
 
-    def shap_values(self, X: ArrayLike) -> Floats:
+    def shap_values(self, X: ArrayLike, *, sparse_output: bool = False) -> Floats:
         """Exact path-dependent SHAP values, which add up to the raw score.
 
         The last axis has each feature and then the base value. With more than two classes there
         is an axis of classes before it.
+        With `sparse_output`, they are a CSR matrix, which has a row for each row and class in turn.
         """
+        if sparse_output:
+            return self._apply_sparse(_tuidao.boosting_sparse_shap, X)
         return _without_single_axis(self._apply(_tuidao.boosting_shap, X))
 
     def importances(self, importance_type: str = "gain") -> Floats:
@@ -306,6 +309,8 @@ class Booster(Estimator):
         table = super()._table(X)
         if not self._has_imported_categories or table.is_coded:
             return table
+        if isinstance(table.values, Sparse):
+            return Table(table.values, is_coded=True)
         is_array = not hasattr(X, "columns")
         return Table(
             _tuidao.read_imported(self._model, table, self._runner(), is_array), is_coded=True

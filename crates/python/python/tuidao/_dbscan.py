@@ -62,6 +62,7 @@ class DBSCAN(Clusterer):
     leaf_size: int = method(30)
 
     _kinds = ("dbscan",)
+    _takes_sparse = False
 
     def fit(self: D, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> D:
         """Cluster `X`; `y` is not used. A row adds its weight to the count of its neighbours."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from sklearn.utils.validation import check_array
 
-from tuidao import _cells, _frames, _tuidao
+from tuidao import _cells, _frames, _sparse, _tuidao
 from tuidao._estimator import E
 from tuidao._job import Declared, Job
 from tuidao._parameters import python_only, unsupported
@@ -23,6 +23,8 @@ class CategoryStep(Step):
     """A step that takes every column as a category."""
 
     categories_: list[NDArray[Any]]
+
+    _takes_sparse = False
 
     def _given(self, column: int) -> list[Any]:
         """The categories that the user lists for a column."""
@@ -85,13 +87,20 @@ class _Encoder(CategoryStep):
             warnings.warn(f"{why}, so it counts as infrequent", UserWarning, stacklevel=3)
         # As in scikit-learn, `handle_unknown` may be set after the fit.
         model = _tuidao.with_handle_unknown(model, self._treatment()) or model
+        if self._is_sparse():
+            return _sparse.to_scipy(model.sparse_outputs(table, runner)).astype(
+                self.dtype, copy=False
+            )
         return self._as_dtype(model.outputs(table, runner))
+
+    def _is_sparse(self) -> bool:
+        return False
 
     def fit_transform(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> NDArray[Any]:
         """Fit on `X`, and encode it."""
-        if sample_weight is not None:
+        if sample_weight is not None or self._is_sparse():
             return self.fit(X, y, sample_weight).transform(X)
         return self._as_dtype(self._learn(X, None, transforms=True))
 
@@ -197,6 +206,8 @@ class OneHotEncoder(_Encoder):
     ----------
     drop
         None, "first" or "if_binary": which category of a feature gets no column.
+    sparse_output
+        Whether the result is a CSR matrix. A column with over 10,000 categories needs it.
     handle_unknown
         What an unknown category gives: "error"; "ignore", all zeros; "infrequent_if_exist", the
         column of the infrequent ones or else zeros; "warn", the same with a warning; or "auto",
@@ -212,7 +223,7 @@ class OneHotEncoder(_Encoder):
 
     categories: Any = unsupported("auto")
     drop: str | None = None
-    sparse_output: bool = unsupported(False)
+    sparse_output: bool = False
     dtype: DTypeLike = python_only(np.float64)
     handle_unknown: str = "error"
     min_frequency: float | None = None
@@ -233,6 +244,9 @@ class OneHotEncoder(_Encoder):
             return f"{names[j]}_{value!s}"
 
         return np.array([name(*source) for source in _tuidao.one_hot_sources(self._model)], object)
+
+    def _is_sparse(self) -> bool:
+        return self.sparse_output
 
     def _fit_encoder(self, job: Job) -> _Fitted:
         return _tuidao.fit_one_hot(job)

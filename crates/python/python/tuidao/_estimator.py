@@ -21,9 +21,9 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from tuidao import _columns, _frames, _parameters, _tuidao
+from tuidao import _columns, _frames, _parameters, _sparse, _tuidao
 from tuidao._frames import Input
-from tuidao._job import Declared, Floats, Job, Label, Runner, Table
+from tuidao._job import Declared, Floats, Frame, Job, Label, Runner, Sparse, Table
 from tuidao._tuidao import Model
 
 E = TypeVar("E", bound="Estimator")
@@ -66,6 +66,7 @@ class Estimator(BaseEstimator):
     _rust_only: ClassVar[tuple[str, ...]] = ()
     # Whether NaN is a missing value.
     _takes_gaps: ClassVar[bool] = False
+    _takes_sparse: ClassVar[bool] = True
 
     # What only a loaded estimator has, until it is fitted again: how the command read its table,
     # and whether it hands codes to the next step of a pipeline, or gets them from the one before.
@@ -148,6 +149,8 @@ class Estimator(BaseEstimator):
         groups = extra.pop("row_groups", None)
         params = _parameters.checked(self) | extra
         values, column_labels, schema = _frames.read(X, declared=self._declared())
+        if isinstance(values, Sparse) and not self._takes_sparse:
+            raise TypeError(f"{type(self).__name__} takes no sparse X; give X.toarray()")
         y, labels = self._target(y)
         check_consistent_length(range(len(values)), y)
         _columns.note(self, column_labels, values.shape[1])
@@ -215,11 +218,11 @@ class Estimator(BaseEstimator):
         values, labels, schema = _frames.read(X, may_be_empty=True)
         if values.shape == (0, 0):
             return Table(np.empty((0, self.n_features_in_)))
-        if self._layout is not None and schema is None:
+        if self._layout is not None and schema is None and not isinstance(values, Sparse):
             table = Table(values, _columns.names_of(labels))
             return Table(_tuidao.read_by_layout(self._layout, table, self._runner()), is_coded=True)
         _columns.check(self, X, labels, values.shape[1])
-        if self._takes_codes and not isinstance(values, np.ndarray):
+        if self._takes_codes and isinstance(values, Frame):
             values = np.asarray(X, dtype=np.float64)
         return Table(values, is_coded=schema is not None or self._takes_codes)
 
@@ -227,13 +230,17 @@ class Estimator(BaseEstimator):
         """Rows as the numbers and codes that the model sees."""
         table, schema = self._table(X), self._model.schema
         values = table.values
-        if not (isinstance(values, np.ndarray) and (table.is_coded or schema.is_plain)):
+        if isinstance(values, Frame) or not (table.is_coded or schema.is_plain):
             values = _tuidao.read_by_schema(schema, table, self._runner())
         return Input(values, self._column_labels, schema)
 
     def _apply(self, function: Callable[..., Any], X: Any, *more: Any) -> Any:
         """Call a native `function(model, table, runner, *more)` on the rows `X`."""
         return function(self._fitted(), self._table(X), self._runner(), *more)
+
+    def _apply_sparse(self, function: Callable[..., Any], X: Any) -> Any:
+        """The same for a function that gives sparse rows."""
+        return _sparse.to_scipy(self._apply(function, X), X)
 
     def _runner(self) -> Runner:
         if not (self.n_jobs is None or isinstance(self.n_jobs, int | np.integer)):
@@ -246,6 +253,7 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self._takes_gaps
+        tags.input_tags.sparse = self._takes_sparse
         return tags
 
 

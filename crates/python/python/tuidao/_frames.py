@@ -1,15 +1,16 @@
-"""Any input as an array of floats or a `Frame` of its own columns. Rust reads the values."""
+"""Any input as floats, dense or `Sparse`, or as a `Frame` of its columns. Rust reads them."""
 
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
-from tuidao import _cells
+from tuidao import _cells, _sparse
 from tuidao._columns import names_of
-from tuidao._job import Declared, Frame, Part, Table
+from tuidao._job import FEATURES, Declared, Frame, Part, Sparse, Table
 from tuidao._tuidao import ArrowTable, Schema
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -19,7 +20,7 @@ _MAX_EXACT_INTEGER = 2**53
 class Input(NamedTuple):
     """Rows and the labels of their columns. With a `schema`, they are already its numbers."""
 
-    values: NDArray[Any] | Frame
+    values: NDArray[Any] | Frame | Sparse
     labels: list[Any] | None = None
     schema: Schema | None = None
 
@@ -36,7 +37,10 @@ def read(X: Any, *, declared: Declared = None, may_be_empty: bool = False) -> In
         return Input(X)
     if isinstance(X, Input):
         return X
-    if is_pandas(X):
+    values: NDArray[Any] | Frame | Sparse
+    if issparse(X):
+        values, labels = _sparse.from_scipy(X), None
+    elif is_pandas(X):
         values, labels = _from_pandas(X, declared), X.columns.tolist()
     elif hasattr(X, "__arrow_c_stream__") and not hasattr(X, "dtype"):
         table = _from_arrow(X)
@@ -59,6 +63,11 @@ def table_of(X: Any) -> Table:
     """Rows that belong to no estimator."""
     values, labels, _ = read(X)
     return Table(values, names_of(labels))
+
+
+def scores_table(X: Any) -> Table:
+    """The outputs of a step, to be turned back into its input."""
+    return Table(_sparse.from_scipy(X) if issparse(X) else check_array(X, **FEATURES))
 
 
 def is_pandas(X: Any) -> bool:

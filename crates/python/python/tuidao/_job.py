@@ -65,13 +65,35 @@ class Frame:
     labels: list[Any] | None = None
     declared: Declared = None
 
+    is_sparse = False
+
     def __len__(self) -> int:
         return self.shape[0]
 
 
 @dataclass
+class Sparse(_Aligned):
+    """The arrays of a CSR matrix or, unless it is `by_rows`, of a CSC one. Rust checks them."""
+
+    shape: tuple[int, ...]
+    by_rows: bool
+    indptr: NDArray[np.int64]
+    indices: NDArray[np.int32 | np.int64]
+    data: NDArray[np.float32 | np.float64]
+
+    is_sparse = True
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def nbytes(self) -> int:
+        return self.indptr.nbytes + self.indices.nbytes + self.data.nbytes
+
+
+@dataclass
 class Table(_Aligned):
-    """A 2-D array of f32 or f64, or a `Frame`."""
+    """A 2-D array of f32 or f64, a `Frame` or `Sparse`."""
 
     values: Any
     # For a fit: the names to store, further categories, and the schema by which an array is coded.

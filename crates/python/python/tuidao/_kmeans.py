@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from tuidao import _parameters, _tuidao
+from tuidao import _parameters, _sparse, _tuidao
 from tuidao._clustering import Clusterer
 from tuidao._estimator import row_weights
-from tuidao._job import Floats, Job
+from tuidao._job import Floats, Job, Sparse
 from tuidao._parameters import method
 from tuidao._tuidao import Model
 
@@ -178,6 +178,8 @@ def kmeans_plusplus(
     job = settings._job(X, None, sample_weight)
     rows = np.array(_tuidao.kmeans_seed_rows(job), dtype=np.intp)
     values = job.x.values
+    if isinstance(values, Sparse):
+        return _sparse.as_scipy(values)[rows].toarray(), rows
     if not isinstance(values, np.ndarray):
         schema = _tuidao.infer_schema(_tuidao.summarise_frame(job.x, job.runner))
         values = _tuidao.read_by_schema(schema, job.x, job.runner)

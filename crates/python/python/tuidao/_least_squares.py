@@ -154,7 +154,7 @@ class Ridge(LinearRegressor):
 
 
 @dataclass(repr=False, eq=False)
-class RidgeCV(PenaltySearch):
+class RidgeCV(PenaltySearch, LinearRegressor):
     """Ridge regression with `alpha` chosen by cross-validation.
 
     Parameters

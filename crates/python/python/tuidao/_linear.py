@@ -1,4 +1,4 @@
-"""What the linear regressions share."""
+"""What the linear models share."""
 
 import numbers
 from typing import Any, ClassVar
@@ -10,7 +10,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from tuidao import _tuidao
-from tuidao._estimator import E, Regressor
+from tuidao._estimator import E, Estimator, Regressor
 from tuidao._job import Job, Label
 from tuidao._tuidao import Model
 
@@ -36,8 +36,8 @@ class LinearRegressor(Regressor):
         return {attribute: fields[field] for attribute, field in names.items()}
 
 
-class PenaltySearch(LinearRegressor):
-    """A regression that chooses its penalty on the folds of its parameter `cv`."""
+class PenaltySearch(Estimator):
+    """An estimator that chooses its penalty on the folds of its parameter `cv`."""
 
     cv: Any
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from tuidao import _tuidao
 from tuidao._classifier import Classifier
 from tuidao._job import Floats, Job
+from tuidao._linear import PenaltySearch, as_list
 from tuidao._parameters import method, python_only, unsupported
 from tuidao._summary import Summary, WeightType, summarise
 from tuidao._tuidao import Model
@@ -26,10 +27,31 @@ _PENALTIES: dict[str | None, dict[str, float]] = {
     "l2": {"l1_ratio": 0.0},
     None: {"C": np.inf},
 }
+# Rust's metric for each of scikit-learn's scorers.
+_SCORINGS = {None: "log_loss", "warn": "log_loss", "neg_log_loss": "log_loss"} | {
+    name: name for name in ("accuracy", "balanced_accuracy", "roc_auc")
+}
+
+
+class _Logistic(Classifier):
+    solver: str
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The log odds of the second class or, with more than two, a score for each."""
+        scores = self._apply(_tuidao.logistic_scores, X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _settings(self) -> dict[str, Any]:
+        if not isinstance(self.solver, str) or self.solver not in _SOLVERS:
+            raise ValueError(f"solver must be one of {tuple(_SOLVERS)}, but is {self.solver!r}")
+        return super()._settings() | {"solver": _SOLVERS[self.solver]}
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        return _tuidao.logistic_attributes(model)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class LogisticRegression(Classifier):
+class LogisticRegression(_Logistic):
     """Logistic regression, binary or multinomial.
 
     Parameters
@@ -85,11 +107,6 @@ class LogisticRegression(Classifier):
 
     _kinds = ("logistic-regression",)
 
-    def decision_function(self, X: ArrayLike) -> Floats:
-        """The log odds of the second class or, with more than two, a score for each."""
-        scores = self._apply(_tuidao.logistic_scores, X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
     def summary(
         self,
         X: ArrayLike,
@@ -109,9 +126,7 @@ class LogisticRegression(Classifier):
         return summarise(self, native, X, y, sample_weight, confidence, weight_type)
 
     def _settings(self) -> dict[str, Any]:
-        if not isinstance(self.solver, str) or self.solver not in _SOLVERS:
-            raise ValueError(f"solver must be one of {tuple(_SOLVERS)}, but is {self.solver!r}")
-        settings = super()._settings() | {"solver": _SOLVERS[self.solver], "C": self._c()}
+        settings = super()._settings() | {"C": self._c()}
         if self.l1_ratio is None:
             settings["l1_ratio"] = 0.0
         for name, value in _PENALTIES[self.penalty].items():
@@ -135,5 +150,90 @@ class LogisticRegression(Classifier):
         goes_on = self.warm_start and self.max_iter is not None
         return _tuidao.fit_logistic(job, getattr(self, "_model", None) if goes_on else None)
 
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LogisticRegressionCV(PenaltySearch, _Logistic):
+    """Logistic regression with `C`, and optionally the L1 share, chosen by cross-validation.
+
+    Parameters
+    ----------
+    Cs
+        The candidates, or how many to space evenly in logarithm from 1e-4 to 1e4. By default there
+        are 10, and they go on while the best is at an end and the loss still falls.
+    l1_ratios
+        The candidates for the L1 share; by default only 0.
+    penalty
+        The older way to say that: "l1", "l2", or "elasticnet" to follow `l1_ratios`.
+    cv
+        A number of stratified folds (5 for `None`), a splitter or a list of splits.
+    scoring
+        "neg_log_loss" (the default), "accuracy", "balanced_accuracy" or "roc_auc". `score` is the
+        accuracy in any case.
+
+    The others are those of `LogisticRegression`.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_
+        Those of a fit of all rows with the best candidate.
+    C_, l1_ratio_, Cs_, l1_ratios_
+    scores_
+        The held-out scores by fold, L1 share and C; NaN where a share did not try a C.
+    """
+
+    Cs: int | ArrayLike | None = None
+    l1_ratios: ArrayLike | None = None
+    penalty: str = method("deprecated", "elasticnet", "l1", "l2")
+    cv: Any = None
+    scoring: str | None = None
+    fit_intercept: bool = True
+    standardize: bool = False
+    class_weight: dict[Any, float] | str | None = None
+    solver: str = "auto"
+    tol: float = 1e-8
+    max_iter: int | None = None
+    dual: bool = method(False)
+    random_state: Any = method(None)
+    intercept_scaling: float = 1.0
+    refit: bool = unsupported(True)
+    use_legacy_attributes: bool | str = unsupported(False, "warn")
+
+    def _settings(self) -> dict[str, Any]:
+        if not isinstance(self.scoring, str | None) or self.scoring not in _SCORINGS:
+            raise ValueError(
+                "scoring must be neg_log_loss, accuracy, balanced_accuracy or roc_auc, "
+                f"but is {self.scoring!r}"
+            )
+        implied = _PENALTIES[self.penalty].get("l1_ratio")
+        is_unset = self.l1_ratios is None or isinstance(self.l1_ratios, str)
+        ratios = [implied or 0.0] if is_unset else as_list(self.l1_ratios)
+        if implied is not None and ratios != [implied]:
+            raise ValueError(f"penalty={self.penalty!r} contradicts l1_ratios={self.l1_ratios}")
+        cs = int(self.Cs) if isinstance(self.Cs, numbers.Integral) else as_list(self.Cs)
+        chosen = {"Cs": cs, "l1_ratios": ratios, "scoring": _SCORINGS[self.scoring]}
+        return super()._settings() | chosen
+
+    @classmethod
+    def _parameters_from(cls, settings: dict[str, Any], model: Model) -> dict[str, Any]:
+        ratios, scoring = settings["l1_ratios"], settings["scoring"]
+        return super()._parameters_from(settings, model) | {
+            "l1_ratios": None if ratios == [0.0] else ratios,
+            "scoring": None if scoring == "log_loss" else scoring,
+        }
+
+    def _solve(self, job: Job) -> Model:
+        return _tuidao.fit_logistic_cv(job)
+
     def _attributes(self, model: Model) -> dict[str, Any]:
-        return _tuidao.logistic_attributes(model)
+        search = _tuidao.logistic_search(model)
+        cs, at_c = np.unique(search["cs"], return_inverse=True)
+        ratios = list(dict.fromkeys(search["l1_ratios"]))
+        scores = np.full((search["scores"].shape[1], len(ratios), len(cs)), np.nan)
+        scores[:, [ratios.index(ratio) for ratio in search["l1_ratios"]], at_c] = search["scores"].T
+        return super()._attributes(model) | {
+            "C_": search["cs"][search["best"]].item(),
+            "l1_ratio_": search["l1_ratios"][search["best"]].item(),
+            "Cs_": cs,
+            "l1_ratios_": np.array(ratios),
+            "scores_": scores,
+        }

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array
 
 from tuidao import _cells, _tuidao
 from tuidao._estimator import E, Estimator
-from tuidao._job import FEATURES, Declared, Floats, Frame, Job, Table
+from tuidao._frames import scores_table
+from tuidao._job import Declared, Floats, Frame, Job
 from tuidao._parameters import method, python_only
 from tuidao._tuidao import Model
 
@@ -31,8 +32,7 @@ class Step(OneToOneFeatureMixin, TransformerMixin, Estimator):
         return self._apply(Model.outputs, X)
 
     def _restore(self, X: ArrayLike) -> Floats:
-        model = self._fitted()
-        return _tuidao.inverse_transform(model, Table(check_array(X, **FEATURES)), self._runner())
+        return _tuidao.inverse_transform(self._fitted(), scores_table(X), self._runner())
 
 
 @dataclass(repr=False, eq=False)
@@ -57,6 +57,7 @@ class MinMaxScaler(Step):
     copy: bool = method(True)
 
     _kinds = ("min-max-scaler",)
+    _takes_sparse = False
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """Scaled rows back in their own units."""
@@ -108,7 +109,9 @@ class SimpleImputer(Step):
     _dropped = range(0)
 
     def transform(self, X: ArrayLike) -> NDArray[Any]:
-        """The rows with their gaps filled."""
+        """The rows with their gaps filled. Sparse rows stay sparse."""
+        if issparse(X):
+            return self._apply_sparse(Model.sparse_outputs, X)
         table, runner = self._table(X), self._runner()
         outputs = self._model.outputs(table, runner)
         if self.statistics_.dtype != object or self._gives_codes:

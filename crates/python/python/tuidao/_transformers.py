@@ -1,15 +1,16 @@
-"""PCA and the standard scaler."""
+"""PCA, the truncated SVD and the standard scaler."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_array
 
-from tuidao import _tuidao
+from tuidao import _sparse, _tuidao
 from tuidao._estimator import E, Estimator
-from tuidao._job import FEATURES, Floats, Job, Table
+from tuidao._frames import scores_table
+from tuidao._job import Floats, Job
 from tuidao._parameters import method
 from tuidao._tuidao import Model
 
@@ -25,8 +26,7 @@ class _Transformer(TransformerMixin, Estimator):
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """The rows that have the coordinates `X`, in the units of the fit."""
-        model = self._fitted()
-        return _tuidao.inverse_transform(model, Table(check_array(X, **FEATURES)), self._runner())
+        return _tuidao.inverse_transform(self._fitted(), scores_table(X), self._runner())
 
 
 @dataclass(repr=False, eq=False)
@@ -105,6 +105,41 @@ class PCA(ClassNamePrefixFeaturesOutMixin, _Transformer):
         return attributes | {"_n_features_out": attributes["n_components_"]}
 
 
+@dataclass(repr=False, eq=False)
+class TruncatedSVD(ClassNamePrefixFeaturesOutMixin, _Transformer):
+    """The leading singular vectors: PCA without the centring, or latent semantic analysis.
+
+    They are exact whatever the `algorithm`, and so need no seed.
+
+    Parameters
+    ----------
+    n_components
+        How many to keep.
+
+    Attributes
+    ----------
+    components_, explained_variance_, explained_variance_ratio_, singular_values_
+        As in scikit-learn.
+    """
+
+    n_components: int = 2
+    _: KW_ONLY
+    algorithm: str = method("randomized", "arpack")
+    n_iter: int = method(5)
+    n_oversamples: int = method(10)
+    power_iteration_normalizer: str = method("auto", "QR", "LU", "none")
+    random_state: Any = method(None)
+    tol: float = method(0.0)
+
+    _kinds = ("truncated-svd",)
+
+    def _solve(self, job: Job) -> Model:
+        return _tuidao.fit_truncated_svd(job)
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        return _tuidao.truncated_svd_attributes(model)
+
+
 @dataclass(repr=False, eq=False, kw_only=True)
 class StandardScaler(OneToOneFeatureMixin, _Transformer):
     """Gives each feature mean 0 and variance 1. A constant feature is only centred, and NaN stays.
@@ -112,7 +147,8 @@ class StandardScaler(OneToOneFeatureMixin, _Transformer):
     Parameters
     ----------
     with_mean, with_std
-        Whether to subtract the mean, and whether to divide by the standard deviation.
+        Whether to subtract the mean, and whether to divide by the standard deviation. Sparse
+        rows need ``with_mean=False``, and stay sparse.
 
     Attributes
     ----------
@@ -125,6 +161,29 @@ class StandardScaler(OneToOneFeatureMixin, _Transformer):
 
     _kinds = ("standard-scaler",)
     _takes_gaps = True
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """The scaled rows."""
+        if self._stays_sparse(X):
+            return self._apply_sparse(Model.sparse_outputs, X)
+        return super().transform(X)
+
+    def inverse_transform(self, X: ArrayLike) -> Floats:
+        """The rows in the units of the fit."""
+        if not self._stays_sparse(X):
+            return super().inverse_transform(X)
+        arrays = _tuidao.sparse_inverse_transform(self._fitted(), scores_table(X), self._runner())
+        return _sparse.to_scipy(arrays, X)
+
+    def _stays_sparse(self, X: ArrayLike) -> bool:
+        if issparse(X) and self.with_mean:
+            raise ValueError("centring would make a sparse X dense; give with_mean=False")
+        return issparse(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = not self.with_mean
+        return tags
 
     def _solve(self, job: Job) -> Model:
         return _tuidao.fit_scaler(job)

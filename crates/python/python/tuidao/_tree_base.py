@@ -42,12 +42,15 @@ class TreeBase(Estimator):
         """Each feature's share of the fall in impurity."""
         return _tuidao.tree_importances(self._fitted(), self._runner())
 
-    def shap_values(self, X: ArrayLike) -> Floats:
+    def shap_values(self, X: ArrayLike, *, sparse_output: bool = False) -> Floats:
         """Exact path-dependent SHAP values; the last column is the base value.
 
         A regressor gives (rows, features + 1), and each row adds up to `predict`. A classifier
         gives (rows, classes, features + 1), which adds up to `predict_proba`.
+        With `sparse_output`, they are a CSR matrix, which has a row for each row and class in turn.
         """
+        if sparse_output:
+            return self._apply_sparse(_tuidao.tree_sparse_shap_values, X)
         values = self._apply(_tuidao.tree_shap_values, X)
         return values[:, 0] if values.shape[1] == 1 else values
 

@@ -11,13 +11,14 @@ import dask.dataframe as dd
 import numpy as np
 from dask.delayed import Delayed
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted
 
 from tuidao import _columns
 from tuidao._estimator import E, Estimator
 from tuidao._frames import Input
 from tuidao._tuidao import Model
-from tuidao.dask._blocks import Data, columns_of, is_lazy, row_partitions
+from tuidao.dask._blocks import Data, columns_of, is_lazy, n_rows_of, row_partitions
 from tuidao.dask._cluster import in_partition, shared, task, task_runner
 from tuidao.dask._partitions import Partitions
 
@@ -102,12 +103,17 @@ def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         # A row of zeros shows wrong options at once, and gives the form of the result.
         labels, width = columns_of(X)
         row: Any = np.zeros((1, width))
-        if name != "inverse_transform":
+        if issparse(X._meta):
+            row = type(X._meta)((1, width))
+        elif name != "inverse_transform":
             schema = self._fitted().schema
             if self._layout is None:
                 _columns.check(self, X._meta, labels, width)
             row = Input(np.zeros((1, self.n_features_in_)), self._column_labels, schema)
-        empty = method(self, row, *args, **options)[:0]
+        example = method(self, row, *args, **options)
+        if example.shape[0] != 1:
+            raise ValueError("sparse SHAP values of several classes need rows that are in memory")
+        empty = example[:0]
         model, call = self._broadcast(), shared(_Call(name, args, options))
         parts, lengths = row_partitions(X)
         results = [
@@ -126,7 +132,7 @@ def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _outputs(model: Estimator, call: _Call, number: int, X: Any, empty: ArrayLike) -> ArrayLike:
-    if len(X) == 0:
+    if n_rows_of(X) == 0:
         return empty
     with in_partition(number):
         return getattr(on_worker(model), call.name)(X, *call.args, **call.options)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from dask.delayed import Delayed
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from tuidao.dask._cluster import compute, shared, task
 
@@ -49,8 +50,17 @@ def row_partitions(collection: Collection) -> tuple[list[Delayed], list[float]]:
     if not isinstance(collection, da.Array):
         return blocks, [math.nan] * len(blocks)
     grid = blocks.reshape(collection.numblocks[0], -1)
-    parts = [row[0] if len(row) == 1 else task("columns", np.hstack, list(row)) for row in grid]
+    parts = [row[0] if len(row) == 1 else task("columns", _beside, list(row)) for row in grid]
     return parts, list(collection.chunks[0])
+
+
+def _beside(blocks: list[Any]) -> Any:
+    return sparse.hstack(blocks, format="csr") if sparse.issparse(blocks[0]) else np.hstack(blocks)
+
+
+def n_rows_of(part: Any) -> int:
+    """The length of a partition, which a sparse one does not give to `len`."""
+    return part.shape[0] if sparse.issparse(part) else len(part)
 
 
 def columns_of(X: Collection) -> tuple[list[Any] | None, int]:
@@ -75,7 +85,7 @@ def aligned(X: Collection, y: Data | None, sample_weight: Data | None) -> list[L
             raise ValueError(f"{name} must have one or two axes, but has {value.ndim}")
     cut = {name: row_partitions(value) for name, value in given.items() if is_lazy(value)}
     pairs = [pair for both in cut.values() for pair in zip(*both, strict=True)]
-    unknown = [task("length", len, part) for part, length in pairs if math.isnan(length)]
+    unknown = [task("length", n_rows_of, part) for part, length in pairs if math.isnan(length)]
     measured = iter(compute(unknown))
     starts = {
         name: [

@@ -11,6 +11,7 @@ from typing import Any
 import dask.array as da
 import dask.dataframe as dd
 import pandas as pd
+from scipy.sparse import csr_array, issparse
 
 import tuidao
 from tuidao import _columns, _frames, _tuidao
@@ -79,6 +80,8 @@ def _lazy(X: Any) -> Any:
         return X
     if isinstance(X, pd.DataFrame):
         return dd.from_pandas(X, npartitions=1, sort=False)
+    if issparse(X):
+        return da.from_array(csr_array(X), chunks=-1, asarray=False)
     return da.from_array(_frames.as_array(X), chunks=-1)
 
 

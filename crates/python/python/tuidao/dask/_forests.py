@@ -12,9 +12,11 @@ from typing import Any, cast
 
 import distributed
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
 import tuidao
-from tuidao._job import Job
+from tuidao import _sparse
+from tuidao._job import Job, Sparse
 from tuidao._tuidao import Model
 from tuidao.dask._cluster import client, shared, task, task_runner
 from tuidao.dask._partitions import Partition, Partitions
@@ -77,6 +79,9 @@ def _gathered(partitions: list[Partition]) -> Job:
     """One job of all rows."""
 
     def joined(arrays: list[Any]) -> Any:
+        if any(isinstance(array, Sparse) for array in arrays):
+            parts = [_sparse.as_scipy(a) if isinstance(a, Sparse) else csr_array(a) for a in arrays]
+            return _sparse.from_scipy(vstack(parts, format="csr"))
         return None if arrays[0] is None else np.concatenate(arrays)
 
     return replace(

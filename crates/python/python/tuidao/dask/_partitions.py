@@ -11,6 +11,7 @@ import distributed
 import numpy as np
 from dask.delayed import Delayed
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import column_or_1d
@@ -18,7 +19,7 @@ from sklearn.utils.validation import column_or_1d
 from tuidao import _frames, _tuidao
 from tuidao._estimator import Estimator, numeric_targets, row_weights
 from tuidao._frames import Input
-from tuidao._job import Floats, Job, Runner, Table
+from tuidao._job import Floats, Frame, Job, Runner, Table
 from tuidao._tuidao import Schema
 from tuidao.dask._blocks import Collection, Data, LazyPartition, aligned, columns_of
 from tuidao.dask._cluster import (
@@ -194,7 +195,7 @@ class _Reader:
         values, x = _frames.read(X).values, self.template.x
         if values.shape[1] != x.values.shape[1]:
             raise ValueError(f"X has {values.shape[1]} columns, but {x.values.shape[1]} are needed")
-        if isinstance(values, np.ndarray) and (x.schema is None or x.schema.is_plain):
+        if not isinstance(values, Frame) and (x.schema is None or x.schema.is_plain):
             return values
         schema = x.schema or _tuidao.infer_schema(_summary(0, np.zeros((1, values.shape[1])), 1))
         return _tuidao.read_by_schema(schema, Table(values), runner)
@@ -245,7 +246,7 @@ def _class_indices(
 def _schema(X: Collection, blocks: list[LazyPartition], n_jobs: int | None) -> Schema | None:
     """The columns of all partitions. Text and categoricals cost a pass, to find their levels."""
     meta: Any = X._meta_nonempty if isinstance(X, dd.DataFrame) else X._meta
-    if isinstance(meta, np.ndarray) and meta.dtype.kind in "biuf":
+    if issparse(meta) or (isinstance(meta, np.ndarray) and meta.dtype.kind in "biuf"):
         return None
     if isinstance(X, dd.DataFrame) and all(dtype.kind in "biufMm" for dtype in meta.dtypes):
         return _tuidao.infer_schema(_summary(0, meta, 1))
