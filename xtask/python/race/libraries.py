@@ -19,6 +19,7 @@ XGBOOST = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
 
 LIBRARIES = {
     "sklearn": Library("scikit-learn"),
+    "liblinear": Library("scikit-learn"),
     # Release 2026.2 builds on parts of scikit-learn that 1.10 removed, and imports `packaging`
     # without declaring it.
     "onedal": Library(
@@ -33,6 +34,8 @@ LIBRARIES = {
     "faiss": Library("faiss-cpu"),
     "ydf": Library("ydf"),
     "skglm": Library("skglm"),
+    "celer": Library("celer"),
+    "glum": Library("glum"),
     "adelie": Library("adelie", environment="adelie", extras=("numpy<2",)),
     "dbscan": Library("dbscan"),
     "pandas": Library("pandas"),

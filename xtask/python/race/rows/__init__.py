@@ -3,7 +3,18 @@
 Peers import their library inside their function: the files must load where only NumPy exists.
 """
 
-from race.rows import accuracy, boosting, clustering, frames, linear, pca, scaling, tables, trees
+from race.rows import (
+    accuracy,
+    boosting,
+    clustering,
+    frames,
+    linear,
+    pca,
+    scaling,
+    sparse,
+    tables,
+    trees,
+)
 
-FAMILIES = (linear, trees, boosting, accuracy, clustering, pca, tables, frames, scaling)
+FAMILIES = (linear, trees, boosting, accuracy, clustering, pca, sparse, tables, frames, scaling)
 ROWS = {row.name: row for family in FAMILIES for row in family.ROWS}
