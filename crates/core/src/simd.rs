@@ -125,6 +125,12 @@ pub fn exp_of_negative(x: f64) -> f64 {
     if x < -707.0 { 0.0 } else { series * two_to_k }
 }
 
+/// eˣ in the same way. Results above 10³⁰⁷ are infinite.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    if x > 709.0 { f64::INFINITY } else { exp_of_negative(x) }
+}
+
 /// ln(1 + x) for 0 ≤ x ≤ 1, to a few units in the last place, with no branch or call.
 ///
 /// ln u = 2 atanh s = 2(s + s³/3 + …) for s = (u − 1)/(u + 1). Halving u = 1 + x when it is above
@@ -151,7 +157,7 @@ mod tests {
         fn dot_is_the_plain_sum(pairs in prop::collection::vec((-99..99, -99..99), 0..100)) {
             let (a, b): (Vec<_>, Vec<_>) =
                 pairs.iter().map(|&(a, b)| (f64::from(a), f64::from(b))).unzip();
-            prop_assert_eq!(dot(&a, &b), f64::from(pairs.iter().map(|(a, b)| a * b).sum::<i32>()));
+            prop_assert_eq!(dot(&a, &b), f64::from(pairs.iter().map(|&(a, b): &(i32, i32)| a * b).sum::<i32>()));
         }
 
         #[test]

@@ -267,7 +267,7 @@ mod tests {
 
         #[test]
         fn edges_rise_and_keep_to_the_limit(values in prop::collection::vec(-40..40, 1..200), n_bins in 2..60usize) {
-            let counts = counts(&values.iter().map(|value| value * value / 40).collect::<Vec<_>>());
+            let counts = counts(&values.iter().map(|&value: &i32| value * value / 40).collect::<Vec<_>>());
             let edges = counts.edges(n_bins);
             prop_assert!(edges.is_sorted_by(|a, b| a < b) && edges.len() <= n_bins);
             prop_assert!(counts.0.len() > n_bins || edges.len() == counts.0.len());
