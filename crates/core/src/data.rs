@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::matrix::{AsMatrix, Matrix};
-use crate::split::{Grouping, KFold, Split, select};
+use crate::split::{Grouping, KFold, Split, select, select_rows};
 use crate::{Error, Result, Weights, check};
 
 /// Features and targets, with the rows' weights, offsets and grouping.
@@ -27,6 +27,10 @@ pub struct TrainingData<'a, Y> {
     weights: Weights<'a>,
     offsets: Option<Cow<'a, [f64]>>,
     grouping: Cow<'a, Grouping>,
+}
+
+pub(crate) fn no_offsets() -> Error {
+    Error::input("this model takes no offsets")
 }
 
 /// A `Cow` that does not need `Y: Clone`.
@@ -53,12 +57,22 @@ impl<'a, Y> TrainingData<'a, Y> {
         Ok(Self { weights: Weights::new(weights.into(), self.n_rows())?, ..self })
     }
 
-    /// Gives each row a known part of its raw score. A model that cannot use them refuses them.
+    /// Gives each row a known part of its raw score, such as the logarithm of its exposure. Logistic,
+    /// Poisson, gamma and Tweedie regression and boosting take them, and other models refuse them.
     ///
     /// Fails unless each row has a finite one.
     pub fn with_offsets(self, offsets: &'a [f64]) -> Result<Self> {
-        check::one_per_row("offsets", offsets.len(), self.n_rows())?;
-        check::finite("offsets", offsets)?;
+        self.with_offset_rows(offsets, 1)
+    }
+
+    /// The same for a model of several scores: `width` offsets for one row after another.
+    pub fn with_offset_rows(self, offsets: &'a [f64], width: usize) -> Result<Self> {
+        check::at_least("the offsets of a row", width, 1)?;
+        if offsets.len() != self.n_rows().saturating_mul(width) {
+            check::one_per_row("offset", offsets.len() / width, self.n_rows())?;
+            return Err(Error::input(format!("offset has not {width} values for each row")));
+        }
+        check::finite("offset", offsets).map_err(|error| error.map_row(|at| at / width))?;
         Ok(Self { offsets: Some(offsets.into()), ..self })
     }
 
@@ -114,7 +128,7 @@ impl<'a, Y> TrainingData<'a, Y> {
     /// Features, targets and weights, for a model that takes no offsets. Fails if there are some.
     pub fn without_offsets(&self) -> Result<(&Matrix<'a>, &[Y], &Weights<'a>)> {
         if self.offsets.is_some() {
-            return Err(Error::input("this model takes no offsets"));
+            return Err(no_offsets());
         }
         Ok((&self.x, self.y(), &self.weights))
     }
@@ -147,7 +161,7 @@ impl<'a, Y> TrainingData<'a, Y> {
             x,
             y: Targets::Owned(select(self.y(), rows)),
             weights: self.weights.select(rows)?,
-            offsets: self.offsets().map(|offsets| select(offsets, rows).into()),
+            offsets: self.offsets().map(|offsets| select_rows(offsets, self.n_rows(), rows).into()),
             grouping: Cow::Owned(self.grouping.select(rows)),
         })
     }

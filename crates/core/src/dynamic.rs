@@ -11,6 +11,7 @@
 
 use crate::fit::Fit;
 use crate::label::{Class, Classes};
+use crate::loss::Link;
 use crate::matrix::{Matrix, Missing, Schema, SparseVector};
 use crate::model::{Classifier, Evaluate, Regressor};
 use crate::{Result, TrainingData};
@@ -20,6 +21,7 @@ use crate::{Result, TrainingData};
 pub trait DynEvaluate: Send + Sync {
     fn dyn_missing(&self) -> Missing;
     fn dyn_takes_any_code(&self) -> bool;
+    fn dyn_offset_link(&self) -> Option<Link>;
     fn dyn_schema(&self) -> &Schema;
     fn dyn_n_outputs(&self) -> usize;
     fn dyn_evaluate_row(&self, row: &[f64], out: &mut [f64]);
@@ -35,6 +37,10 @@ impl<M: Evaluate> DynEvaluate for M {
 
     fn dyn_takes_any_code(&self) -> bool {
         self.takes_any_code()
+    }
+
+    fn dyn_offset_link(&self) -> Option<Link> {
+        self.offset_link()
     }
 
     fn dyn_schema(&self) -> &Schema {
@@ -90,6 +96,10 @@ macro_rules! evaluate_the_contents {
 
         fn takes_any_code(&self) -> bool {
             (**self).dyn_takes_any_code()
+        }
+
+        fn offset_link(&self) -> Option<Link> {
+            (**self).dyn_offset_link()
         }
 
         fn input_schema(&self) -> &Schema {

@@ -37,6 +37,8 @@ pub mod cell;
 #[doc(hidden)]
 pub mod check;
 #[doc(hidden)]
+pub mod digits;
+#[doc(hidden)]
 pub mod file;
 #[cfg(feature = "linalg")]
 #[doc(hidden)]

@@ -9,6 +9,7 @@ use std::cell::RefCell;
 use nalgebra::DMatrix;
 
 use crate::label::{Class, Classes, Label};
+use crate::loss::Link;
 use crate::matrix::{AsMatrix, Float, Matrix, Missing, Order, Schema, SparseVector};
 #[doc(hidden)]
 pub use crate::ordered::argmax;
@@ -35,6 +36,12 @@ pub trait Evaluate: Send + Sync {
     /// as its own library does, and a pipeline step leaves them to the model after it.
     fn takes_any_code(&self) -> bool {
         false
+    }
+
+    /// The link from raw scores to outputs, if offsets may be added to those scores. It is
+    /// [`Link::Softmax`] for any classifier.
+    fn offset_link(&self) -> Option<Link> {
+        None
     }
 
     /// The columns on which the model was fitted.
@@ -95,6 +102,15 @@ pub trait Model: Evaluate {
         let x = x.as_matrix_like(self.input_schema())?;
         let mut out = memory::zeros(x.nrows().saturating_mul(self.n_outputs()))?;
         write_outputs(self, &x, &mut out).map(|()| out)
+    }
+
+    /// The same, with each row's offset added to its raw score, such as the logarithm of its exposure.
+    ///
+    /// With several scores a row may have an offset for each. It also fails if the model takes none.
+    fn outputs_with_offsets(&self, x: impl AsMatrix, offsets: &[f64]) -> Result<Vec<f64>> {
+        let link = self.offset_link().ok_or_else(crate::data::no_offsets)?;
+        let mut out = self.outputs(x)?;
+        link.add_offsets(&mut out, self.n_outputs(), offsets).map(|()| out)
     }
 
     /// The index of each row's largest output; of equal ones, the first.
@@ -196,6 +212,11 @@ pub trait Regressor: Model {
         self.outputs(x)
     }
 
+    /// The prediction for each row [with its offset](Model::outputs_with_offsets).
+    fn predict_with_offsets(&self, x: impl AsMatrix, offsets: &[f64]) -> Result<Vec<f64>> {
+        self.outputs_with_offsets(x, offsets)
+    }
+
     /// The prediction for one row. It allocates nothing and uses no threads.
     fn predict_row<T: Float>(&self, row: &[T]) -> Result<f64> {
         let mut out = [0.0];
@@ -231,6 +252,15 @@ pub trait Classifier: Model {
     /// The probabilities, with a row for each row of `x` and a column for each class.
     fn predict_proba(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
         to_dmatrix(self.outputs(x)?, self.n_outputs())
+    }
+
+    /// The probabilities of each row [with its offset](Model::outputs_with_offsets).
+    fn predict_proba_with_offsets(
+        &self,
+        x: impl AsMatrix,
+        offsets: &[f64],
+    ) -> Result<DMatrix<f64>> {
+        to_dmatrix(self.outputs_with_offsets(x, offsets)?, self.n_outputs())
     }
 
     /// The most probable label for one row. It allocates nothing and uses no threads.

@@ -1,4 +1,4 @@
-//! Linear models: least squares, ridge, lasso, elastic net and logistic regression.
+//! Linear models: least squares, ridge, lasso, elastic net, and logistic, Poisson, gamma and Tweedie regression.
 //!
 //! ```
 //! use tuidao_linear_models::{LinearRegression, prelude::*};
@@ -14,7 +14,9 @@ mod affine;
 mod descent;
 mod design;
 mod double_double;
+mod dummies;
 mod format1;
+mod glm;
 mod lasso;
 mod least_squares;
 mod logistic;
@@ -23,16 +25,19 @@ mod penalty;
 mod regression;
 mod search;
 mod summary;
+mod tweedie;
 mod vectors;
 
 pub use descent::GradientDescentRegressor;
+pub use glm::request::{GlmRequest, GlmRequest as LogisticRequest};
 pub use lasso::{Alphas, ElasticNet, Lasso, Path};
 pub use least_squares::{LeastSquaresRequest, LeastSquaresSummary, LinearRegression, Ridge};
-pub use logistic::{
-    CSearch, LogisticModel, LogisticRegression, LogisticRequest, LogisticSummary, Solver,
-};
+pub use logistic::{CSearch, LogisticModel, LogisticRegression, LogisticSummary, Solver};
 pub use model::{AlphaSearch, LinearModel, MultiLinearModel};
 pub use search::{ElasticNetCv, Folds, LassoCv, LogisticRegressionCv, RidgeCv};
-pub use summary::{Term, WeightType};
+pub use summary::{CovType, SummaryOptions, SummaryTable, Term, WeightType};
 pub use tuidao_core::optimize::Convergence;
 pub use tuidao_core::{Error, Result, prelude};
+pub use tweedie::{
+    GammaRegressor, GlmLink, GlmModel, GlmSummary, PoissonRegressor, TweedieRegressor,
+};

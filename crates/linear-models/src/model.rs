@@ -1,7 +1,7 @@
 //! Fitted linear regressions, whichever settings made them.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::matrix::SparseVector;
+use tuidao_core::matrix::{Missing, SparseVector};
 use tuidao_core::model::{Evaluate, to_dmatrix};
 use tuidao_core::optimize::Convergence;
 use tuidao_core::prelude::*;
@@ -10,6 +10,7 @@ use tuidao_core::storage::{self, Valid, Validate, array, ensure, ensure_finite};
 use tuidao_core::{Error, Result};
 
 use crate::affine::Affine;
+use crate::dummies::Dummies;
 use crate::format1;
 
 /// A fitted regression ŷ = b + xᵀβ.
@@ -20,8 +21,16 @@ pub struct LinearModel(Valid<Record>);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Record {
     schema: Schema,
+    #[serde(default, skip_serializing_if = "Dummies::is_empty")]
+    dummies: Dummies,
     solution: Solution,
     settings: SavedSettings,
+}
+
+impl Record {
+    fn new(schema: Schema, solution: Solution, settings: SavedSettings) -> Self {
+        Self { schema, dummies: Dummies::default(), solution, settings }
+    }
 }
 
 /// What a solver found for one target.
@@ -106,7 +115,8 @@ impl Solution {
 
 impl Validate for Record {
     fn validate(&self) -> Result<(), String> {
-        self.solution.validate(self.schema.n_columns())
+        self.dummies.validate(&self.schema)?;
+        self.solution.validate(self.dummies.n_terms(self.schema.n_columns()))
     }
 }
 
@@ -116,12 +126,36 @@ impl LinearModel {
         solution: Solution,
         settings: &impl Settings,
     ) -> Result<Self> {
-        Valid::fitted(Record { schema, solution, settings: SavedSettings::of(settings) }).map(Self)
+        Self::of_terms(schema, Dummies::default(), solution, SavedSettings::of(settings))
+    }
+
+    /// The model whose `solution` is a function of the terms that `dummies` make of the columns.
+    pub(crate) fn of_terms(
+        schema: Schema,
+        dummies: Dummies,
+        mut solution: Solution,
+        settings: SavedSettings,
+    ) -> Result<Self> {
+        solution.function = dummies.uncentred(solution.function, schema.n_columns());
+        Valid::fitted(Record { schema, dummies, solution, settings }).map(Self)
+    }
+
+    pub(crate) fn dummies(&self) -> &Dummies {
+        &self.0.dummies
+    }
+
+    pub(crate) fn function(&self) -> &Affine {
+        &self.0.solution.function
+    }
+
+    /// The name of each [coefficient](Self::coef): its column's, or for a level one like `region[north]`.
+    pub fn term_names(&self) -> Vec<String> {
+        self.dummies().names(self.schema())
     }
 
     fn migrate(old: format1::Regression) -> Result<Self> {
         let (schema, solution) = Solution::migrate(old)?;
-        Valid::loaded(Record { schema, solution, settings: SavedSettings::UNKNOWN }).map(Self)
+        Valid::loaded(Record::new(schema, solution, SavedSettings::UNKNOWN)).map(Self)
     }
 
     /// β, in the units of the input.
@@ -164,12 +198,24 @@ impl Evaluate for LinearModel {
         1
     }
 
+    fn missing(&self) -> Missing {
+        self.dummies().missing()
+    }
+
+    fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
+        self.dummies().check_row(self.schema(), row).map(|()| self.evaluate_row(row, out))
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        self.dummies().evaluate(self, x, out)
+    }
+
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        out[0] = self.0.solution.function.at(row);
+        out[0] = self.dummies().score(self.function(), row);
     }
 
     fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
-        out[0] = self.0.solution.function.at_sparse(row);
+        out[0] = self.dummies().sparse_score(self.function(), row, self.n_features());
         Ok(())
     }
 }
@@ -209,8 +255,7 @@ impl MultiRecord {
         valid: impl Fn(Record) -> Result<Valid<Record>, E>,
     ) -> Result<MultiLinearModel, E> {
         let Self { schema, solutions, settings } = self;
-        let record =
-            |solution| Record { schema: schema.clone(), solution, settings: settings.clone() };
+        let record = |solution| Record::new(schema.clone(), solution, settings.clone());
         let targets =
             solutions.into_iter().map(|solution| valid(record(solution)).map(LinearModel));
         targets.collect::<Result<_, E>>().map(MultiLinearModel)

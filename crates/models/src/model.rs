@@ -93,7 +93,13 @@ macro_rules! any_model {
                 match self { $(Self::$variant(model) => model.outputs(x),)+ }
             }
 
-            /// The same, into a buffer of the right length.
+            /// See [`Model::outputs_with_offsets`].
+            pub fn outputs_with_offsets(&self, x: impl AsMatrix, offsets: &[f64]) -> Result<Vec<f64>> {
+                let x = &x.as_matrix_like(self.schema())?;
+                match self { $(Self::$variant(model) => model.outputs_with_offsets(x, offsets),)+ }
+            }
+
+            /// The outputs, into a buffer of the right length.
             #[doc(hidden)]
             pub fn write_outputs(&self, x: impl AsMatrix, out: &mut [f64]) -> Result<()> {
                 let x = &x.as_matrix_like(self.schema())?;
@@ -158,6 +164,7 @@ any_model! {
     others {
         Linear(linear_models::LinearModel),
         MultiLinear(linear_models::MultiLinearModel),
+        Glm(linear_models::GlmModel),
         TreeRegressor(trees::TreeRegressorModel),
         ForestRegressor(trees::ForestRegressorModel),
         BoostingRegressor(boosting::BoostingRegressorModel),

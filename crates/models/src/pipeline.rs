@@ -108,6 +108,11 @@ impl AnyPipeline {
         self.last().outputs(self.last_input(&x)?)
     }
 
+    /// The same [with offsets](Model::outputs_with_offsets), which the last step takes.
+    pub fn outputs_with_offsets(&self, x: impl AsMatrix, offsets: &[f64]) -> Result<Vec<f64>> {
+        self.last().outputs_with_offsets(self.last_input(&x)?, offsets)
+    }
+
     /// Calls `visit` with the outputs of each row of `x`, in order and in bounded memory.
     ///
     /// Fails as [`outputs`](Self::outputs) or `visit` does.

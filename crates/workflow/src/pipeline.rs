@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::Classes;
+use tuidao_core::loss::Link;
 use tuidao_core::matrix::{Missing, SparseVector};
 use tuidao_core::model::{Evaluate, evaluate_checked, with_scratch};
 use tuidao_core::prelude::*;
@@ -171,6 +172,10 @@ impl<S: Transformer, L: Model> Evaluate for PipelineModel<S, L> {
 
     fn takes_any_code(&self) -> bool {
         self.step().takes_any_code()
+    }
+
+    fn offset_link(&self) -> Option<Link> {
+        self.last().offset_link()
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {

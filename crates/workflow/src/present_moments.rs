@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::Missing;
 use tuidao_core::moments::{Mean, Moments, Table};
 use tuidao_core::prelude::*;
-use tuidao_core::stream::{CheckedBatch, ColumnSummary, Merge, Request};
+use tuidao_core::stream::{Accepts, CheckedBatch, ColumnSummary, Merge, Request};
 
 use crate::columns::map_columns;
 use crate::{Error, Result};
@@ -92,7 +92,7 @@ pub struct ScalerRequest;
 
 impl Request for ScalerRequest {
     const KIND: &'static str = "scaler";
-    const MISSING: Missing = Missing::Allowed;
+    const ACCEPTS: Accepts = Accepts { missing: Missing::Allowed, ..Accepts::NUMBERS };
     type Summary = PresentMoments;
 
     fn summarise(&self, batch: &CheckedBatch, monitor: &Monitor) -> Result<PresentMoments> {

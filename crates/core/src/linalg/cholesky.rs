@@ -7,7 +7,9 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::matmul;
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, Par};
 
@@ -73,6 +75,29 @@ impl Cholesky {
             let (column, (done, rest)) = (self.lower.col_as_slice(j), b.split_at_mut(j + 1));
             done[j] /= column[j];
             add_scaled(rest, -done[j], &column[j + 1..]);
+        }
+    }
+
+    /// The same for several b, one after another, by matrix products.
+    pub fn solve_lower_each(&self, all: &mut [f64]) {
+        let n = self.scales.len();
+        self.unscale_each(all);
+        let b = MatMut::from_column_major_slice_mut(all, n, all.len().checked_div(n).unwrap_or(0));
+        solve_lower_triangular_in_place(self.lower.as_ref(), b, Par::Seq);
+    }
+
+    /// b ← G⁻¹b for several b, one after another.
+    pub fn solve_each(&self, all: &mut [f64]) {
+        let n = self.scales.len();
+        self.solve_lower_each(all);
+        let b = MatMut::from_column_major_slice_mut(all, n, all.len().checked_div(n).unwrap_or(0));
+        solve_upper_triangular_in_place(self.lower.transpose(), b, Par::Seq);
+        self.unscale_each(all);
+    }
+
+    fn unscale_each(&self, all: &mut [f64]) {
+        for b in all.chunks_exact_mut(self.scales.len().max(1)) {
+            b.iter_mut().zip(&self.scales).for_each(|(b, scale)| *b /= scale);
         }
     }
 

@@ -4,6 +4,7 @@ use statrs::function::gamma::ln_gamma;
 
 use super::link::{Link, sigmoid};
 use super::objective::{InitialScore, Loss};
+use super::tweedie::Tweedie;
 use crate::metrics::Metric;
 use crate::simd::{exp_of_negative, ln_1p_of_unit};
 
@@ -88,23 +89,25 @@ pub struct Poisson {
     pub max_step: f64,
 }
 
+impl Poisson {
+    const TWEEDIE: Tweedie = Tweedie { power: 1.0, link: Link::Exponential };
+}
+
 impl Loss for Poisson {
     fn value(&self, y: f64, z: f64) -> f64 {
-        z.exp() - y * z + ln_gamma(y + 1.0)
+        Self::TWEEDIE.value(y, z) + ln_gamma(y + 1.0)
     }
 
     #[inline(always)]
     fn derivatives(&self, y: f64, z: f64) -> (f64, f64) {
-        let mean = z.exp();
-        (mean - y, mean * self.max_step.exp())
+        let (g, h) = Self::TWEEDIE.derivatives(y, z);
+        (g, h * self.max_step.exp())
     }
 
     fn derivatives_into(&self, y: &[f64], z: &[f64], g: &mut [f64], h: &mut [f64]) {
         let growth = self.max_step.exp();
-        for ((y, z), (g, h)) in y.iter().zip(z).zip(g.iter_mut().zip(h)) {
-            let mean = z.exp();
-            (*g, *h) = (mean - y, mean * growth);
-        }
+        Self::TWEEDIE.derivatives_into(y, z, g, h);
+        h.iter_mut().for_each(|h| *h *= growth);
     }
 
     fn link(&self) -> Link {
@@ -112,7 +115,7 @@ impl Loss for Poisson {
     }
 
     fn check_target(&self, y: f64) -> Result<(), &'static str> {
-        (y >= 0.0).then_some(()).ok_or("the Poisson loss needs values that are not negative")
+        Self::TWEEDIE.check_target(y)
     }
 
     fn initial_score(&self) -> InitialScore {

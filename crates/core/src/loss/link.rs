@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::simd::exp_of_negative;
+use crate::{Error, Result, check};
 
 /// How raw scores become predictions: the inverse link of a generalised linear model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,10 +26,49 @@ impl Link {
     pub fn apply(self, z: &mut [f64]) {
         match self {
             Self::Identity => {}
-            Self::Exponential => z[0] = z[0].exp(),
-            Self::Logistic => z[0] = sigmoid(z[0]).1,
+            Self::Exponential => z.iter_mut().for_each(|z| *z = z.exp()),
+            Self::Logistic => z.iter_mut().for_each(|z| *z = sigmoid(*z).1),
             Self::Softmax => Softmax::probabilities(z),
         }
+    }
+
+    /// Adds offsets to the scores behind `outputs`, which have `width` values for each row.
+    ///
+    /// A row has an offset for each output, or one for all. Under softmax, one is for the log odds of
+    /// the second of two classes.
+    #[doc(hidden)]
+    pub fn add_offsets(self, outputs: &mut [f64], width: usize, offsets: &[f64]) -> Result<()> {
+        let n_rows = outputs.len() / width;
+        let is_shared = offsets.len() != outputs.len();
+        if is_shared && self == Self::Softmax && width > 2 {
+            let problem =
+                format!("offset needs a value for each of {n_rows} rows and {width} classes");
+            return Err(Error::input(problem));
+        } else if is_shared {
+            check::one_per_row("offset", offsets.len(), n_rows)?;
+        }
+        let per_row = if is_shared { 1 } else { width };
+        check::finite("offset", offsets).map_err(|error| error.map_row(|at| at / per_row))?;
+        for (out, offsets) in outputs.chunks_exact_mut(width).zip(offsets.chunks_exact(per_row)) {
+            let first = usize::from(is_shared && self == Self::Softmax);
+            out.iter_mut().for_each(|out| *out = self.score_of(*out));
+            out[first..]
+                .iter_mut()
+                .zip(offsets.iter().cycle())
+                .for_each(|(z, offset)| *z += offset);
+            self.apply(out);
+        }
+        match outputs.iter().position(|output| !output.is_finite()) {
+            None => Ok(()),
+            Some(at) => Err(Self::offset_overflow().at_row(at / width)),
+        }
+    }
+
+    /// The error for an offset whose exponential is too large, as it is when a logarithm was forgotten.
+    #[doc(hidden)]
+    pub fn offset_overflow() -> Error {
+        Error::input("offset is so large that the prediction overflows")
+            .with_remedy("it is added to the raw score, so give the logarithm of an exposure")
     }
 
     /// The raw score that gives `prediction`. It is not finite if no score does.

@@ -6,10 +6,12 @@
 mod functions;
 mod link;
 mod objective;
+mod tweedie;
 
 pub use functions::{Logistic, Pinball, Poisson, PseudoHuber, Squared};
 pub use link::{Link, Softmax};
 pub use objective::{InitialScore, Loss};
+pub use tweedie::Tweedie;
 
 #[cfg(test)]
 mod tests {
@@ -42,6 +44,22 @@ mod tests {
                 loss.derivatives_into(&[y], &[z], &mut g, &mut h);
                 prop_assert_eq!((g[0], h[0]), loss.derivatives(y, z));
                 prop_assert!((g[0] - slope(|z| loss.value(y, z), z)).abs() < 1e-6);
+            }
+        }
+
+        #[test]
+        fn tweedie_derivatives_and_deviance_follow_from_its_value(y in 0.2..9.0f64, z in 0.3..2.0f64) {
+            for power in [-1.0, 0.0, 1.0, 1.4, 2.0, 3.0] {
+                for link in [Link::Exponential, Link::Identity] {
+                    let (loss, mut mean) = (Tweedie { power, link }, [z]);
+                    let near = |a: f64, b: f64| (a - b).abs() < 1e-6 * (1.0 + a.abs());
+                    prop_assert!(near(loss.derivatives(y, z).0, slope(|z| loss.value(y, z), z)));
+                    prop_assert!(near(loss.observed_curvature(y, z), slope(|z| loss.derivatives(y, z).0, z)));
+                    link.apply(&mut mean);
+                    prop_assert!(near(loss.expected_curvature(z), loss.observed_curvature(mean[0], z)));
+                    let excess = loss.value(y, z) - loss.value(y, link.score_of(y));
+                    prop_assert!(near(Tweedie::deviance(power, y, mean[0]), 2.0 * excess));
+                }
             }
         }
 

@@ -1,76 +1,23 @@
-//! A metric chosen at run time, and its score over rows that arrive in batches.
+//! The score of a metric over rows that arrive in batches.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::probabilities::{check_probabilities, roc_auc};
+use super::metric::Metric;
+use super::probabilities::{check_probabilities, pr_auc, roc_auc};
+use super::regression::{check_deviance, relative_error};
 use super::sums::{Variance, WeightedMean, log_loss_term, mean_recall, no_weight};
+use crate::loss::Tweedie;
 use crate::ordered::argmax;
 use crate::{Error, Result, Weights, check};
 
-/// A way to score predictions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Metric {
-    /// The mean of the loss that the model minimises.
-    Loss,
-    /// The root of the mean squared error.
-    Rmse,
-    /// The mean absolute error.
-    Mae,
-    /// The mean of −ln(the probability given to the true class).
-    LogLoss,
-    /// The share of rows whose most probable class is wrong.
-    Error,
-    /// The area under the ROC curve, for two classes.
-    #[serde(rename = "roc_auc")]
-    Auc,
-    /// R²: 1 is perfect, and 0 no better than the mean.
-    R2,
-    /// The share of rows whose most probable class is right.
-    Accuracy,
-    /// The mean of the classes' recalls.
-    BalancedAccuracy,
-}
-
 impl Metric {
-    /// Its name, which [`parse`](str::parse) reads back.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Loss => "loss",
-            Self::Rmse => "rmse",
-            Self::Mae => "mae",
-            Self::LogLoss => "log_loss",
-            Self::Error => "error",
-            Self::Auc => "roc_auc",
-            Self::R2 => "r2",
-            Self::Accuracy => "accuracy",
-            Self::BalancedAccuracy => "balanced_accuracy",
-        }
-    }
-
-    /// Whether a better model has a higher score.
-    pub fn higher_is_better(self) -> bool {
-        matches!(self, Self::Auc | Self::R2 | Self::Accuracy | Self::BalancedAccuracy)
-    }
-
     /// The score of one batch of rows, which are given as to [`Accumulator::add`].
     pub fn score(self, y: &[f64], outputs: &[f64], weights: Option<&[f64]>) -> Result<f64> {
         let mut accumulator = Accumulator::new(self);
         accumulator.add(y, outputs, weights)?;
         accumulator.score()
-    }
-}
-
-impl FromStr for Metric {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let name = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name);
-        Self::deserialize(name).map_err(|why| Error::parameter("metric", format!("is an {why}")))
     }
 }
 
@@ -96,7 +43,7 @@ pub struct Accumulator {
     targets: Variance,
     /// For balanced accuracy, by class.
     recalls: BTreeMap<u32, WeightedMean>,
-    /// For the AUC, which needs every row.
+    /// For the areas under curves, which need every row.
     ranked: RankedRows,
 }
 
@@ -136,6 +83,16 @@ impl Accumulator {
         match self.metric {
             Metric::Loss => add_terms!(|row| outputs[row]),
             Metric::Mae => add_terms!(|row| residual(row).abs()),
+            Metric::Mape => add_terms!(|row| relative_error(y[row], outputs[row])),
+            Metric::Deviance { power } => {
+                rows.clone().try_for_each(|row| check_deviance(power, y, outputs, row))?;
+                add_terms!(|row| Tweedie::deviance(power, y[row], outputs[row]));
+            }
+            Metric::Ndcg { .. } => {
+                return Err(
+                    Error::input("ndcg needs each row's query").with_remedy("use metrics::ndcg")
+                );
+            }
             Metric::Rmse => add_terms!(|row| residual(row).powi(2)),
             Metric::R2 => {
                 self.targets.merge(&Variance::of(rows.clone().map(|row| (y[row], weight(row)))));
@@ -150,7 +107,7 @@ impl Accumulator {
                 let recall = self.recalls.entry(y[row] as u32).or_default();
                 recall.add(is_right(row).into(), weight(row));
             }),
-            Metric::Auc => {
+            Metric::Auc | Metric::AucPr => {
                 self.ranked.is_positive.extend(rows.clone().map(|row| y[row] == 1.0));
                 self.ranked.scores.extend(rows.clone().map(|row| outputs[(row + 1) * width - 1]));
                 self.ranked.weights.extend(rows.map(weight));
@@ -174,8 +131,9 @@ impl Accumulator {
         let width = outputs.len().checked_div(y.len()).unwrap_or(2);
         let (widths, n_classes) = match self.metric {
             Metric::Loss | Metric::Rmse | Metric::Mae | Metric::R2 => (1..=1, None),
+            Metric::Mape | Metric::Deviance { .. } | Metric::Ndcg { .. } => (1..=1, None),
             Metric::LogLoss => (2..=usize::MAX, Some(width)),
-            Metric::Auc => (1..=2, Some(2)),
+            Metric::Auc | Metric::AucPr => (1..=2, Some(2)),
             _ => (1..=usize::MAX, Some(if width > 1 { width } else { u32::MAX as usize })),
         };
         if outputs.len() != width * y.len() || !(y.is_empty() || widths.contains(&width)) {
@@ -224,7 +182,8 @@ impl Accumulator {
             Metric::Rmse => self.mean.value().map(f64::sqrt),
             Metric::R2 => self.targets.r2(self.mean.value()?),
             Metric::BalancedAccuracy => mean_recall(self.recalls.values()),
-            Metric::Auc if scores.is_empty() => Err(no_weight()),
+            Metric::Auc | Metric::AucPr if scores.is_empty() => Err(no_weight()),
+            Metric::AucPr => pr_auc(is_positive, scores, Some(weights)),
             Metric::Auc => roc_auc(is_positive, scores, Some(weights)),
             _ => self.mean.value(),
         }

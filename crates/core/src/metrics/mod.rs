@@ -14,13 +14,20 @@
 
 mod accumulator;
 mod confusion;
+mod metric;
 mod partitions;
 mod probabilities;
+mod ranking;
 mod regression;
 mod sums;
 
-pub use accumulator::{Accumulator, Metric};
+pub use accumulator::Accumulator;
 pub use confusion::{Average, ConfusionMatrix, accuracy, balanced_accuracy, f1, precision, recall};
+pub use metric::Metric;
 pub use partitions::adjusted_rand;
-pub use probabilities::{log_loss, log_loss_of_true_class, roc_auc, roc_curve};
-pub use regression::{mean_absolute_error, mean_squared_error, r2, root_mean_squared_error};
+pub use probabilities::{log_loss, log_loss_of_true_class, pr_auc, roc_auc, roc_curve};
+pub use ranking::{concordance, discount, gain, ndcg};
+pub use regression::{
+    d2_tweedie, mean_absolute_error, mean_absolute_percentage_error, mean_squared_error,
+    mean_tweedie_deviance, r2, root_mean_squared_error,
+};

@@ -70,6 +70,39 @@ pub fn roc_curve<L: Label>(
     scores: &[f64],
     weights: Option<&[f64]>,
 ) -> Result<Vec<(f64, f64)>> {
+    let counts = counts_above(y, scores, weights)?;
+    let (negatives, positives) = counts[counts.len() - 1];
+    Ok(counts
+        .iter()
+        .map(|(negative, positive)| (negative / negatives, positive / positives))
+        .collect())
+}
+
+/// The area under the curve of precision against recall, as XGBoost's `aucpr` has it.
+///
+/// Between two thresholds the false positives grow in step with the true ones (Davis and Goadrich), so
+/// the precision t/(t + f) is integrated exactly. `y` has two classes, and the larger label is positive.
+pub fn pr_auc<L: Label>(y: &[L], scores: &[f64], weights: Option<&[f64]>) -> Result<f64> {
+    let counts = counts_above(y, scores, weights)?;
+    let area = |ends: &[(f64, f64)]| {
+        let ((f, t), gained) = (ends[0], ends[1].1 - ends[0].1);
+        if gained == 0.0 {
+            return 0.0;
+        }
+        // Here t + f = at + b.
+        let a = 1.0 + (ends[1].0 - f) / gained;
+        let b = t + f - a * t;
+        (gained - if b == 0.0 { 0.0 } else { b / a * (a * gained / (t + f)).ln_1p() }) / a
+    };
+    Ok((counts.windows(2).map(area).sum::<f64>() / counts[counts.len() - 1].1).min(1.0))
+}
+
+/// The weight of the negative and of the positive rows that score at least each score, from the top.
+fn counts_above<L: Label>(
+    y: &[L],
+    scores: &[f64],
+    weights: Option<&[f64]>,
+) -> Result<Vec<(f64, f64)>> {
     let weights = paired(y.len(), scores.len(), weights)?;
     check::finite("the prediction", scores)?;
     let mut order: Vec<usize> = (0..y.len()).filter(|&row| weights.get(row) > 0.0).collect();
@@ -86,8 +119,5 @@ pub fn roc_curve<L: Label>(
         tied.iter().for_each(|&row| above[usize::from(y[row] == *positive)] += weights.get(row));
         curve.push(above.into());
     }
-    Ok(curve
-        .iter()
-        .map(|(negative, positive)| (negative / above[0], positive / above[1]))
-        .collect())
+    Ok(curve)
 }

@@ -17,5 +17,5 @@ mod structured;
 
 pub use grouping::Grouping;
 pub use random::{KFold, TrainTest};
-pub use rows::{Split, select};
+pub use rows::{Split, select, select_rows};
 pub use structured::{GroupKFold, TimeSeriesSplit};

@@ -22,3 +22,10 @@ impl Split {
 pub fn select<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row].clone()).collect()
 }
+
+/// The same for `values` that are `n_rows` rows of one width, one after another.
+#[doc(hidden)]
+pub fn select_rows<T: Clone>(values: &[T], n_rows: usize, rows: &[usize]) -> Vec<T> {
+    let width = values.len() / n_rows.max(1);
+    rows.iter().flat_map(|&row| &values[row * width..][..width]).cloned().collect()
+}

@@ -36,6 +36,7 @@ struct RowData {
     labels: Vec<AnyLabel>,
     classes: Option<Vec<u32>>,
     weights: Option<Vec<f64>>,
+    offsets: Option<Vec<f64>>,
 }
 
 impl<X: AsMatrix> Batch<X> {
@@ -84,6 +85,13 @@ impl<X: AsMatrix, Y> Batch<X, Y> {
         self
     }
 
+    /// Gives each row a known part of its raw score, for logistic, Poisson, gamma or Tweedie regression.
+    #[must_use]
+    pub fn offsets(mut self, offsets: impl Into<Vec<f64>>) -> Self {
+        self.row_data.offsets = Some(offsets.into());
+        self
+    }
+
     pub(super) fn view(&self) -> Result<BatchView<'_>> {
         BatchView::new(self.x.as_matrix()?, &self.row_data)
     }
@@ -94,12 +102,30 @@ impl<X: AsMatrix, Y> Batch<X, Y> {
 pub struct CheckedBatch<'a> {
     /// How many batches come before it.
     pub index: usize,
-    /// The rows. No column is a category, but the values of the features are not yet checked.
+    /// The rows. The values of the features are not yet checked.
     pub table: Table<'a>,
+    /// The offsets, if there are any.
+    pub offsets: Option<&'a [f64]>,
     /// The distinct labels, if the batch has any.
     pub labels: &'a [AnyLabel],
     /// Each row's index in `labels`.
     pub classes: &'a [u32],
+}
+
+/// For implementors: what a batch may hold besides finite numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Accepts {
+    /// Whether the features may have NaN.
+    pub missing: Missing,
+    /// Whether a column may be a category.
+    pub categories: bool,
+    /// Whether the rows may have offsets.
+    pub offsets: bool,
+}
+
+impl Accepts {
+    /// Nothing else.
+    pub const NUMBERS: Self = Self { missing: Missing::Refused, categories: false, offsets: false };
 }
 
 /// A batch whose lengths agree.
@@ -115,6 +141,9 @@ impl<'a> BatchView<'a> {
         lengths.into_iter().try_for_each(|len| check::one_per_row("y", len, x.nrows()))?;
         if let Some(weights) = &row_data.weights {
             check::one_per_row("sample_weight", weights.len(), x.nrows())?;
+        }
+        if let Some(offsets) = &row_data.offsets {
+            check::one_per_row("offset", offsets.len(), x.nrows())?;
         }
         Ok(Self { x, row_data })
     }
@@ -141,15 +170,21 @@ impl<'a> BatchView<'a> {
     pub fn summarise_checked<S>(
         &self,
         index: usize,
-        missing: Missing,
+        Accepts { missing, categories, offsets: takes_offsets }: Accepts,
         summarise: impl FnOnce(&CheckedBatch) -> Result<S>,
     ) -> Result<Option<S>> {
-        let (x, RowData { targets, labels, classes, weights }) = (&self.x, self.row_data);
+        let (x, RowData { targets, labels, classes, weights, offsets }) = (&self.x, self.row_data);
         if x.nrows() == 0 {
             return Ok(None);
         }
         x.check_not_empty()?;
-        x.check_numbers()?;
+        if !categories {
+            x.check_numbers()?;
+        }
+        if let Some(offsets) = offsets {
+            takes_offsets.then_some(()).ok_or_else(crate::data::no_offsets)?;
+            check::finite("offset", offsets)?;
+        }
         targets.iter().try_for_each(|target| check::finite("y", target))?;
         if weights.as_ref().is_some_and(|weights| weights.iter().all(|&weight| weight == 0.0)) {
             return x.check_values(missing).map(|()| None);
@@ -160,6 +195,7 @@ impl<'a> BatchView<'a> {
         summarise(&CheckedBatch {
             index,
             table,
+            offsets: offsets.as_deref(),
             labels,
             classes: classes.as_deref().unwrap_or_default(),
         })
@@ -170,7 +206,7 @@ impl<'a> BatchView<'a> {
     ///
     /// It is a sum over the rows, so their order counts only if `is_ordered`.
     pub fn checksum(&self, is_ordered: bool) -> Result<u32> {
-        let (x, RowData { targets, labels, classes, weights }) = (&self.x, self.row_data);
+        let (x, RowData { targets, labels, classes, weights, offsets }) = (&self.x, self.row_data);
         let of_text = |text: String| u64::from(crc32fast::hash(text.as_bytes()));
         let labels: Vec<u64> = labels.iter().map(|label| of_text(label.to_string())).collect();
         let keys: Vec<u64> = (0..x.ncols()).map(|j| random::hash(0, &[j as u64]) | 1).collect();
@@ -190,7 +226,7 @@ impl<'a> BatchView<'a> {
                         for (j, value) in stored.iter().flat_map(|rows| rows.lane(i).iter()) {
                             row_hash = row_hash.wrapping_add(keyed(value, keys[j]));
                         }
-                        for column in targets.iter().chain(weights) {
+                        for column in targets.iter().chain(weights).chain(offsets) {
                             row_hash = random::hash(row_hash, &[]) ^ column[i].to_bits();
                         }
                         let label =
@@ -234,7 +270,11 @@ impl BatchSchema {
         self.widths().check_same(later.widths())?;
         let (earlier_schema, later_schema) = (&self.schema, &later.schema);
         let types = |j| (earlier_schema.value_type(j), later_schema.value_type(j));
-        let has_other_type = |j| matches!(types(j), (Some(a), Some(b)) if a != b);
+        let has_other_type = |j| {
+            matches!(types(j), (Some(a), Some(b)) if a != b)
+                || earlier_schema.kinds()[j] != later_schema.kinds()[j]
+                || earlier_schema.levels_of(j) != later_schema.levels_of(j)
+        };
         if earlier_schema.names() == later_schema.names()
             && !(0..earlier_schema.n_columns()).any(has_other_type)
         {
@@ -250,7 +290,9 @@ impl BatchSchema {
                 let (now, before) = (name(later, j), name(self, j));
                 Error::input(format!("x has {now} where it had {before} before")).at_column(j)
             }
-            None => Error::input("the columns of x are of other types than they were before"),
+            None => {
+                Error::input("the columns of x have other types or levels than they had before")
+            }
         };
         Err(error.with_remedy("give the same columns in the same order"))
     }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Batch, BatchSchema, CheckedBatch, Widths, in_batch, no_rows};
+use super::batch::{Accepts, Batch, BatchSchema, CheckedBatch, Widths, in_batch, no_rows};
 use super::format1;
 use super::request::{Merge, Request};
-use crate::matrix::{AsMatrix, Missing, Schema};
+use crate::matrix::{AsMatrix, Schema};
 use crate::moments::{Mean, Moments, SMALLEST_SQUARES, Table, underflow};
 use crate::storage::{self, Stored, Valid, Validate, ensure, ensure_finite};
 use crate::{Monitor, Result};
@@ -109,7 +109,7 @@ impl ColumnSummary {
             |batch: &CheckedBatch| self.merge(&Self::of(&batch.table, &Monitor::default())?);
         let outcome = batch
             .view()
-            .and_then(|batch| batch.summarise_checked(index, Missing::Refused, summarise));
+            .and_then(|batch| batch.summarise_checked(index, Accepts::NUMBERS, summarise));
         outcome.map(drop).map_err(in_batch("batch", index))
     }
 

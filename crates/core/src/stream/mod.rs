@@ -28,7 +28,7 @@ mod source;
 #[cfg(feature = "linalg")]
 mod table;
 
-pub use batch::{Batch, CheckedBatch};
+pub use batch::{Accepts, Batch, CheckedBatch};
 pub use columns::{ColumnSummary, SummariseColumns};
 pub use fit::FitBatches;
 #[cfg(feature = "linalg")]

@@ -3,8 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::batch::CheckedBatch;
-use crate::matrix::Missing;
+use super::batch::{Accepts, CheckedBatch};
 use crate::{Monitor, Result};
 
 /// For implementors: a summary that each batch can compute by itself.
@@ -12,8 +11,8 @@ pub trait Request: Serialize + DeserializeOwned {
     /// The name of this kind of request in a message.
     const KIND: &'static str;
 
-    /// Whether the features may have NaN.
-    const MISSING: Missing = Missing::Refused;
+    /// What a batch may hold.
+    const ACCEPTS: Accepts = Accepts::NUMBERS;
 
     /// The summary of one batch, or of several.
     type Summary: Merge + Serialize + DeserializeOwned;

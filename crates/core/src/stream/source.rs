@@ -71,7 +71,7 @@ impl<R: Request> RequestMessage<R> {
             before.check_same(found)?;
         }
         let summary = batch
-            .summarise_checked(index, R::MISSING, |batch| self.request.summarise(batch, monitor))?;
+            .summarise_checked(index, R::ACCEPTS, |batch| self.request.summarise(batch, monitor))?;
         let (columns, labels) = match self.widths {
             None => (batch.columns()?, batch.labels().iter().cloned().collect()),
             Some(_) => (None, BTreeSet::new()),

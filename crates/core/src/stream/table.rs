@@ -6,13 +6,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Batch, CheckedBatch, in_batch};
+use super::batch::{Accepts, Batch, CheckedBatch, in_batch};
 use super::columns::ColumnSummary;
 use super::format1;
 use super::request::{Merge, Request};
 use crate::linalg::faer::{Mat, MatRef};
 use crate::linalg::{Scatter, Triangle, absorb_rows, as_rows, pack_lower, unpack_lower};
-use crate::matrix::{AsMatrix, Missing};
+use crate::matrix::AsMatrix;
 use crate::moments::{Mean, Moments, SMALLEST_SQUARES, Table};
 use crate::simd::dot;
 use crate::storage::{self, Stored, Valid, Validate, ensure, ensure_finite};
@@ -90,7 +90,7 @@ impl TableSummary {
         let summarise = |batch: &CheckedBatch| self.add(&batch.table, &Monitor::default());
         let outcome = batch
             .view()
-            .and_then(|batch| batch.summarise_checked(index, Missing::Refused, summarise));
+            .and_then(|batch| batch.summarise_checked(index, Accepts::NUMBERS, summarise));
         outcome.map(drop).map_err(in_batch("batch", index))
     }
 

@@ -1,6 +1,6 @@
 //! The rows of a fit, as the solvers see them: something that gives sums.
 //!
-//! Rows in memory give them directly, and cache their probabilities from one sum to the next. Remote
+//! Rows in memory give them directly, and cache their curvatures from one sum to the next. Remote
 //! rows cache nothing, so each request says where θ is.
 
 use tuidao_core::matrix::Matrix;
@@ -16,16 +16,23 @@ use super::transform::Transform;
 use crate::design::Design;
 
 #[derive(Clone)]
-pub(super) enum LogisticBackend<'a> {
+pub(crate) enum GlmBackend<'a> {
     InMemory(InMemory<'a>),
     Remote(Box<Remote<'a>>),
 }
 
-impl<'a> LogisticBackend<'a> {
+impl<'a> GlmBackend<'a> {
     pub fn monitor(&self) -> &'a Monitor {
         match self {
             Self::InMemory(rows) => rows.monitor,
             Self::Remote(rows) => rows.monitor,
+        }
+    }
+
+    pub fn total_weight(&self) -> f64 {
+        match self {
+            Self::InMemory(rows) => rows.total_weight,
+            Self::Remote(rows) => rows.stats.total_weight,
         }
     }
 

@@ -22,7 +22,7 @@ const FLAT_ROW: f64 = 0.5;
 
 /// A sum over the rows that describes the curvature. A matrix comes as its packed lower triangle.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum CurvatureQuery {
+pub(crate) enum CurvatureQuery {
     /// The Hessian on the given columns of each score, one score after another.
     Hessian(Vec<Vec<usize>>),
     /// Each score's diagonal block, in single precision and without flat rows, for a preconditioner.
@@ -76,7 +76,7 @@ impl InMemory<'_> {
     }
 
     fn preconditioner_blocks(&self, design: &Design) -> Result<Vec<f64>> {
-        let (n, columns) = (self.y.len(), Vec::from_iter(0..design.width()));
+        let (n, columns) = (self.x.nrows(), Vec::from_iter(0..design.width()));
         // The blocks, their packed form and their factors.
         ensure_matrices(3 * self.n_scores, columns.len(), columns.len())?;
         let block = |score| {

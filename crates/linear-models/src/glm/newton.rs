@@ -1,4 +1,4 @@
-//! Newton's step for logistic regression with no L1 penalty.
+//! Newton's step with no L1 penalty.
 //!
 //! A small Hessian is factorised whole (Newton–Cholesky). A large one is solved by conjugate
 //! gradients (Newton–CG), preconditioned by its block for each class or, for very many features, by
@@ -14,7 +14,8 @@ use tuidao_core::optimize::{Curvature, Objective, conjugate_gradient};
 use tuidao_core::simd::max_abs;
 use tuidao_core::{Error, Monitor, Result};
 
-use super::backend::LogisticBackend;
+use super::backend::GlmBackend;
+use super::in_memory::DataStats;
 use super::objective::{PenalisedLoss, remove_common_part};
 use super::settings::SolverName;
 
@@ -58,7 +59,7 @@ fn cg_cost(objective: &PenalisedLoss) -> f64 {
 
 fn factorises_whole(solver: SolverName, objective: &PenalisedLoss) -> Result<bool> {
     let (n, size) = (objective.stats.n_rows as f64, objective.len());
-    let is_remote = matches!(objective.backend, LogisticBackend::Remote(_));
+    let is_remote = matches!(objective.backend, GlmBackend::Remote(_));
     let cholesky_cost =
         n * (row_cost(objective) * objective.n_scores as f64).powi(2) + (size as f64).powi(3);
     Ok(match solver {
@@ -71,12 +72,12 @@ fn factorises_whole(solver: SolverName, objective: &PenalisedLoss) -> Result<boo
         SolverName::NewtonCholesky => true,
         SolverName::NewtonCg => false,
         // With no penalty the curvature may vanish in some direction, along which conjugate gradients are slow.
-        _ if size <= SMALL_HESSIAN && (is_remote || objective.is_unpenalised()) => true,
+        _ if size <= SMALL_HESSIAN && (is_remote || objective.has_free_slope) => true,
         _ => cholesky_cost <= cg_cost(objective).max(NEGLIGIBLE_COST),
     })
 }
 
-pub(super) struct Newton<'a> {
+pub(crate) struct Newton<'a> {
     pub objective: PenalisedLoss<'a>,
     factorises_whole: bool,
     factors: Vec<Cholesky>,
@@ -85,16 +86,22 @@ pub(super) struct Newton<'a> {
     last_solve: usize,
     /// With no penalty, a mean loss below this leaves no row on the wrong side; else 0.
     separation_loss: f64,
+    /// Whether the last step was as long as one that moves a single row, though the gradient had vanished.
+    is_drifting: bool,
     /// Whether the loss was seen to fall for ever in some direction.
     pub separable: bool,
+    /// The feature that then moved most, if that is known.
+    pub diverging_feature: Option<usize>,
 }
 
 impl<'a> Newton<'a> {
     pub fn new(solver: SolverName, objective: PenalisedLoss<'a>) -> Result<Self> {
         let factorises_whole = factorises_whole(solver, &objective)?;
         // A row on the wrong side, or on the border, costs at least ln 2.
-        let least_share = objective.stats.min_weight / objective.stats.total_weight;
-        let separation_loss = if objective.is_unpenalised() { 0.5 * least_share } else { 0.0 };
+        let DataStats { min_weight, total_weight, class_totals, has_offsets, .. } =
+            &objective.stats;
+        let has_sides = objective.has_free_slope && !class_totals.is_empty() && !has_offsets;
+        let separation_loss = if has_sides { 0.5 * min_weight / total_weight } else { 0.0 };
         Ok(Self {
             separation_loss,
             objective,
@@ -103,7 +110,9 @@ impl<'a> Newton<'a> {
             last_violation: 0.0,
             last_step: 0.0,
             last_solve: 0,
+            is_drifting: false,
             separable: false,
+            diverging_feature: None,
         })
     }
 
@@ -125,7 +134,7 @@ impl<'a> Newton<'a> {
     fn by_conjugate_gradients(&mut self, step: &mut [f64]) -> Result<()> {
         let (objective, width) = (&self.objective, self.objective.design.width());
         let n = objective.stats.n_rows;
-        let in_memory = if matches!(objective.backend, LogisticBackend::InMemory(_)) {
+        let in_memory = if matches!(objective.backend, GlmBackend::InMemory(_)) {
             n.saturating_mul(width)
         } else {
             0
@@ -178,7 +187,7 @@ impl Objective for Newton<'_> {
 
 impl Curvature for Newton<'_> {
     fn has_minimum(&self) -> bool {
-        !self.objective.is_unpenalised()
+        !self.objective.has_free_slope
     }
 
     fn newton_step(
@@ -203,11 +212,16 @@ impl Curvature for Newton<'_> {
         remove_common_part(step, width);
         (self.last_violation, self.last_step) = (max_abs(gradient), max_abs(step));
 
-        if self.objective.is_unpenalised()
-            && self.last_violation < VANISHED_GRADIENT
-            && is_long(step, theta)
-        {
+        // On a loss's tail a step moves a row's score by about 1. For a feature that only one row has,
+        // that is 1/√n in θ.
+        let has_vanished = self.objective.has_free_slope && self.last_violation < VANISHED_GRADIENT;
+        let moves_a_row = self.last_step > 0.3 / (self.objective.stats.n_rows as f64).sqrt();
+        let was_drifting = std::mem::replace(&mut self.is_drifting, has_vanished && moves_a_row);
+        if has_vanished && (is_long(step, theta) || (was_drifting && moves_a_row)) {
             self.separable = true;
+            let sizes = step[..width - 1].iter().map(|step| step.abs()).enumerate();
+            self.diverging_feature =
+                sizes.max_by(|a, b| a.1.total_cmp(&b.1)).map(|largest| largest.0);
             step.fill(0.0);
         }
         Ok(())
@@ -215,7 +229,7 @@ impl Curvature for Newton<'_> {
 }
 
 /// Whether `step` moves some coefficient by a hundredth of its size, or of 1.
-pub(super) fn is_long(step: &[f64], theta: &[f64]) -> bool {
+pub(crate) fn is_long(step: &[f64], theta: &[f64]) -> bool {
     step.iter().zip(theta).any(|(step, theta)| step.abs() > 0.01 * theta.abs().max(1.0))
 }
 

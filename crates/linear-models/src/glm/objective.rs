@@ -1,4 +1,4 @@
-//! The penalised mean loss of logistic regression, as a function of the design's θ.
+//! The penalised mean loss of a generalised linear model, as a function of the design's θ.
 
 use tuidao_core::Result;
 use tuidao_core::linalg::faer::Mat;
@@ -6,11 +6,10 @@ use tuidao_core::linalg::unpack_lower;
 use tuidao_core::loss::{Link, Logistic, Loss};
 use tuidao_core::optimize::Objective;
 
-use super::backend::LogisticBackend;
+use super::backend::GlmBackend;
 use super::hessian::CurvatureQuery;
-use super::in_memory::DataStats;
-use super::model::n_scores;
-use super::settings::LogisticRegression;
+use super::in_memory::{DataStats, n_scores};
+use super::settings::SolverSettings;
 use crate::design::Design;
 use crate::penalty::{Penalty, penalty_unit};
 
@@ -18,19 +17,21 @@ use crate::penalty::{Penalty, penalty_unit};
 const OUT_OF_SCALE: f64 = 1e3;
 
 #[derive(Clone)]
-pub(super) struct PenalisedLoss<'a> {
+pub(crate) struct PenalisedLoss<'a> {
     pub design: Design,
-    pub backend: LogisticBackend<'a>,
+    pub backend: GlmBackend<'a>,
     pub stats: DataStats,
     /// The penalty on each value of a group of θ.
     pub penalties: Vec<Penalty>,
     pub n_scores: usize,
     /// What Newton's trust region adds to the Hessian's diagonal.
     pub damping: f64,
+    /// Whether some slope has no penalty, so that there may be no minimum.
+    pub has_free_slope: bool,
 }
 
 /// The L2 penalty in the units of the input.
-pub(super) struct InputPenalty {
+pub(crate) struct InputPenalty {
     /// Its strength on each βⱼ.
     pub l2: Vec<f64>,
     /// Each feature's [`penalty_unit`].
@@ -38,47 +39,53 @@ pub(super) struct InputPenalty {
 }
 
 impl InputPenalty {
-    pub fn new(settings: &LogisticRegression, stats: &DataStats) -> Self {
-        let strength = (1.0 - settings.l1_ratio) / (settings.c * stats.total_weight);
+    pub fn new(settings: &SolverSettings, stats: &DataStats) -> Self {
         let units: Vec<f64> = stats
             .moments
             .variances()
             .iter()
             .map(|&v| penalty_unit(settings.standardize, v))
             .collect();
-        Self { l2: units.iter().map(|unit| strength * unit * unit).collect(), units }
+        let l2 = |(j, unit): (usize, &f64)| settings.l2 * settings.penalty_factor(j) * unit * unit;
+        Self { l2: units.iter().enumerate().map(l2).collect(), units }
     }
 }
 
-/// The best θ with no slopes, and its loss.
-pub(super) struct NullModel {
+/// The best θ with no slopes, or for classes with offsets one near it.
+pub(crate) struct NullModel {
     pub theta: Vec<f64>,
-    pub loss: f64,
+    /// Its loss, where that has a closed form.
+    pub loss: Option<f64>,
 }
 
 impl<'a> PenalisedLoss<'a> {
-    pub fn new(settings: &LogisticRegression, backend: LogisticBackend<'a>) -> Result<Self> {
+    pub fn new(settings: &SolverSettings, backend: GlmBackend<'a>) -> Result<Self> {
         let stats = backend.stats()?;
         let InputPenalty { l2, units } = InputPenalty::new(settings, &stats);
         let design = Design::new(&stats.moments, settings.fit_intercept, &l2);
-        let l1 = settings.l1_ratio / (settings.c * stats.total_weight);
-        let penalty = |((inverse, unit), l2): ((&f64, &f64), &f64)| Penalty {
-            l1: l1 * unit * inverse,
-            l2: l2 * inverse * inverse,
+        let penalty = |(j, inverse): (usize, &f64)| Penalty {
+            l1: settings.l1 * settings.penalty_factor(j) * units[j] * inverse,
+            l2: l2[j] * inverse * inverse,
             positive: false,
         };
-        let of_slopes = design.inverse_scales.iter().zip(&units).zip(&l2).map(penalty);
+        let of_slopes = design.inverse_scales[..l2.len()].iter().enumerate().map(penalty);
         let penalties = of_slopes.chain([Penalty::default()]).collect();
         let n_scores = n_scores(stats.class_totals.len());
-        Ok(Self { design, backend, stats, penalties, n_scores, damping: 0.0 })
+        let has_free_slope = settings.has_free_slope();
+        Ok(Self { design, backend, stats, penalties, n_scores, damping: 0.0, has_free_slope })
     }
 
     /// Its intercepts are the link of each class's share of the weight.
     pub fn null_model(&self) -> NullModel {
-        let DataStats { total_weight, class_totals, .. } = &self.stats;
+        let DataStats { total_weight, class_totals, has_offsets, .. } = &self.stats;
         let (width, mut theta) = (self.design.width(), vec![0.0; self.len()]);
-        if self.design.inverse_scales[width - 1] == 0.0 {
-            return NullModel { theta, loss: (class_totals.len() as f64).ln() };
+        if class_totals.is_empty() {
+            return NullModel { theta, loss: None };
+        } else if self.design.inverse_scales[width - 1] == 0.0 {
+            return NullModel {
+                theta,
+                loss: (!has_offsets).then(|| (class_totals.len() as f64).ln()),
+            };
         }
         let shares: Vec<f64> = class_totals.iter().map(|total| total / total_weight).collect();
         let mut intercepts: Vec<f64> = match shares[..] {
@@ -92,7 +99,10 @@ impl<'a> PenalisedLoss<'a> {
             .chunks_mut(width)
             .zip(intercepts)
             .for_each(|(group, intercept)| group[width - 1] = intercept);
-        NullModel { theta, loss: shares.iter().map(|share| -share * share.ln()).sum() }
+        NullModel {
+            theta,
+            loss: (!has_offsets).then(|| shares.iter().map(|share| -share * share.ln()).sum()),
+        }
     }
 
     /// The length of θ.
@@ -103,10 +113,6 @@ impl<'a> PenalisedLoss<'a> {
     /// The penalty on each value of θ.
     pub fn all_penalties(&self) -> impl Iterator<Item = &Penalty> {
         self.penalties.iter().cycle()
-    }
-
-    pub fn is_unpenalised(&self) -> bool {
-        self.penalties.iter().all(|penalty| penalty.l1 == 0.0 && penalty.l2 == 0.0)
     }
 
     /// Standardises anew, on the rows that still have curvature, each feature whose θ is out of
@@ -214,7 +220,7 @@ impl Objective for PenalisedLoss<'_> {
 }
 
 /// Makes the groups of `width` values sum to zero, if there are several.
-pub(super) fn remove_common_part(v: &mut [f64], width: usize) {
+pub(crate) fn remove_common_part(v: &mut [f64], width: usize) {
     let k = v.len() / width;
     for j in (0..width).take_while(|_| k > 1) {
         let mean = v[j..].iter().step_by(width).sum::<f64>() / k as f64;

@@ -1,8 +1,8 @@
-//! The proximal Newton step, for logistic regression with an L1 penalty, as in glmnet.
+//! The proximal Newton step for an L1 penalty, as in glmnet.
 //!
 //! The loss is replaced by its quadratic model and the penalty is kept as it is. That is a lasso,
 //! which is solved on a working set: the coefficients that are not zero, and the worst violators.
-//! The set's Hessian is formed, unless the rows are sparse and in memory: see `sparse_step`.
+//! The set's Hessian is formed, unless the rows are sparse and it would dwarf them: see `sparse_step`.
 
 use tuidao_core::Result;
 use tuidao_core::linalg::mirror_lower;
@@ -11,7 +11,7 @@ use tuidao_core::simd::dot;
 use tuidao_core::split::select;
 use tuidao_core::stream::ImplicitGram;
 
-use super::backend::LogisticBackend;
+use super::backend::GlmBackend;
 use super::objective::PenalisedLoss;
 use super::sparse_step::SparseStep;
 use crate::lasso::coordinate::{minimise, violation};
@@ -22,9 +22,12 @@ use crate::penalty::Penalty;
 const GROWTH: usize = 100;
 /// The same for sparse rows, whose coefficients cost little each and are many.
 const SPARSE_GROWTH: usize = 1000;
+/// With s values in a sparse row, the Hessian costs as much as s/4 sweeps over the columns. A step takes
+/// ten sweeps or more, so up to this s the Hessian is cheaper.
+const MAX_HESSIAN_ROW: usize = 40;
 const MAX_SWEEPS: usize = 2000;
 
-pub(super) struct ProximalNewton<'a> {
+pub(crate) struct ProximalNewton<'a> {
     pub objective: PenalisedLoss<'a>,
     /// The L1 penalty on each value of θ. The L2 penalty is in the gradient and the Hessian.
     penalties: Vec<Penalty>,
@@ -66,7 +69,7 @@ impl Objective for ProximalNewton<'_> {
 
 impl Curvature for ProximalNewton<'_> {
     fn has_minimum(&self) -> bool {
-        true
+        !self.objective.has_free_slope
     }
 
     fn newton_step(
@@ -78,15 +81,18 @@ impl Curvature for ProximalNewton<'_> {
     ) -> Result<()> {
         self.objective.damping = damping;
         step.fill(0.0);
-        if let LogisticBackend::InMemory(rows) = &self.objective.backend
+        let is_sparse = self.objective.stats.stored_per_row.is_some();
+        let working =
+            self.working_set(theta, gradient, if is_sparse { SPARSE_GROWTH } else { GROWTH });
+        if let GlmBackend::InMemory(rows) = &self.objective.backend
             && let Some(x) = rows.x.sparse().filter(|_| ImplicitGram::suits(rows.x))
+            && (x.n_stored() * rows.n_scores > MAX_HESSIAN_ROW * rows.x.nrows()
+                || working.len().pow(2) > 2 * x.n_stored())
         {
-            let working = self.working_set(theta, gradient, SPARSE_GROWTH);
             let model = SparseStep { objective: &self.objective, rows, x, theta, gradient };
             return model.minimise(working, MAX_SWEEPS, step);
         }
-        let (working, width) =
-            (self.working_set(theta, gradient, GROWTH), self.objective.design.width());
+        let width = self.objective.design.width();
         let mut columns = vec![Vec::new(); self.objective.n_scores];
         working.iter().for_each(|at| columns[at / width].push(at % width));
         let mut hessian = self.objective.hessian(&columns)?;

@@ -1,19 +1,16 @@
 //! Rows that are not in memory: each sum over them is one pass, by a request.
 
-use tuidao_core::label::{Class, Classes};
-use tuidao_core::prelude::*;
 use tuidao_core::stream::BatchSource;
-use tuidao_core::{Error, Result};
+use tuidao_core::{Monitor, Result};
 
-use super::classes::ActiveClasses;
 use super::in_memory::DataStats;
-use super::request::{Encoding, LabelCode, LogisticRequest, Point, Query, Response};
+use super::request::{Encoding, GlmRequest, Point, Query, Response};
 use super::transform::Transform;
 use crate::design::Design;
 
 #[derive(Clone)]
-pub(super) struct Remote<'a> {
-    source: &'a dyn BatchSource<LogisticRequest>,
+pub(crate) struct Remote<'a> {
+    source: &'a dyn BatchSource<GlmRequest>,
     pub monitor: &'a Monitor,
     encoding: Encoding,
     pub stats: DataStats,
@@ -22,45 +19,15 @@ pub(super) struct Remote<'a> {
 }
 
 impl<'a> Remote<'a> {
-    /// Finds the classes, and weighs them.
-    pub fn new<C: Class>(
-        source: &'a dyn BatchSource<LogisticRequest>,
-        class_weight: &ClassWeight,
+    /// `response` is that to [`Query::Stats`] under `encoding`.
+    pub fn new(
+        source: &'a dyn BatchSource<GlmRequest>,
+        encoding: Encoding,
+        response: &Response,
         monitor: &'a Monitor,
-    ) -> Result<(Classes<C>, ActiveClasses, Self)> {
-        let stats_under =
-            |encoding| source.aggregate(LogisticRequest { encoding, query: Query::Stats }, monitor);
-        let mut response = stats_under(Encoding::default())?;
-        // The response lacks the labels of batches that have no weight.
-        let all_labels = source.labels();
-        let typed = |label| {
-            C::from_any(label)
-                .ok_or_else(|| Error::input(format!("y has {label}, a label of another type")))
-        };
-        let (classes, _) = Classes::of(&all_labels.iter().map(typed).collect::<Result<Vec<C>>>()?)?;
-        let labels: Vec<AnyLabel> = classes.iter().map(Class::to_any).collect();
-        let totals: Vec<f64> =
-            labels.iter().map(|label| *response.totals.get(label).unwrap_or(&0.0)).collect();
-
-        // To the class weights, a class is like one row that has the weight of all its rows.
-        let factors = class_weight.factors(&classes, &totals)?;
-        let weighted =
-            Weights::new(Some(&totals), totals.len())?.scaled(totals.len(), |k| factors[k])?;
-        let active =
-            ActiveClasses::new(&Vec::from_iter((0..totals.len()).map(|k| weighted.get(k))));
-        let codes = (0..)
-            .zip(&factors)
-            .map(|(k, &class_weight)| LabelCode { class: active.position(k), class_weight });
-        let encoding = Encoding {
-            labels: labels.into_iter().zip(codes).collect(),
-            n_classes: active.len(),
-            transforms: Vec::new(),
-        };
-        if factors.iter().any(|&factor| factor != 1.0) {
-            response = stats_under(encoding.clone())?;
-        }
-        let stats = stats(&encoding, &response)?;
-        Ok((classes, active, Self { source, monitor, encoding, stats, theta: Vec::new() }))
+    ) -> Result<Self> {
+        let stats = stats(&encoding, response)?;
+        Ok(Self { source, monitor, encoding, stats, theta: Vec::new() })
     }
 
     pub fn transformed(mut self, transform: &Transform) -> Result<Self> {
@@ -70,8 +37,7 @@ impl<'a> Remote<'a> {
     }
 
     pub fn aggregate(&self, query: Query) -> Result<Response> {
-        self.source
-            .aggregate(LogisticRequest { encoding: self.encoding.clone(), query }, self.monitor)
+        self.source.aggregate(GlmRequest { encoding: self.encoding.clone(), query }, self.monitor)
     }
 
     /// Where the loss was last evaluated.
@@ -96,6 +62,7 @@ fn stats(encoding: &Encoding, response: &Response) -> Result<DataStats> {
             .map(|count| count as f64 / response.columns.n_rows() as f64),
         total_weight: response.columns.total_weight(),
         class_totals,
+        has_offsets: response.has_offsets.unwrap_or(false),
         min_weight: response.min_weight.unwrap_or(1.0),
         moments: response.columns.moments()?.clone(),
     })

@@ -1,4 +1,4 @@
-//! Rotation to principal components, for logistic regression on columns that are collinear or nearly so.
+//! Rotation to principal components, for columns that are collinear or nearly so.
 //!
 //! Their Hessian loses its smallest eigenvalues to rounding. But ‖β‖ does not change under rotation,
 //! so with β = Vγ the same model is fitted on the columns XV. If V holds X's right singular vectors,
@@ -30,7 +30,7 @@ const MAX_FEATURES: usize = 2048;
 const MAX_SPARSE_CELLS: usize = 1 << 24;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Rotation {
+pub(crate) struct Rotation {
     /// One after another. Direction k turns γₖ into its part of β.
     directions: Vec<f64>,
     means: Vec<f64>,

@@ -1,22 +1,23 @@
-//! Setting up logistic regression, choosing a start, and running a solver.
+//! Setting up the objective, choosing a start, and running a solver.
 
+use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::ensure_matrices;
 use tuidao_core::moments::Table;
 use tuidao_core::optimize::{
     Convergence, Curvature, Objective, Stopping, gradient_descent, lbfgs, newton,
 };
 use tuidao_core::split::select;
-use tuidao_core::{Error, Monitor, Result, random};
+use tuidao_core::storage::array;
+use tuidao_core::{Monitor, Result, random};
 
-use super::backend::LogisticBackend;
+use super::backend::GlmBackend;
 use super::hessian::CurvatureQuery;
-use super::in_memory::{DataStats, InMemory};
-use super::model::Solution;
+use super::in_memory::{DataStats, InMemory, Targets};
 use super::newton::{Newton, is_long};
 use super::objective::{InputPenalty, NullModel, PenalisedLoss, remove_common_part};
 use super::proximal::ProximalNewton;
 use super::rotation::Rotation;
-use super::settings::{LogisticRegression, SolverName};
+use super::settings::{SolverName, SolverSettings};
 use super::transform::Transform;
 use crate::affine::Affine;
 use crate::penalty::Penalty;
@@ -32,21 +33,41 @@ const MAX_RESTANDARDISATIONS: usize = 3;
 const THETA_COPIES: usize = 20;
 const LBFGS_HISTORY: usize = 40;
 
+/// What the solver found. Logistic regression stores it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Solution {
+    pub scores: Vec<Affine>,
+    pub convergence: Convergence,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "array")]
+    pub loss_history: Vec<f64>,
+    #[serde(skip)]
+    pub divergence: Option<Divergence>,
+}
+
+/// The finding that the loss falls for ever in some direction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Divergence {
+    /// The feature that moves most, if that is known.
+    pub feature: Option<usize>,
+}
+
 /// How a solver ended.
 struct Outcome {
     convergence: Convergence,
-    /// Whether the loss was seen to fall for ever in some direction.
-    is_separable: bool,
+    divergence: Option<Divergence>,
 }
 
-/// Solves for two classes or more, all of which have weight, from the scores `start` if there are any.
-pub(super) fn solve(
-    settings: &LogisticRegression,
-    backend: LogisticBackend,
+/// Solves from the scores `start`, if there are any. Classes are two or more, and all have weight.
+///
+/// The caller judges a solution that has not converged.
+pub(crate) fn solve(
+    settings: &SolverSettings,
+    backend: GlmBackend,
     start: Option<Vec<Affine>>,
 ) -> Result<Solution> {
-    if let Some(constant) = settings.penalised_intercept() {
-        let settings = settings.clone().fit_intercept(false);
+    if let Some(constant) = settings.penalised_intercept {
+        let settings =
+            SolverSettings { fit_intercept: false, penalised_intercept: None, ..settings.clone() };
         return solve_transformed(
             &Transform::ConstantColumn(constant),
             backend,
@@ -55,15 +76,21 @@ pub(super) fn solve(
         );
     }
     let objective = PenalisedLoss::new(settings, backend)?;
-    let (InputPenalty { l2, units }, design) =
+    let (InputPenalty { l2, mut units }, design) =
         (InputPenalty::new(settings, &objective.stats), &objective.design);
+    if settings.l2 > 0.0 {
+        (0..units.len()).for_each(|j| units[j] *= settings.penalty_factor(j).sqrt());
+    }
+    // A rotation mixes all features, so it needs a penalty on all or on none.
     if !settings.has_l1()
+        && !units.contains(&0.0)
         && Rotation::may_be_needed(design, &objective.stats, &l2)
         && let Some(rotation) = objective.backend.with_products(|data| {
             Rotation::if_collinear(design, data, &l2, &units, &settings.monitor)
         })?
     {
-        let settings = settings.clone().standardize(false);
+        let settings =
+            SolverSettings { standardize: false, penalty_factors: None, ..settings.clone() };
         return solve_transformed(
             &Transform::Rotation(rotation),
             objective.backend,
@@ -76,41 +103,41 @@ pub(super) fn solve(
 
 fn solve_transformed(
     transform: &Transform,
-    backend: LogisticBackend,
+    backend: GlmBackend,
     start: Option<Vec<Affine>>,
-    solve: impl FnOnce(LogisticBackend, Option<Vec<Affine>>) -> Result<Solution>,
+    solve: impl FnOnce(GlmBackend, Option<Vec<Affine>>) -> Result<Solution>,
 ) -> Result<Solution> {
     let (copy, start) =
         (&mut None, start.map(|scores| scores.iter().map(|s| transform.restate(s)).collect()));
     let solution = solve(backend.transformed(transform, copy)?, start)?;
     Ok(Solution {
         scores: solution.scores.into_iter().map(|score| transform.undo(score)).collect(),
+        divergence: solution.divergence.map(|_| Divergence { feature: None }),
         ..solution
     })
 }
 
 fn run(
-    settings: &LogisticRegression,
+    settings: &SolverSettings,
     mut objective: PenalisedLoss,
     start: Option<Vec<Affine>>,
 ) -> Result<Solution> {
     let history = if settings.solver == SolverName::Lbfgs { LBFGS_HISTORY } else { 0 };
     ensure_matrices(THETA_COPIES + history, objective.n_scores, objective.design.width())?;
-    let (stopping, monitor, mut loss_history) =
-        (settings.stopping(), &settings.monitor, Vec::new());
+    let (stopping, monitor, mut loss_history) = (settings.stopping, &settings.monitor, Vec::new());
     let mut theta = initial_theta(settings, &mut objective, start)?;
     let mut design = objective.design.clone();
-    let Outcome { mut convergence, is_separable } = match settings.solver {
+    let Outcome { mut convergence, divergence } = match settings.solver {
         SolverName::GradientDescent => {
             let rate = settings.learning_rate.map_or_else(|| safe_learning_rate(&objective), Ok)?;
             let convergence;
             (convergence, loss_history) =
                 gradient_descent(&mut objective, &mut theta, rate, stopping, monitor)?;
-            Outcome { convergence, is_separable: is_diverging(objective, &theta)? }
+            Outcome { convergence, divergence: divergence_at(objective, &theta)? }
         }
         SolverName::Lbfgs => {
             let convergence = lbfgs(&mut objective, &mut theta, stopping, monitor)?;
-            Outcome { convergence, is_separable: is_diverging(objective, &theta)? }
+            Outcome { convergence, divergence: divergence_at(objective, &theta)? }
         }
         _ => {
             let outcome = by_newton_with_rescaling(settings, &mut objective, &mut theta)?;
@@ -118,15 +145,7 @@ fn run(
             outcome
         }
     };
-    convergence.converged &= !is_separable;
-    if is_separable && stopping.max_iter.is_none() {
-        return Err(Error::NotConverged(
-            "the classes are separable, wholly or in part, so with no penalty the coefficients grow \
-             without end; give C a finite value"
-                .into(),
-        ));
-    }
-    let convergence = stopping.accept(convergence, "lower C, or leave the solver automatic")?;
+    convergence.converged &= divergence.is_none();
 
     let mut scores: Vec<Affine> =
         theta.chunks(design.width()).map(|group| design.function(group)).collect();
@@ -135,13 +154,13 @@ fn run(
         let mean = scores.iter().map(|score| score.intercept).sum::<f64>() / scores.len() as f64;
         scores.iter_mut().for_each(|score| score.add_constant(-mean));
     }
-    Ok(Solution { scores, convergence, loss_history })
+    Ok(Solution { scores, convergence, loss_history, divergence })
 }
 
 /// The given `start`, or else for Newton's method the fit of a sample; but the null model if that is
 /// better, as it can be on rows that the start has not seen.
 fn initial_theta(
-    settings: &LogisticRegression,
+    settings: &SolverSettings,
     objective: &mut PenalisedLoss,
     start: Option<Vec<Affine>>,
 ) -> Result<Vec<f64>> {
@@ -158,20 +177,20 @@ fn initial_theta(
         (None, SolverName::GradientDescent | SolverName::Lbfgs) => None,
         (None, _) => fit_sample(settings, objective, &null)?,
     };
-    match candidate {
-        Some(theta) if objective.evaluate(&theta, &mut null.clone())? < null_loss => Ok(theta),
-        _ => Ok(null),
-    }
+    let Some(theta) = candidate else { return Ok(null) };
+    let mut loss_at = |theta: &[f64]| objective.evaluate(theta, &mut theta.to_vec());
+    let null_loss = null_loss.map_or_else(|| loss_at(&null), Ok)?;
+    Ok(if loss_at(&theta)? < null_loss { theta } else { null })
 }
 
 /// Newton's first, long steps need few rows. Takes them on a sample, if memory has rows to spare.
 fn fit_sample(
-    settings: &LogisticRegression,
+    settings: &SolverSettings,
     objective: &PenalisedLoss,
     null: &[f64],
 ) -> Result<Option<Vec<f64>>> {
-    let LogisticBackend::InMemory(all) = &objective.backend else { return Ok(None) };
-    let count = all.y.len() / SAMPLE_STRIDE;
+    let GlmBackend::InMemory(all) = &objective.backend else { return Ok(None) };
+    let count = all.x.nrows() / SAMPLE_STRIDE;
     if count < ROWS_PER_COEFFICIENT * null.len() {
         return Ok(None);
     }
@@ -181,21 +200,32 @@ fn fit_sample(
     if rows.iter().all(|&row| all.weights.get(row) == 0.0) {
         return Ok(None);
     }
-    let (x, y, weights) =
-        (all.x.select_rows(&rows)?, select(all.y, &rows), all.weights.select(&rows)?);
+    let (x, weights) = (all.x.select_rows(&rows)?, all.weights.select(&rows)?);
+    let (classes, values);
+    let offsets = all.offsets.map(|offsets| select(offsets, &rows));
+    let y = match all.y {
+        Targets::Classes(y, n_classes) => {
+            classes = select(y, &rows);
+            Targets::Classes(&classes, n_classes)
+        }
+        Targets::Values(y, family) => {
+            values = select(y, &rows);
+            Targets::Values(&values, family)
+        }
+    };
     // A sample may be separable where the whole is not, so it gets one row's worth of penalty more.
     let stronger = |penalty: &Penalty| Penalty { l2: penalty.l2 + 1.0 / count as f64, ..*penalty };
-    let n_classes = objective.stats.class_totals.len();
     let sample = PenalisedLoss {
         design: objective.design.clone(),
-        backend: LogisticBackend::InMemory(InMemory::new(
+        backend: GlmBackend::InMemory(InMemory::new(
             Table::new(&x, &weights),
-            &y,
-            n_classes,
+            y,
+            offsets.as_deref(),
             all.monitor,
         )),
         stats: DataStats { n_rows: count, ..objective.stats.clone() },
         penalties: objective.penalties.iter().map(stronger).collect(),
+        has_free_slope: false,
         ..*objective
     };
     let mut theta = null.to_vec();
@@ -216,19 +246,19 @@ fn safe_learning_rate(objective: &PenalisedLoss) -> Result<f64> {
 
 /// Runs Newton's method again wherever its result shows that a feature was scaled wrongly.
 fn by_newton_with_rescaling(
-    settings: &LogisticRegression,
+    settings: &SolverSettings,
     objective: &mut PenalisedLoss,
     theta: &mut Vec<f64>,
 ) -> Result<Outcome> {
     let (mut n_iter, mut runs) = (0, 0);
     loop {
         objective.backend.clear_cache();
-        let rest =
-            Stopping { max_iter: settings.max_iter.map(|limit| limit - n_iter), tol: settings.tol };
+        let Stopping { max_iter, tol } = settings.stopping;
+        let rest = Stopping { max_iter: max_iter.map(|limit| limit - n_iter), tol };
         let mut outcome = by_newton(settings, objective.clone(), theta, rest, &settings.monitor)?;
         (n_iter, runs) = (n_iter + outcome.convergence.n_iter, runs + 1);
-        let is_over = outcome.is_separable
-            || Some(n_iter) == settings.max_iter
+        let is_over = outcome.divergence.is_some()
+            || Some(n_iter) == max_iter
             || runs > MAX_RESTANDARDISATIONS;
         if is_over || !objective.restandardise(theta)? {
             outcome.convergence.n_iter = n_iter;
@@ -238,7 +268,7 @@ fn by_newton_with_rescaling(
 }
 
 fn by_newton(
-    settings: &LogisticRegression,
+    settings: &SolverSettings,
     objective: PenalisedLoss,
     theta: &mut [f64],
     stopping: Stopping,
@@ -246,21 +276,22 @@ fn by_newton(
 ) -> Result<Outcome> {
     if settings.has_l1() {
         let convergence = newton(&mut ProximalNewton::new(objective), theta, stopping, monitor)?;
-        return Ok(Outcome { convergence, is_separable: false });
+        return Ok(Outcome { convergence, divergence: None });
     }
     let mut solver = Newton::new(settings.solver, objective)?;
     let convergence = newton(&mut solver, theta, stopping, monitor)?;
-    Ok(Outcome { convergence, is_separable: solver.separable })
+    let divergence = solver.separable.then_some(Divergence { feature: solver.diverging_feature });
+    Ok(Outcome { convergence, divergence })
 }
 
 /// With no penalty, whether Newton's step is still long where a first-order method has stopped.
-fn is_diverging(mut objective: PenalisedLoss, theta: &[f64]) -> Result<bool> {
-    if !objective.is_unpenalised() {
-        return Ok(false);
+fn divergence_at(mut objective: PenalisedLoss, theta: &[f64]) -> Result<Option<Divergence>> {
+    if !objective.has_free_slope {
+        return Ok(None);
     }
     let (mut gradient, mut step) = (theta.to_vec(), theta.to_vec());
     objective.evaluate(theta, &mut gradient)?;
     let mut solver = Newton::new(SolverName::Auto, objective)?;
     solver.newton_step(theta, &gradient, 0.0, &mut step)?;
-    Ok(solver.separable || is_long(&step, theta))
+    Ok((solver.separable || is_long(&step, theta)).then_some(Divergence { feature: None }))
 }

@@ -16,7 +16,7 @@ use crate::lasso::coordinate::{minimise, violation};
 use crate::penalty::Penalty;
 
 /// The quadratic model of the loss at θ, where it was last evaluated.
-pub(super) struct SparseStep<'a> {
+pub(crate) struct SparseStep<'a> {
     pub objective: &'a PenalisedLoss<'a>,
     pub rows: &'a InMemory<'a>,
     pub x: &'a Sparse<'a>,
@@ -42,7 +42,7 @@ impl SparseStep<'_> {
         features.dedup();
 
         let root = |i| if k == 1 { rows.curvature(i, 0) } else { rows.share(i) }.sqrt();
-        let roots: Vec<f64> = (0..rows.y.len()).map(root).collect();
+        let roots: Vec<f64> = (0..rows.x.nrows()).map(root).collect();
         // Every iteration picks columns, so the table is transposed once and for all.
         let centred = x.columns().and_then(|_| design.centred(x))?;
         let stored = centred.columns(&features, |lane, i| scales[features[lane]] * roots[i])?;

@@ -10,7 +10,7 @@ use super::rotation::Rotation;
 use crate::affine::Affine;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Transform {
+pub(crate) enum Transform {
     /// A last column of this value, whose coefficient stands for the intercept.
     ConstantColumn(f64),
     Rotation(Rotation),

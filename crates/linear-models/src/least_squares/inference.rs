@@ -7,15 +7,19 @@
 //! Student's t. XᵀX is taken from the QR factor, so ill-conditioned columns keep their digits.
 //!
 //! With weights, XᵀX is XᵀWX and 1/n is 1/Σw. Frequency and precision weights differ only in the n from
-//! which σ² is estimated. Sampling weights take the sandwich covariance, as HC1.
+//! which σ² is estimated. Sampling weights take the sandwich covariance, as HC1. As in statsmodels, a
+//! robust `cov_type` is tested against the normal distribution.
 
+use std::f64::consts::TAU;
 use std::fmt;
 
-use tuidao_core::fit::{self, checked_shapes};
+use tuidao_core::digits::rounded;
+use tuidao_core::fit;
 use tuidao_core::linalg::{Cholesky, Scatter};
 use tuidao_core::matrix::{Float, Order};
 use tuidao_core::moments::Table;
 use tuidao_core::prelude::*;
+use tuidao_core::settings::SavedSettings;
 use tuidao_core::stream::GramSource;
 use tuidao_core::{Error, Result, blocks, check, memory};
 
@@ -23,8 +27,12 @@ use super::refine::residuals;
 use super::settings::LinearRegression;
 use super::tall::NormalEquations;
 use crate::affine::Affine;
+use crate::dummies::Dummies;
 use crate::model::LinearModel;
-use crate::summary::{Covariance, Distribution, Term, WaldTest, WeightType};
+use crate::summary::{
+    Covariance, Distribution, Inference, RowScores, SummaryOptions, SummaryTable, Term, WaldTest,
+    WeightType,
+};
 use crate::vectors::expand;
 
 /// A least-squares fit with its tests and intervals. `Display` prints the table.
@@ -33,7 +41,7 @@ use crate::vectors::expand;
 pub struct LeastSquaresSummary {
     /// The fit.
     pub model: LinearModel,
-    /// The intercept, if there is one, and then each column.
+    /// The intercept, if there is one, and then each column or level.
     pub terms: Vec<Term>,
     /// R², around the mean of y if there is an intercept and around 0 if not.
     pub r2: f64,
@@ -44,6 +52,15 @@ pub struct LeastSquaresSummary {
     pub residual_std_error: f64,
     /// The number of observations less the number of terms.
     pub degrees_of_freedom: f64,
+    /// The weighted sum of the squared residuals.
+    pub deviance: f64,
+    /// The estimate of σ².
+    pub dispersion: f64,
+    /// The normal log likelihood, at the σ that makes it greatest.
+    pub log_likelihood: f64,
+    /// Akaike's criterion: twice the number of terms, less twice the log likelihood.
+    pub aic: f64,
+    method: String,
     weight_type: WeightType,
     test: WaldTest,
     whitening: Whitening,
@@ -62,17 +79,31 @@ struct Whitening {
 }
 
 impl Whitening {
-    /// Writes the coordinates of the fitted value at the point whose columns are `x(j)`.
-    fn write_point(&self, x: impl Fn(usize) -> f64, out: &mut [f64]) {
-        let (slopes, intercept) = out.split_at_mut(self.order.len());
-        slopes.iter_mut().zip(&self.order).for_each(|(out, &j)| *out = x(j) - self.centre[j]);
-        self.factor.solve_lower(slopes);
-        intercept[0] = self.intercept;
+    /// Writes the centred columns of a `row` in the order of the factor, and then a 1.
+    fn write_centred(&self, row: &[f64], out: &mut [f64]) {
+        out.iter_mut().zip(&self.order).for_each(|(out, &j)| *out = row[j] - self.centre[j]);
+        out[self.order.len()] = 1.0;
     }
 
-    fn point(&self, x: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut out = vec![0.0; self.order.len() + 1];
-        self.write_point(x, &mut out);
+    /// Turns such vectors, one after another, into their coordinates.
+    fn whiten(&self, vectors: &mut [f64]) {
+        let p = self.order.len();
+        let mut slopes = Vec::from_iter(vectors.chunks(p + 1).flat_map(|v| &v[..p]).copied());
+        self.factor.solve_lower_each(&mut slopes);
+        for (vector, slopes) in vectors.chunks_mut(p + 1).zip(slopes.chunks(p)) {
+            vector[..p].copy_from_slice(slopes);
+            vector[p] *= self.intercept;
+        }
+    }
+
+    /// The coordinates of the fitted values at `rows`, which lie one after another.
+    fn points(&self, rows: &[f64]) -> Vec<f64> {
+        let p = self.order.len();
+        let mut out = vec![0.0; rows.len() / p * (p + 1)];
+        rows.chunks(p)
+            .zip(out.chunks_mut(p + 1))
+            .for_each(|(row, out)| self.write_centred(row, out));
+        self.whiten(&mut out);
         out
     }
 
@@ -130,34 +161,43 @@ impl LinearRegression {
         weight_type: impl Into<Option<WeightType>>,
         confidence: f64,
     ) -> Result<LeastSquaresSummary> {
-        let (x, weights) = checked_shapes(&x, weights)?;
-        check::one_per_row("y", y.len(), x.nrows())?;
-        let weight_type = WeightType::resolve(weight_type.into(), &weights)?;
-        let table = Table { x: &x, targets: &[&fit::targets(y)?], weights: &weights };
-        self.summarise(&table, weight_type, confidence)
-            .map_err(|error| error.with_column_names(x.names()))
+        let options = SummaryOptions::new().weight_type(weight_type).confidence(confidence);
+        self.summary_with(&TrainingData::new(&x, y)?.with_weights(weights)?, options)
     }
 
+    /// The [`summary`](Self::summary) with any [`SummaryOptions`], such as robust errors.
+    pub fn summary_with<T: Float>(
+        &self,
+        data: &TrainingData<T>,
+        options: SummaryOptions,
+    ) -> Result<LeastSquaresSummary> {
+        let (x, y, weights) = data.without_offsets()?;
+        let inference = Inference::new(options, weights, data.grouping())?;
+        let (dummies, terms) = Dummies::for_summary(x, weights, self.to_ridge().fit_intercept)?;
+        let table = Table { x: &terms, targets: &[&fit::targets(y)?], weights };
+        self.summarise(&table, (x.schema()?, dummies), &inference, options.confidence)
+            .map_err(|error| error.with_column_names(terms.names()))
+    }
+
+    /// `table` has the terms that the dummies make of the columns.
     fn summarise(
         &self,
         table: &Table,
-        weight_type: WeightType,
+        (schema, dummies): (Schema, Dummies),
+        inference: &Inference,
         confidence: f64,
     ) -> Result<LeastSquaresSummary> {
         let (settings, Table { x, weights, .. }) = (self.to_ridge(), *table);
-        x.check_numbers()?;
-        x.check_covariance_fits()?;
         check::require("positive", settings.positive, !settings.positive, "false for a summary")?;
-        let (schema, p, total_weight) = (x.schema()?, x.ncols(), weights.total());
-        let (n, intercepts) =
-            (weight_type.n_observations(weights), f64::from(settings.fit_intercept));
-        let degrees_of_freedom = n - p as f64 - intercepts;
-        if degrees_of_freedom <= 0.0 || weights.n_positive() < p {
-            return Err(Error::input(format!(
-                "a summary needs more rows than terms, but there are {n} rows for {p} columns"
-            )));
-        }
-        let test = WaldTest::new(Distribution::Student(degrees_of_freedom), confidence)?;
+        let (p, total_weight, weight_type) = (x.ncols(), weights.total(), inference.weight_type);
+        let (n, intercepts) = (inference.n_observations, f64::from(settings.fit_intercept));
+        let n_terms = p + usize::from(settings.fit_intercept);
+        let degrees_of_freedom = inference.degrees_of_freedom(n_terms)?;
+        let distribution = match inference.cov_type.is_some() && inference.is_sandwich() {
+            true => Distribution::Normal,
+            false => Distribution::Student(degrees_of_freedom),
+        };
+        let test = WaldTest::new(distribution, confidence)?;
         let scatter = Scatter::of(table, &settings.monitor)?;
         let equations = NormalEquations::new(&settings, GramSource::InMemory(table), &scatter)?;
         let factorised = equations.by_qr()?;
@@ -182,37 +222,47 @@ impl LinearRegression {
         let total =
             scatter.matrix[(p, p)] + (1.0 - intercepts) * total_weight * means[p] * means[p];
         let unexplained_share = if total > 0.0 { unexplained / total } else { 0.0 };
-        let mut noise_variance = unexplained / degrees_of_freedom;
-        let mut covariance = Covariance::Model { dispersion: noise_variance };
-        if weight_type == WeightType::Sampling {
-            noise_variance *= n / total_weight;
-            covariance =
-                Covariance::sandwich(x.nrows(), p + 1, n / degrees_of_freedom, |i, score| {
-                    whitening.write_point(|j| x.get(i, j), score);
-                    score.iter_mut().for_each(|value| *value *= weights.get(i) * residuals[i]);
-                })?;
+        // Sampling weights are scaled to a mean of 1.
+        let scale = if weight_type == WeightType::Sampling { n / total_weight } else { 1.0 };
+        let dispersion = scale * unexplained / degrees_of_freedom;
+        let mut covariance = Covariance::Model { dispersion };
+        if inference.is_sandwich() {
+            let write = |i: usize, out: &mut [f64]| {
+                whitening.write_centred(x.rows(i..i + 1, &mut Vec::new()), out);
+                [weights.get(i) * residuals[i], weights.get(i)]
+            };
+            let whiten = |vectors: &mut [f64]| whitening.whiten(vectors);
+            let scores =
+                RowScores { n_rows: x.nrows(), width: p + 1, write: &write, whiten: &whiten };
+            covariance = inference.sandwich(&scores, n_terms, n_terms)?;
+        }
+        let mut log_likelihood = -0.5 * n * (1.0 + (TAU * scale * unexplained / n).ln());
+        if weight_type == WeightType::Precision {
+            let precisions = weights.as_slice().unwrap_or_default().iter().filter(|&&w| w > 0.0);
+            log_likelihood += 0.5 * precisions.map(|w| w.ln()).sum::<f64>();
         }
 
         let mut terms = Vec::new();
         if settings.fit_intercept {
-            let variance = covariance.variance(&whitening.point(|_| 0.0));
+            let variance = covariance.variance(&whitening.points(&vec![0.0; p]));
             terms.push(test.term("intercept".into(), function.intercept, variance.sqrt()));
         }
-        for (j, &coef) in function.coef.iter().enumerate() {
-            terms.push(test.term(
-                schema.name(j),
-                coef,
-                covariance.variance(&whitening.slope(j)).sqrt(),
-            ));
+        for (j, (&coef, name)) in function.coef.iter().zip(dummies.names(&schema)).enumerate() {
+            terms.push(test.term(name, coef, covariance.variance(&whitening.slope(j)).sqrt()));
             settings.monitor.poll()?;
         }
         Ok(LeastSquaresSummary {
-            model: LinearModel::new(schema, solution, self)?,
+            model: LinearModel::of_terms(schema, dummies, solution, SavedSettings::of(self))?,
             terms,
             r2: 1.0 - unexplained_share,
             adjusted_r2: 1.0 - unexplained_share * (n - intercepts) / degrees_of_freedom,
-            residual_std_error: noise_variance.sqrt(),
+            residual_std_error: dispersion.sqrt(),
             degrees_of_freedom,
+            deviance: scale * unexplained,
+            dispersion,
+            log_likelihood,
+            aic: 2.0 * (n_terms as f64 - log_likelihood),
+            method: inference.describe(),
             weight_type,
             test,
             whitening,
@@ -266,10 +316,13 @@ impl LeastSquaresSummary {
             .flatten()
             .try_for_each(|&weight| check::positive("sample_weight", weight))?;
         let (weights, predictions) = (Weights::new(weights, x.nrows())?, self.model.predict(&x)?);
-        let mut intervals = memory::filled(x.nrows(), (0.0, 0.0))?;
+        let terms = self.model.dummies().expand(&x, &weights)?;
+        let (x, mut intervals) =
+            (terms.as_ref().unwrap_or(&x), memory::filled(x.nrows(), (0.0, 0.0))?);
         blocks::fill(&mut intervals, 1, 256, |rows, out| {
-            for (i, out) in rows.zip(out) {
-                let of_fit = self.covariance.variance(&self.whitening.point(|j| x.get(i, j)));
+            let points = self.whitening.points(x.rows(rows.clone(), &mut Vec::new()));
+            for ((i, out), point) in rows.zip(out).zip(points.chunks(x.ncols() + 1)) {
+                let of_fit = self.covariance.variance(point);
                 let of_noise = self.residual_std_error.powi(2) / weights.get(i);
                 *out = self.test.interval(predictions[i], (of_fit + of_noise).sqrt());
             }
@@ -277,17 +330,24 @@ impl LeastSquaresSummary {
         })?;
         Ok(intervals)
     }
+
+    /// What `Display` prints, in parts.
+    pub fn table(&self) -> SummaryTable {
+        let Self { r2, adjusted_r2, aic, model, .. } = self;
+        let (sigma, freedom) =
+            (rounded(self.residual_std_error, 4), rounded(self.degrees_of_freedom, 6));
+        let heading = vec![
+            format!("Least squares: R² {r2:.4}, adjusted {adjusted_r2:.4}, AIC {aic:.1}"),
+            format!("Residual standard error {sigma} on {freedom} degrees of freedom"),
+            self.method.clone(),
+        ];
+        SummaryTable::new(heading, &model.dummies().references(model.schema()), self.test)
+            .with_terms(None, &self.terms)
+    }
 }
 
 impl fmt::Display for LeastSquaresSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { r2, adjusted_r2, residual_std_error: sigma, degrees_of_freedom, .. } = self;
-        writeln!(f, "Least squares: R² {r2:.4}, adjusted {adjusted_r2:.4}")?;
-        writeln!(
-            f,
-            "Residual standard error {sigma:.4e} on {degrees_of_freedom} degrees of freedom{}",
-            self.weight_type.note()
-        )?;
-        self.test.write_table(f, &self.terms)
+        self.table().fmt(f)
     }
 }

@@ -2,17 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes};
-use tuidao_core::loss::{Logistic, Softmax};
+use tuidao_core::loss::{Link, Logistic, Softmax};
 use tuidao_core::matrix::{Missing, SparseVector};
 use tuidao_core::model::{Evaluate, check_outputs, fill_by_any_rows, to_dmatrix};
 use tuidao_core::optimize::Convergence;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
-use tuidao_core::storage::{self, Valid, Validate, array, ensure, ensure_finite};
+use tuidao_core::storage::{self, Valid, Validate, ensure, ensure_finite};
 use tuidao_core::{Result, memory};
 
 use crate::affine::Affine;
+use crate::dummies::Dummies;
 use crate::format1;
+use crate::glm::in_memory::n_scores;
+use crate::glm::solve::Solution;
 
 /// A fitted logistic regression with labels of type `C`.
 ///
@@ -26,6 +29,8 @@ pub struct LogisticModel<C>(Valid<Record<C>>);
 #[serde(bound = "C: Class")]
 struct Record<C> {
     schema: Schema,
+    #[serde(default, skip_serializing_if = "Dummies::is_empty")]
+    dummies: Dummies,
     classes: Classes<C>,
     solution: Solution,
     settings: SavedSettings,
@@ -67,26 +72,16 @@ impl CSearch {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Solution {
-    pub scores: Vec<Affine>,
-    pub convergence: Convergence,
-    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "array")]
-    pub loss_history: Vec<f64>,
-}
-
-pub(super) fn n_scores(n_classes: usize) -> usize {
-    if n_classes == 2 { 1 } else { n_classes }
-}
-
 impl<C> Validate for Record<C> {
     fn validate(&self) -> Result<(), String> {
-        let Solution { scores, convergence, loss_history } = &self.solution;
+        let Solution { scores, convergence, loss_history, .. } = &self.solution;
         ensure(
             scores.len() == n_scores(self.classes.len()),
             "its scores do not match its classes",
         )?;
-        scores.iter().try_for_each(|score| score.validate(self.schema.n_columns()))?;
+        self.dummies.validate(&self.schema)?;
+        let n_terms = self.dummies.n_terms(self.schema.n_columns());
+        scores.iter().try_for_each(|score| score.validate(n_terms))?;
         ensure(convergence.violation.is_finite(), "its gradient is not finite")?;
         self.search.iter().try_for_each(CSearch::validate)?;
         ensure_finite("losses", loss_history, loss_history.len())
@@ -100,7 +95,27 @@ impl<C: Class> LogisticModel<C> {
         solution: Solution,
         settings: SavedSettings,
     ) -> Result<Self> {
-        Valid::fitted(Record { schema, classes, solution, settings, search: None }).map(Self)
+        let dummies = Dummies::default();
+        Valid::fitted(Record { schema, dummies, classes, solution, settings, search: None })
+            .map(Self)
+    }
+
+    /// This fit to the terms that `dummies` make, as a model of the columns of `schema`.
+    pub(super) fn of_terms(self, schema: Schema, dummies: Dummies) -> Result<Self> {
+        let mut record = self.0.into_inner();
+        let scores = std::mem::take(&mut record.solution.scores).into_iter();
+        record.solution.scores =
+            scores.map(|it| dummies.uncentred(it, schema.n_columns())).collect();
+        Valid::fitted(Record { schema, dummies, ..record }).map(Self)
+    }
+
+    /// The name of each column of [`coef`](Self::coef): the input's, or for a level one like `region[north]`.
+    pub fn term_names(&self) -> Vec<String> {
+        self.0.dummies.names(self.schema())
+    }
+
+    pub(crate) fn dummies(&self) -> &Dummies {
+        &self.0.dummies
     }
 
     /// The same fit, as the result of a `search` with these `settings`.
@@ -113,13 +128,15 @@ impl<C: Class> LogisticModel<C> {
         self.0.search.as_ref()
     }
 
-    pub(super) fn scores(&self) -> &[Affine] {
+    pub(crate) fn scores(&self) -> &[Affine] {
         &self.0.solution.scores
     }
 
     /// The coefficients, with a row for each score, in the units of the input.
     pub fn coef(&self) -> DMatrix<f64> {
-        DMatrix::from_fn(self.scores().len(), self.n_features(), |k, j| self.scores()[k].coef[j])
+        DMatrix::from_fn(self.scores().len(), self.scores()[0].coef.len(), |k, j| {
+            self.scores()[k].coef[j]
+        })
     }
 
     /// The intercept of each score.
@@ -146,13 +163,17 @@ impl<C: Class> LogisticModel<C> {
         let mut out = memory::zeros(x.nrows().saturating_mul(k))?;
         let dense = |rows: &[f64], out: &mut [f64]| {
             for (row, out) in rows.chunks_exact(x.ncols()).zip(out.chunks_exact_mut(k)) {
-                self.0.solution.write_scores(|score| score.at(row), out);
+                self.0.solution.write_scores(|score| self.0.dummies.score(score, row), out);
             }
         };
-        fill_by_any_rows(&x, Missing::Refused, &mut out, dense, |row, out| {
-            self.0.solution.write_scores(|score| score.at_sparse(row), out);
+        fill_by_any_rows(&x, self.missing(), &mut out, dense, |row, out| {
+            self.0.solution.write_scores(
+                |score| self.0.dummies.sparse_score(score, row, self.n_features()),
+                out,
+            );
             Ok(())
         })
+        .and_then(|()| self.0.dummies.explain_nan(self.schema(), &x, &out))
         .map_err(|error| error.with_column_names(self.schema().names()))?;
         check_outputs(&out, k)?;
         to_dmatrix(out, k)
@@ -167,6 +188,7 @@ impl Solution {
             scores: vec![Affine::constant(&vec![0.0; n_features], 0.0)],
             convergence,
             loss_history: Vec::new(),
+            divergence: None,
         }
     }
 
@@ -192,12 +214,31 @@ impl<C: Class> Evaluate for LogisticModel<C> {
         self.0.classes.len()
     }
 
+    fn missing(&self) -> Missing {
+        self.0.dummies.missing()
+    }
+
+    fn try_evaluate_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
+        self.0.dummies.check_row(self.schema(), row).map(|()| self.evaluate_row(row, out))
+    }
+
+    fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
+        self.0.dummies.evaluate(self, x, out)
+    }
+
+    fn offset_link(&self) -> Option<Link> {
+        Some(Link::Softmax)
+    }
+
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        self.0.solution.write_probabilities(|score| score.at(row), out);
+        self.0.solution.write_probabilities(|score| self.0.dummies.score(score, row), out);
     }
 
     fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {
-        self.0.solution.write_probabilities(|score| score.at_sparse(row), out);
+        self.0.solution.write_probabilities(
+            |score| self.0.dummies.sparse_score(score, row, self.n_features()),
+            out,
+        );
         Ok(())
     }
 }
@@ -226,10 +267,12 @@ impl<C: Class> Stored for LogisticModel<C> {
             scores,
             convergence: old.convergence.into(),
             loss_history: old.loss_history,
+            divergence: None,
         };
         let (schema, classes) = (old.schema.migrate()?, old.classes.migrate()?);
         Valid::loaded(Record {
             schema,
+            dummies: Dummies::default(),
             classes,
             solution,
             settings: SavedSettings::UNKNOWN,

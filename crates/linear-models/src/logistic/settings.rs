@@ -9,6 +9,7 @@ use tuidao_core::{Error, Result, check, setters};
 
 use super::model::LogisticModel;
 use crate::affine::Affine;
+use crate::glm::settings::{SolverName, SolverSettings};
 
 /// How logistic regression is solved. All but [`Liblinear`](Self::Liblinear) reach the same optimum.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,18 +34,6 @@ pub enum Solver {
         /// The value of that column. LIBLINEAR's is 1; a larger one weakens the penalty.
         intercept_scaling: f64,
     },
-}
-
-/// A [`Solver`] without its numbers, which are settings of their own.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum SolverName {
-    Auto,
-    NewtonCholesky,
-    NewtonCg,
-    Lbfgs,
-    GradientDescent,
-    Liblinear,
 }
 
 /// Logistic regression, for two classes or more.
@@ -186,19 +175,30 @@ impl LogisticRegression {
         Ok(Some(&start.scores))
     }
 
-    pub(super) fn stopping(&self) -> Stopping {
+    /// What the solver is told, for rows that weigh `total_weight` in all.
+    pub(super) fn for_solver(&self, total_weight: f64) -> SolverSettings {
+        let is_intercept_penalised =
+            self.solver == SolverName::Liblinear && self.fit_intercept && self.c.is_finite();
+        SolverSettings {
+            l1: self.l1_ratio / (self.c * total_weight),
+            l2: (1.0 - self.l1_ratio) / (self.c * total_weight),
+            penalty_factors: None,
+            standardize: self.standardize,
+            fit_intercept: self.fit_intercept,
+            penalised_intercept: is_intercept_penalised.then_some(self.intercept_scaling),
+            solver: self.solver,
+            learning_rate: self.learning_rate,
+            stopping: self.stopping(),
+            monitor: self.monitor.clone(),
+        }
+    }
+
+    fn stopping(&self) -> Stopping {
         Stopping { tol: self.tol, max_iter: self.max_iter }
     }
 
-    pub(super) fn has_l1(&self) -> bool {
+    fn has_l1(&self) -> bool {
         self.l1_ratio > 0.0 && self.c.is_finite()
-    }
-
-    /// The value of the constant column that stands for the intercept, if that is penalised.
-    pub(super) fn penalised_intercept(&self) -> Option<f64> {
-        let is_penalised =
-            self.solver == SolverName::Liblinear && self.fit_intercept && self.c.is_finite();
-        is_penalised.then_some(self.intercept_scaling)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

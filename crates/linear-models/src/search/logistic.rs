@@ -11,7 +11,8 @@ use tuidao_core::{Error, Result, check, memory};
 use super::folds::{Folds, by_candidate};
 use super::grid::{Grid, choose};
 use super::settings::Candidates;
-use crate::logistic::{CSearch, LogisticModel, LogisticRegression, SolverName};
+use crate::glm::settings::SolverName;
+use crate::logistic::{CSearch, LogisticModel, LogisticRegression};
 
 /// scikit-learn's grid: so many values from 10⁻⁴ to 10⁴.
 const COUNT: usize = 10;

@@ -11,7 +11,7 @@ use tuidao_linear_models::*;
 use tuidao_pca::Pca;
 use tuidao_workflow::StandardScaler;
 use tuidao_workflow::prelude::stream::{
-    BatchSource, ColumnSummary, SummariseTable, TableSummary, remote,
+    BatchSource, ColumnSummary, GramRequest, SummariseTable, TableSummary, remote,
 };
 use tuidao_workflow::prelude::*;
 
@@ -340,13 +340,13 @@ fn messages_carry_a_fit() {
     let fit = |x: &DMatrix<f64>, damage: u8| {
         Pca::new().fit_source(&remote::source(|request| {
             let answer = |(index, cut)| {
-                remote::answer::<SummariseTable, _, _>(&request, index, &rows(x, &cut), &monitor)
+                remote::answer::<GramRequest, _, _>(&request, index, &rows(x, &cut), &monitor)
             };
             let mut responses =
                 cuts(50).into_iter().enumerate().map(answer).collect::<Result<Vec<_>>>()?;
             responses[5][40] ^= damage;
-            let halves = [&responses[..4], &responses[4..]].map(remote::merge::<SummariseTable>);
-            remote::merge::<SummariseTable>(&halves.into_iter().collect::<Result<Vec<_>>>()?)
+            let halves = [&responses[..4], &responses[4..]].map(remote::merge::<GramRequest>);
+            remote::merge::<GramRequest>(&halves.into_iter().collect::<Result<Vec<_>>>()?)
         }))
     };
     let expected = Pca::new().fit(&x).unwrap().components();
