@@ -43,7 +43,7 @@ impl BoostingClassifier {
         self.fit_data_with(&TrainingData::new(&x, y)?, options)
     }
 
-    /// As [`fit_with`](Self::fit_with), for rows that may have groups or times.
+    /// As [`fit_with`](Self::fit_with), for rows that may have groups, times or offsets.
     pub fn fit_data_with<L: Label>(
         &self,
         data: &TrainingData<L>,
@@ -93,7 +93,7 @@ impl BoostingClassifier {
             settings.objective = settings.objective.or(earlier.objective);
         }
         let objective = match &settings.objective {
-            Some(name) => name.parse(None, None)?,
+            Some(name) => name.parse(Default::default())?,
             None if start.is_some_and(|start| start.link() == Link::Softmax) => Objective::Softmax,
             None => Objective::Logistic,
         };

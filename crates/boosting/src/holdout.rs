@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use tuidao_core::Weights;
 use tuidao_core::split::{Grouping, Split, TrainTest, select};
+use tuidao_core::{TrainingData, Weights};
 
 use crate::train::TrainingPlan;
 use crate::{Error, Result};
@@ -11,16 +11,17 @@ use crate::{Error, Result};
 /// The rising rows to hold out, if the plan asks for any. `y` has the targets or class indices.
 ///
 /// Rows of weight 0 play no part, and every class keeps some rows to learn from.
-pub(crate) fn validation_rows(
+pub(crate) fn validation_rows<Y>(
     plan: &TrainingPlan,
     y: &[f64],
     weights: &Weights,
-    grouping: &Grouping,
+    data: &TrainingData<Y>,
 ) -> Result<Option<Vec<usize>>> {
     let Some(fraction) = plan.params.validation_fraction else { return Ok(None) };
-    let rows: Vec<usize> = (0..y.len()).filter(|&row| weights.get(row) > 0.0).collect();
+    let rows: Vec<usize> = (0..data.n_rows()).filter(|&row| weights.get(row) > 0.0).collect();
     let stratum = |&row: &usize| if plan.classes.is_some() { y[row] as u32 } else { 0 };
-    let (strata, grouping) = (rows.iter().map(stratum).collect::<Vec<_>>(), grouping.select(&rows));
+    let (strata, grouping) =
+        (rows.iter().map(stratum).collect::<Vec<_>>(), data.grouping().select(&rows));
     let too_few = || {
         let problem = format!("of {fraction} cannot be held out of {} sample(s)", rows.len());
         Error::parameter("validation_fraction", problem + "; there are too few rows or groups")

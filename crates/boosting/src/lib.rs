@@ -18,11 +18,13 @@
 mod booster;
 mod classifier;
 pub mod cluster;
+mod coupled;
 mod format1;
 mod holdout;
 mod import;
 mod objective;
 mod options;
+mod ranker;
 mod regressor;
 mod settings;
 mod train;
@@ -35,7 +37,8 @@ pub use import::Imported;
 pub use objective::Objective;
 pub use options::FitOptions;
 pub use settings::{
-    BoostingClassifier, BoostingRegressor, GrowPolicy, Hyperparameters, SamplingMethod,
+    BoostingClassifier, BoostingRanker, BoostingRegressor, CustomMetric, GrowPolicy,
+    Hyperparameters, RankObjective, RoundCallback, SamplingMethod,
 };
 pub use tuidao_core::derived::DerivedFeatures;
 pub use tuidao_core::loss::{InitialScore, Link, Loss};

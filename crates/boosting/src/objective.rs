@@ -5,9 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use tuidao_core::check;
-use tuidao_core::loss::{Link, Logistic, Loss, Pinball, Poisson, PseudoHuber, Squared};
+use tuidao_core::loss::{Link, Logistic, Loss, Pinball, Poisson, PseudoHuber, Squared, Tweedie};
 use tuidao_core::metrics::Metric;
 
+use crate::coupled::{Coupled, LambdaRank};
 use crate::{Error, Result};
 
 /// XGBoost's default `max_delta_step` for the Poisson loss: a leaf at most doubles the mean.
@@ -35,6 +36,22 @@ pub enum Objective {
         /// The share of targets that should lie below the prediction.
         alpha: f64,
     },
+    /// Several quantiles, each with trees of its own. The predictions never cross, and are shifted so that
+    /// they cover their shares of rows that the fit has not seen.
+    Quantiles {
+        /// The rising shares.
+        alphas: Vec<f64>,
+    },
+    /// The gamma likelihood, for the mean of positive amounts. The score is its logarithm.
+    Gamma,
+    /// The Tweedie likelihood, for the mean of amounts that are often 0. The score is its logarithm.
+    Tweedie {
+        /// The power of the mean that the variance follows, from 1 and below 2.
+        power: f64,
+    },
+    /// Cox's partial likelihood. A target is the time of an event, or minus the time of censoring, and
+    /// the prediction is a hazard ratio.
+    Cox,
     /// The Poisson likelihood, for the mean of counts or rates. The score is its logarithm.
     Poisson,
     /// Cross-entropy, for a target between 0 and 1. The score is the log odds. A classifier of more
@@ -67,6 +84,10 @@ impl fmt::Debug for Objective {
             Self::Absolute => f.write_str("Absolute"),
             Self::Huber { slope } => write!(f, "Huber {{ slope: {slope} }}"),
             Self::Quantile { alpha } => write!(f, "Quantile {{ alpha: {alpha} }}"),
+            Self::Quantiles { alphas } => write!(f, "Quantiles {{ alphas: {alphas:?} }}"),
+            Self::Gamma => f.write_str("Gamma"),
+            Self::Tweedie { power } => write!(f, "Tweedie {{ power: {power} }}"),
+            Self::Cox => f.write_str("Cox"),
             Self::Poisson => f.write_str("Poisson"),
             Self::Logistic => f.write_str("Logistic"),
             Self::Softmax => f.write_str("Softmax"),
@@ -91,9 +112,17 @@ pub(crate) struct ResolvedObjective {
     /// `None` for softmax, which has several scores.
     pub loss: Option<Arc<dyn Loss>>,
     /// XGBoost's name for the loss as a metric.
-    pub loss_name: &'static str,
+    pub loss_name: String,
     pub link: Link,
     pub n_outputs: usize,
+    /// The values of y for a row: one, or one for each output.
+    pub n_targets: usize,
+    /// The level of each output, if they are a list of quantiles.
+    pub quantiles: Vec<f64>,
+    /// The power of a gamma or Tweedie loss.
+    pub power: Option<f64>,
+    /// What gives the derivatives in place of `loss`, if a row's depend on other rows.
+    pub coupled: Option<Coupled>,
     pub leaf_rule: LeafRule,
     /// Whether the loss gets all rows of a partition in one call.
     pub is_joint: bool,
@@ -109,7 +138,8 @@ impl ResolvedObjective {
     pub fn regression(objective: &Objective, max_delta_step: Option<f64>) -> Result<Self> {
         let is_poisson = matches!(objective, Objective::Poisson);
         let max_step = max_delta_step.unwrap_or(if is_poisson { POISSON_MAX_STEP } else { 0.0 });
-        let mut leaf_rule = LeafRule::NewtonStep;
+        let (mut leaf_rule, mut power, tweedie_name) =
+            (LeafRule::NewtonStep, None, &mut String::new());
         let (loss, loss_name): (Arc<dyn Loss>, _) = match *objective {
             Objective::Squared => (Arc::new(Squared), "loss"),
             Objective::Absolute => {
@@ -122,11 +152,30 @@ impl ResolvedObjective {
                 (Arc::new(PseudoHuber { slope }), "mphe")
             }
             Objective::Quantile { alpha } => {
-                let is_valid = 0.0 < alpha && alpha < 1.0;
-                check::require("quantile_alpha", alpha, is_valid, "above 0 and below 1")?;
+                check_quantile(alpha)?;
                 leaf_rule = LeafRule::Quantile(alpha);
                 (Arc::new(Pinball { alpha, scale: 1.0 }), "quantile")
             }
+            Objective::Quantiles { ref alphas } => {
+                alphas.iter().try_for_each(|&alpha| check_quantile(alpha))?;
+                if alphas.is_empty() || !alphas.is_sorted_by(|a, b| a < b) {
+                    let problem = format!("must be one or more rising levels, but is {alphas:?}");
+                    return Err(Error::parameter("quantile_alpha", problem));
+                }
+                let first =
+                    Self::regression(&Objective::Quantile { alpha: alphas[0] }, max_delta_step)?;
+                return Ok(Self { n_outputs: alphas.len(), quantiles: alphas.clone(), ..first });
+            }
+            Objective::Gamma => {
+                (Arc::new(Tweedie::with_log_link(*power.insert(2.0))), "gamma-nloglik")
+            }
+            Objective::Tweedie { power: given } => {
+                let rule = "at least 1 and below 2";
+                check::require("tweedie_variance_power", given, (1.0..2.0).contains(&given), rule)?;
+                *tweedie_name = format!("tweedie-nloglik@{given}");
+                (Arc::new(Tweedie::with_log_link(*power.insert(given))), &tweedie_name[..])
+            }
+            Objective::Cox => (Arc::new(Coupled::Cox), "cox-nloglik"),
             Objective::Poisson => (Arc::new(Poisson { max_step }), "poisson-nloglik"),
             Objective::Logistic => (Arc::new(Logistic), "logloss"),
             Objective::Custom(ref loss) | Objective::Joint(ref loss)
@@ -144,8 +193,12 @@ impl ResolvedObjective {
         Ok(Self {
             link: loss.link(),
             loss: Some(loss),
-            loss_name,
+            loss_name: loss_name.into(),
             n_outputs: 1,
+            n_targets: 1,
+            quantiles: Vec::new(),
+            power,
+            coupled: matches!(objective, Objective::Cox).then_some(Coupled::Cox),
             leaf_rule,
             is_joint: matches!(objective, Objective::Joint(_)),
             is_shift_invariant: matches!(objective, Objective::Squared)
@@ -168,7 +221,7 @@ impl ResolvedObjective {
             }
             Logistic | Softmax => Ok(Self {
                 loss: None,
-                loss_name: "mlogloss",
+                loss_name: "mlogloss".into(),
                 link: Link::Softmax,
                 n_outputs: n_classes,
                 ..Self::regression(&Logistic, max_delta_step)?
@@ -178,8 +231,41 @@ impl ResolvedObjective {
         }
     }
 
+    pub fn ranking(lambda_rank: LambdaRank, max_delta_step: Option<f64>) -> Result<Self> {
+        let coupled = Coupled::Rank(lambda_rank);
+        let alone = Self::regression(&Objective::custom(coupled), max_delta_step)?;
+        Ok(Self { coupled: Some(coupled), ..alone })
+    }
+
+    /// The same loss for each of `n_targets`.
+    pub fn for_targets(self, n_targets: usize) -> Result<Self> {
+        check::at_least("the number of targets", n_targets, 1)?;
+        if n_targets == 1 {
+            return Ok(self);
+        } else if self.coupled.is_some() || !self.quantiles.is_empty() {
+            let problem = format!("is for one target, but y has {n_targets}");
+            return Err(Error::parameter("objective", problem));
+        }
+        Ok(Self { n_targets, n_outputs: n_targets, ..self })
+    }
+
+    /// The objective of one output, which differs from the others' only among quantiles.
+    pub fn for_output(&self, output: usize) -> Cow<'_, Self> {
+        let Some(&alpha) = self.quantiles.get(output) else { return Cow::Borrowed(self) };
+        let loss: Arc<dyn Loss> = Arc::new(Pinball { alpha, scale: 1.0 });
+        Cow::Owned(Self { loss: Some(loss), leaf_rule: LeafRule::Quantile(alpha), ..self.clone() })
+    }
+
+    pub fn ranks(&self) -> bool {
+        matches!(self.coupled, Some(Coupled::Rank(_)))
+    }
+
+    /// XGBoost's default.
     pub fn default_metric(&self) -> Metric {
-        self.loss.as_ref().map_or(Metric::LogLoss, |loss| loss.default_metric())
+        match self.power {
+            Some(..2.0) => Metric::Loss,
+            _ => self.loss.as_ref().map_or(Metric::LogLoss, |loss| loss.default_metric()),
+        }
     }
 
     /// The objective whose gradients shape the trees of `round`.
@@ -202,4 +288,8 @@ impl ResolvedObjective {
     pub fn refits_leaves(&self) -> bool {
         !matches!(self.leaf_rule, LeafRule::NewtonStep)
     }
+}
+
+fn check_quantile(alpha: f64) -> Result<()> {
+    check::require("quantile_alpha", alpha, 0.0 < alpha && alpha < 1.0, "above 0 and below 1")
 }

@@ -3,12 +3,13 @@
 use tuidao_core::fit::targets;
 use tuidao_core::matrix::Float;
 use tuidao_core::prelude::*;
+use tuidao_core::setters;
 use tuidao_core::settings::SavedSettings;
 
 use crate::booster::{Booster, BoostingRegressorModel};
 use crate::objective::{Objective, ResolvedObjective};
 use crate::options::FitOptions;
-use crate::settings::{BoostingRegressor, ObjectiveName};
+use crate::settings::{BoostingRegressor, ObjectiveName, ObjectiveParams, QuantileAlpha};
 use crate::train::TrainingPlan;
 use crate::{Error, Result};
 
@@ -18,11 +19,21 @@ impl BoostingRegressor {
     pub fn objective(mut self, objective: Objective) -> Self {
         match objective {
             Objective::Huber { slope } => self.huber_slope = Some(slope),
-            Objective::Quantile { alpha } => self.quantile_alpha = Some(alpha),
+            Objective::Quantile { alpha } => self.quantile_alpha = Some(QuantileAlpha::One(alpha)),
+            Objective::Quantiles { ref alphas } => {
+                self.quantile_alpha = Some(QuantileAlpha::Several(alphas.clone()));
+            }
+            Objective::Tweedie { power } => self.tweedie_variance_power = Some(power),
             _ => {}
         }
         self.objective = Some(ObjectiveName::of(objective, "reg:logistic"));
         self
+    }
+
+    setters! {
+        /// Whether quantiles are shifted so that they cover their shares of held-out rows, which takes up
+        /// to five more fits. Default: those of [`Objective::Quantiles`] are.
+        calibrate_quantiles: impl Into<Option<bool>>,
     }
 
     /// Fits with weights, validation sets or a model to go on from.
@@ -37,14 +48,45 @@ impl BoostingRegressor {
         self.fit_data_with(&TrainingData::new(&x, y)?, options)
     }
 
-    /// As [`fit_with`](Self::fit_with), for rows that may have groups or times.
+    /// As [`fit_with`](Self::fit_with), for rows that may have groups, times or offsets.
     pub fn fit_data_with<T: Float>(
         &self,
         data: &TrainingData<T>,
         options: FitOptions<T, BoostingRegressorModel>,
     ) -> Result<BoostingRegressorModel> {
-        let plan = self.local_plan(data.x(), options.n_sets(), options.start)?;
+        let plan = self.local_plan(data.x(), 1, options.n_sets(), options.start)?;
         BoostingRegressorModel::new(options.train(plan, data, targets(data.y())?, targets)?)
+    }
+
+    /// Fits each column of `y`, with a tree for each in a round. Fails as [`fit`](Fit::fit) does.
+    pub fn fit_targets(
+        &self,
+        x: impl AsMatrix,
+        y: impl AsMatrix,
+        weights: Option<&[f64]>,
+    ) -> Result<BoostingRegressorModel> {
+        let (y, scratch) = (y.as_matrix()?, &mut Vec::new());
+        let rows = Vec::from_iter(y.rows::<f64>(0..y.nrows(), scratch).chunks(y.ncols().max(1)));
+        self.fit_targets_with(
+            &TrainingData::new(&x, &rows)?.with_weights(weights)?,
+            FitOptions::new(),
+        )
+    }
+
+    /// As [`fit_data_with`](Self::fit_data_with), where each row's target is a list of numbers.
+    pub fn fit_targets_with<Y: AsRef<[f64]>>(
+        &self,
+        data: &TrainingData<Y>,
+        options: FitOptions<Y, BoostingRegressorModel>,
+    ) -> Result<BoostingRegressorModel> {
+        let width = data.y()[0].as_ref().len();
+        let plan = self.local_plan(data.x(), width, options.n_sets(), options.start)?;
+        let joined = |y: &[Y]| match y.iter().position(|row| row.as_ref().len() != width) {
+            None => Ok(Vec::from_iter(y.iter().flat_map(Y::as_ref).copied())),
+            Some(row) => Err(Error::input(format!("y has not {width} targets")).at_row(row)),
+        };
+        let y = joined(data.y())?.into();
+        BoostingRegressorModel::new(options.train(plan, data, y, |y| joined(y).map(Into::into))?)
     }
 
     /// The plan of a fit on a [cluster](crate::cluster), with `n_sets` validation sets.
@@ -56,23 +98,54 @@ impl BoostingRegressor {
         n_sets: usize,
         start: Option<&BoostingRegressorModel>,
     ) -> Result<TrainingPlan> {
-        self.local_plan(&x.as_matrix()?, n_sets, start)?.for_cluster()
+        self.plan_for_targets(x, 1, n_sets, start)
+    }
+
+    /// The same for `n_targets`, which a partition has for one row after another.
+    pub fn plan_for_targets(
+        &self,
+        x: impl AsMatrix,
+        n_targets: usize,
+        n_sets: usize,
+        start: Option<&BoostingRegressorModel>,
+    ) -> Result<TrainingPlan> {
+        self.local_plan(&x.as_matrix()?, n_targets, n_sets, start)?.for_cluster()
     }
 
     fn local_plan(
         &self,
         x: &Matrix,
+        n_targets: usize,
         n_sets: usize,
         start: Option<&BoostingRegressorModel>,
     ) -> Result<TrainingPlan> {
         let start = start.map(BoostingRegressorModel::booster);
         let settings = start.map_or_else(|| Ok(self.clone()), |start| self.continuing(start))?;
-        let parse =
-            |name: &ObjectiveName| name.parse(settings.huber_slope, settings.quantile_alpha);
-        let objective = settings.objective.as_ref().map(parse).transpose()?.unwrap_or_default();
+        let parse = |name: &ObjectiveName| {
+            let Self { huber_slope, ref quantile_alpha, tweedie_variance_power, .. } = settings;
+            name.parse(ObjectiveParams {
+                huber_slope,
+                quantile_alpha: quantile_alpha.as_ref(),
+                tweedie_variance_power,
+            })
+        };
+        let named = settings.objective.as_ref().map(parse).transpose()?.unwrap_or_default();
         let params = settings.params();
-        let objective = ResolvedObjective::regression(&objective, params.named.max_delta_step)?;
-        TrainingPlan::new(params, SavedSettings::of(&settings), objective, x, n_sets, start)
+        let objective = ResolvedObjective::regression(&named, params.named.max_delta_step)?
+            .for_targets(n_targets)?;
+        let is_list = matches!(named, Objective::Quantiles { .. });
+        let can_calibrate =
+            n_targets == 1 && (is_list || matches!(named, Objective::Quantile { .. }));
+        if settings.calibrate_quantiles == Some(true) && (!can_calibrate || start.is_some()) {
+            return Err(Error::parameter(
+                "calibrate_quantiles",
+                "needs a new fit of one target's quantiles",
+            ));
+        }
+        let calibrates = settings.calibrate_quantiles.unwrap_or(is_list && start.is_none());
+        let plan =
+            TrainingPlan::new(params, SavedSettings::of(&settings), objective, x, n_sets, start)?;
+        Ok(TrainingPlan { calibrates, ..plan })
     }
 
     /// These settings, with what they leave open of the objective taken from `start`.
@@ -82,11 +155,16 @@ impl BoostingRegressor {
             settings.objective = settings.objective.or(earlier.objective);
             settings.huber_slope = settings.huber_slope.or(earlier.huber_slope);
             settings.quantile_alpha = settings.quantile_alpha.or(earlier.quantile_alpha);
+            settings.tweedie_variance_power =
+                settings.tweedie_variance_power.or(earlier.tweedie_variance_power);
         } else if settings.objective.is_none() {
-            // An imported model gives the name of its loss, but not a slope or a quantile.
+            // An imported model gives the name of its loss, but not a slope, a power or a quantile.
             let is_whole = |name: &ObjectiveName| {
-                use Objective::{Absolute, Logistic, Poisson, Squared};
-                matches!(name.parse(None, None), Ok(Squared | Absolute | Poisson | Logistic))
+                use Objective::{Absolute, Gamma, Logistic, Poisson, Squared};
+                matches!(
+                    name.parse(ObjectiveParams::default()),
+                    Ok(Squared | Absolute | Poisson | Gamma | Logistic)
+                )
             };
             let name = start.imported_objective().map(ObjectiveName::new).filter(is_whole);
             let problem = "must be given, as the loss of the model to continue is not known";

@@ -29,7 +29,7 @@ struct Fitted<C> {
 impl<C> Validate for Fitted<C> {
     fn validate(&self) -> Result<(), String> {
         let n_classes = match self.booster.link() {
-            Link::Logistic => 2,
+            Link::Logistic if self.booster.n_scores() == 1 => 2,
             Link::Softmax => self.booster.n_scores(),
             _ => 0,
         };
@@ -90,6 +90,10 @@ impl<C: Class> Evaluate for BoostingClassifierModel<C> {
 
     fn takes_any_code(&self) -> bool {
         self.booster().is_imported()
+    }
+
+    fn offset_link(&self) -> Option<Link> {
+        Some(Link::Softmax)
     }
 
     fn input_schema(&self) -> &Schema {

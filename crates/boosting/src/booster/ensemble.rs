@@ -29,6 +29,10 @@ pub(crate) struct Ensemble {
     pub trees: Vec<BoostedTree>,
     /// How many trees a round has for each score. Only an imported model has more than one.
     pub num_parallel_tree: usize,
+    /// Whether the scores are quantiles, which a prediction puts in rising order.
+    pub sorts_scores: bool,
+    /// Whether it was fitted with offsets.
+    pub has_offsets: bool,
     pub history: Vec<Curve>,
     pub best: Option<Best>,
     pub settings: SavedSettings,
@@ -108,6 +112,8 @@ impl Ensemble {
             base_scores,
             trees: Vec::new(),
             num_parallel_tree: 1,
+            sorts_scores: false,
+            has_offsets: false,
             history: Vec::new(),
             best: None,
             settings: SavedSettings::UNKNOWN,
@@ -158,6 +164,8 @@ impl Ensemble {
         Ok(Self {
             trees: trees().cloned().collect(),
             num_parallel_tree: self.num_parallel_tree,
+            sorts_scores: self.sorts_scores,
+            has_offsets: self.has_offsets,
             derived: self.derived.clone(),
             settings: self.settings.clone(),
             tuning: self.tuning.clone(),
@@ -209,7 +217,7 @@ impl TreeEnsemble for Ensemble {
 impl Validate for Ensemble {
     fn validate(&self) -> Result<(), String> {
         let (n_columns, n_scores) = (self.schema.n_columns(), self.base_scores.len());
-        let suits_link = if self.link == Link::Softmax { n_scores > 1 } else { n_scores == 1 };
+        let suits_link = n_scores > usize::from(self.link == Link::Softmax);
         ensure(suits_link, "it has the wrong number of scores")?;
         ensure_finite("base scores", &self.base_scores, n_scores)?;
         let are_whole =

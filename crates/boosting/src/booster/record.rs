@@ -24,6 +24,10 @@ pub struct Record<'a> {
     #[serde(with = "array")]
     base_scores: Vec<f64>,
     num_parallel_tree: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    sorts_scores: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_offsets: bool,
     trees: list::Record,
     /// For each node of each tree.
     #[serde(with = "array")]
@@ -48,6 +52,8 @@ impl<'a> Record<'a> {
             link: ensemble.link,
             base_scores: ensemble.base_scores.clone(),
             num_parallel_tree: ensemble.num_parallel_tree,
+            sorts_scores: ensemble.sorts_scores,
+            has_offsets: ensemble.has_offsets,
             trees: list::Record::of(trees.iter().map(|tree| &tree.tree))?,
             gains,
             history: Cow::Borrowed(&ensemble.history),
@@ -75,6 +81,8 @@ impl<'a> Record<'a> {
             base_scores: self.base_scores,
             trees: trees.collect(),
             num_parallel_tree: self.num_parallel_tree,
+            sorts_scores: self.sorts_scores,
+            has_offsets: self.has_offsets,
             history: self.history.into_owned(),
             best: self.best,
             settings: self.settings.into_owned(),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Missing, Schema, SparseVector};
-use tuidao_core::model::Evaluate;
+use tuidao_core::model::{Evaluate, to_dmatrix};
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Valid, Validate, ensure};
@@ -12,7 +12,7 @@ use tuidao_core::storage::{Valid, Validate, ensure};
 use super::scores::{Booster, InputRows};
 use crate::{Link, Result, format1};
 
-/// A fitted or imported boosted regression.
+/// A fitted or imported boosted regression, or a ranker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct BoostingRegressorModel(Valid<Fitted>);
@@ -29,7 +29,7 @@ impl Validate for Fitted {
 }
 
 impl BoostingRegressorModel {
-    /// The model that predicts with `booster`. Fails if that has several scores.
+    /// The model that predicts with `booster`. Fails if that has a softmax.
     pub fn new(booster: Booster) -> Result<Self> {
         Valid::loaded(Fitted { booster }).map(Self)
     }
@@ -37,6 +37,11 @@ impl BoostingRegressorModel {
     /// The trees, with their importances, SHAP values and validation history.
     pub fn booster(&self) -> &Booster {
         &self.0.booster
+    }
+
+    /// The predictions, with a column for each target or quantile. `predict` gives them row after row.
+    pub fn predict_targets(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
+        to_dmatrix(self.outputs(x)?, self.n_outputs())
     }
 
     /// The model of the first `n` rounds. Fails if there are fewer.
@@ -57,12 +62,16 @@ impl Evaluate for BoostingRegressorModel {
         self.booster().is_imported()
     }
 
+    fn offset_link(&self) -> Option<Link> {
+        Some(self.booster().link())
+    }
+
     fn input_schema(&self) -> &Schema {
         self.booster().schema()
     }
 
     fn n_outputs(&self) -> usize {
-        1
+        self.booster().n_scores()
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
@@ -85,7 +94,11 @@ impl Evaluate for BoostingRegressorModel {
 
 fn predictions(booster: &Booster, rows: InputRows, out: &mut [f64]) {
     booster.write_scores(rows, out);
-    out.chunks_exact_mut(1).for_each(|score| booster.link().apply(score));
+    booster.link().apply(out);
+    if booster.sorts_scores() {
+        out.chunks_exact_mut(booster.n_scores())
+            .for_each(|row| row.sort_unstable_by(f64::total_cmp));
+    }
 }
 
 impl Regressor for BoostingRegressorModel {}

@@ -19,7 +19,7 @@ use super::ensemble::{Best, BoostedTree, Curve, Ensemble, Tuning};
 use super::record::Record;
 use crate::Link;
 
-/// A sum of trees that gives one raw score for a row, or with more than two classes one for each.
+/// A sum of trees that gives one raw score for a row, or one for each class, target or quantile.
 ///
 /// After early stopping it keeps all its rounds, but uses those up to the [`best`](Self::best).
 /// The first prediction compiles the trees into a faster layout, which the booster then keeps.
@@ -81,6 +81,17 @@ impl Booster {
         self.ensemble.base_scores.len()
     }
 
+    /// Whether the scores are quantiles, which a prediction puts in rising order so that they never cross.
+    /// Raw scores and SHAP values are those from before that.
+    pub fn sorts_scores(&self) -> bool {
+        self.ensemble.sorts_scores
+    }
+
+    /// Whether it was fitted with offsets, so that its scores are what it adds to a row's offset.
+    pub fn has_offsets(&self) -> bool {
+        self.ensemble.has_offsets
+    }
+
     /// Each raw score before any tree.
     pub fn base_scores(&self) -> &[f64] {
         &self.ensemble.base_scores
@@ -138,12 +149,19 @@ impl Booster {
     }
 
     /// The rounds in use, to which a fit with the given `link` will add.
-    pub(crate) fn resumed(&self, link: Link) -> Result<Ensemble> {
+    pub(crate) fn resumed(&self, link: Link, n_scores: usize) -> Result<Ensemble> {
         let old = self.link();
         if link != old {
             let problem =
                 format!("has the {link:?} link, but the model to continue has the {old:?} link");
             return Err(Error::parameter("objective", problem));
+        }
+        if n_scores != self.n_scores() {
+            let problem = format!(
+                "the fit has {n_scores} outputs, but the model to continue has {}",
+                self.n_scores()
+            );
+            return Err(Error::input(problem));
         }
         if self.ensemble.num_parallel_tree > 1 {
             return Err(Error::input("a model with num_parallel_tree above 1 cannot be continued"));

@@ -12,9 +12,10 @@ use super::message::{COMMAND, REQUEST, RESPONSE, Request};
 use super::quantile::{Estimate, Run, refine};
 use super::sketch::SketchBudget;
 use crate::booster::Booster;
+use crate::settings::CustomMetric;
 use crate::train::{
     BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, GroupHistogram, Histogram, SumQuery,
-    TrainingBackend, TrainingPlan, ValueCounts, add_up, auc, merge_all,
+    TrainingBackend, TrainingPlan, ValueCounts, add_up, area_under_curve, merge_all,
 };
 use crate::{Result, tune};
 
@@ -214,7 +215,11 @@ impl TrainingBackend for Remote<'_> {
         lists.iter().try_for_each(|list| merge_all(&mut totals, list)).map(|()| totals)
     }
 
-    fn auc(&mut self, set: usize) -> Result<f64> {
+    fn custom_metric(&mut self, _: &CustomMetric, _: usize) -> Result<f64> {
+        unreachable!("a plan for a cluster has no custom metric")
+    }
+
+    fn whole_set_metric(&mut self, metric: Metric, set: usize) -> Result<f64> {
         let budget = SketchBudget { points: AUC_POINTS, always_kept: 0, set: self.stats[set] };
         let classes = self.ask_by_place(Request::ScoreSketches(set, budget))?;
         let (mut y, mut points) = (Vec::new(), (Vec::new(), Vec::new()));
@@ -222,6 +227,6 @@ impl TrainingBackend for Remote<'_> {
             points.extend(ValueCounts::of_all(sketches).0);
             y.resize(points.0.len(), class as f64);
         }
-        auc(&y, &points.0, Some(&points.1))
+        area_under_curve(metric, &y, &points.0, Some(&points.1))
     }
 }

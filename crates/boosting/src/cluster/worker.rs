@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use tuidao_core::memory;
 use tuidao_core::prelude::*;
 use tuidao_core::stream::message::{decode, decode_all, encode, seal};
+use tuidao_core::{check, memory};
 
 use super::message::{COMMAND, REQUEST, RESPONSE, Request};
 use super::quantile::{WHOLE_LINE, summarise};
 use super::sketch::SketchBudget;
 use crate::train::{
-    BIN_BYTES, LocalData, Partition, RowWeights, Shard, TrainingPlan, ValueCounts, check_auc,
+    BIN_BYTES, LocalData, Partition, RowExtras, RowWeights, Shard, TrainingPlan, ValueCounts,
+    check_auc,
 };
 use crate::{Error, Result};
 
@@ -21,7 +22,24 @@ pub struct Worker(LocalData);
 impl Worker {
     /// A worker for `partitions`. Fails if a value cannot be used, and names its partition.
     pub fn new(plan: &TrainingPlan, partitions: &[Partition]) -> Result<Self> {
-        LocalData::new(plan, partitions).map(Self)
+        Self::with_offsets(plan, partitions, &vec![None; partitions.len()])
+    }
+
+    /// The same, with the offsets of each partition, row after row. All partitions of a fit have them, or none.
+    pub fn with_offsets(
+        plan: &TrainingPlan,
+        partitions: &[Partition],
+        offsets: &[Option<&[f64]>],
+    ) -> Result<Self> {
+        check::require(
+            "offsets",
+            offsets.len(),
+            offsets.len() == partitions.len(),
+            "one for each partition",
+        )?;
+        let extras =
+            offsets.iter().map(|it| RowExtras { offsets: it.map(Into::into), queries: None });
+        LocalData::new(plan, partitions, &Vec::from_iter(extras)).map(Self)
     }
 
     /// Whether [`answer`](Self::answer) still reads the features. Once they are binned it does not.

@@ -1,10 +1,14 @@
-//! The settings of both estimators, as data. Names and spellings are XGBoost's.
+//! The settings of the estimators, as data. Names and spellings are XGBoost's.
 
+mod callbacks;
 mod declare;
 mod params;
 mod spelling;
 
+pub use callbacks::{CustomMetric, RoundCallback};
 pub(crate) use params::{BoosterParams, Named};
-pub use params::{BoostingClassifier, BoostingRegressor, Hyperparameters};
-pub use spelling::{GrowPolicy, SamplingMethod};
-pub(crate) use spelling::{ObjectiveName, xgboost_name};
+pub use params::{BoostingClassifier, BoostingRanker, BoostingRegressor, Hyperparameters};
+pub use spelling::{GrowPolicy, RankObjective, SamplingMethod};
+pub(crate) use spelling::{
+    MetricNames, ObjectiveName, ObjectiveParams, QuantileAlpha, xgboost_name,
+};

@@ -7,9 +7,11 @@ use tuidao_core::prelude::{ClassWeight, ColumnKind, Monitor};
 use tuidao_core::settings::Settings;
 use tuidao_core::{check, random};
 
+use super::callbacks::{CustomMetric, RoundCallback};
 use super::declare::declare_settings;
 use super::spelling::{
-    GrowPolicy, MetricNames, ObjectiveName, SamplingMethod, empty_is_null, type_letters,
+    GrowPolicy, MetricNames, ObjectiveName, QuantileAlpha, RankObjective, SamplingMethod,
+    empty_is_null, type_letters,
 };
 use crate::{Error, Result};
 
@@ -71,6 +73,10 @@ declare_settings! {
         /// or 0. Default: none.
         #[serde(with = "empty_is_null")]
         monotone_constraints(impl Into<Vec<i8>>): Vec<i8> = Vec::new(),
+        /// Lists of columns that may interact: the splits on a path are all from one list, or all on one
+        /// column. Default: any columns may.
+        #[serde(with = "empty_is_null")]
+        interaction_constraints(impl Into<Vec<Vec<usize>>>): Vec<Vec<usize>> = Vec::new(),
         /// The kind of each column, in place of those that the matrix states. Default: the matrix's.
         #[serde(with = "type_letters")]
         feature_types(impl Into<Vec<ColumnKind>>): Vec<ColumnKind> = Vec::new(),
@@ -89,6 +95,12 @@ declare_settings! {
         /// The seed for sampling rows and columns. Default: 0.
         #[serde(rename = "random_state", alias = "seed")]
         seed: u64 = random::DEFAULT_SEED,
+        /// A metric of your own for the validation sets. Default: none.
+        #[serde(skip)]
+        custom_metric(impl Into<Option<CustomMetric>>): Option<CustomMetric> = None,
+        /// A function that sees the metrics after each round, and can end the fit there. Default: none.
+        #[serde(skip)]
+        on_round(impl Into<Option<RoundCallback>>): Option<RoundCallback> = None,
         /// A callback that hears of each round and can cancel the fit.
         #[serde(skip)]
         monitor: Monitor = Monitor::default(),
@@ -108,7 +120,30 @@ declare_settings! {
     pub struct BoostingRegressor {
         objective: Option<ObjectiveName> = None,
         huber_slope: Option<f64> = None,
-        quantile_alpha: Option<f64> = None,
+        quantile_alpha: Option<QuantileAlpha> = None,
+        calibrate_quantiles: Option<bool> = None,
+        tweedie_variance_power: Option<f64> = None,
+    }
+
+    /// Gradient-boosted trees that put the rows of each query in order of relevance (LambdaMART).
+    ///
+    /// A higher prediction is a higher place. All rows of a query must have one weight, or 0.
+    ///
+    /// ```
+    /// use tuidao_boosting::{BoostingRanker, prelude::*};
+    ///
+    /// let (x, relevance) = ([[0.1], [0.9], [0.5], [0.2], [0.8]], [0.0, 2.0, 1.0, 0.0, 1.0]);
+    /// let qid = ["boots", "boots", "boots", "tents", "tents"];
+    /// let data = TrainingData::new(&x, &relevance)?.with_groups(&qid)?;
+    /// let model = BoostingRanker::new().n_estimators(20).min_child_weight(0.0).fit_data(&data)?;
+    /// assert_eq!(metrics::ndcg(&relevance, &model.predict(&x)?, &qid, None, None)?, 1.0);
+    /// # Ok::<(), tuidao_boosting::Error>(())
+    /// ```
+    pub struct BoostingRanker {
+        objective: RankObjective = RankObjective::Ndcg,
+        lambdarank_num_pair_per_sample: usize = 32,
+        lambdarank_normalization: bool = true,
+        lambdarank_score_normalization: bool = true,
     }
 
     /// Gradient-boosted trees for classes, with XGBoost's parameters.
@@ -168,13 +203,17 @@ impl BoosterParams {
             check::require("validation_fraction", share, is_valid, "above 0 and below 1")?;
         }
         self.check_monotone_constraints(schema.kinds())?;
+        for &column in self.interaction_constraints.iter().flatten() {
+            let rule = format!("lists of the {} columns", schema.n_columns());
+            check::require("interaction_constraints", column, column < schema.n_columns(), &rule)?;
+        }
         match self.feature_pairs.iter().find(|&&pair| !self.can_pair(pair, schema.kinds())) {
             None => Ok(()),
             Some(pair) => Err(Error::parameter(
                 "feature_pairs",
                 format!(
                     "has {pair:?}, but a pair must be two of the {} columns: both categories, or \
-                     both numbers with no monotone constraint",
+                     both numbers with no monotone constraint, that may interact",
                     schema.n_columns()
                 ),
             )),
@@ -184,7 +223,10 @@ impl BoosterParams {
     /// Whether features may derive from these two columns.
     pub fn can_pair(&self, [a, b]: [usize; 2], kinds: &[ColumnKind]) -> bool {
         let are_free = self.monotone_direction(a) == 0 && self.monotone_direction(b) == 0;
-        a != b && a.max(b) < kinds.len() && kinds[a] == kinds[b] && are_free
+        let lists = &self.interaction_constraints;
+        let may_interact =
+            lists.is_empty() || lists.iter().any(|it| it.contains(&a) && it.contains(&b));
+        a != b && a.max(b) < kinds.len() && kinds[a] == kinds[b] && are_free && may_interact
     }
 
     fn check_monotone_constraints(&self, kinds: &[ColumnKind]) -> Result<()> {

@@ -17,7 +17,7 @@ use super::fixed_point::FixedPointUnits;
 use super::histogram::Histogram;
 use super::splitter::SplitInfo;
 use crate::Result;
-use crate::settings::Hyperparameters;
+use crate::settings::{CustomMetric, Hyperparameters};
 
 /// A change to what is kept for the rows. The same commands give the same state.
 ///
@@ -26,14 +26,16 @@ use crate::settings::Hyperparameters;
 pub enum Command {
     /// Multiply the weight of each training row by the factor of its class.
     WeightClasses(Vec<f64>),
-    /// Take these values, and add the features of these summaries to the columns.
-    Configure(Box<Hyperparameters>, Vec<Summary>),
-    /// Put the values into the bins of `layout`, and start the scores at `base`, measured from `origin`.
+    /// Let what follows be about this target or quantile. [`Command::ComputeGradients`] does the same.
+    SelectOutput(usize),
+    /// Take these values, and add the features of each target's summaries to the columns.
+    Configure(Box<Hyperparameters>, Vec<Vec<Summary>>),
+    /// Put the values into the bins of `layout`, and start the scores at `base`, measured from `origins`.
     Initialize {
         #[serde(with = "super::binned::as_bins")]
         layout: Arc<BinLayout>,
         base: Vec<f64>,
-        origin: f64,
+        origins: Vec<f64>,
     },
     /// Find each training row's g and h.
     ComputeGradients { round: usize, output: usize },
@@ -57,7 +59,7 @@ pub enum SumQuery {
     ClassWeights(usize),
     /// Σw(y − this).
     CenteredTargets(f64),
-    /// Σw ∂ℓ(y, z)/∂z at this z.
+    /// Σw ∂ℓ(y, z)/∂z, where z is this plus the offset.
     LossGradient(f64),
     /// The `GradientTotals` of the latest [`Command::ComputeGradients`].
     GradientTotals,
@@ -83,18 +85,21 @@ pub struct DataStats {
     pub weight: f64,
     /// The values that the input holds in memory.
     pub n_stored: f64,
+    /// The rows that have offsets.
+    pub n_offsets: f64,
 }
 
 impl DataStats {
     /// The sums of each set in an answer to [`SumQuery::Stats`].
-    pub const LEN: usize = 4;
+    pub const LEN: usize = 5;
 
     pub fn from_sums(sums: &[f64]) -> Vec<Self> {
-        let stats = |&[n_rows, n_weighted, weight, n_stored]: &[f64; Self::LEN]| Self {
+        let stats = |&[n_rows, n_weighted, weight, n_stored, n_offsets]: &[f64; Self::LEN]| Self {
             n_rows,
             n_weighted,
             weight,
             n_stored,
+            n_offsets,
         };
         sums.as_chunks().0.iter().map(stats).collect()
     }
@@ -108,7 +113,11 @@ pub struct DrawnRows {
     pub places: Vec<usize>,
     /// Their input.
     pub x: RowSample,
+    /// Their targets, and any offsets, row after row.
     pub y: Vec<f64>,
+    pub offsets: Vec<f64>,
+    /// For a ranker, which draws whole queries.
+    pub queries: Vec<usize>,
     /// With class weights, and divided by the chance of being drawn.
     pub weights: Vec<f64>,
 }
@@ -116,7 +125,7 @@ pub struct DrawnRows {
 /// All rows of a fit.
 ///
 /// A node's residuals are those of its sampled rows. Before the first tree there is one node, whose
-/// residuals are the training targets.
+/// residuals are the training targets less their offsets.
 pub trait TrainingBackend: Send {
     fn apply(&mut self, command: Command) -> Result<()>;
 
@@ -145,11 +154,14 @@ pub trait TrainingBackend: Send {
     /// The `alpha`-quantile of each node's residuals, or 0 if it has none.
     fn quantiles(&mut self, alpha: f64) -> Result<Vec<f64>>;
 
-    /// For each validation set in turn, each of `metrics`. That of an AUC is empty.
+    /// For each validation set in turn, each of `metrics`. That of one that needs a whole set is empty.
     fn metrics(&mut self, metrics: &[Metric]) -> Result<Vec<Accumulator>>;
 
-    /// The area under the ROC curve of a set.
-    fn auc(&mut self, set: usize) -> Result<f64>;
+    /// A metric that needs all rows of a set at once, such as the AUC.
+    fn whole_set_metric(&mut self, metric: Metric, set: usize) -> Result<f64>;
+
+    /// The value of a metric of the user's own on a set.
+    fn custom_metric(&mut self, metric: &CustomMetric, set: usize) -> Result<f64>;
 }
 
 /// The sum of `lists`, place by place and in their order.

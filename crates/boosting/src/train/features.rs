@@ -1,9 +1,9 @@
 //! Which features a fit derives from its columns.
 
-use tuidao_core::derived::{self, DerivedFeatures, Response, Summary};
+use tuidao_core::derived::{self, DerivedFeatures, MAX_SUMMARISED_TARGETS, Response, Summary};
 use tuidao_core::prelude::ColumnKind;
 
-use super::backend::TrainingBackend;
+use super::backend::{Command, TrainingBackend};
 use super::initial::centered_sum;
 use super::plan::TrainingPlan;
 use super::weighting::Weighting;
@@ -13,12 +13,12 @@ use crate::Result;
 const MAX_PAIR_BINS: usize = 64;
 
 /// The summaries of the categories of many levels, of `feature_pairs`, and of whatever the model
-/// to continue derives features from.
+/// to continue derives features from. There is a list for each target.
 pub fn summaries(
     plan: &TrainingPlan,
     weighting: &Weighting,
     backend: &mut dyn TrainingBackend,
-) -> Result<Vec<Summary>> {
+) -> Result<Vec<Vec<Summary>>> {
     let (params, max_levels) = (&plan.params, plan.params.max_cat_to_partition);
     let earlier = plan.start.iter().flat_map(|start| start.derived_features().sources());
     let mut sources = Vec::new();
@@ -35,13 +35,22 @@ pub fn summaries(
     if sources.is_empty() || !plan.derives_features() {
         return Ok(Vec::new());
     }
-    let response = match plan.classes {
-        Some(_) => Response::of_classes(&weighting.class_totals, weighting.n_weighted[0] as usize),
-        None => Response::Target { center: centered_sum(backend, 0.0)? / weighting.total },
+    let of_target = |target: usize| {
+        backend.apply(Command::SelectOutput(target))?;
+        let response = match plan.classes {
+            Some(_) => {
+                Response::of_classes(&weighting.class_totals, weighting.n_weighted[0] as usize)
+            }
+            None => Response::Target { center: centered_sum(backend, 0.0)? / weighting.total },
+        };
+        let found = backend.summaries(&sources, &response)?.into_iter().enumerate();
+        let kept =
+            found.filter(|(at, summary)| *at < n_earlier || !summary.has_few_levels(max_levels));
+        // A pair of numbers is the same for every target.
+        let is_new = |summary: &Summary| target == 0 || matches!(summary, Summary::Levels(_));
+        Ok(kept.map(|(_, summary)| summary).filter(is_new).collect())
     };
-    let found = backend.summaries(&sources, &response)?.into_iter().enumerate();
-    let kept = found.filter(|(at, summary)| *at < n_earlier || !summary.has_few_levels(max_levels));
-    Ok(kept.map(|(_, summary)| summary).collect())
+    (0..plan.objective.n_targets.min(MAX_SUMMARISED_TARGETS)).map(of_target).collect()
 }
 
 /// The model's derived features, and the number that each feature of the fit has in the model.

@@ -78,17 +78,18 @@ pub fn joint_derivatives(
 }
 
 impl ShardedRows {
-    /// Finds g and h for `output`.
+    /// Finds g and h for `output`, unless those of the one training partition are `known`.
     pub fn compute_gradients(
         &mut self,
         objective: &ResolvedObjective,
         output: usize,
+        known: Option<[Vec<f64>; 2]>,
     ) -> Result<GradientTotals> {
-        let mut joint = Vec::new();
+        let mut joint = Vec::from_iter(known);
         if let Some(loss) = objective.loss.as_deref().filter(|_| objective.is_joint) {
             let partitions = self.shards.chunk_by(|a, b| a.partition == b.partition);
             for shards in partitions.filter(|shards| shards[0].set == 0) {
-                let z = Shard::concat_scores(shards);
+                let z = Shard::concat(shards, |it| &it.scores[output * it.y.len()..][..it.y.len()]);
                 joint.resize_with(shards[0].partition, Default::default);
                 joint.push(joint_derivatives(loss, shards, &z, hessian_floor(objective.link))?);
             }

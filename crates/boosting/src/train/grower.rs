@@ -15,6 +15,7 @@ use super::binned::BinLayout;
 use super::fixed_point::GradientPair;
 use super::gain::{Bounds, Regularization, SplitEvaluator};
 use super::histogram::Histogram;
+use super::interactions::Interactions;
 use super::sampling::Sampler;
 use super::splitter::{SplitInfo, Splitter, best_of};
 use crate::Result;
@@ -33,6 +34,7 @@ pub struct TreeNode {
     pub split: Option<NodeSplit>,
     /// The number of its sampled rows, if that is known.
     n_rows: Option<usize>,
+    parent: Option<usize>,
     depth: usize,
     /// A hash of its path from the root, which keys its draw of columns.
     path: u64,
@@ -72,6 +74,7 @@ pub struct TreeGrower<'a> {
     params: &'a BoosterParams,
     layout: &'a BinLayout,
     sampler: &'a Sampler<'a>,
+    interactions: Option<&'a Interactions<'a>>,
     regularization: Regularization,
     nodes: Vec<TreeNode>,
     /// By priority, the lowest first.
@@ -85,12 +88,14 @@ impl<'a> TreeGrower<'a> {
         params: &'a BoosterParams,
         layout: &'a BinLayout,
         sampler: &'a Sampler<'a>,
+        interactions: Option<&'a Interactions<'a>>,
         regularization: Regularization,
     ) -> Self {
         Self {
             params,
             layout,
             sampler,
+            interactions,
             regularization,
             nodes: Vec::new(),
             candidates: BTreeMap::new(),
@@ -117,7 +122,16 @@ impl<'a> TreeGrower<'a> {
             self.regularization.value(total, bounds)
         };
         let n_rows = backend.n_sampled(0);
-        self.nodes.push(TreeNode { total, value, split: None, n_rows, depth: 0, path: 0, bounds });
+        self.nodes.push(TreeNode {
+            total,
+            value,
+            split: None,
+            n_rows,
+            parent: None,
+            depth: 0,
+            path: 0,
+            bounds,
+        });
         self.push_candidate(self.evaluate_node(0, histogram));
         loop {
             self.params.monitor.poll()?;
@@ -206,6 +220,7 @@ impl<'a> TreeGrower<'a> {
             value: values[side],
             split: None,
             n_rows: backend.n_sampled(left + side),
+            parent: Some(node),
             depth: depth + 1,
             path: hash(path, &[side as u64]),
             bounds: bounds[side],
@@ -295,7 +310,15 @@ impl<'a> TreeGrower<'a> {
             params: self.params,
             layout: self.layout,
             seed: self.sampler.node_seed(path),
-            columns: self.sampler.node_columns(depth, path),
+            columns: match (self.sampler.node_columns(depth, path), self.interactions) {
+                (drawn, Some(interactions)) if depth > 0 => {
+                    let above =
+                        std::iter::successors(self.nodes[node].parent, |&at| self.nodes[at].parent);
+                    let splits = above.filter_map(|at| self.nodes[at].split.as_ref());
+                    drawn.within(interactions.allowed_after(splits.map(|split| split.info.column)))
+                }
+                (drawn, _) => drawn,
+            },
             evaluator: SplitEvaluator::new(
                 self.regularization,
                 total,

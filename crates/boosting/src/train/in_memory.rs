@@ -2,20 +2,21 @@
 
 use rayon::prelude::*;
 use tuidao_core::derived::{Response, Summary};
-use tuidao_core::metrics::{Accumulator, Metric};
+use tuidao_core::metrics::{Accumulator, Metric, ndcg};
 use tuidao_core::prelude::*;
 use tuidao_core::{blocks, quantile};
 
 use super::backend::{Command, DrawnRows, SumQuery, TrainingBackend};
 use super::binned::BinLayout;
 use super::binning::{Bins, RowWeights, ValueCounts};
-use super::evaluation::auc;
+use super::evaluation::{area_under_curve, predictions};
 use super::histogram::Histogram;
 use super::local::LocalData;
-use super::partition::Partition;
+use super::partition::{Partition, RowExtras};
 use super::plan::TrainingPlan;
 use super::shards::Shard;
-use crate::Result;
+use crate::settings::CustomMetric;
+use crate::{Error, Result};
 
 /// The values that are worth handing to another thread to sort.
 const MIN_TASK_VALUES: usize = 1 << 12;
@@ -23,10 +24,11 @@ const MIN_TASK_VALUES: usize = 1 << 12;
 /// Calls `fit` with the backend of `sets`. Each is a whole set, and the first is for training.
 pub fn in_memory<R>(
     plan: &TrainingPlan,
-    sets: Vec<Partition>,
+    sets: Vec<(Partition, RowExtras)>,
     fit: impl FnOnce(&mut dyn TrainingBackend) -> Result<R>,
 ) -> Result<R> {
-    let data = LocalData::new(plan, &sets)?;
+    let (sets, extras): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
+    let data = LocalData::new(plan, &sets, &extras)?;
     let tables: Vec<_> = sets.into_iter().map(|set| set.x).collect();
     fit(&mut InMemory { data, tables: &plan.preprocessed(&tables)? })
 }
@@ -98,8 +100,21 @@ impl TrainingBackend for InMemory<'_> {
         self.data.metrics(metrics)
     }
 
-    fn auc(&mut self, set: usize) -> Result<f64> {
-        let (y, weights) = Shard::concat_targets(self.shards_of(set));
-        auc(&y, &Shard::concat_scores(self.shards_of(set)), weights.as_deref())
+    fn whole_set_metric(&mut self, metric: Metric, set: usize) -> Result<f64> {
+        self.data.with_whole_set(set, |rows| match (metric, self.data.plan.objective.coupled) {
+            (Metric::Ndcg { k }, _) => ndcg(rows.y, rows.scores, rows.queries, k, rows.weights),
+            (Metric::Loss, Some(coupled)) => coupled.mean_loss(rows).ok_or_else(|| {
+                Error::parameter("eval_metric", "must be ndcg or ndcg@K for a ranker")
+            }),
+            _ => area_under_curve(metric, rows.y, rows.scores, rows.weights),
+        })
+    }
+
+    fn custom_metric(&mut self, metric: &CustomMetric, set: usize) -> Result<f64> {
+        let (shards, LocalData { plan, origins, .. }) = (self.shards_of(set), &self.data);
+        let outputs = shards.iter().flat_map(|shard| predictions(&plan.objective, origins, shard));
+        let (y, weights) =
+            (Shard::concat(shards, Shard::target_rows), Shard::concat_targets(shards).1);
+        Ok((metric.score)(&y, &Vec::from_iter(outputs), weights.as_deref()))
     }
 }

@@ -7,7 +7,7 @@ use super::backend::{Command, LeafPoint, SumQuery, TrainingBackend};
 use super::plan::TrainingPlan;
 use super::root_search::find_roots;
 use super::weighting::Weighting;
-use crate::objective::LeafRule;
+use crate::objective::{LeafRule, ResolvedObjective};
 use crate::{Error, Result};
 
 /// The base score of a class that has no weight. Its exponential is exactly 0, so the class has
@@ -16,11 +16,17 @@ const ABSENT_CLASS_SCORE: f64 = -1000.0;
 
 /// The scores before any tree: those of `base_score`, or else the best constants.
 pub fn base_scores(
-    TrainingPlan { params, objective, .. }: &TrainingPlan,
-    Weighting { total, class_totals, .. }: &Weighting,
+    plan @ TrainingPlan { params, objective, .. }: &TrainingPlan,
+    weighting @ Weighting { total, class_totals, has_offsets, .. }: &Weighting,
     backend: &mut dyn TrainingBackend,
 ) -> Result<Vec<f64>> {
     if let Some(given) = params.base_score {
+        if *has_offsets {
+            return Err(Error::parameter(
+                "base_score",
+                "cannot be given with base_margin, which takes its place",
+            ));
+        }
         let (score, rule) = match objective.link {
             Link::Exponential => (objective.link.score_of(given), "positive and finite"),
             Link::Logistic => (objective.link.score_of(given), "above 0 and below 1"),
@@ -29,19 +35,43 @@ pub fn base_scores(
         check::require("base_score", given, score.is_finite(), rule)?;
         return Ok(vec![score; objective.n_outputs]);
     }
-    let ln_share = |weight: f64| (weight / total).max(f64::EPSILON).ln();
-    let Some(loss) = &objective.loss else {
+    let is_softmax = objective.link == Link::Softmax;
+    if objective.coupled.is_some() || (*has_offsets && (is_softmax || !plan.fits_intercept)) {
+        return Ok(vec![0.0; objective.n_outputs]);
+    } else if is_softmax {
         let present = class_totals.iter().filter(|&&weight| weight > 0.0);
-        let mean =
-            present.clone().map(|&weight| ln_share(weight)).sum::<f64>() / present.count() as f64;
-        let score =
-            |&weight: &f64| if weight > 0.0 { ln_share(weight) - mean } else { ABSENT_CLASS_SCORE };
+        let mean = present.clone().map(|&weight| ln_share(weight, *total)).sum::<f64>()
+            / present.count() as f64;
+        let score = |&weight: &f64| {
+            if weight > 0.0 { ln_share(weight, *total) - mean } else { ABSENT_CLASS_SCORE }
+        };
         return Ok(class_totals.iter().map(score).collect());
-    };
-    if let Some(values) = refitted_values(objective.leaf_rule, backend)? {
-        return finite(values[0]);
     }
-    finite(match (&class_totals[..], loss.initial_score(), objective.link) {
+    let of_output = |output: usize| {
+        backend.apply(Command::SelectOutput(output))?;
+        let score = best_constant(&objective.for_output(output), weighting, backend)?;
+        if score.is_finite() { Ok(score) } else { Err(Error::overflow()) }
+    };
+    (0..objective.n_outputs).map(of_output).collect()
+}
+
+fn ln_share(weight: f64, total: f64) -> f64 {
+    (weight / total).max(f64::EPSILON).ln()
+}
+
+/// The constant of least loss for the selected output.
+fn best_constant(
+    objective: &ResolvedObjective,
+    Weighting { total, class_totals, has_offsets, .. }: &Weighting,
+    backend: &mut dyn TrainingBackend,
+) -> Result<f64> {
+    if let Some(values) = refitted_values(objective.leaf_rule, backend)? {
+        return Ok(values[0]);
+    }
+    let ln_share = |weight: f64| ln_share(weight, *total);
+    let closed_form =
+        objective.loss.as_ref().filter(|_| !has_offsets).map(|loss| loss.initial_score());
+    Ok(match (&class_totals[..], closed_form.unwrap_or(InitialScore::Search), objective.link) {
         ([_, 0.0], ..) => ABSENT_CLASS_SCORE,
         ([0.0, _], ..) => -ABSENT_CLASS_SCORE,
         (&[negative, positive], InitialScore::Mean, _) => ln_share(positive) - ln_share(negative),
@@ -65,10 +95,6 @@ pub fn base_scores(
             find_roots(1, 1.0, gradient)?[0].unwrap_or(0.0)
         }
     })
-}
-
-fn finite(score: f64) -> Result<Vec<f64>> {
-    if score.is_finite() { Ok(vec![score]) } else { Err(Error::overflow()) }
 }
 
 pub fn centered_sum(backend: &mut dyn TrainingBackend, center: f64) -> Result<f64> {

@@ -10,17 +10,19 @@ use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::*;
 use tuidao_core::random::hash;
 use tuidao_core::sparse::RowSample;
+use tuidao_core::split::select_rows;
 
 use super::backend::{Command, DataStats, DrawnRows, LeafPoint, SumQuery, add_up, merge_all};
 use super::evaluation::accumulate_metric;
 use super::features;
 use super::gradients::{GradientTotals, joint_derivatives};
-use super::partition::Partition;
+use super::partition::{Partition, RowExtras};
 use super::plan::TrainingPlan;
 use super::sampling::{Sampler, uniform};
 use super::shards::{Shard, ShardedRows};
 use crate::Result;
-use crate::objective::LeafRule;
+use crate::coupled::CoupledRows;
+use crate::objective::{LeafRule, ResolvedObjective};
 
 /// The state of training for some partitions. Their features are only borrowed, until they are binned.
 pub struct LocalData {
@@ -32,26 +34,38 @@ pub struct LocalData {
     derived: Vec<Matrix<'static>>,
     /// The number that each feature has in the model.
     feature_numbers: Vec<usize>,
+    /// The selected target or quantile, and what each one's targets and scores are measured from.
+    output: usize,
+    pub origins: Vec<f64>,
+    /// Under a coupled objective, the order of each partition's rows.
+    orders: Vec<Vec<usize>>,
     gradient_totals: GradientTotals,
     /// The residuals of each node, after [`Command::CacheResiduals`].
     cached_residuals: Vec<Vec<(f64, f64)>>,
 }
 
 impl LocalData {
-    pub fn new(plan: &TrainingPlan, given: &[Partition]) -> Result<Self> {
+    pub fn new(plan: &TrainingPlan, given: &[Partition], extras: &[RowExtras]) -> Result<Self> {
         let (mut partitions, mut rows) = (Vec::new(), ShardedRows::new());
         // Each target and weight is copied into a shard, and once more while columns are binned.
         let n_rows: usize = given.iter().map(|partition| partition.y.len()).sum();
         memory::ensure(n_rows.saturating_mul(4 * size_of::<f64>()))?;
-        for partition in given {
-            let first_shard = rows.shards.len();
-            rows.add(partitions.len(), partition, partition.checked_weights(plan)?);
+        let mut orders = Vec::new();
+        for (partition, extras) in given.iter().zip(extras) {
+            let (first_shard, weights) =
+                (rows.shards.len(), partition.checked_weights(plan, extras)?);
+            rows.add(partitions.len(), partition, extras, weights);
+            let queries = extras.queries.as_deref().unwrap_or_default();
+            orders
+                .extend(plan.objective.coupled.map(|it| it.order(&partition.y, weights, queries)));
             partitions.push((partition.set, first_shard..rows.shards.len()));
         }
         let (derived, feature_numbers, gradient_totals, cached_residuals) = Default::default();
-        let plan = plan.clone();
         Ok(Self {
-            plan,
+            plan: plan.clone(),
+            output: 0,
+            origins: vec![0.0; plan.objective.n_outputs],
+            orders,
             partitions,
             rows,
             derived,
@@ -69,6 +83,31 @@ impl LocalData {
     /// The shards of each partition of `set`.
     pub fn partitions_of(&self, set: usize) -> impl Iterator<Item = &[Shard]> {
         self.partitions().filter(move |partition| partition.0 == set).map(|partition| partition.1)
+    }
+
+    /// Calls `work` with the rows of `set`, which is one partition of one output.
+    pub fn with_whole_set<R>(&self, set: usize, work: impl FnOnce(CoupledRows) -> R) -> R {
+        let shards = self.partitions_of(set).next().unwrap_or_default();
+        let ((y, weights), scores) = (Shard::concat_targets(shards), Shard::concat_scores(shards));
+        let queries = Shard::concat(shards, |shard| &shard.queries);
+        let order = self.orders.get(set).map_or(&[][..], Vec::as_slice);
+        work(CoupledRows {
+            y: &y,
+            scores: &scores,
+            weights: weights.as_deref(),
+            queries: &queries,
+            order,
+        })
+    }
+
+    fn select_output(&mut self, output: usize) {
+        let objective = self.plan.objective.for_output(output).into_owned();
+        if objective.n_targets > 1 && output != self.output {
+            let select = |shard: &mut Shard| shard.y = shard.targets_of(output).collect();
+            self.rows.shards.par_iter_mut().for_each(select);
+        }
+        self.plan.objective = ResolvedObjective { origin: self.origins[output], ..objective };
+        self.output = output;
     }
 
     /// The input `tables` of the partitions, with their derived features.
@@ -109,40 +148,61 @@ impl LocalData {
 
     /// See [`TrainingBackend::draw`](super::TrainingBackend::draw).
     pub fn draw(&self, tables: &[Matrix], chances: &[Vec<f64>]) -> Result<Vec<DrawnRows>> {
-        self.map_partitions(tables, |set, TrainingRows { x, y, weights, first_row, .. }| {
-            let mut drawn = DrawnRows { set, ..Default::default() };
-            for (row, &y) in y.iter().enumerate() {
-                let weight = weights.map_or(1.0, |all| all[row]);
-                let chance = chances[set][if self.plan.classes.is_some() { y as usize } else { 0 }];
-                let key = hash(self.plan.params.seed, &[(first_row + row) as u64]);
-                if weight > 0.0 && uniform(key) < chance {
-                    drawn.places.push(first_row + row);
-                    drawn.y.push(y);
-                    drawn.weights.push(weight / chance);
-                }
+        let draw = |((set, shards), x): ((usize, &[Shard]), &Matrix)| {
+            let (mut drawn, mut rows) = (DrawnRows { set, ..Default::default() }, Vec::new());
+            for shard in shards {
+                let class = |row: usize| {
+                    if self.plan.classes.is_some() { shard.y[row] as usize } else { 0 }
+                };
+                let weight = |row: usize| shard.weights.as_ref().map_or(1.0, |all| all[row]);
+                let is_drawn = |&row: &usize| {
+                    let key = shard.queries.get(row).copied().unwrap_or(shard.first_row + row);
+                    let draw = uniform(hash(self.plan.params.seed, &[key as u64]));
+                    weight(row) > 0.0 && draw < chances[set][class(row)]
+                };
+                let (n, taken) =
+                    (shard.y.len(), Vec::from_iter((0..shard.y.len()).filter(is_drawn)));
+                rows.extend(taken.iter().map(|row| shard.span.start + row));
+                drawn.places.extend(taken.iter().map(|row| shard.first_row + row));
+                drawn
+                    .weights
+                    .extend(taken.iter().map(|&row| weight(row) / chances[set][class(row)]));
+                drawn.y.extend(select_rows(shard.target_rows(), n, &taken));
+                drawn.offsets.extend(select_rows(&shard.offsets, n, &taken));
+                drawn.queries.extend(select_rows(&shard.queries, n, &taken));
             }
-            let rows: Vec<usize> = drawn.places.iter().map(|place| place - first_row).collect();
             Ok(DrawnRows { x: RowSample::of(x, &rows)?, ..drawn })
-        })
+        };
+        self.partitions().zip(tables).map(draw).collect()
     }
 
     /// `tables` has the input of each partition. It is not read after [`Command::Initialize`].
     pub fn apply(&mut self, command: Command, tables: &[Matrix]) -> Result<()> {
         let Self { plan, rows, .. } = self;
         match command {
+            Command::SelectOutput(output) => self.select_output(output),
             Command::Configure(tuned, summaries) => {
                 plan.params.tuned = *tuned;
-                self.feature_numbers = features::of_model(plan, &summaries).1;
-                let tables = if summaries.is_empty() { &[] } else { tables };
-                self.derived = self.map_partitions(tables, |set, rows| {
-                    training_features(&summaries, rows, set == 0, &self.plan.params.monitor)
-                })?;
+                self.feature_numbers = features::of_model(plan, &summaries.concat()).1;
+                self.derived.clear();
+                for (target, summaries) in
+                    summaries.iter().enumerate().filter(|(_, it)| !it.is_empty())
+                {
+                    self.select_output(target);
+                    let found = self.map_partitions(tables, |set, rows| {
+                        training_features(summaries, rows, set == 0, &self.plan.params.monitor)
+                    })?;
+                    let mut earlier = std::mem::take(&mut self.derived).into_iter();
+                    let joined = |x: Matrix<'static>| {
+                        earlier.next().into_iter().fold(x, |x, it| it.beside(x))
+                    };
+                    self.derived = found.into_iter().map(joined).collect();
+                }
             }
             Command::WeightClasses(factors) => {
                 rows.weight_classes(&factors, &plan.class_weighted_sets())
             }
-            Command::Initialize { layout, base, origin } => {
-                plan.objective.origin = origin;
+            Command::Initialize { layout, base, origins } => {
                 memory::ensure(rows.bytes_needed(&layout, base.len()))?;
                 let (derived, numbers) = (std::mem::take(&mut self.derived), &self.feature_numbers);
                 let initial_scores = |x: &Matrix, rows: Range<usize>| {
@@ -152,17 +212,23 @@ impl LocalData {
                     let score = |at: usize| {
                         let (output, row) = (at / rows.len(), at % rows.len());
                         let earlier = sums.as_ref().map_or(0.0, |s| s[row * base.len() + output]);
-                        base[output] - origin + earlier
+                        base[output] - origins[output] + earlier
                     };
                     memory::collect((0..base.len() * rows.len()).map(score))
                 };
                 let tables = &side_by_side(tables, &derived)?;
                 rows.initialize(layout, tables, initial_scores, &plan.params.monitor)?;
+                self.origins = origins;
                 self.cached_residuals.clear();
             }
             Command::ComputeGradients { round, output } => {
-                let objective = plan.objective.for_splits(round);
-                self.gradient_totals = rows.compute_gradients(&objective, output)?;
+                self.select_output(output);
+                let coupled = self.plan.objective.coupled;
+                let known =
+                    coupled.map(|it| self.with_whole_set(0, |rows| it.derivatives_of(rows)));
+                let objective = self.plan.objective.for_splits(round);
+                self.gradient_totals =
+                    self.rows.compute_gradients(&objective, output, known.transpose()?)?;
             }
             Command::StartTree { units, means, round, output } => {
                 let sampler = Sampler::new(&plan.params, round, output, &rows.layout);
@@ -195,8 +261,10 @@ impl LocalData {
             SumQuery::Stats => by_shard(DataStats::LEN * (n_sets + 1), &|shard, sums| {
                 let (n_weighted, weight) =
                     shard.targets().fold((0.0, 0.0), |(n, sum), (_, w)| (n + 1.0, sum + w));
+                let (n_rows, has_offsets) =
+                    (shard.y.len() as f64, f64::from(!shard.offsets.is_empty()));
                 sums.as_chunks_mut().0[shard.set] =
-                    [shard.y.len() as f64, n_weighted, weight, shard.n_stored];
+                    [n_rows, n_weighted, weight, shard.n_stored, has_offsets * n_rows];
             }),
             SumQuery::ClassWeights(n_classes) => by_shard(n_classes, &|shard, sums| {
                 if shard.set == 0 {
@@ -211,7 +279,11 @@ impl LocalData {
             SumQuery::LossGradient(z) => {
                 let loss = objective.loss.as_deref().expect("only a loss of one score is searched");
                 let gradient = |shards: &[Shard]| -> Result<f64> {
-                    let z = memory::filled(shards.iter().map(|shard| shard.y.len()).sum(), z)?;
+                    let rows = shards
+                        .iter()
+                        .flat_map(|shard| (0..shard.y.len()).map(move |row| (shard, row)));
+                    let z =
+                        Vec::from_iter(rows.map(|(shard, row)| z + shard.offset(row, self.output)));
                     joint_derivatives(loss, shards, &z, f64::MIN).map(|[g, _]| g.iter().sum())
                 };
                 let partitions = self.partitions_of(0).filter(|shards| !shards.is_empty());
@@ -235,7 +307,11 @@ impl LocalData {
     pub fn metrics(&self, metrics: &[Metric]) -> Result<Vec<Accumulator>> {
         let of_shard = |shard: &Shard| -> Result<Vec<Accumulator>> {
             let metrics = metrics.iter().filter(|_| shard.set > 0);
-            metrics.map(|&metric| accumulate_metric(metric, &self.plan.objective, shard)).collect()
+            metrics
+                .map(|&metric| {
+                    accumulate_metric(metric, &self.plan.objective, &self.origins, shard)
+                })
+                .collect()
         };
         let found: Vec<_> = self.rows.shards.par_iter().map(of_shard).collect();
         let mut totals: Vec<_> =
@@ -253,8 +329,20 @@ impl LocalData {
     /// The residuals of a node, each with its positive weight.
     pub fn residuals(&self, node: usize) -> Vec<(f64, f64)> {
         match self.rows.nodes.get(node) {
-            Some(node_rows) => self.rows.residuals(node_rows, self.plan.objective.origin),
-            None => self.partitions_of(0).flatten().flat_map(Shard::targets).collect(),
+            Some(node_rows) => {
+                self.rows.residuals(node_rows, self.output, self.plan.objective.origin)
+            }
+            None => {
+                let rows = self
+                    .partitions_of(0)
+                    .flatten()
+                    .flat_map(|it| (0..it.y.len()).map(move |row| (it, row)));
+                let residual = |(shard, row): (&Shard, usize)| {
+                    let weight = shard.weights.as_ref().map_or(1.0, |all| all[row]);
+                    (shard.y[row] - shard.offset(row, self.output), weight)
+                };
+                rows.map(residual).filter(|pair| pair.1 > 0.0).collect()
+            }
         }
     }
 }

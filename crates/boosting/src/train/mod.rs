@@ -1,13 +1,13 @@
 //! Newton boosting:  min Σᵢ wᵢ ℓ(yᵢ, zᵢ) + Σ_leaves (γ/2 + λv²/2 + α|v|),  z = base + Σ trees.
 //!
 //! Each round expands the loss to second order around the present scores, grows the tree that
-//! lowers that quadratic most, and adds it, shrunk by the learning rate. With several classes a
-//! round has a tree for each. Start at `rounds`.
+//! lowers that quadratic most, and adds it, shrunk by the learning rate. With several classes,
+//! targets or quantiles a round has a tree for each. Start at `rounds`.
 //!
 //! | Stage | Files |
 //! |---|---|
 //! | The rounds | `plan`, `weighting`, `initial`, `rounds`, `early_stopping`, `evaluation` |
-//! | One tree | `grower`, `splitter`, `gain`, `sampling`, `finalize`, `root_search` |
+//! | One tree | `grower`, `splitter`, `gain`, `sampling`, `interactions`, `finalize`, `root_search` |
 //! | Where the rows are | `backend`, `in_memory`, `local`, `partition`, `shards` |
 //! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned` |
 //! | Gradient histograms | `gradients`, `fixed_point`, `histogram`, `histogram_builder` |
@@ -30,6 +30,7 @@ mod histogram;
 mod histogram_builder;
 mod in_memory;
 mod initial;
+mod interactions;
 mod local;
 mod outlying_bins;
 mod partition;
@@ -48,11 +49,11 @@ pub use backend::{Command, DataStats, DrawnRows, SumQuery, TrainingBackend, add_
 pub use binned::BinLayout;
 pub use binning::{Bins, RowWeights, ValueCounts};
 pub use early_stopping::EarlyStopping;
-pub use evaluation::{auc, check_auc};
+pub use evaluation::{area_under_curve, check_auc};
 pub use histogram::{BIN_BYTES, GroupHistogram, Histogram};
 pub use in_memory::in_memory;
 pub use local::LocalData;
-pub use partition::{Partition, in_set};
+pub use partition::{Partition, RowExtras, in_set};
 pub use plan::{ClassFactors, TrainingPlan};
 pub use rounds::{boost, boost_weighted};
 pub use shards::Shard;

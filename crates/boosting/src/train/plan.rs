@@ -30,6 +30,10 @@ pub struct TrainingPlan {
     pub(crate) classes: Option<ClassFactors>,
     /// That of the training rows.
     pub(crate) grouping: Arc<Grouping>,
+    /// Whether quantiles are shifted to cover held-out rows.
+    pub(crate) calibrates: bool,
+    /// Whether the best constant is added to offsets. With `n_estimators` it is not, as in XGBoost.
+    pub(crate) fits_intercept: bool,
 }
 
 /// How the weights of a classifier's rows are scaled.
@@ -74,7 +78,20 @@ impl TrainingPlan {
             return Err(Error::parameter("feature_pairs", "cannot be added to an imported model"));
         }
         let (start, grouping) = (start.cloned(), Arc::default());
-        Ok(Self { params, saved, objective, schema, n_sets, start, classes: None, grouping })
+        let (classes, calibrates, fits_intercept) =
+            (None, false, params.named.n_estimators.is_none());
+        Ok(Self {
+            params,
+            saved,
+            objective,
+            schema,
+            n_sets,
+            start,
+            classes,
+            grouping,
+            calibrates,
+            fits_intercept,
+        })
     }
 
     /// XGBoost's defaults, where one row weighs `unit`.
@@ -94,11 +111,16 @@ impl TrainingPlan {
 
     /// Refuses what needs all rows in one place.
     pub(crate) fn for_cluster(self) -> Result<Self> {
-        let problem = "is not supported on a cluster; give an eval_set";
-        match self.params.validation_fraction {
-            Some(_) => Err(Error::parameter("validation_fraction", problem)),
-            None => Ok(self),
-        }
+        let (name, problem) = if self.params.validation_fraction.is_some() {
+            ("validation_fraction", "is not supported on a cluster; give an eval_set")
+        } else if self.objective.coupled.is_some() {
+            ("objective", "compares rows with one another, so it is not supported on a cluster")
+        } else if self.params.custom_metric.is_some() {
+            ("eval_metric", "cannot be a function on a cluster")
+        } else {
+            return Ok(self);
+        };
+        Err(Error::parameter(name, problem))
     }
 
     /// The same plan with another callback that hears of each round and can cancel the fit.

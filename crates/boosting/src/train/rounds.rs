@@ -8,6 +8,7 @@ use super::early_stopping::EarlyStopping;
 use super::gain::{Bounds, Regularization};
 use super::gradients::GradientTotals;
 use super::grower::TreeGrower;
+use super::interactions::Interactions;
 use super::plan::TrainingPlan;
 use super::sampling::{self, Sampler};
 use super::weighting::Weighting;
@@ -35,47 +36,65 @@ pub fn boost_weighted(
     let plan @ TrainingPlan { params, objective, schema, .. } = &plan;
     let mut stopping = EarlyStopping::new(plan)?;
     let mut ensemble = match &plan.start {
-        Some(start) => start.resumed(objective.link)?,
+        Some(start) => start.resumed(objective.link, objective.n_outputs)?,
         None => {
             let base = initial::base_scores(plan, weighting, backend)?;
-            Ensemble::new(schema.clone(), objective.link, base)
+            let has_offsets = weighting.has_offsets;
+            Ensemble { has_offsets, ..Ensemble::new(schema.clone(), objective.link, base) }
         }
     };
-    let summaries = features::summaries(plan, weighting, backend)?;
+    if weighting.has_offsets && !ensemble.has_offsets {
+        // As in XGBoost, the offsets take the place of the earlier model's base scores.
+        ensemble.base_scores.fill(0.0);
+        ensemble.has_offsets = true;
+    }
+    let by_target = features::summaries(plan, weighting, backend)?;
+    let summaries = by_target.concat();
     let (derived, feature_numbers) = features::of_model(plan, &summaries);
     let binning = features::kinds_and_bins(plan, &summaries, &derived, &feature_numbers);
-    backend.apply(Command::Configure(params.tuned.clone().into(), summaries))?;
+    backend.apply(Command::Configure(params.tuned.clone().into(), by_target))?;
+    let interactions = Interactions::new(
+        &params.interaction_constraints,
+        &derived,
+        &feature_numbers,
+        schema.n_columns(),
+    );
 
     let (bins, base) = (backend.bins(&binning)?, ensemble.base_scores.clone());
     let is_sparse = weighting.stored_per_row < MAX_SPARSE_SHARE * schema.n_columns() as f64;
     let absent = |column| plan.start.as_ref().map_or(0.0, |start| start.absent_value(column));
     let absent: Vec<f64> = (0..schema.n_columns()).take_while(|_| is_sparse).map(absent).collect();
     let layout = Arc::new(BinLayout::new(bins, absent));
-    let origin = if objective.is_shift_invariant { base[0] } else { 0.0 };
-    backend.apply(Command::Initialize { layout: layout.clone(), origin, base })?;
+    let origins = if objective.is_shift_invariant { base.clone() } else { vec![0.0; base.len()] };
+    backend.apply(Command::Initialize { layout: layout.clone(), origins, base })?;
 
     let first_round = ensemble.n_rounds();
     for done in 0..params.n_estimators {
         let round = first_round + done;
         for output in 0..objective.n_outputs {
-            let mut boosted = add_tree(plan, &layout, weighting, backend, round, output)?;
+            let mut boosted =
+                add_tree(plan, &layout, interactions.as_ref(), weighting, backend, round, output)?;
             boosted.tree.renumber_features(&feature_numbers);
             ensemble.trees.push(boosted);
         }
         let should_stop = stopping.observe(round, backend)?;
         params.monitor.report("rounds", done + 1, Some(params.n_estimators))?;
-        if should_stop {
+        let is_ended =
+            params.on_round.as_ref().is_some_and(|it| it.0(done, &stopping.curves).is_break());
+        if should_stop || is_ended {
             break;
         }
     }
     let (history, best, settings) = (stopping.curves, stopping.best, plan.saved.clone());
-    Ok(Ensemble { derived, history, best, settings, ..ensemble })
+    let sorts_scores = objective.quantiles.len() > 1;
+    Ok(Ensemble { derived, history, best, settings, sorts_scores, ..ensemble })
 }
 
 /// Grows one tree for `output`, and adds it to the scores.
 fn add_tree(
     TrainingPlan { params, objective, .. }: &TrainingPlan,
     layout: &BinLayout,
+    interactions: Option<&Interactions>,
     weighting: &Weighting,
     backend: &mut dyn TrainingBackend,
     round: usize,
@@ -91,13 +110,14 @@ fn add_tree(
     let regularization = Regularization::new(params, units);
     let value_unit = units.g / units.h;
     let max_step = if objective.refits_leaves() { 0.0 } else { params.max_delta_step / value_unit };
-    let grower = TreeGrower::new(params, layout, &sampler, regularization);
+    let grower = TreeGrower::new(params, layout, &sampler, interactions, regularization);
     let nodes = grower.grow(backend, Bounds::within(max_step))?;
 
-    let mut values = match initial::refitted_values(objective.leaf_rule, backend)? {
-        Some(values) => finalize::constrain_refitted(&nodes, params, values),
-        None => nodes.iter().map(|node| node.value * value_unit).collect(),
-    };
+    let mut values =
+        match initial::refitted_values(objective.for_output(output).leaf_rule, backend)? {
+            Some(values) => finalize::constrain_refitted(&nodes, params, values),
+            None => nodes.iter().map(|node| node.value * value_unit).collect(),
+        };
     values.iter_mut().for_each(|value| *value *= params.learning_rate);
     let leaves = (0..nodes.len()).filter(|&node| nodes[node].split.is_none());
     let leaves = leaves.map(|node| (node, values[node])).collect();

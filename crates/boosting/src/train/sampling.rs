@@ -53,6 +53,13 @@ pub struct NodeColumns {
 }
 
 impl NodeColumns {
+    /// Those that are also among the rising `allowed`.
+    pub fn within(self, mut allowed: Vec<usize>) -> Self {
+        allowed.dedup();
+        allowed.retain(|&column| self.contains(column));
+        Self { listed: allowed, draws: None }
+    }
+
     pub fn contains(&self, column: usize) -> bool {
         match &self.draws {
             Some(draws) => draws.iter().all(|&draw| is_drawn(draw, column)),

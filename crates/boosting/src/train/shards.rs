@@ -14,7 +14,7 @@ use tuidao_core::{blocks, memory};
 
 use super::binned::{BinCodes, BinLayout};
 use super::fixed_point::{FixedPointUnits, GradientPair};
-use super::partition::Partition;
+use super::partition::{Partition, RowExtras};
 use super::row_partitioner::RowPartitioner;
 use super::sampling::Sampler;
 use super::splitter::SplitInfo;
@@ -34,7 +34,14 @@ pub struct Shard {
     pub span: Range<usize>,
     /// Its share of the values that the partition stores.
     pub n_stored: f64,
+    /// The targets of the selected output.
     pub y: Vec<f64>,
+    /// If there are several targets, all of them, row after row.
+    pub all_targets: Vec<f64>,
+    /// Any offsets, row after row.
+    pub offsets: Vec<f64>,
+    /// For a ranker.
+    pub queries: Vec<usize>,
     pub weights: Option<Vec<f64>>,
     pub codes: Vec<BinCodes>,
     /// All rows' scores for one output after another.
@@ -52,6 +59,31 @@ impl Shard {
     pub fn targets(&self) -> impl Iterator<Item = (f64, f64)> {
         let pair = |(row, &y): (usize, &f64)| (y, self.weights.as_ref().map_or(1.0, |w| w[row]));
         self.y.iter().enumerate().map(pair).filter(|pair| pair.1 > 0.0)
+    }
+
+    /// The targets of `output`.
+    pub fn targets_of(&self, output: usize) -> impl Iterator<Item = f64> {
+        let (all, first) =
+            if self.all_targets.is_empty() { (&self.y, 0) } else { (&self.all_targets, output) };
+        all[first..].iter().step_by(all.len() / self.y.len()).copied()
+    }
+
+    /// A row's offset for `output`.
+    pub fn offset(&self, row: usize, output: usize) -> f64 {
+        match self.offsets.len() / self.y.len() {
+            0 => 0.0,
+            width => self.offsets[row * width + output % width],
+        }
+    }
+
+    /// One list of adjacent `shards`.
+    pub fn concat<T: Copy>(shards: &[Self], list: impl Fn(&Self) -> &[T]) -> Vec<T> {
+        shards.iter().flat_map(list).copied().collect()
+    }
+
+    /// All its targets, row after row.
+    pub fn target_rows(&self) -> &[f64] {
+        if self.all_targets.is_empty() { &self.y } else { &self.all_targets }
     }
 
     /// The targets and weights of adjacent `shards`.
@@ -137,14 +169,26 @@ impl ShardedRows {
     }
 
     /// Adds the targets and `weights` of the partition with the given `index`.
-    pub fn add(&mut self, index: usize, partition: &Partition, weights: Option<&[f64]>) {
-        let n = partition.y.len();
+    pub fn add(
+        &mut self,
+        index: usize,
+        partition: &Partition,
+        extras: &RowExtras,
+        weights: Option<&[f64]>,
+    ) {
+        fn rows_of<T: Copy>(all: &[T], n_rows: usize, span: &Range<usize>) -> Vec<T> {
+            all[span.start * (all.len() / n_rows)..span.end * (all.len() / n_rows)].into()
+        }
+        let (y, n) = (&partition.y[..], partition.x.nrows());
         let len = n.div_ceil(n.div_ceil(MAX_SHARD_ROWS).max(1)).max(1);
         self.shards.extend(blocks::ranges(0..n, len).map(|span| Shard {
             set: partition.set,
             first_row: partition.first_row + span.start,
             partition: index,
-            y: partition.y[span.clone()].into(),
+            y: rows_of(y, n, &span).into_iter().step_by(y.len() / n).collect(),
+            all_targets: rows_of(if y.len() > n { y } else { &[] }, n, &span),
+            offsets: rows_of(extras.offsets.as_deref().unwrap_or_default(), n, &span),
+            queries: rows_of(extras.queries.as_deref().unwrap_or_default(), n, &span),
             weights: weights.map(|all| all[span.clone()].into()),
             n_stored: partition.x.n_stored() as f64 / n as f64 * span.len() as f64,
             span,
@@ -162,7 +206,8 @@ impl ShardedRows {
         }
     }
 
-    /// Bins the partitions' `tables`. `scores(x, rows)` gives their initial scores, output after output.
+    /// Bins the partitions' `tables`. `scores(x, rows)` gives their initial scores without the offsets,
+    /// output after output.
     pub fn initialize(
         &mut self,
         layout: Arc<BinLayout>,
@@ -176,6 +221,11 @@ impl ShardedRows {
             let (x, n, is_training) = (&tables[shard.partition], shard.y.len(), shard.set == 0);
             shard.codes = self.layout.encode(x, shard.span.clone(), is_training)?;
             shard.scores = scores(x, shard.span.clone())?;
+            for at in
+                (0..shard.scores.len()).take(if shard.offsets.is_empty() { 0 } else { usize::MAX })
+            {
+                shard.scores[at] += shard.offset(at % n, at / n);
+            }
             shard.sums = memory::filled(if is_training { n } else { 0 }, GradientPair::default())?;
             shard.order = memory::zeros(n)?;
             Ok(())
@@ -272,11 +322,11 @@ impl ShardedRows {
     }
 
     /// The residual y − `origin` − z and the weight of each sampled row of a node.
-    pub fn residuals(&self, node_rows: &NodeRows, origin: f64) -> Vec<(f64, f64)> {
+    pub fn residuals(&self, node_rows: &NodeRows, output: usize, origin: f64) -> Vec<(f64, f64)> {
         let mut residuals = Vec::with_capacity(node_rows.n_sampled());
         for run in &node_rows.sampled {
             let Shard { y, scores, weights, order, .. } = &self.shards[run.shard()];
-            let (y, scores, weights) = (&y[..], &scores[..], weights.as_deref());
+            let (y, scores, weights) = (&y[..], &scores[output * y.len()..], weights.as_deref());
             let rows = order[run.range()].iter().map(|&row| usize::from(row));
             residuals
                 .extend(rows.map(|i| (y[i] - origin - scores[i], weights.map_or(1.0, |w| w[i]))));

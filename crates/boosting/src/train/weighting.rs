@@ -26,6 +26,7 @@ pub struct Weighting {
     pub unit: f64,
     /// The values that a row of the training input holds in memory, on average.
     pub stored_per_row: f64,
+    pub has_offsets: bool,
 }
 
 fn unit_of(mean_weight: f64) -> f64 {
@@ -40,8 +41,15 @@ impl Weighting {
         let (unit, class_totals, class_shares) =
             (unit_of(total / sets[0].n_weighted), vec![], vec![]);
         let stored_per_row = sets[0].n_stored / sets[0].n_rows;
-        let mut weighting =
-            Self { total, class_totals, class_shares, n_weighted, unit, stored_per_row };
+        let mut weighting = Self {
+            total,
+            class_totals,
+            class_shares,
+            n_weighted,
+            unit,
+            stored_per_row,
+            has_offsets: sets[0].n_offsets > 0.0,
+        };
         let Some(classes) = &plan.classes else {
             return Ok(weighting);
         };
@@ -75,6 +83,12 @@ fn checked_stats(backend: &mut dyn TrainingBackend) -> Result<Vec<DataStats>> {
             return Err(in_set(set, error.with_remedy("give some row a weight above 0")));
         } else if !stats.weight.is_finite() {
             return Err(in_set(set, Error::overflow()));
+        } else if stats.n_offsets != if sets[0].n_offsets > 0.0 { stats.n_rows } else { 0.0 } {
+            let error = Error::input("base_margin is given for some rows, but not for others");
+            return Err(in_set(
+                set,
+                error.with_remedy("give it for the training rows and every validation set"),
+            ));
         }
     }
     Ok(sets)

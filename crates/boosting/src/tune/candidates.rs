@@ -9,11 +9,22 @@ use crate::settings::{BoosterParams, GrowPolicy, Hyperparameters, SamplingMethod
 
 /// From the most cautious to the most flexible, at the rate and with the most rounds of the search.
 pub fn all(sample: &Sample) -> Vec<Hyperparameters> {
-    let (plan, unit, n_rows) = (&sample.plan, sample.unit, sample.n_rows() as f64);
+    let (plan, n_rows) = (&sample.plan, sample.n_rows() as f64);
     let (objective, n_columns) = (&plan.objective, plan.schema.n_columns());
+    // Under a Tweedie loss a row's h is about μ²⁻ᵖ, which depends on the units of the target.
+    let of_power = |power: f64| {
+        let y = &sample.sets[0].y;
+        (y.iter().sum::<f64>() / y.len() as f64).max(f64::MIN_POSITIVE).powf(2.0 - power)
+    };
+    let unit = sample.unit * objective.power.map_or(1.0, of_power);
+    let tail_shares =
+        (0..objective.n_outputs).map(|output| objective.for_output(output).tail_share());
     let min_child_rows = match objective.link {
+        _ if objective.ranks() => 0.01,
+        // Amounts have long tails, so a few rows say little.
+        _ if objective.power.is_some() => (n_rows / 100.0).clamp(1.0, 20.0),
         // A leaf needs some rows beyond a quantile to find it.
-        Link::Identity => (0.5 / objective.tail_share()).min(n_rows / 100.0).max(1.0),
+        Link::Identity => (0.5 / tail_shares.fold(0.5, f64::min)).min(n_rows / 100.0).max(1.0),
         // A row's h is far below 1 once its class is clear.
         _ => 0.1,
     };

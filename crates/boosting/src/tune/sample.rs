@@ -4,7 +4,9 @@
 //! divided by its chance, which keeps the classes' shares.
 
 use crate::Result;
-use crate::train::{ClassFactors, DrawnRows, Partition, TrainingBackend, TrainingPlan, Weighting};
+use crate::train::{
+    ClassFactors, DrawnRows, Partition, RowExtras, TrainingBackend, TrainingPlan, Weighting,
+};
 
 /// The rows that a set is cut down to: enough to tell the candidates apart.
 const MAX_ROWS: usize = 1 << 16;
@@ -54,6 +56,8 @@ impl Sample {
             set.x.append(part.x)?;
             set.places.append(&mut part.places);
             set.y.append(&mut part.y);
+            set.offsets.append(&mut part.offsets);
+            set.queries.append(&mut part.queries);
             set.weights.extend(part.weights.iter().map(|weight| weight / growth));
         }
 
@@ -66,7 +70,7 @@ impl Sample {
     }
 
     pub fn n_rows(&self) -> usize {
-        self.sets[0].y.len()
+        self.sets[0].weights.len()
     }
 
     /// The last validation set, unless that is the training set once more, and so can choose nothing.
@@ -78,12 +82,19 @@ impl Sample {
         (!is_same).then_some(self.sets.len() - 1)
     }
 
-    pub fn partition(&self, set: usize) -> Result<Partition<'_>> {
-        let DrawnRows { x, y, weights, .. } = &self.sets[set];
-        Ok(Partition::whole(set, x.matrix(self.plan.schema.n_columns())?, y.into(), Some(weights)))
+    pub fn partition(&self, set: usize) -> Result<(Partition<'_>, RowExtras<'_>)> {
+        let DrawnRows { x, y, weights, offsets, queries, .. } = &self.sets[set];
+        let extras = RowExtras {
+            offsets: (!offsets.is_empty()).then(|| offsets.into()),
+            queries: self.plan.objective.ranks().then(|| queries.into()),
+        };
+        Ok((
+            Partition::whole(set, x.matrix(self.plan.schema.n_columns())?, y.into(), Some(weights)),
+            extras,
+        ))
     }
 
-    pub fn partitions(&self) -> Result<Vec<Partition<'_>>> {
+    pub fn partitions(&self) -> Result<Vec<(Partition<'_>, RowExtras<'_>)>> {
         (0..self.sets.len()).map(|set| self.partition(set)).collect()
     }
 }

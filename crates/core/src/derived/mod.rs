@@ -21,4 +21,6 @@ pub use features::DerivedFeatures;
 #[doc(hidden)]
 pub use level_sums::{Response, TrainingRows};
 #[doc(hidden)]
-pub use summary::{Summary, candidate_columns, learn, training_features, training_kinds};
+pub use summary::{
+    MAX_SUMMARISED_TARGETS, Summary, candidate_columns, learn, training_features, training_kinds,
+};

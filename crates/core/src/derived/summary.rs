@@ -9,6 +9,9 @@ use crate::matrix::{ColumnKind, Matrix, Order, Schema};
 use crate::stream::message::damaged;
 use crate::{Monitor, Result, memory};
 
+/// Of several targets, the first so many get statistics.
+pub const MAX_SUMMARISED_TARGETS: usize = 16;
+
 /// What some training rows say of one category, of two, or of two numbers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Summary {
