@@ -65,12 +65,9 @@ impl BoostingRegressor {
         y: impl AsMatrix,
         weights: Option<&[f64]>,
     ) -> Result<BoostingRegressorModel> {
-        let (y, scratch) = (y.as_matrix()?, &mut Vec::new());
-        let rows = Vec::from_iter(y.rows::<f64>(0..y.nrows(), scratch).chunks(y.ncols().max(1)));
-        self.fit_targets_with(
-            &TrainingData::new(&x, &rows)?.with_weights(weights)?,
-            FitOptions::new(),
-        )
+        tuidao_core::fit::with_target_rows(x, y, weights, |data| {
+            self.fit_targets_with(data, FitOptions::new())
+        })
     }
 
     /// As [`fit_data_with`](Self::fit_data_with), where each row's target is a list of numbers.
@@ -81,10 +78,7 @@ impl BoostingRegressor {
     ) -> Result<BoostingRegressorModel> {
         let width = data.y()[0].as_ref().len();
         let plan = self.local_plan(data.x(), width, options.n_sets(), options.start)?;
-        let joined = |y: &[Y]| match y.iter().position(|row| row.as_ref().len() != width) {
-            None => Ok(Vec::from_iter(y.iter().flat_map(Y::as_ref).copied())),
-            Some(row) => Err(Error::input(format!("y has not {width} targets")).at_row(row)),
-        };
+        let joined = |y: &[Y]| tuidao_core::fit::joined_targets(y, width);
         let y = joined(data.y())?.into();
         BoostingRegressorModel::new(options.train(plan, data, y, |y| joined(y).map(Into::into))?)
     }

@@ -81,3 +81,31 @@ pub fn targets<T: Float>(y: &[T]) -> Result<Cow<'_, [f64]>> {
     check::finite("y", &y)?;
     Ok(y)
 }
+
+/// The `width` finite targets of one row after another.
+#[doc(hidden)]
+pub fn joined_targets(y: &[impl AsRef<[f64]>], width: usize) -> Result<Vec<f64>> {
+    let mut joined = crate::memory::with_capacity(y.len().saturating_mul(width))?;
+    for (row, targets) in y.iter().map(AsRef::as_ref).enumerate() {
+        if targets.len() != width {
+            return Err(crate::Error::input(format!("y has not {width} targets")).at_row(row));
+        }
+        check::finite("y", targets).map_err(|error| error.map_row(|_| row))?;
+        joined.extend(targets);
+    }
+    Ok(joined)
+}
+
+/// Calls `fit` with training data that has a row of `y` as each row's target.
+#[doc(hidden)]
+pub fn with_target_rows<R>(
+    x: impl AsMatrix,
+    y: impl AsMatrix,
+    weights: Option<&[f64]>,
+    fit: impl for<'a> FnOnce(&TrainingData<'a, &'a [f64]>) -> Result<R>,
+) -> Result<R> {
+    let (y, scratch) = (y.as_matrix()?, &mut Vec::new());
+    check::at_least("the number of targets", y.ncols(), 1)?;
+    let rows = Vec::from_iter(y.rows::<f64>(0..y.nrows(), scratch).chunks(y.ncols()));
+    fit(&TrainingData::new(&x, &rows)?.with_weights(weights)?)
+}

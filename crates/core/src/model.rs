@@ -212,6 +212,11 @@ pub trait Regressor: Model {
         self.outputs(x)
     }
 
+    /// The predictions, with a column for each target or quantile. `predict` gives them row after row.
+    fn predict_targets(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
+        to_dmatrix(self.outputs(x)?, self.n_outputs())
+    }
+
     /// The prediction for each row [with its offset](Model::outputs_with_offsets).
     fn predict_with_offsets(&self, x: impl AsMatrix, offsets: &[f64]) -> Result<Vec<f64>> {
         self.outputs_with_offsets(x, offsets)

@@ -46,13 +46,18 @@ impl Cart {
         shares(gains)
     }
 
-    pub(crate) fn validate(&self, n_features: usize, width: usize) -> Result<(), String> {
+    pub(crate) fn validate(
+        &self,
+        n_features: usize,
+        width: usize,
+        has_classes: bool,
+    ) -> Result<(), String> {
         self.tree.ensure_shape(n_features, width)?;
         let n_leaves = self.tree.n_leaves();
         ensure(self.rows.len() == n_leaves && !self.rows.contains(&0), "a leaf has no rows")?;
         ensure(self.tree.covers().iter().all(|&cover| cover > 0.0), "a node has no weight")?;
-        ensure(self.criterion.is_none() == (width == 1), "a tree has the wrong impurity")?;
-        ensure_finite("variances", &self.variances, if width == 1 { n_leaves } else { 0 })
+        ensure(self.criterion.is_some() == has_classes, "a tree has the wrong impurity")?;
+        ensure_finite("variances", &self.variances, if has_classes { 0 } else { n_leaves })
     }
 }
 

@@ -7,7 +7,7 @@ use tuidao_core::storage::{array, ensure, ensure_finite};
 use tuidao_core::{Error, Result, Weights};
 
 use crate::ensemble::Sums;
-use crate::sample::Targets;
+use crate::sample::{Targets, column};
 
 /// What each training row gets from trees that did not see it.
 ///
@@ -26,7 +26,7 @@ pub struct OutOfBag {
 }
 
 impl OutOfBag {
-    /// The accuracy or R², weighted by the fit's row weights.
+    /// The accuracy or R², weighted by the fit's row weights. Several targets have the mean of their R².
     pub fn score(&self) -> f64 {
         self.score
     }
@@ -59,7 +59,17 @@ impl OutOfBag {
             ));
         }
         let score = |weights: &[f64]| match targets {
-            Targets::Values(y) => metrics::r2(y, &outputs, Some(weights)),
+            Targets::Values(values) | Targets::Several { values, .. } => {
+                let width = targets.width();
+                let r2 = |k| {
+                    metrics::r2(
+                        &column(values, width, k)?,
+                        &column(&outputs, width, k)?,
+                        Some(weights),
+                    )
+                };
+                Ok((0..width).map(r2).sum::<Result<f64>>()? / width as f64)
+            }
             Targets::Classes { labels, count, .. } => {
                 let predicted: Vec<u32> = outputs.chunks(count).map(|p| argmax(p) as u32).collect();
                 metrics::accuracy(labels, &predicted, Some(weights))

@@ -1,15 +1,13 @@
 //! What a fit is given, once labels are class indices and class weights are applied.
 
-use std::borrow::Cow;
-
 use tuidao_core::derived::{self, DerivedFeatures, Response, Summary, TrainingRows};
 use tuidao_core::label::{Classes, Label, class_totals};
 use tuidao_core::matrix::{Float, Missing};
 use tuidao_core::prelude::*;
 use tuidao_core::split::Grouping;
-use tuidao_core::{Result, Weights, fit, memory};
+use tuidao_core::{Result, Weights, check, fit, memory};
 
-use crate::sample::Targets;
+use crate::sample::{Targets, column};
 use crate::settings::Params;
 
 #[derive(Clone, Copy)]
@@ -55,6 +53,20 @@ pub fn regress<T: Float, R>(
     solve(Problem { x, targets, weights, row_weights: weights, grouping: data.grouping() })
 }
 
+/// Calls `solve` with the problem of `data`, where each row's target is a list of numbers.
+pub fn regress_several<Y: AsRef<[f64]>, R>(
+    data: &TrainingData<Y>,
+    solve: impl FnOnce(Problem) -> Result<R>,
+) -> Result<R> {
+    let (x, y, weights) = data.without_offsets()?;
+    let width = y[0].as_ref().len();
+    check::at_least("the number of targets", width, 1)?;
+    let values = &fit::joined_targets(y, width)?;
+    let targets =
+        if width == 1 { Targets::Values(values) } else { Targets::Several { values, width } };
+    solve(Problem { x, targets, weights, row_weights: weights, grouping: data.grouping() })
+}
+
 /// A category of more levels gets target statistics, and is not split into subsets. A lone tree is
 /// meant to be read, and a few levels read best as a list. A forest's deep nodes have so few rows that
 /// even small subsets fit noise.
@@ -69,7 +81,7 @@ impl Problem<'_> {
         params: &Params,
         solve: impl FnOnce(DerivedFeatures, Problem) -> Result<R>,
     ) -> Result<R> {
-        let (schema, weights) = (self.x.schema()?, self.weights);
+        let schema = self.x.schema()?;
         let (max_levels, monitor) = (max_subset_levels(params), &params.monitor);
         let sources = derived::candidate_columns(&schema, max_levels);
         if sources.is_empty() {
@@ -77,22 +89,37 @@ impl Problem<'_> {
         }
         self.x.check_values(Missing::Allowed)?;
         schema.check_codes(self.x)?;
-        let (y, response): (Cow<[f64]>, _) = match self.targets {
-            Targets::Values(y) => (y.into(), Response::Target { center: weights.mean(y) }),
-            Targets::Classes { labels, count, .. } => (
-                memory::collect(labels.iter().map(|&class| f64::from(class)))?.into(),
-                Response::of_classes(&class_totals(labels, count, weights), weights.n_positive()),
-            ),
-        };
-        let (x, weights, grouping) = (self.x, weights.as_slice(), self.grouping);
-        let rows = TrainingRows { x, y: &y, weights, first_row: 0, grouping };
-        let mut summaries = Summary::of_each(&sources, &schema, &response, rows, monitor)?;
-        summaries.retain(|summary| !summary.has_few_levels(max_levels));
-        if summaries.is_empty() {
-            return solve(DerivedFeatures::default(), self);
+        let (mut x, mut summaries) = (self.x.as_matrix()?, Vec::new());
+        let n_summarised = self.targets.numbers().map_or(1, |_| self.targets.width());
+        for target in 0..n_summarised.min(derived::MAX_SUMMARISED_TARGETS) {
+            let (y, response) = self.response(target)?;
+            let (weights, grouping) = (self.weights.as_slice(), self.grouping);
+            let rows = TrainingRows { x: self.x, y: &y, weights, first_row: 0, grouping };
+            let mut found = Summary::of_each(&sources, &schema, &response, rows, monitor)?;
+            found.retain(|summary| !summary.has_few_levels(max_levels));
+            if found.is_empty() {
+                return solve(DerivedFeatures::default(), self);
+            }
+            x = x.beside(derived::training_features(&found, rows, true, monitor)?);
+            summaries.append(&mut found);
         }
-        let x = x.as_matrix()?.beside(derived::training_features(&summaries, rows, true, monitor)?);
         let kinds = derived::training_kinds(&summaries, &schema, x.ncols());
         solve(derived::learn(&summaries), Problem { x: &x.with_kinds(kinds)?, ..self })
+    }
+
+    /// One target or the classes as numbers, and which statistics a level gets of them.
+    fn response(self, target: usize) -> Result<(Vec<f64>, Response)> {
+        let Self { targets, weights, .. } = self;
+        Ok(match targets {
+            Targets::Values(values) | Targets::Several { values, .. } => {
+                let y = column(values, targets.width(), target)?;
+                let center = weights.mean(&y);
+                (y, Response::Target { center })
+            }
+            Targets::Classes { labels, count, .. } => (
+                memory::collect(labels.iter().map(|&class| f64::from(class)))?,
+                Response::of_classes(&class_totals(labels, count, weights), weights.n_positive()),
+            ),
+        })
     }
 }

@@ -91,10 +91,13 @@ fn held_out_losses(
     for sample in held_out {
         let row = sample.row as usize;
         for node in tree.path(x.rows(row..row + 1, &mut scratch)) {
-            let predicted = pruner.statistics.prediction(node);
-            let loss = match targets {
-                Targets::Values(y) => (y[row] - predicted).powi(2),
-                Targets::Classes { .. } => f64::from(predicted != f64::from(sample.class)),
+            let loss = match targets.numbers() {
+                Some(y) => {
+                    let (means, width) = (pruner.statistics.value(node), targets.width());
+                    let errors = means.iter().zip(&y[row * width..]).map(|(mean, y)| y - mean);
+                    errors.map(|error| error * error).sum::<f64>() / width as f64
+                }
+                None => f64::from(pruner.statistics.class(node) != sample.class as usize),
             };
             node_losses[node] += sample.weight * loss;
         }

@@ -40,13 +40,33 @@ impl Criterion {
 #[derive(Clone, Copy)]
 pub enum Targets<'a> {
     Values(&'a [f64]),
-    Classes { labels: &'a [u32], count: usize, criterion: Criterion },
+    /// `width` numbers for one row after another.
+    Several {
+        values: &'a [f64],
+        width: usize,
+    },
+    Classes {
+        labels: &'a [u32],
+        count: usize,
+        criterion: Criterion,
+    },
 }
 
-impl Targets<'_> {
+impl<'a> Targets<'a> {
     /// The number of values in a leaf.
     pub fn width(self) -> usize {
-        if let Self::Classes { count, .. } = self { count } else { 1 }
+        match self {
+            Self::Values(_) => 1,
+            Self::Several { width, .. } | Self::Classes { count: width, .. } => width,
+        }
+    }
+
+    /// The targets of a regression, row after row.
+    pub fn numbers(self) -> Option<&'a [f64]> {
+        match self {
+            Self::Values(values) | Self::Several { values, .. } => Some(values),
+            Self::Classes { .. } => None,
+        }
     }
 
     /// The rows of positive weight, in order.
@@ -56,8 +76,9 @@ impl Targets<'_> {
             |row: usize, class| Sample { row: row as u32, class, weight: weights.get(row) };
         let has_weight = |sample: &Sample| sample.weight > 0.0;
         match self {
-            Self::Values(y) => {
-                samples.extend((0..y.len()).map(|row| sample(row, 0)).filter(has_weight))
+            Self::Values(y) | Self::Several { values: y, .. } => {
+                let rows = 0..y.len() / self.width();
+                samples.extend(rows.map(|row| sample(row, 0)).filter(has_weight))
             }
             Self::Classes { labels, .. } => {
                 samples.extend(
@@ -94,4 +115,9 @@ pub fn folds(
     let rows: Vec<usize> = samples.iter().map(|sample| sample.row as usize).collect();
     let classes: Vec<u32> = samples.iter().map(|sample| sample.class).collect();
     grouping.select(&rows).k_fold(&KFold::new(n_folds).shuffle(true).seed(seed), &classes)
+}
+
+/// One of the `width` numbers of every row of `values`.
+pub fn column(values: &[f64], width: usize, index: usize) -> Result<Vec<f64>> {
+    memory::collect(values[index..].iter().step_by(width).copied())
 }

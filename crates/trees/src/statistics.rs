@@ -8,7 +8,7 @@
 //! ```
 //!
 //! The last term, times the weight, is the gain of the split. Summed over the classes, it is the
-//! gain in Gini loss too.
+//! gain in Gini loss too. Several targets have the mean of their variances.
 
 use std::borrow::Cow;
 
@@ -27,8 +27,8 @@ pub struct NodeStatistics {
     pub impurities: Vec<f64>,
     /// How much the node's split lowers weight × impurity; 0 for a leaf.
     pub gains: Vec<f64>,
-    /// The mean, or the index of the largest class.
-    predictions: Vec<f64>,
+    /// The index of the largest value.
+    classes: Vec<usize>,
     values: NodeValues,
 }
 
@@ -44,7 +44,7 @@ enum NodeValues {
 type Entry = (usize, f64);
 
 impl NodeStatistics {
-    /// The class shares or the mean of one node.
+    /// The class shares or the means of one node.
     pub fn value(&self, node: usize) -> Cow<'_, [f64]> {
         match &self.values {
             NodeValues::Table(values) => {
@@ -65,9 +65,9 @@ impl NodeStatistics {
         }
     }
 
-    /// The node's mean, or the index of its largest class.
-    pub(crate) fn prediction(&self, node: usize) -> f64 {
-        self.predictions[node]
+    /// The index of the node's largest class.
+    pub(crate) fn class(&self, node: usize) -> usize {
+        self.classes[node]
     }
 
     /// `leaf_rows` and, in regression, `leaf_variances` have an entry for each leaf in node order.
@@ -87,28 +87,29 @@ impl NodeStatistics {
             };
         }
 
-        let is_narrow = width <= MAX_DENSE_WIDTH;
+        let is_narrow = width <= MAX_DENSE_WIDTH || criterion.is_none();
         let mut table = vec![0.0; if is_narrow { n * width } else { 0 }];
-        let (mut gains, mut predictions) = (vec![0.0; n], vec![0.0; n]);
+        let (mut gains, mut classes) = (vec![0.0; n], vec![0; n]);
         visit_values(tree, |node, value, mut between| {
             if is_narrow {
                 value.iter().for_each(|&(k, number)| table[node * width + k] = number);
             }
-            predictions[node] =
-                if criterion.is_some() { largest(value) as f64 } else { value[0].1 };
+            classes[node] = largest(value);
             let Node::Branch { left, .. } = tree.node(node) else { return };
             let [a, b] = tree.child_shares(left);
             let within = a * impurities[left] + b * impurities[left + 1];
             if criterion == Some(Criterion::Entropy) {
                 let entropy = Criterion::Entropy.impurity(value.iter().map(|&(_, share)| share));
                 between = (entropy - within).max(0.0);
+            } else if criterion.is_none() {
+                between /= width as f64;
             }
             rows[node] = rows[left] + rows[left + 1];
             (impurities[node], gains[node]) = (within + between, weights[node] * between);
         });
         let values =
             if is_narrow { NodeValues::Table(table) } else { NodeValues::FromLeaves(tree.clone()) };
-        Self { rows, weights, impurities, gains, predictions, values }
+        Self { rows, weights, impurities, gains, classes, values }
     }
 }
 

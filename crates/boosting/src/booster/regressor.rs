@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Missing, Schema, SparseVector};
-use tuidao_core::model::{Evaluate, to_dmatrix};
+use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Valid, Validate, ensure};
@@ -37,11 +37,6 @@ impl BoostingRegressorModel {
     /// The trees, with their importances, SHAP values and validation history.
     pub fn booster(&self) -> &Booster {
         &self.0.booster
-    }
-
-    /// The predictions, with a column for each target or quantile. `predict` gives them row after row.
-    pub fn predict_targets(&self, x: impl AsMatrix) -> Result<DMatrix<f64>> {
-        to_dmatrix(self.outputs(x)?, self.n_outputs())
     }
 
     /// The model of the first `n` rounds. Fails if there are fewer.

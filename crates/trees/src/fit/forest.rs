@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::label::Label;
 use tuidao_core::matrix::Float;
+use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
 use tuidao_core::{Error, Result, memory};
 
@@ -61,6 +62,36 @@ impl<const EXTRA: bool> Forest<Classification, EXTRA> {
 }
 
 impl<const EXTRA: bool> Forest<Regression, EXTRA> {
+    /// Fits all columns of `y` at once: a split lowers the mean of their squared errors, so targets
+    /// should be of one scale. Fails as [`fit`](Fit::fit) does, or if `quantiles` is on.
+    pub fn fit_targets(
+        &self,
+        x: impl AsMatrix,
+        y: impl AsMatrix,
+        weights: Option<&[f64]>,
+    ) -> Result<ForestRegressorModel> {
+        tuidao_core::fit::with_target_rows(x, y, weights, |data| self.fit_targets_data(data))
+    }
+
+    /// The same for rows that may have groups or times. Each row's target is a list of numbers.
+    pub fn fit_targets_data<Y: AsRef<[f64]>>(
+        &self,
+        data: &TrainingData<Y>,
+    ) -> Result<ForestRegressorModel> {
+        problem::regress_several(data, |problem| {
+            ForestModel::new(Quantity, fit(&self.params, problem)?)
+        })
+    }
+
+    /// [`score_out_of_bag`](Self::score_out_of_bag) for several targets.
+    pub fn score_targets_out_of_bag<Y: AsRef<[f64]>>(
+        &self,
+        forest: ForestRegressorModel,
+        data: &TrainingData<Y>,
+    ) -> Result<ForestRegressorModel> {
+        problem::regress_several(data, |problem| rescore(&self.params, forest, &Quantity, problem))
+    }
+
     /// Gives a [joined](ForestModel::join) forest the out-of-bag predictions of a fit in one piece.
     ///
     /// The settings and the input must be those of that fit. Fails if their shapes show otherwise.
@@ -77,6 +108,9 @@ impl<const EXTRA: bool> Forest<Regression, EXTRA> {
 }
 
 fn fit(params: &Params, problem: Problem) -> Result<FittedForest> {
+    if params.quantiles && problem.targets.width() > 1 {
+        return Err(Error::parameter("quantiles", "needs a single target"));
+    }
     let schema = problem.x.schema()?;
     problem.with_derived(params, |derived, problem| grow(params, problem, schema, derived))
 }
@@ -130,7 +164,8 @@ fn rescore<T: Target>(
     problem: Problem,
 ) -> Result<ForestModel<T>> {
     forest.schema().check_matches(problem.x)?;
-    if forest.trees().len() != params.n_estimators || forest.target() != target {
+    let has_targets = forest.target() == target && forest.n_outputs() == problem.targets.width();
+    if forest.trees().len() != params.n_estimators || !has_targets {
         return Err(Error::input("the forest was not fitted with these settings and targets"));
     }
     let params = Params { oob_score: true, ..params.clone() };

@@ -29,6 +29,29 @@ impl<T: Float> Fit<T> for DecisionTree<Regression> {
     }
 }
 
+impl DecisionTree<Regression> {
+    /// Fits all columns of `y` at once: a split lowers the mean of their squared errors, so targets
+    /// should be of one scale. Fails as [`fit`](Fit::fit) does.
+    pub fn fit_targets(
+        &self,
+        x: impl AsMatrix,
+        y: impl AsMatrix,
+        weights: Option<&[f64]>,
+    ) -> Result<TreeRegressorModel> {
+        tuidao_core::fit::with_target_rows(x, y, weights, |data| self.fit_targets_data(data))
+    }
+
+    /// The same for rows that may have groups or times. Each row's target is a list of numbers.
+    pub fn fit_targets_data<Y: AsRef<[f64]>>(
+        &self,
+        data: &TrainingData<Y>,
+    ) -> Result<TreeRegressorModel> {
+        problem::regress_several(data, |problem| {
+            TreeModel::new(Quantity, fit(&self.params, problem)?)
+        })
+    }
+}
+
 fn fit(params: &Params, given: Problem) -> Result<FittedTree> {
     given.with_derived(params, |derived, problem| {
         let trainer = Trainer::new(params, problem)?;

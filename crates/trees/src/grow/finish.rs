@@ -22,7 +22,7 @@ impl Grower<'_> {
             };
         }
         let criterion = match self.targets {
-            Targets::Values(_) => None,
+            Targets::Values(_) | Targets::Several { .. } => None,
             Targets::Classes { criterion, .. } => Some(criterion),
         };
         let mut cart = CartBuilder::new(self.targets.width(), criterion);
@@ -79,7 +79,7 @@ impl Grower<'_> {
         Split { feature, rule: Rule::Threshold(threshold), missing_left }
     }
 
-    /// Writes a leaf's mean, or the shares of the classes in it. Returns its variance, or 0 for classes.
+    /// Writes a leaf's means, or the shares of its classes. Returns the targets' mean variance, or 0 for classes.
     ///
     /// `class_weights` is a buffer that is all 0 before and after.
     fn leaf(
@@ -90,7 +90,7 @@ impl Grower<'_> {
         values: &mut Vec<(usize, f64)>,
     ) -> f64 {
         values.clear();
-        let Targets::Values(y) = self.targets else {
+        let Some(y) = self.targets.numbers() else {
             for sample in samples {
                 let class = sample.class as usize;
                 if class_weights[class] == 0.0 && sample.weight > 0.0 {
@@ -104,10 +104,15 @@ impl Grower<'_> {
             }
             return 0.0;
         };
-        let origin = y[samples[0].row as usize];
-        let offsets = || samples.iter().map(|s| (s.weight / cover, y[s.row as usize] - origin));
-        let mean: f64 = offsets().map(|(share, offset)| share * offset).sum();
-        values.push((0, origin + mean));
-        offsets().map(|(share, offset)| share * (offset - mean).powi(2)).sum()
+        let width = self.targets.width();
+        let variance = |k: usize| {
+            let target = |sample: &Sample| y[sample.row as usize * width + k];
+            let origin = target(&samples[0]);
+            let offsets = || samples.iter().map(|s| (s.weight / cover, target(s) - origin));
+            let mean: f64 = offsets().map(|(share, offset)| share * offset).sum();
+            values.push((k, origin + mean));
+            offsets().map(|(share, offset)| share * (offset - mean).powi(2)).sum::<f64>()
+        };
+        (0..width).map(variance).sum::<f64>() / width as f64
     }
 }

@@ -40,19 +40,27 @@ pub struct FittedForest {
 }
 
 impl FittedTree {
-    pub fn validate(&self, width: usize) -> Result<(), String> {
+    pub fn validate(&self, n_classes: Option<usize>) -> Result<(), String> {
+        let width = n_classes.unwrap_or(self.tree.structure().width());
         self.derived.validate(self.schema.n_columns())?;
-        self.tree.validate(self.schema.n_columns() + self.derived.len(), width)?;
+        self.tree.validate(
+            self.schema.n_columns() + self.derived.len(),
+            width,
+            n_classes.is_some(),
+        )?;
         self.pruning_search.iter().try_for_each(PruningSearch::validate)
     }
 }
 
 impl FittedForest {
-    pub fn validate(&self, width: usize) -> Result<(), String> {
+    pub fn validate(&self, n_classes: Option<usize>) -> Result<(), String> {
         ensure(!self.trees.is_empty(), "it has no trees")?;
+        let width = n_classes.unwrap_or(self.trees[0].structure().width());
         self.derived.validate(self.schema.n_columns())?;
         let n_features = self.schema.n_columns() + self.derived.len();
-        self.trees.iter().try_for_each(|cart| cart.validate(n_features, width))?;
+        self.trees
+            .iter()
+            .try_for_each(|cart| cart.validate(n_features, width, n_classes.is_some()))?;
         let all_or_none = [0, self.trees.len()].contains(&self.leaf_targets.len());
         ensure(all_or_none, "only some of its trees keep targets for quantiles")?;
         self.leaf_targets

@@ -43,7 +43,7 @@ struct Record<T> {
 
 impl<T: Target> Validate for Record<T> {
     fn validate(&self) -> Result<(), String> {
-        self.fitted.validate(self.target.width())
+        self.fitted.validate(self.target.n_classes())
     }
 }
 
@@ -192,7 +192,7 @@ impl<T: Target> Evaluate for ForestModel<T> {
     }
 
     fn n_outputs(&self) -> usize {
-        self.0.target.width()
+        self.trees()[0].structure().width()
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {

@@ -14,8 +14,8 @@ pub trait Target: Clone + Debug + PartialEq + Send + Sync + Serialize + Deserial
     /// The end of the model's kind in a file.
     const KIND: &str;
 
-    /// The number of values in a leaf.
-    fn width(&self) -> usize;
+    /// `None` in regression.
+    fn n_classes(&self) -> Option<usize>;
 
     /// What a node with these values predicts, in words.
     fn describe(&self, values: &[f64]) -> String;
@@ -25,7 +25,7 @@ pub trait Target: Clone + Debug + PartialEq + Send + Sync + Serialize + Deserial
     fn from_format_1(payload: &mut &[u8]) -> Result<Self>;
 }
 
-/// The target of a regression.
+/// The target of a regression: one number, or several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Quantity;
 
@@ -36,12 +36,15 @@ impl Target for Quantity {
         Ok(Self)
     }
 
-    fn width(&self) -> usize {
-        1
+    fn n_classes(&self) -> Option<usize> {
+        None
     }
 
     fn describe(&self, values: &[f64]) -> String {
-        format!("value = {:?}", values[0])
+        match values {
+            [value] => format!("value = {value:?}"),
+            _ => format!("value = {values:?}"),
+        }
     }
 }
 
@@ -52,8 +55,8 @@ impl<C: Class> Target for Classes<C> {
         format1::decode::<format1::Classes>(payload)?.migrate()
     }
 
-    fn width(&self) -> usize {
-        self.len()
+    fn n_classes(&self) -> Option<usize> {
+        Some(self.len())
     }
 
     fn describe(&self, values: &[f64]) -> String {

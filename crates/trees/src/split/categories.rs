@@ -6,7 +6,8 @@
 //! target gives. So sort the categories by their mean, and cut them like an ordered feature.
 //!
 //! With more classes no such order exists. Each of the heaviest classes is then set against the
-//! rest in turn, and the cuts in its order are scored by the true loss. Missing is one more category.
+//! rest in turn, and the cuts in its order are scored by the true loss. So it is with several targets,
+//! for those that vary most. Missing is one more category.
 
 use super::candidate::{RankRule, SplitCandidate};
 use super::key_range::KeyRange;
@@ -27,12 +28,16 @@ pub fn best_subset(
 ) -> Option<SplitCandidate> {
     let (present, numbers) = number_keys(keys, key_range);
     let mut best = None;
-    for class in leading_classes(node) {
+    for k in leading_outputs(node) {
         let mut sums = vec![Term::default(); present.len()];
         for (&number, term) in numbers.iter().zip(&node.terms) {
             let sum = &mut sums[number as usize];
             sum.weight += term.weight;
-            sum.value += class.map_or(term.value, |k| f64::from(term.class() == k) * term.weight);
+            sum.value += match node.kind {
+                Loss::Squares => term.value,
+                Loss::Several(width) => node.deviations_of(*term, width)[k],
+                Loss::Classes(..) => f64::from(term.class() == k) * term.weight,
+            };
         }
         let mean = |number: usize| sums[number].value / sums[number].weight;
         let mut order: Vec<usize> = (0..present.len()).collect();
@@ -74,10 +79,25 @@ pub fn number_keys(keys: &[u32], key_range: KeyRange) -> (Vec<u32>, Vec<u32>) {
     (present, keys.iter().map(|&key| numbers[key_range.slot(key)]).collect())
 }
 
-/// The classes whose shares order the categories; `None` stands for the mean of the terms.
-fn leading_classes(node: &NodeTerms) -> Vec<Option<usize>> {
-    let Loss::Classes(_, count) = node.kind else { return vec![None] };
-    let mut heaviest: Vec<usize> = (0..count).collect();
-    heaviest.sort_by(|&a, &b| node.classes[b].1.total_cmp(&node.classes[a].1));
-    heaviest.into_iter().take(if count == 2 { 1 } else { MAX_ORDERINGS }).map(Some).collect()
+/// The classes or targets whose means order the categories.
+fn leading_outputs(node: &NodeTerms) -> Vec<usize> {
+    let (sizes, most) = match node.kind {
+        Loss::Squares => return vec![0],
+        Loss::Several(width) => {
+            let loss = |k: usize| {
+                node.terms
+                    .iter()
+                    .map(move |&term| node.deviations_of(term, width)[k].powi(2) / term.weight)
+            };
+            (Vec::from_iter((0..width).map(|k| loss(k).sum::<f64>())), MAX_ORDERINGS)
+        }
+        Loss::Classes(_, count) => (
+            Vec::from_iter(node.classes.iter().map(|class| class.1)),
+            if count == 2 { 1 } else { MAX_ORDERINGS },
+        ),
+    };
+    let mut largest = Vec::from_iter(0..sizes.len());
+    largest.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    largest.truncate(most);
+    largest
 }

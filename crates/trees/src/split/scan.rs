@@ -8,6 +8,8 @@
 //! gain = S²/W_L + S²/W_R = S² W / (W_L W_R).
 //! ```
 //!
+//! With several targets, S is a vector and S² its squared length.
+//!
 //! **Classes.** A side of weight W, of which Wₖ in class k, has the loss
 //!
 //! ```text
@@ -39,6 +41,7 @@ pub struct PrefixScan {
     sums: [Vec<f64>; 2],
     gains: Vec<f64>,
     by_class: Vec<Term>,
+    by_target: Vec<f64>,
 }
 
 /// Sorted terms, and where they may be cut.
@@ -60,15 +63,20 @@ impl PrefixScan {
         gain_to_beat: f64,
     ) -> Option<(usize, f64)> {
         let (total, loss) = (node.weight, node.loss);
+        // W_R = W − W_L may round to nearly 0, and S² over it would magnify S's rounding.
+        let least = total * f64::EPSILON;
+        let saved = move |left: f64, square: f64| {
+            let right = if total - left > least { total - left } else { least };
+            ([left, right], square * total / (left * right))
+        };
         let top = match node.kind {
             Loss::Squares => {
                 self.sum_squares(&cuts.terms[..cuts.allowed.end - 1]);
-                // W_R = W − W_L may round to nearly 0, and S² over it would magnify S's rounding.
-                let least = total * f64::EPSILON;
-                self.score(cuts, [0, 0], move |[left, _], [sum, _]| {
-                    let right = if total - left > least { total - left } else { least };
-                    ([left, right], sum * sum * total / (left * right))
-                })
+                self.score(cuts, [0, 0], move |[left, _], [sum, _]| saved(left, sum * sum))
+            }
+            Loss::Several(width) => {
+                self.sum_several(node, &cuts.terms[..cuts.allowed.end - 1], width);
+                self.score(cuts, [0, 0], move |[left, _], [square, _]| saved(left, square))
             }
             Loss::Classes(Criterion::Gini, count) => {
                 self.sum_classes(cuts.terms, count, |side, class, weight| {
@@ -106,6 +114,22 @@ impl PrefixScan {
         for ((weight, sum), term) in weights.iter_mut().zip(sums).zip(terms) {
             left += *term;
             (*weight, *sum) = (left.weight, left.value);
+        }
+    }
+
+    /// The sums here are ‖S‖².
+    fn sum_several(&mut self, node: &NodeTerms, terms: &[Term], width: usize) {
+        let weights = &mut grow_to(&mut self.weights[0], terms.len() + 1)[1..];
+        let squares = &mut grow_to(&mut self.sums[0], terms.len() + 1)[1..];
+        let (sums, mut left) = (grow_to(&mut self.by_target, width), 0.0);
+        sums.fill(0.0);
+        for ((weight, square), &term) in weights.iter_mut().zip(squares).zip(terms) {
+            left += term.weight;
+            let added = sums.iter_mut().zip(node.deviations_of(term, width)).map(|(sum, part)| {
+                *sum += part;
+                *sum * *sum
+            });
+            (*weight, *square) = (left, added.sum());
         }
     }
 

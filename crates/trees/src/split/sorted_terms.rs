@@ -40,7 +40,8 @@ impl SortedTerms {
         let n_bins =
             key_range.len() * if let Loss::Classes(_, count) = node.kind { count } else { 1 };
         // A histogram costs by the bin. It beats a rank sort at a bin a row, and radix at two.
-        self.merged = n_bins <= if m <= SMALL { m } else { 2 * m };
+        self.merged =
+            n_bins <= if m <= SMALL { m } else { 2 * m } && !matches!(node.kind, Loss::Several(_));
         self.len = m;
         match node.kind {
             Loss::Squares if self.merged => self.sum_squares(&node.terms, keys, key_range),

@@ -3,7 +3,7 @@
 //! A node's loss is its weight times its impurity. Each row becomes a [`Term`], and the loss of any
 //! set of rows follows from sums of their terms.
 
-use crate::sample::{Criterion, Sample, Targets};
+use crate::sample::{Criterion, Sample, Targets, total_weight};
 
 /// Gains that differ by less than this share of their scale are ties.
 const TIE_TOLERANCE: f64 = 1e-12;
@@ -12,7 +12,7 @@ const TIE_TOLERANCE: f64 = 1e-12;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Term {
     pub weight: f64,
-    /// w(y − ȳ), or the bits of a class number.
+    /// w(y − ȳ), or the bits of a number: of a class, or of a row of [`NodeTerms::deviations`].
     pub value: f64,
 }
 
@@ -40,6 +40,8 @@ pub enum Loss {
     /// Σ w(y − ȳ)². The Gini loss of two classes is twice this, with y = 0 or 1.
     #[default]
     Squares,
+    /// The sum of that over this many targets.
+    Several(usize),
     /// The impurity of this many classes, which are numbered afresh in each node.
     Classes(Criterion, usize),
 }
@@ -49,6 +51,8 @@ pub enum Loss {
 #[derive(Default)]
 pub struct NodeTerms {
     pub terms: Vec<Term>,
+    /// With several targets, w(y − ȳ) for each of them, row after row.
+    pub deviations: Vec<f64>,
     pub kind: Loss,
     pub weight: f64,
     pub loss: f64,
@@ -87,6 +91,7 @@ impl NodeTerms {
     pub fn prepare(&mut self, samples: &[Sample], targets: Targets) -> bool {
         match targets {
             Targets::Values(y) => self.centre(samples, 1.0, |sample| y[sample.row as usize]),
+            Targets::Several { values, width } => self.centre_several(samples, values, width),
             Targets::Classes { count: 2, criterion: Criterion::Gini, .. } => {
                 self.centre(samples, 2.0, |sample| f64::from(sample.class))
             }
@@ -134,6 +139,47 @@ impl NodeTerms {
         (self.tolerance, self.weight_scale) = (TIE_TOLERANCE * loss, weight_scale);
         self.loss_unit = factor / (weight_scale * y_scale * y_scale);
         true
+    }
+
+    /// Makes the terms (w, place) and their deviations. The user's loss is the mean over the targets.
+    fn centre_several(&mut self, samples: &[Sample], values: &[f64], width: usize) -> bool {
+        let targets = |sample: &Sample| &values[sample.row as usize * width..][..width];
+        let (origin, weight) = (targets(&samples[0]), total_weight(samples));
+        let (mut means, mut largest_offset) = (vec![0.0; width], 0.0_f64);
+        self.deviations.resize(samples.len() * width, 0.0);
+        for (offsets, sample) in self.deviations.chunks_exact_mut(width).zip(samples) {
+            let share = sample.weight / weight;
+            for (k, y) in targets(sample).iter().enumerate() {
+                offsets[k] = y - origin[k];
+                means[k] += share * offsets[k];
+                largest_offset = largest_offset.max(offsets[k].abs());
+            }
+        }
+        if largest_offset == 0.0 {
+            return false;
+        }
+        let (weight_scale, y_scale, mut loss) =
+            (safe_scale(weight), safe_scale(largest_offset), 0.0);
+        self.terms.clear();
+        for (offsets, sample) in self.deviations.chunks_exact_mut(width).zip(samples) {
+            let weight = sample.weight * weight_scale;
+            self.terms.push(Term::of_class(weight, self.terms.len()));
+            for (offset, mean) in offsets.iter_mut().zip(&means) {
+                let deviation = (*offset - mean) * y_scale;
+                *offset = weight * deviation;
+                loss += *offset * deviation;
+            }
+        }
+        (self.kind, self.weight, self.loss) = (Loss::Several(width), weight * weight_scale, loss);
+        (self.tolerance, self.weight_scale) = (TIE_TOLERANCE * loss, weight_scale);
+        self.loss_unit = 1.0 / (width as f64 * weight_scale * y_scale * y_scale);
+        true
+    }
+
+    /// The deviations of `term` in each of `width` targets.
+    #[inline(always)]
+    pub fn deviations_of(&self, term: Term, width: usize) -> &[f64] {
+        &self.deviations[term.class() * width..][..width]
     }
 
     /// Makes the terms (w, class).

@@ -39,6 +39,23 @@ impl MergedZeros {
                 (zeros.weight > CANCELLED * whole.weight)
                     .then(|| bound + zeros.value * (zeros.value / zeros.weight))?
             }
+            Loss::Several(width) => {
+                let (deviations, zeros) = (&mut self.node.deviations, &mut vec![0.0; width]);
+                let gain =
+                    |sums: &[f64], weight| sums.iter().map(|s| s * (s / weight)).sum::<f64>();
+                let (mut weight, mut bound) = (whole.weight, 0.0);
+                deviations.clear();
+                for (place, term) in terms.iter_mut().enumerate() {
+                    let own = whole.deviations_of(*term, width);
+                    zeros.iter_mut().zip(own).for_each(|(sum, part)| *sum -= part);
+                    (weight, bound) = (weight - term.weight, bound + gain(own, term.weight));
+                    deviations.extend(own);
+                    *term = Term::of_class(term.weight, place);
+                }
+                terms.push(Term::of_class(weight, entries.len()));
+                deviations.extend(&*zeros);
+                (weight > CANCELLED * whole.weight).then(|| bound + gain(zeros, weight))?
+            }
             Loss::Classes(criterion, count) => {
                 self.stored.clear();
                 self.stored.resize(count, (0.0, 0));
@@ -65,9 +82,12 @@ impl MergedZeros {
         let n_parts = (n_wanted + entries.len() + 1).saturating_sub(terms.len()).max(1);
         let first = &mut terms[entries.len()];
         first.weight /= n_parts as f64;
-        if whole.kind == Loss::Squares {
-            first.value /= n_parts as f64;
-        }
+        let sums = match whole.kind {
+            Loss::Squares => std::slice::from_mut(&mut first.value),
+            Loss::Several(width) => &mut self.node.deviations[entries.len() * width..],
+            Loss::Classes(..) => &mut [],
+        };
+        sums.iter_mut().for_each(|sum| *sum /= n_parts as f64);
         let part = *first;
         terms.extend(std::iter::repeat_n(part, n_parts - 1));
         self.node.copy_totals(whole);
