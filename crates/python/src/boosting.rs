@@ -1,16 +1,17 @@
 //! Boosting's fits and fitted attributes.
 
-use std::sync::{Arc, OnceLock};
-
 use numpy::ndarray::Array3;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, ToPyArray};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2, ToPyArray,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use tuidao::AnyModel;
 use tuidao::boosting::*;
 use tuidao::label::AnyLabel;
 
-use crate::job::Job;
+use crate::boosting_functions::Functions;
+use crate::job::{Job, target_rows};
 use crate::model::{Dict, Model, add_functions, dict};
 use crate::run::{Runner, to_python};
 use crate::sparse::{CsrArrays, to_arrays};
@@ -18,142 +19,114 @@ use crate::table::{Table, View, to_array};
 
 type ClassifierModel = BoostingClassifierModel<AnyLabel>;
 
-/// A Python function from the targets, raw scores and weights to the first and second derivatives.
-struct PythonLoss {
-    /// Called with `None` for weights that are all 1.
-    function: Py<PyAny>,
-    metric: Metric,
-    failure: OnceLock<PyErr>,
+/// The job's settings of the type `settings`, with its metric and callback.
+macro_rules! with_functions {
+    ($job:expr, $settings:ty, $functions:expr) => {
+        $job.settings::<$settings>()?
+            .custom_metric($functions.metric.clone())
+            .on_round($functions.callback.clone())
+    };
 }
 
-impl PythonLoss {
-    fn call(&self, y: &[f64], z: &[f64], weights: Option<&[f64]>, g: &mut [f64], h: &mut [f64]) {
-        let call = |py: Python| {
-            let arguments = (y.to_pyarray(py), z.to_pyarray(py), weights.map(|w| w.to_pyarray(py)));
-            let found: [PyReadonlyArray1<f64>; 2] =
-                self.function.bind(py).call1(arguments)?.extract()?;
-            for (out, found) in [&mut *g, h].into_iter().zip(found) {
-                out.iter_mut().zip(found.as_array()).for_each(|(out, found)| *out = *found);
-            }
-            Ok(())
-        };
-        if self.failure.get().is_none() {
-            Python::attach(call).unwrap_or_else(|failure| drop(self.failure.set(failure)));
-        }
-        // NaN ends the fit, and `or_failure` then raises the function's own exception.
-        if self.failure.get().is_some() {
-            g.fill(f64::NAN);
-        }
-    }
+pub fn regressor(job: &Job, functions: &Functions) -> PyResult<BoostingRegressor> {
+    let settings = with_functions!(job, BoostingRegressor, functions);
+    Ok(functions.objective.iter().cloned().fold(settings, BoostingRegressor::objective))
 }
 
-impl Loss for PythonLoss {
-    /// The function gives only derivatives.
-    fn value(&self, _: f64, _: f64) -> f64 {
-        f64::NAN
-    }
-
-    fn derivatives(&self, y: f64, z: f64) -> (f64, f64) {
-        let (mut g, mut h) = ([0.0], [0.0]);
-        self.call(&[y], &[z], None, &mut g, &mut h);
-        (g[0], h[0])
-    }
-
-    fn default_metric(&self) -> Metric {
-        self.metric
-    }
-
-    fn derivatives_into(&self, y: &[f64], z: &[f64], g: &mut [f64], h: &mut [f64]) {
-        self.call(y, z, None, g, h);
-    }
-
-    fn weighted_derivatives_into(
-        &self,
-        y: &[f64],
-        z: &[f64],
-        weights: &[f64],
-        g: &mut [f64],
-        h: &mut [f64],
-    ) {
-        self.call(y, z, Some(weights), g, h);
-    }
+pub fn classifier(job: &Job, functions: &Functions) -> PyResult<BoostingClassifier> {
+    let settings = with_functions!(job, BoostingClassifier, functions);
+    Ok(functions.objective.iter().cloned().fold(settings, BoostingClassifier::objective))
 }
 
-/// The job's objective, if that is a function.
-pub struct CustomObjective(Option<Arc<PythonLoss>>);
+/// A validation set as Python brings it: its rows, targets, weights, offsets and queries.
+type EvalSet<'py, Y> = (
+    Table<'py>,
+    Y,
+    Option<PyReadonlyArray1<'py, f64>>,
+    Option<PyReadonlyArray2<'py, f64>>,
+    Option<PyReadonlyArray1<'py, i64>>,
+);
 
-impl CustomObjective {
-    pub fn of(job: &Job) -> PyResult<Self> {
-        let metric = if job.get("is_classifier")? { Metric::LogLoss } else { Metric::Rmse };
-        let function: Option<Bound<PyAny>> = job.get("objective_function")?;
-        let loss = |function: Bound<PyAny>| PythonLoss {
-            function: function.unbind(),
-            metric,
-            failure: OnceLock::new(),
-        };
-        Ok(Self(function.map(loss).map(Arc::new)))
-    }
-
-    fn objective(&self) -> Option<Objective> {
-        self.0.clone().map(|loss| Objective::Joint(loss))
-    }
-
-    /// `result`, unless the function has raised an exception.
-    pub fn or_failure<T>(&self, py: Python, result: PyResult<T>) -> PyResult<T> {
-        let failure = self.0.as_ref().and_then(|loss| loss.failure.get());
-        failure.map_or(result, |failure| Err(failure.clone_ref(py)))
-    }
+/// The same, as it is used without the GIL.
+struct EvalView<'a, Y> {
+    x: View<'a>,
+    y: Vec<Y>,
+    weights: Option<&'a [f64]>,
+    offsets: Option<&'a [f64]>,
+    qid: Option<&'a [i64]>,
 }
 
-pub fn regressor(job: &Job, custom: &CustomObjective) -> PyResult<BoostingRegressor> {
-    Ok(custom.objective().into_iter().fold(job.settings()?, BoostingRegressor::objective))
-}
-
-pub fn classifier(job: &Job, custom: &CustomObjective) -> PyResult<BoostingClassifier> {
-    Ok(custom.objective().into_iter().fold(job.settings()?, BoostingClassifier::objective))
-}
-
-/// A validation set as Python brings it, and as it is used without the GIL.
-type EvalSet<'py, Y> = (Table<'py>, PyReadonlyArray1<'py, Y>, Option<PyReadonlyArray1<'py, f64>>);
-type EvalView<'a, Y> = (View<'a>, Vec<Y>, Option<Vec<f64>>);
-
-fn views<'a, 'py, T: numpy::Element, Y>(
-    sets: &'a [EvalSet<'py, T>],
-    targets: impl Fn(&PyReadonlyArray1<'py, T>) -> PyResult<Vec<Y>>,
+fn views<'a, T, Y>(
+    sets: &'a [EvalSet<T>],
+    targets: impl Fn(&'a T) -> PyResult<Vec<Y>>,
 ) -> PyResult<Vec<EvalView<'a, Y>>> {
-    let weights = |weights: &PyReadonlyArray1<f64>| weights.as_array().to_vec();
-    sets.iter().map(|(x, y, w)| Ok((x.view(), targets(y)?, w.as_ref().map(weights)))).collect()
+    let view = |(x, y, weights, offsets, qid): &'a EvalSet<T>| {
+        Ok(EvalView {
+            x: x.view(),
+            y: targets(y)?,
+            weights: weights.as_ref().map(|all| all.as_slice()).transpose()?,
+            offsets: offsets.as_ref().map(|all| all.as_slice()).transpose()?,
+            qid: qid.as_ref().map(|all| all.as_slice()).transpose()?,
+        })
+    };
+    sets.iter().map(view).collect()
 }
 
-fn options<'a, Y, M>(sets: &'a [EvalView<Y>], start: Option<&'a M>) -> FitOptions<'a, Y, M> {
+fn options<'a, Y, M>(
+    sets: &'a [EvalView<Y>],
+    start: Option<&'a M>,
+) -> Result<FitOptions<'a, Y, M>> {
     let options = start.into_iter().fold(FitOptions::new(), FitOptions::continue_from);
-    sets.iter().fold(options, |options, (x, y, w)| options.weighted_eval_set(x, y, w.as_deref()))
+    sets.iter().try_fold(options, |options, set| {
+        let options = options.weighted_eval_set(&set.x, &set.y, set.weights);
+        let options = set.offsets.into_iter().try_fold(options, FitOptions::eval_offsets)?;
+        set.qid.into_iter().try_fold(options, FitOptions::eval_qid)
+    })
+}
+
+/// Fits with `settings.fit`, on the targets that `job.with` gives and that `targets` reads for a validation set.
+macro_rules! boost {
+    ($job:ident.$with:ident, $start:ident, $settings:ident.$fit:ident, $targets:expr) => {{
+        let (functions, start) = (Functions::of(&$job)?, $start.map(Model::typed).transpose()?);
+        let settings = $settings(&$job, &functions)?;
+        let sets: Vec<_> = $job.parameter("eval_set")?.extract()?;
+        let sets = views(&sets, $targets)?;
+        let model = $job.$with(|input| {
+            let settings = settings.monitor(input.monitor.clone());
+            settings.$fit(&input.data()?, options(&sets, start)?).map(Model::new)
+        });
+        functions.or_failure($job.py(), model)
+    }};
+}
+
+fn numbers(y: &PyReadonlyArray1<f64>) -> PyResult<Vec<f64>> {
+    Ok(y.as_array().to_vec())
 }
 
 #[pyfunction]
 fn fit_boosting_regressor(job: Job, start: Option<&Model>) -> PyResult<Model> {
-    let (custom, start) = (CustomObjective::of(&job)?, start.map(Model::typed).transpose()?);
-    let (settings, sets) =
-        (regressor(&job, &custom)?, job.parameter("eval_set")?.extract::<Vec<EvalSet<f64>>>()?);
-    let sets = views(&sets, |y| Ok(y.as_array().to_vec()))?;
-    let model = job.with_target(|input| {
-        let settings = settings.monitor(input.monitor.clone());
-        settings.fit_data_with(&input.data()?, options(&sets, start)).map(Model::new)
-    });
-    custom.or_failure(job.py(), model)
+    match job.several_targets() {
+        None => boost!(job.with_target, start, regressor.fit_data_with, numbers),
+        Some(_) => boost!(job.with_target_rows, start, regressor.fit_targets_with, target_rows),
+    }
 }
 
 #[pyfunction]
 fn fit_boosting_classifier(job: Job, start: Option<&Model>) -> PyResult<Model> {
-    let (custom, start) = (CustomObjective::of(&job)?, start.map(Model::typed).transpose()?);
-    let (settings, sets) =
-        (classifier(&job, &custom)?, job.parameter("eval_set")?.extract::<Vec<EvalSet<u32>>>()?);
-    let sets = views(&sets, |y| job.coded(y))?;
-    let model = job.with_labels(|input| {
-        let settings = settings.monitor(input.monitor.clone());
-        settings.fit_data_with(&input.data()?, options(&sets, start)).map(Model::new)
-    });
-    custom.or_failure(job.py(), model)
+    boost!(job.with_labels, start, classifier.fit_data_with, |y| job.coded(y))
+}
+
+#[pyfunction]
+fn fit_boosting_ranker(job: Job, start: Option<&Model>) -> PyResult<Model> {
+    let ranker = |job: &Job, functions: &Functions| {
+        PyResult::Ok(with_functions!(job, BoostingRanker, functions))
+    };
+    boost!(job.with_target, start, ranker.fit_data_with, numbers)
+}
+
+#[pyfunction]
+fn ndcg(y: Vec<f64>, scores: Vec<f64>, qid: Vec<i64>, k: Option<usize>) -> PyResult<f64> {
+    tuidao::prelude::metrics::ndcg(&y, &scores, &qid, k, None).map_err(to_python)
 }
 
 pub fn booster(model: &Model) -> PyResult<&Booster> {
@@ -172,6 +145,7 @@ fn boosting_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
         "n_rounds_" => booster.n_rounds(),
         "chosen_params_" => pythonize::pythonize(py, &booster.tuning().map(|found| &found.chosen))?,
         "_best" => booster.best().map(|best| (best.round, best.score)),
+        "_has_offsets" => booster.has_offsets(),
         "_history" => history,
     )
 }
@@ -256,7 +230,8 @@ fn boosting_tree(
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     add_functions!(module;
-        fit_boosting_regressor, fit_boosting_classifier, boosting_attributes,
+        fit_boosting_regressor, fit_boosting_classifier, fit_boosting_ranker, ndcg,
+        boosting_attributes,
         boosting_slice, boosting_scores, boosting_shap, boosting_sparse_shap,
         boosting_importances, boosting_tree,
     )

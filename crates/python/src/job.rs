@@ -1,6 +1,6 @@
 //! One fit: an estimator's input and parameters, as Python's `Job` brings them.
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -22,6 +22,8 @@ pub struct Job<'py> {
     weights: Option<PyReadonlyArray1<'py, f64>>,
     /// A number for each row's group.
     groups: Option<PyReadonlyArray1<'py, i64>>,
+    /// Each row's offsets.
+    offsets: Option<PyReadonlyArray2<'py, f64>>,
     /// The parameters that are Rust's settings, as plain data.
     settings: Bound<'py, PyDict>,
     /// All parameters as they were given, and whatever else the fit needs.
@@ -40,6 +42,7 @@ impl<'py> FromPyObject<'_, 'py> for Job<'py> {
             labels: job.getattr("labels")?.extract()?,
             weights: job.getattr("weights")?.extract()?,
             groups: job.getattr("groups")?.extract()?,
+            offsets: job.getattr("offsets")?.extract()?,
             settings: job.getattr("settings")?.extract()?,
             params: job.getattr("params")?.extract()?,
             runner: job.getattr("runner")?.extract()?,
@@ -53,13 +56,18 @@ pub struct Input<'a, Y> {
     pub y: Y,
     pub weights: Option<&'a [f64]>,
     pub groups: Option<&'a [i64]>,
+    /// The offsets, and how many each row has.
+    pub offsets: Option<(&'a [f64], usize)>,
     pub monitor: Monitor,
 }
 
 impl<Y> Input<'_, &[Y]> {
     /// All of it, for `Fit::fit_data`.
     pub fn data(&self) -> Result<TrainingData<'_, Y>> {
-        let data = TrainingData::new(&self.x, self.y)?.with_weights(self.weights)?;
+        let mut data = TrainingData::new(&self.x, self.y)?.with_weights(self.weights)?;
+        if let Some((offsets, width)) = self.offsets {
+            data = data.with_offset_rows(offsets, width)?;
+        }
         match self.groups {
             Some(groups) => data.with_groups(groups),
             None => Ok(data),
@@ -109,7 +117,13 @@ impl<'py> Job<'py> {
         let (x, weights) =
             (self.x.view(), self.weights.as_ref().map(|weights| weights.as_slice()).transpose()?);
         let groups = self.groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
-        self.runner.run(self.py(), |monitor| work(Input { x, y, weights, groups, monitor }))
+        let offsets = self
+            .offsets
+            .as_ref()
+            .map(|all| all.as_slice().map(|values| (values, all.shape()[1])))
+            .transpose()?;
+        self.runner
+            .run(self.py(), |monitor| work(Input { x, y, weights, groups, offsets, monitor }))
     }
 
     /// Runs `work` with one numeric target.
@@ -123,6 +137,18 @@ impl<'py> Job<'py> {
     /// The targets, if there is a column for each of several.
     pub fn several_targets(&self) -> Option<PyReadonlyArray2<'py, f64>> {
         self.y.extract().ok()
+    }
+
+    /// Runs `work` with a list of targets for each row, however many there are.
+    pub fn with_target_rows<T: Send>(
+        &self,
+        work: impl FnOnce(Input<&[&[f64]]>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        self.run(&target_rows(&self.y.extract()?)?[..], work)
+    }
+
+    pub fn has_labels(&self) -> bool {
+        !self.labels.is_empty()
     }
 
     /// Runs `work` with class labels.
@@ -174,4 +200,9 @@ impl<'py> Job<'py> {
             settings(input.monitor).fit_weighted(input.x, input.weights).map(Model::new)
         })
     }
+}
+
+/// The rows of `y`, which has one axis or two.
+pub fn target_rows<'a>(y: &'a PyReadonlyArrayDyn<f64>) -> PyResult<Vec<&'a [f64]>> {
+    Ok(y.as_slice()?.chunks(y.shape()[1..].iter().product::<usize>().max(1)).collect())
 }

@@ -7,6 +7,7 @@
 
 mod arrow;
 mod boosting;
+mod boosting_functions;
 mod clustering;
 mod figures;
 mod files;
@@ -26,6 +27,7 @@ mod scores;
 mod settings;
 mod shards;
 mod sparse;
+mod summary;
 mod table;
 mod transformers;
 mod trees;
@@ -40,6 +42,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     settings::register(module)?;
     clustering::register(module)?;
     linear::register(module)?;
+    summary::register(module)?;
     boosting::register(module)?;
     importing::register(module)?;
     transformers::register(module)?;

@@ -3,7 +3,6 @@
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use tuidao::AnyModel;
 use tuidao::linear_models::*;
 use tuidao::prelude::{AnyLabel, split::Split};
@@ -27,10 +26,6 @@ fn splits(job: &Job) -> PyResult<Option<Vec<Split>>> {
 
 fn coef_init(job: &Job) -> PyResult<Option<Vec<f64>>> {
     job.get("coef_init")
-}
-
-fn weight_type(job: &Job) -> PyResult<Option<WeightType>> {
-    crate::settings::value_from_python("weight_type", &job.parameter("weight_type")?)
 }
 
 /// Fits on a cluster, or else to one target or several.
@@ -102,6 +97,48 @@ fn fit_logistic(job: Job, start: Option<&Model>) -> PyResult<Model> {
         Some(cluster) => cluster.fit::<AnyLabel, _>(settings),
         None => job.classify(settings),
     }
+}
+
+/// Declares the fit of a generalised linear model, which may go on from a `start`.
+macro_rules! glm_fits {
+    ($($name:ident: $settings:ty),+) => {$(
+        #[pyfunction]
+        fn $name(job: Job, start: Option<&Model>) -> PyResult<Model> {
+            let start = start.map(Model::typed).transpose()?;
+            let settings = start.into_iter().fold(job.settings()?, <$settings>::warm_start);
+            let settings = |monitor| settings.monitor(monitor);
+            match Cluster::of(&job) {
+                Some(cluster) => cluster.fit::<f64, _>(settings),
+                None => job.regress(settings),
+            }
+        }
+    )+};
+}
+
+glm_fits!(fit_poisson: PoissonRegressor, fit_gamma: GammaRegressor, fit_tweedie: TweedieRegressor);
+
+#[pyfunction]
+fn glm_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
+    let model: &GlmModel = model.typed()?;
+    dict!(py;
+        "coef_" => model.coef().to_pyarray(py),
+        "intercept_" => model.intercept(),
+        "n_iter_" => model.convergence().n_iter,
+        "gradient_norm_" => model.convergence().violation,
+        "converged_" => model.convergence().converged,
+        "_power" => model.family().power,
+    )
+}
+
+/// The name of each coefficient.
+#[pyfunction]
+fn term_names(model: &Model) -> PyResult<Vec<String>> {
+    Ok(match &model.0 {
+        AnyModel::Glm(model) => model.term_names(),
+        AnyModel::MultiLinear(several) => several.targets()[0].term_names(),
+        AnyModel::Linear(model) => model.term_names(),
+        _ => model.typed::<LogisticModel<AnyLabel>>()?.term_names(),
+    })
 }
 
 #[pyfunction]
@@ -201,106 +238,11 @@ fn logistic_scores<'py>(
     ))
 }
 
-/// What prediction intervals need of a least-squares summary.
-#[pyclass(frozen, module = "tuidao._tuidao")]
-struct Intervals(LeastSquaresSummary);
-
-#[pymethods]
-impl Intervals {
-    #[pyo3(signature = (x, runner, weights))]
-    fn predict<'py>(
-        &self,
-        py: Python<'py>,
-        x: Table<'py>,
-        runner: Runner<'py>,
-        weights: Option<PyReadonlyArray1<'py, f64>>,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let (x, weights) = (x.view(), weights.as_ref().map(|w| w.as_slice()).transpose()?);
-        let intervals = runner.run(py, |_| self.0.prediction_intervals_weighted(x, weights))?;
-        Ok(rows_to_array(py, intervals.into_iter().flat_map(<[f64; 2]>::from).collect(), 2))
-    }
-}
-
-fn summary_fields<'py>(
-    py: Python<'py>,
-    text: String,
-    terms: &[Term],
-    [r2, adjusted_r2]: [f64; 2],
-) -> Dict<'py> {
-    let column = |field: fn(&Term) -> f64| PyArray1::from_iter(py, terms.iter().map(field));
-    dict!(py;
-        "text" => text,
-        "names" => terms.iter().map(|term| &term.name).collect::<Vec<_>>(),
-        "coef" => column(|term| term.coef),
-        "std_error" => column(|term| term.std_error),
-        "statistic" => column(|term| term.statistic),
-        "p_value" => column(|term| term.p_value),
-        "interval" => rows_to_array(py, terms.iter().flat_map(|term| <[f64; 2]>::from(term.interval)).collect(), 2),
-        "r2" => r2,
-        "adjusted_r2" => adjusted_r2,
-    )
-}
-
-#[pyfunction]
-fn least_squares_summary(job: Job<'_>) -> PyResult<(Model, Bound<'_, PyDict>)> {
-    let settings = job.settings::<LinearRegression>()?;
-    let (weight_type, confidence) = (weight_type(&job)?, job.get("confidence")?);
-    let summary = job.with_target(|input| {
-        settings.monitor(input.monitor).summary_weighted(
-            input.x,
-            input.y,
-            input.weights,
-            weight_type,
-            confidence,
-        )
-    })?;
-    let fields = summary_fields(
-        job.py(),
-        summary.to_string(),
-        &summary.terms,
-        [summary.r2, summary.adjusted_r2],
-    )?;
-    let model = Model::new(summary.model.clone());
-    fields.set_item("residual_std_error", summary.residual_std_error)?;
-    fields.set_item("_intervals", Intervals(summary)).map(|()| (model, fields))
-}
-
-#[pyfunction]
-fn logistic_summary(job: Job<'_>) -> PyResult<(Model, Bound<'_, PyDict>)> {
-    let settings = job.settings::<LogisticRegression>()?;
-    let (weight_type, confidence) = (weight_type(&job)?, job.get("confidence")?);
-    let summary = job.with_labels(|input| {
-        settings.monitor(input.monitor).summary_weighted(
-            input.x,
-            input.y,
-            input.weights,
-            weight_type,
-            confidence,
-        )
-    })?;
-    let mut terms = summary.terms.clone();
-    for (class, terms) in
-        summary.classes[1..].iter().zip(&mut terms).filter(|_| summary.terms.len() > 1)
-    {
-        terms.iter_mut().for_each(|term| term.name = format!("{class}: {}", term.name));
-    }
-    let fields = summary_fields(
-        job.py(),
-        summary.to_string(),
-        &terms.concat(),
-        [summary.r2, summary.adjusted_r2],
-    )?;
-    fields
-        .set_item("log_likelihood", summary.log_likelihood)
-        .map(|()| (Model::new(summary.model), fields))
-}
-
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_class::<Intervals>()?;
     add_functions!(module;
         fit_least_squares, fit_ridge, fit_lasso, fit_elastic_net, fit_gradient_descent,
         fit_ridge_cv, fit_lasso_cv, fit_elastic_net_cv, fit_logistic, fit_logistic_cv, logistic_search,
         elastic_net_path, regression_fields, logistic_attributes, logistic_scores,
-        least_squares_summary, logistic_summary,
+        fit_poisson, fit_gamma, fit_tweedie, glm_attributes, term_names,
     )
 }

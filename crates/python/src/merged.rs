@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use tuidao::clustering::KMeansRequest;
-use tuidao::linear_models::{LeastSquaresRequest, LogisticRequest};
+use tuidao::linear_models::{GlmRequest, LeastSquaresRequest};
 use tuidao::prelude::stream::{GramRequest, Request, remote};
 use tuidao::prelude::*;
 use tuidao::workflow::ScalerRequest;
@@ -77,7 +77,7 @@ macro_rules! by_kind {
             ScalerRequest::KIND => $function::<ScalerRequest> $arguments,
             GramRequest::KIND => $function::<GramRequest> $arguments,
             LeastSquaresRequest::KIND => $function::<LeastSquaresRequest> $arguments,
-            LogisticRequest::KIND => $function::<LogisticRequest> $arguments,
+            GlmRequest::KIND => $function::<GlmRequest> $arguments,
             KMeansRequest::KIND => $function::<KMeansRequest> $arguments,
             other => Err(PyValueError::new_err(format!("no request is called {other:?}"))),
         }
@@ -97,7 +97,7 @@ fn respond_as<R: Request>(partition: &Bound<PyAny>, request: &[u8]) -> PyResult<
     let call = (request, number);
     if partition.getattr("y")?.is_none() {
         job.run((), |input| respond::<R, _, _>(call, &input, Batch::new(&input.x)))
-    } else if R::KIND == LogisticRequest::KIND {
+    } else if job.has_labels() {
         job.with_labels(|input| {
             respond::<R, _, _>(call, &input, Batch::new(&input.x).labels(input.y))
         })
@@ -119,6 +119,9 @@ fn respond<R: Request, T, Y>(
 ) -> Result<Vec<u8>> {
     if let Some(weights) = input.weights {
         batch = batch.weights(weights);
+    }
+    if let Some((offsets, _)) = input.offsets {
+        batch = batch.offsets(offsets);
     }
     remote::answer::<R, _, _>(request, number, &batch, &input.monitor)
 }

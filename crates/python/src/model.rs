@@ -126,6 +126,11 @@ impl Model {
     }
 
     #[getter]
+    fn n_outputs(&self) -> usize {
+        self.0.n_outputs()
+    }
+
+    #[getter]
     fn schema(&self) -> Schema {
         Schema(self.0.schema().clone())
     }
@@ -143,6 +148,19 @@ impl Model {
         runner: Runner<'py>,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         self.outputs_of_table(py, &x, &runner)
+    }
+
+    /// The same, with `offsets` added to the raw scores.
+    fn outputs_with_offsets<'py>(
+        &self,
+        py: Python<'py>,
+        x: Table<'py>,
+        runner: Runner<'py>,
+        offsets: numpy::PyReadonlyArray2<'py, f64>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (x, offsets) = (x.view(), offsets.as_slice()?);
+        let outputs = runner.run(py, |_| self.0.outputs_with_offsets(x, offsets))?;
+        Ok(rows_to_array(py, outputs, self.0.n_outputs()))
     }
 
     /// The outputs of a step that makes sparse rows or keeps them so.

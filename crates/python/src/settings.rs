@@ -58,6 +58,10 @@ fn default_settings(py: Python<'_>) -> PyResult<Vec<Option<Named<'_>>>> {
     let all = [
         of::<boosting::BoostingClassifier>(),
         of::<boosting::BoostingRegressor>(),
+        of::<boosting::BoostingRanker>(),
+        of::<linear_models::PoissonRegressor>(),
+        of::<linear_models::GammaRegressor>(),
+        of::<linear_models::TweedieRegressor>(),
         of::<clustering::KMeans>(),
         of::<clustering::MiniBatchKMeans>(),
         of::<clustering::Dbscan>(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 use tuidao::boosting::cluster::{Cluster, Partition, TrainingPlan, Worker};
 use tuidao::boosting::{BoostingClassifierModel, BoostingRegressorModel};
@@ -10,7 +10,8 @@ use tuidao::label::{AnyLabel, Classes};
 use tuidao::prelude::AsMatrix;
 use tuidao::{Error, Result};
 
-use crate::boosting::{CustomObjective, classifier, regressor};
+use crate::boosting::{classifier, regressor};
+use crate::boosting_functions::Functions;
 use crate::job::Job;
 use crate::model::{Model, add_functions};
 use crate::run::{Caller, Runner, to_python};
@@ -20,14 +21,23 @@ use crate::table::Table;
 fn plan(
     job: &Job,
     start: Option<&Model>,
-    custom: &CustomObjective,
+    functions: &Functions,
 ) -> PyResult<(TrainingPlan, Option<Classes<AnyLabel>>)> {
     let (x, n_sets, classes) = (job.x.view(), job.get("n_eval_sets")?, job.classes()?);
+    let n_targets = job.several_targets().map_or(1, |y| y.as_array().ncols());
     let plan = match &classes {
-        None => regressor(job, custom)?.plan(x, n_sets, start.map(Model::typed).transpose()?),
-        Some(classes) => {
-            classifier(job, custom)?.plan(x, classes, n_sets, start.map(Model::typed).transpose()?)
-        }
+        None => regressor(job, functions)?.plan_for_targets(
+            x,
+            n_targets,
+            n_sets,
+            start.map(Model::typed).transpose()?,
+        ),
+        Some(classes) => classifier(job, functions)?.plan(
+            x,
+            classes,
+            n_sets,
+            start.map(Model::typed).transpose()?,
+        ),
     };
     Ok((plan.map_err(to_python)?, classes))
 }
@@ -38,13 +48,14 @@ struct PyPartition<'py> {
     x: Table<'py>,
     y: Targets<'py>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
+    offsets: Option<PyReadonlyArrayDyn<'py, f64>>,
     number: usize,
     first_row: usize,
 }
 
 #[derive(FromPyObject)]
 enum Targets<'py> {
-    Numbers(PyReadonlyArray1<'py, f64>),
+    Numbers(PyReadonlyArrayDyn<'py, f64>),
     Indices(PyReadonlyArray1<'py, u32>),
 }
 
@@ -61,7 +72,7 @@ impl Targets<'_> {
 #[pyclass(module = "tuidao._tuidao")]
 struct BoostingWorker {
     worker: Worker,
-    custom: CustomObjective,
+    functions: Functions,
 }
 
 #[pymethods]
@@ -73,8 +84,8 @@ impl BoostingWorker {
         start: Option<&Model>,
         partitions: Vec<(usize, PyPartition)>,
     ) -> PyResult<Self> {
-        let custom = CustomObjective::of(&job)?;
-        let (plan, _) = plan(&job, start, &custom)?;
+        let functions = Functions::of(&job)?;
+        let (plan, _) = plan(&job, start, &functions)?;
         let views: Vec<_> = partitions.iter().map(|(_, partition)| partition.x.view()).collect();
         let mut checked = Vec::new();
         for ((set, PyPartition { y, weights, number, first_row, .. }), x) in
@@ -89,7 +100,13 @@ impl BoostingWorker {
                 weights: weights.as_ref().map(|weights| weights.as_slice()).transpose()?,
             });
         }
-        Ok(Self { worker: job.runner.run(job.py(), |_| Worker::new(&plan, &checked))?, custom })
+        let offsets = partitions
+            .iter()
+            .map(|(_, p)| p.offsets.as_ref().map(|all| all.as_slice()).transpose());
+        let offsets = offsets.collect::<std::result::Result<Vec<_>, _>>()?;
+        let worker =
+            job.runner.run(job.py(), |_| Worker::with_offsets(&plan, &checked, &offsets))?;
+        Ok(Self { worker, functions })
     }
 
     #[getter]
@@ -110,7 +127,7 @@ impl BoostingWorker {
             let features = views.iter().map(AsMatrix::as_matrix).collect::<Result<Vec<_>>>()?;
             worker.answer(commands, request, &features)
         });
-        Ok(self.custom.or_failure(py, response)?.into_pyarray(py))
+        Ok(self.functions.or_failure(py, response)?.into_pyarray(py))
     }
 }
 
@@ -126,25 +143,27 @@ impl Cluster for Relay<'_> {
 /// Fits a model. `ask(commands, request)` returns the response of each `BoostingWorker`.
 #[pyfunction]
 fn lead_boosting(job: Job, start: Option<&Model>, ask: Bound<PyAny>) -> PyResult<Model> {
-    let ((plan, classes), ask) = (plan(&job, start, &CustomObjective::of(&job)?)?, ask.unbind());
+    let functions = Functions::of(&job)?;
+    let ((plan, classes), ask) = (plan(&job, start, &functions)?, ask.unbind());
     let serve = |py: Python, [commands, request]: [Vec<u8>; 2]| {
         let responses: Vec<PyReadonlyArray1<u8>> =
             ask.bind(py).call1((commands, request))?.extract()?;
         responses.iter().map(|response| Ok(response.as_slice()?.to_vec())).collect()
     };
-    job.runner.run_serving(job.py(), serve, |monitor, caller| {
+    let model = job.runner.run_serving(job.py(), serve, |monitor, caller| {
         let booster = plan.monitor(monitor).lead(&mut Relay(caller))?;
         match classes {
             None => BoostingRegressorModel::new(booster).map(Model::new),
             Some(classes) => BoostingClassifierModel::new(classes, booster).map(Model::new),
         }
-    })
+    });
+    functions.or_failure(job.py(), model)
 }
 
 /// Checks the parameters of a job, before any rows are moved.
 #[pyfunction]
 fn check_boosting(job: Job, start: Option<&Model>) -> PyResult<()> {
-    plan(&job, start, &CustomObjective::of(&job)?).map(drop)
+    plan(&job, start, &Functions::of(&job)?).map(drop)
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

@@ -27,7 +27,12 @@ fn fit_tree_classifier(job: Job) -> PyResult<Model> {
 #[pyfunction]
 fn fit_tree_regressor(job: Job) -> PyResult<Model> {
     let settings = job.settings::<DecisionTreeRegressor>()?;
-    job.regress(|monitor| settings.monitor(monitor))
+    match job.several_targets() {
+        None => job.regress(|monitor| settings.monitor(monitor)),
+        Some(_) => job.with_target_rows(|input| {
+            settings.monitor(input.monitor.clone()).fit_targets_data(&input.data()?).map(Model::new)
+        }),
+    }
 }
 
 /// The forest of `parts`, which are one or more.
@@ -65,10 +70,27 @@ fn fit_forest_classifier(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyR
 
 #[pyfunction]
 fn fit_forest_regressor(job: Job, extra: bool, parts: Vec<PyRef<Model>>) -> PyResult<Model> {
-    match extra {
-        true => fit_or_join!(job.regress, with_target, ExtraTreesRegressor, parts),
-        false => fit_or_join!(job.regress, with_target, RandomForestRegressor, parts),
+    match (extra, job.several_targets()) {
+        (true, None) => fit_or_join!(job.regress, with_target, ExtraTreesRegressor, parts),
+        (false, None) => fit_or_join!(job.regress, with_target, RandomForestRegressor, parts),
+        (true, Some(_)) => fit_or_join_targets::<true>(&job, &parts),
+        (false, Some(_)) => fit_or_join_targets::<false>(&job, &parts),
     }
+}
+
+fn fit_or_join_targets<const EXTRA: bool>(job: &Job, parts: &[PyRef<Model>]) -> PyResult<Model> {
+    let (settings, is_scored) =
+        (job.settings::<Forest<Regression, EXTRA>>()?, job.get("oob_score")?);
+    let parts = parts.iter().map(|part| part.typed()).collect::<PyResult<Vec<_>>>()?;
+    job.with_target_rows(|input| {
+        let (settings, data) = (settings.monitor(input.monitor.clone()), &input.data()?);
+        match (parts.is_empty(), is_scored) {
+            (true, _) => settings.fit_targets_data(data),
+            (false, true) => settings.score_targets_out_of_bag(joined(&parts)?, data),
+            (false, false) => joined(&parts),
+        }
+        .map(Model::new)
+    })
 }
 
 /// Evaluates `body` with `name` as the model's fitted type: a tree, a forest, or either.
@@ -130,6 +152,9 @@ fn forest_attributes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
     let attributes = attributes?;
     match width {
         1 => attributes.set_item("oob_prediction_", outputs.into_pyarray(py))?,
+        _ if model.0.classes().is_none() => {
+            attributes.set_item("oob_prediction_", rows_to_array(py, outputs, width))?
+        }
         _ => attributes.set_item("oob_decision_function_", rows_to_array(py, outputs, width))?,
     }
     Ok(attributes)
@@ -274,6 +299,12 @@ fn tree_drawing(model: &Model, dot: bool, max_depth: Option<usize>) -> PyResult<
     }))
 }
 
+/// The numbers of targets and of classes, of which one is 1.
+fn value_shape(cart: &Cart) -> [usize; 2] {
+    let width = cart.structure().width();
+    if cart.criterion().is_some() { [1, width] } else { [width, 1] }
+}
+
 /// scikit-learn's node arrays, in which a leaf has the children −1, and the feature and threshold −2.
 #[pyfunction]
 fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
@@ -296,15 +327,16 @@ fn tree_nodes<'py>(py: Python<'py>, model: &Model) -> Dict<'py> {
         };
     }
     let schema = derived_features(model)?.schema(model.0.schema());
+    let [n_outputs, n_classes] = value_shape(cart);
     dict!(py;
         "node_count" => n,
         "n_leaves" => tree.n_leaves(),
         "max_depth" => tree.depth(),
         "n_features" => schema.n_columns(),
         "feature_names" => Vec::from_iter((0..schema.n_columns()).map(|j| schema.name(j))),
-        "n_outputs" => 1,
-        "n_classes" => indices(py, vec![tree.width()]),
-        "max_n_classes" => tree.width(),
+        "n_outputs" => n_outputs,
+        "n_classes" => indices(py, vec![n_classes; n_outputs]),
+        "max_n_classes" => n_classes,
         "children_left" => lefts.into_pyarray(py),
         "children_right" => rights.into_pyarray(py),
         "feature" => features.into_pyarray(py),
@@ -334,7 +366,8 @@ fn tree_values<'py>(
         }
         Ok(values)
     })?;
-    Ok(Array3::from_shape_vec((n, 1, width), values)
+    let [n_outputs, n_classes] = value_shape(cart);
+    Ok(Array3::from_shape_vec((n, n_outputs, n_classes), values)
         .expect("each node has its values")
         .into_pyarray(py))
 }

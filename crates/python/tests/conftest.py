@@ -12,11 +12,13 @@ from sklearn.datasets import load_diabetes, load_iris
 # A shell starts a background job with Ctrl-C ignored, and the tests of it would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-ESTIMATORS = [
+ALL_ESTIMATORS = [
     value
     for value in map(vars(tuidao).get, tuidao.__all__)
     if isinstance(value, type) and issubclass(value, BaseEstimator)
 ]
+# Those that fit on rows and targets alone.
+ESTIMATORS = [cls for cls in ALL_ESTIMATORS if cls is not tuidao.BoostingRanker]
 
 
 def small(cls):

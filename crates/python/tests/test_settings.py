@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tuidao
-from conftest import ESTIMATORS, outputs
+from conftest import ALL_ESTIMATORS, outputs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from tuidao import _parameters, _tuidao
@@ -48,7 +48,7 @@ def changeable(estimator):
     return names - {"alpha", "learning_rate"} if "C" in names else names
 
 
-@pytest.mark.parametrize("cls", ESTIMATORS, ids=lambda cls: cls.__name__)
+@pytest.mark.parametrize("cls", ALL_ESTIMATORS, ids=lambda cls: cls.__name__)
 def test_python_and_rust_list_the_same_settings(cls):
     in_rust = dict(_tuidao.default_settings())[cls.__name__]
     assert set(in_rust) == {*_parameters.setting_names(cls), *cls._rust_only}

@@ -25,7 +25,7 @@ fn every_stored_model_of_every_crate_opens() {
         .collect();
     kinds.sort();
     kinds.dedup();
-    assert_eq!(kinds.len(), 19, "each kind needs a stored file: {kinds:?}");
+    assert_eq!(kinds.len(), 20, "each kind needs a stored file: {kinds:?}");
 }
 
 #[test]

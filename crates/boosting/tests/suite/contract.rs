@@ -69,3 +69,20 @@ fn tuned() {
     let regressor = |monitor| BoostingRegressor::new().feature_pairs([[0, 1]]).monitor(monitor);
     Contract::regressor(regressor).draws_rows().depends_on_origin().stored_since(2, "tuned").run();
 }
+
+#[test]
+fn positive_targets_and_several_quantiles() {
+    let small = || BoostingRegressor::new().n_estimators(4).max_depth(2);
+    for objective in [Objective::Gamma, Objective::Tweedie { power: 1.5 }] {
+        Contract::regressor(move |monitor| small().objective(objective.clone()).monitor(monitor))
+            .depends_on_target_units()
+            .tolerance(1e-6)
+            .run();
+    }
+    let quantiles = move || small().objective(Objective::Quantiles { alphas: vec![0.2, 0.8] });
+    Contract::regressor(move |monitor| quantiles().monitor(monitor))
+        .draws_rows()
+        .depends_on_target_units()
+        .stored_since(2, "quantiles")
+        .run();
+}

@@ -114,3 +114,15 @@ fn logistic_by_cross_validation() {
         .stored_since(2, "logistic-cv")
         .run();
 }
+
+#[test]
+fn generalised_linear_models() {
+    let keeps = |contract: Contract<GlmModel>| contract.tolerance(1e-6).depends_on_target_units();
+    keeps(Contract::regressor(|monitor| PoissonRegressor::new().monitor(monitor)))
+        .depends_on_units()
+        .stored_since(2, "poisson")
+        .run();
+    keeps(Contract::regressor(|monitor| GammaRegressor::new().alpha(0.0).monitor(monitor))).run();
+    let net = || TweedieRegressor::new().power(1.5).alpha(0.05).l1_ratio(0.5).standardize(true);
+    keeps(Contract::regressor(move |monitor| net().monitor(monitor))).run();
+}

@@ -21,6 +21,7 @@ from tuidao._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from tuidao._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from tuidao._importing import import_model
 from tuidao._kmeans import KMeans, MiniBatchKMeans, kmeans_plusplus
 from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, lasso_path
@@ -28,6 +29,7 @@ from tuidao._least_squares import GradientDescentRegressor, LinearRegression, Ri
 from tuidao._load import load
 from tuidao._logistic import LogisticRegression, LogisticRegressionCV
 from tuidao._preparing import MinMaxScaler, SimpleImputer
+from tuidao._ranker import BoostingRanker
 from tuidao._summary import Summary
 from tuidao._target_encoder import TargetEncoder
 from tuidao._transformers import PCA, StandardScaler, TruncatedSVD
@@ -38,6 +40,7 @@ __all__ = [
     "DBSCAN",
     "PCA",
     "BoostingClassifier",
+    "BoostingRanker",
     "BoostingRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
@@ -45,6 +48,7 @@ __all__ = [
     "ElasticNetCV",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GammaRegressor",
     "GradientDescentRegressor",
     "KMeans",
     "Lasso",
@@ -56,6 +60,7 @@ __all__ = [
     "MiniBatchKMeans",
     "OneHotEncoder",
     "OrdinalEncoder",
+    "PoissonRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Ridge",
@@ -64,6 +69,7 @@ __all__ = [
     "StandardScaler",
     "TargetEncoder",
     "TruncatedSVD",
+    "TweedieRegressor",
     "Summary",
     "__version__",
     "calinski_harabasz_score",

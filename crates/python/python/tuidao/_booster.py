@@ -2,9 +2,7 @@
 
 import copy
 import dataclasses
-import inspect
 import numbers
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -12,11 +10,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import is_classifier
 from sklearn.utils.validation import column_or_1d
 
 from tuidao import _columns, _frames, _tuidao
-from tuidao._estimator import Estimator, numeric_targets, row_weights
+from tuidao._booster_functions import MetricFunction, ObjectiveFunction, RoundFunction
+from tuidao._booster_spellings import column_lists, directions, refuse_lightgbm_names
+from tuidao._estimator import (
+    Estimator,
+    group_codes,
+    numeric_targets,
+    row_offsets,
+    row_weights,
+    with_offsets,
+)
 from tuidao._importing import import_model
 from tuidao._job import Floats, Job, Runner, Sparse, Table
 from tuidao._parameters import method, python_only, unsupported
@@ -24,6 +30,7 @@ from tuidao._tuidao import Model
 
 B = TypeVar("B", bound="Booster")
 Objective = str | Callable[..., tuple[ArrayLike, ArrayLike]]
+Metric = str | Callable[..., float]
 Rounds = tuple[int, int] | None
 
 
@@ -31,12 +38,15 @@ class EvalSet(NamedTuple):
     X: Any
     y: Any
     weights: Any
+    offsets: Any
+    qid: Any = None
 
 
 class FitOptions(NamedTuple):
     """What a fit is given besides its rows and their weights."""
 
     groups: Any
+    offsets: Any
     eval_sets: list[EvalSet]
     # The fitted estimator to go on from, if any.
     start: Any
@@ -72,6 +82,8 @@ PARAMETERS = """
         features, and two categories the target statistics of their combinations.
     monotone_constraints
         1, 0 or -1 for each column, or a dict of them by column name.
+    interaction_constraints
+        Lists of columns, by name or position. A path of a tree keeps within one list.
     feature_types
         "c" for each column of codes 0, 1, 2 that is a category, and "q" for a number. A frame's
         text and categorical columns are categories without it.
@@ -84,6 +96,11 @@ PARAMETERS = """
     eval_metric, early_stopping_rounds
         How each `eval_set` is scored, and after how many rounds with no gain in the last metric
         on the last set the fit stops. The model then predicts with the rounds up to the best.
+        The last metric may be a function of the targets and predictions, such as scikit-learn's.
+        Higher is better if its name ends in "_score", or its `greater_is_better` is true.
+    callbacks
+        Functions that get each round's number and the metrics so far, as `evals_result` has them,
+        and stop the fit by returning true. Of an object, only `after_iteration` is called.
     validation_fraction
         The share of the rows to hold out as the last validation set, so that early stopping works
         in a pipeline or a search. Classes keep their shares, and `groups` stay together.
@@ -123,13 +140,14 @@ class Booster(Estimator):
     colsample_bynode: float | None = None
     random_state: Any = None
     monotone_constraints: Sequence[int] | Mapping[str, int] | str | None = None
+    interaction_constraints: Sequence[Sequence[int | str]] | str | None = None
     feature_types: Sequence[str] | None = None
     max_cat_to_onehot: int | None = None
     max_cat_to_partition: int | None = None
     feature_pairs: Sequence[Sequence[int | str]] | None = None
     max_cat_threshold: int | None = 64
     base_score: float | None = None
-    eval_metric: str | Sequence[str] | None = None
+    eval_metric: Metric | Sequence[Metric] | None = None
     early_stopping_rounds: int | None = None
     validation_fraction: float | None = None
     importance_type: str | None = python_only("gain")
@@ -139,15 +157,23 @@ class Booster(Estimator):
     validate_parameters: bool | None = method(None)
     verbosity: int | None = method(None)
     booster: str | None = unsupported(None, "gbtree")
-    callbacks: Any = unsupported(None)
+    callbacks: Sequence[Any] | None = python_only(None)
     feature_weights: Any = unsupported(None)
-    interaction_constraints: Any = unsupported(None)
     multi_strategy: str | None = unsupported(None, "one_output_per_tree")
     num_parallel_tree: int | None = unsupported(None, 1)
     tree_method: str | None = unsupported(None, "auto", "hist")
 
     _takes_gaps = True
-    _has_imported_categories = False
+    _has_imported_categories = _has_offsets = False
+
+    def __new__(cls: type[B], *_: Any, **parameters: Any) -> B:
+        refuse_lightgbm_names(parameters, TypeError)
+        return super().__new__(cls)
+
+    def set_params(self: B, **parameters: Any) -> B:
+        """Change parameters."""
+        refuse_lightgbm_names(parameters, ValueError)
+        return super().set_params(**parameters)
 
     def fit(
         self: B,
@@ -158,6 +184,8 @@ class Booster(Estimator):
         groups: ArrayLike | None = None,
         eval_set: Sequence[tuple[ArrayLike, ArrayLike]] | None = None,
         sample_weight_eval_set: Sequence[ArrayLike | None] | None = None,
+        base_margin: ArrayLike | None = None,
+        base_margin_eval_set: Sequence[ArrayLike] | None = None,
         xgb_model: "Booster | str | PathLike[str] | None" = None,
         verbose: int = False,
     ) -> B:
@@ -166,20 +194,23 @@ class Booster(Estimator):
         Each `(X, y)` of `eval_set` is scored after every round. Rows that the fit holds out are
         whole `groups`. The new rounds are added to all those of `xgb_model`, which is a fitted
         estimator or a file for `import_model`. `verbose` shows progress.
+
+        `base_margin` is a known part of each row's raw score, such as ``log(exposure)``. Each
+        `eval_set` then needs its own, and so does `predict`.
         """
-        start = import_model(xgb_model) if isinstance(xgb_model, str | PathLike) else xgb_model
+        sets = eval_sets(eval_set, sample_weight_eval_set, base_margin_eval_set)
+        return self._fit_with(
+            X, y, sample_weight, FitOptions(groups, base_margin, sets, xgb_model, verbose)
+        )
+
+    def _fit_with(self: B, X: Any, y: Any, weights: Any, options: FitOptions) -> B:
+        start = options.start
+        start = import_model(start) if isinstance(start, str | PathLike) else start
         if not (start is None or (isinstance(start, Booster) and start._kinds == self._kinds)):
             raise ValueError(f"xgb_model must be a fitted {type(self).__name__}, or a file of one")
-        sets = list(eval_set or ())
-        weights = [None] * len(sets) if sample_weight_eval_set is None else sample_weight_eval_set
-        if len(weights) != len(sets):
-            raise ValueError("sample_weight_eval_set must have one entry for each eval_set")
-        if start is not None:
-            start = start._all_rounds()
-        eval_sets = [EvalSet(*pair, weight) for pair, weight in zip(sets, weights, strict=True)]
-        options = FitOptions(groups, eval_sets, copy.copy(start), verbose)
+        options = options._replace(start=None if start is None else copy.copy(start._all_rounds()))
         with self._undone_on_error():
-            self._adopt(self._fit_rounds(X, y, sample_weight, options))
+            self._adopt(self._fit_rounds(X, y, weights, options))
         return self
 
     def shap_values(self, X: ArrayLike, *, sparse_output: bool = False) -> Floats:
@@ -232,9 +263,9 @@ class Booster(Estimator):
     def _fit_rounds(self, X: Any, y: Any, weights: Any, options: FitOptions) -> Model:
         start = options.start
         rows = X if start is None else start._coded(X)
-        job = self._job(rows, y, weights, row_groups=options.groups)
+        job = self._job(rows, y, weights, row_groups=options.groups, row_offsets=options.offsets)
         model = self._prepare(job, options)
-        job.params["eval_set"] = [self._eval_set(start, *given) for given in options.eval_sets]
+        job.params["eval_set"] = [self._eval_set(start, given, job) for given in options.eval_sets]
         return self._boost(job, model)
 
     def _prepare(self, job: Job, options: FitOptions) -> Model | None:
@@ -260,10 +291,24 @@ class Booster(Estimator):
             or (isinstance(self.missing, numbers.Real) and np.isnan(self.missing))
         ):
             raise ValueError(f"missing={self.missing!r} is not supported; put NaN in its place")
-        objective = vars(self)["objective"]
-        function = _ObjectiveFunction(objective) if callable(objective) else None
-        extra |= {"objective_function": function, "is_classifier": is_classifier(self)}
-        return super()._job(X, y, sample_weight, **extra)
+        job = super()._job(X, y, sample_weight, **extra)
+        objective, metric, callbacks = vars(self)["objective"], self._metrics()[1], self.callbacks
+        n_targets = 1 if job.y is None or job.y.ndim == 1 else job.y.shape[1]
+        job.params |= {
+            "objective_function": ObjectiveFunction(objective) if callable(objective) else None,
+            "metric_function": None if metric is None else MetricFunction(metric, n_targets),
+            "round_function": RoundFunction(callbacks, self) if callbacks else None,
+        }
+        return job
+
+    def _metrics(self) -> tuple[Any, Callable[..., float] | None]:
+        """The names in `eval_metric`, and the function that may follow them."""
+        given = self.eval_metric
+        listed = list(given) if isinstance(given, list | tuple) else [given]
+        if any(map(callable, listed[:-1])):
+            raise ValueError("only the last of eval_metric may be a function")
+        function = listed.pop() if listed else None
+        return (listed or None, function) if callable(function) else (given, None)
 
     def _settings(self) -> dict[str, Any]:
         given = copy.copy(self)
@@ -274,13 +319,16 @@ class Booster(Estimator):
         seed = 0 if self.random_state is None else self.random_state
         is_integer = isinstance(seed, numbers.Integral)
         given.random_state = 0 if is_integer else seed
+        given.eval_metric = self._metrics()[0]
         settings = super(Booster, given)._settings()
+        if isinstance(self.max_depth, numbers.Integral) and self.max_depth < 0:
+            raise ValueError(f"max_depth={self.max_depth} is LightGBM's no limit; use max_depth=0")
         if is_integer:
             settings["random_state"] = int(seed) % 2**64
         names = self._column_labels or []
-        settings["monotone_constraints"] = _directions(settings["monotone_constraints"], names)
-        if isinstance(settings["feature_pairs"], list | tuple):
-            settings["feature_pairs"] = _positions(settings["feature_pairs"], names)
+        settings["monotone_constraints"] = directions(settings["monotone_constraints"], names)
+        for name in ("feature_pairs", "interaction_constraints"):
+            settings[name] = column_lists(name, settings[name], names)
         if isinstance(self.feature_types, str):
             settings["feature_types"] = list(self.feature_types)
         if callable(settings["objective"]):
@@ -297,13 +345,19 @@ class Booster(Estimator):
         """Read later input as the model `start` does."""
         self._layout = start._layout
 
-    def _eval_set(
-        self, start: Any, X: Any, y: Any, weights: Any
-    ) -> tuple[Table, NDArray[Any], Floats | None]:
+    def _eval_set(self, start: Any, given: EvalSet, job: Job) -> tuple[Any, ...]:
+        """A validation set as Rust takes it."""
+        X, y, weights, offsets, qid = given
         values, labels, schema = _frames.read(X) if start is None else start._coded(X)
         _columns.check(self, X, labels, values.shape[1])
-        table = Table(values, is_coded=schema is not None)
-        return table, self._eval_target(column_or_1d(y)), row_weights(weights, len(values))
+        has_one_target = job.y is None or job.y.ndim == 1
+        return (
+            Table(values, is_coded=schema is not None),
+            self._eval_target(column_or_1d(y) if has_one_target else y),
+            row_weights(weights, len(values)),
+            row_offsets(offsets, len(values)),
+            group_codes(qid, "eval_qid"),
+        )
 
     def _table(self, X: Any) -> Table:
         table = super()._table(X)
@@ -341,54 +395,35 @@ class Booster(Estimator):
         self._fitted()
         return self._within((0, vars(self)["n_rounds_"]) if vars(self)["_best"] else None)
 
-    def _raw_scores(self, X: ArrayLike) -> Floats:
-        return _without_single_axis(self._apply(_tuidao.boosting_scores, X))
+    def _raw_scores(self, X: ArrayLike, base_margin: Any) -> Floats:
+        scores = _without_single_axis(self._apply(_tuidao.boosting_scores, X))
+        return with_offsets(scores, self._offsets(base_margin))
+
+    def _offsets(self, base_margin: Any) -> Floats | None:
+        """What to add to the raw scores. As in XGBoost, `base_margin` replaces the base scores."""
+        if base_margin is None or self._has_offsets:
+            return base_margin
+        self._fitted()
+        margins, base = np.asarray(base_margin, dtype=np.float64), vars(self)["base_scores_"]
+        if len(base) > 1 and margins.shape[1:] != base.shape:
+            raise ValueError(f"base_margin must have a column for each of {len(base)} scores")
+        return margins - (base if len(base) > 1 else base[0])
 
 
-class _ObjectiveFunction:
-    """A user's objective, as a function that returns weighted derivatives."""
+def eval_sets(pairs: Any, weights: Any, margins: Any) -> list[EvalSet]:
+    """Each `(X, y)` of `pairs` with its weights and offsets."""
+    pairs = list(pairs or ())
+    weights = for_each_set("sample_weight_eval_set", weights, len(pairs))
+    margins = for_each_set("base_margin_eval_set", margins, len(pairs))
+    return [EvalSet(X, y, *more) for (X, y), *more in zip(pairs, weights, margins, strict=True)]
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        try:
-            self._takes_weights = "sample_weight" in inspect.signature(function).parameters
-        except ValueError:
-            self._takes_weights = False
 
-    def __call__(self, y: Floats, z: Floats, weights: Floats | None) -> list[Floats]:
-        # As in XGBoost, a function that takes the weights applies them itself.
-        if weights is not None and self._takes_weights:
-            found, weights = self._function(y, z, sample_weight=weights), None
-        else:
-            found = self._function(y, z)
-        derivatives = [np.asarray(values, dtype=np.float64).reshape(-1) for values in found]
-        if [len(values) for values in derivatives] != [len(y)] * 2:
-            raise ValueError("objective must return two values for each row")
-        with np.errstate(invalid="ignore"):
-            return derivatives if weights is None else [weights * values for values in derivatives]
+def for_each_set(name: str, given: Any, n_sets: int) -> Sequence[Any]:
+    """The argument `name`, which has an entry for each validation set or is `None`."""
+    if given is not None and len(given) != n_sets:
+        raise ValueError(f"{name} must have one entry for each eval_set")
+    return [None] * n_sets if given is None else given
 
 
 def _without_single_axis(by_score: Floats) -> Floats:
     return by_score[:, 0] if by_score.shape[1] == 1 else by_score
-
-
-def _directions(given: Any, names: list[str]) -> Any:
-    """`monotone_constraints` as a list, from any of the forms that XGBoost takes."""
-    if isinstance(given, str) and re.fullmatch(
-        r"[(\[]?(\s*[+-]?\d+\s*(,|(?=[)\]]|$)))*[)\]]?", given
-    ):
-        return [int(sign) for sign in re.findall(r"[+-]?\d+", given)]
-    if isinstance(given, Mapping):
-        if unknown := [name for name in given if name not in names]:
-            raise ValueError(f"monotone_constraints names {unknown[0]!r}, which is not a column")
-        return [given.get(name, 0) for name in names]
-    return given
-
-
-def _positions(given: Any, names: list[str]) -> Any:
-    """`feature_pairs`, or a part of it, with a position for each name."""
-    if isinstance(given, list | tuple):
-        return [_positions(item, names) for item in given]
-    if isinstance(given, str) and given not in names:
-        raise ValueError(f"feature_pairs names {given!r}, which is not a column")
-    return names.index(given) if isinstance(given, str) else given

@@ -18,28 +18,43 @@ from tuidao._tuidao import Model
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class BoostingRegressor(Booster, Regressor):
-    """Gradient-boosted trees for a numeric target, in place of `XGBRegressor`.
+    """Gradient-boosted trees for one numeric target or several, in place of `XGBRegressor`.
 
     Parameters
     ----------
-    objective, huber_slope, quantile_alpha
+    objective, huber_slope, quantile_alpha, tweedie_variance_power
         "reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror",
-        "count:poisson", "reg:logistic", or a function from the targets and raw scores to their
-        first and second derivatives. A function with a `sample_weight` parameter applies the
-        weights itself. The defaults are those of `xgb_model`, or else squared error, 1 and 0.5."""
+        "count:poisson", "reg:gamma", "reg:tweedie", "reg:logistic", "survival:cox" (where a
+        negative time is censored), or a function from the targets and raw scores to their first and
+        second derivatives. A function with a `sample_weight` parameter applies the weights itself.
+        The defaults are those of `xgb_model`, or else squared error, 1, 0.5 and 1.5. A rising list
+        as `quantile_alpha` gives a column for each level, and they never cross.
+    calibrate_quantiles
+        Whether quantiles are shifted so that they cover their shares of held-out rows, which takes
+        up to five more fits. By default those of a list are."""
 
     objective: Objective | None = None
     huber_slope: float | None = None
-    quantile_alpha: float | None = None
+    quantile_alpha: float | ArrayLike | None = None
+    calibrate_quantiles: bool | None = None
+    tweedie_variance_power: float | None = None
 
+    _takes_several_targets = True
     _kinds = ("boosting-regressor",)
 
     def predict(
-        self, X: ArrayLike, *, output_margin: bool = False, iteration_range: Rounds = None
+        self,
+        X: ArrayLike,
+        *,
+        output_margin: bool = False,
+        base_margin: ArrayLike | None = None,
+        iteration_range: Rounds = None,
     ) -> Floats:
         """The prediction for each row, or its raw score, from all rounds in use or those given."""
         part = self._within(iteration_range)
-        return part._raw_scores(X) if output_margin else Regressor.predict(part, X)
+        if output_margin:
+            return part._raw_scores(X, base_margin)
+        return part._predict(X, part._offsets(base_margin))
 
     def _boost(self, job: Job, start: Model | None) -> Model:
         return _tuidao.fit_boosting_regressor(job, start)
@@ -69,15 +84,24 @@ class BoostingClassifier(Booster, Classifier):
     _kinds = ("boosting-classifier",)
 
     def predict(
-        self, X: ArrayLike, *, output_margin: bool = False, iteration_range: Rounds = None
+        self,
+        X: ArrayLike,
+        *,
+        output_margin: bool = False,
+        base_margin: ArrayLike | None = None,
+        iteration_range: Rounds = None,
     ) -> NDArray[Any]:
         """The most probable label, or the raw scores, from all rounds in use or those given."""
         part = self._within(iteration_range)
-        return part._raw_scores(X) if output_margin else Classifier.predict(part, X)
+        if output_margin:
+            return part._raw_scores(X, base_margin)
+        return part._predict(X, part._offsets(base_margin))
 
-    def predict_proba(self, X: ArrayLike, *, iteration_range: Rounds = None) -> Floats:
+    def predict_proba(
+        self, X: ArrayLike, *, base_margin: ArrayLike | None = None, iteration_range: Rounds = None
+    ) -> Floats:
         """The probability of each class, in the order of `classes_`."""
-        return Classifier.predict_proba(self._within(iteration_range), X)
+        return self._within(iteration_range)._outputs(X, self._offsets(base_margin))
 
     @property
     def n_classes_(self) -> int:

@@ -24,8 +24,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable label for each row."""
-        best = self._apply(Model.likeliest, X)
-        return self.classes_[best]
+        return self._predict(X)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each class, in the order of `classes_`."""
@@ -33,8 +32,14 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+        return logarithm(self.predict_proba(X))
+
+    def _predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
+        if offset is None:
+            best = self._apply(Model.likeliest, X)
+        else:
+            best = self._outputs(X, offset).argmax(axis=1)
+        return self.classes_[best]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `tuidao.load` and the Rust crates read."""
@@ -73,6 +78,12 @@ class Classifier(ClassifierMixin, Estimator):
         else:
             self.classes_ = np.array(model.labels)
         super()._adopt(model)
+
+
+def logarithm(probabilities: Floats) -> Floats:
+    """The logarithms, with minus infinity for 0 and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
 
 
 def class_indices(y: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.uint32], list[Label]]:

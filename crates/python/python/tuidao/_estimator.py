@@ -139,14 +139,14 @@ class Estimator(BaseEstimator):
         """Check the input of a fit, and note its columns.
 
         `extra` joins the parameters, but for `row_groups`, which says the rows that a fit must hold
-        out together.
+        out together, and `row_offsets`.
         """
         if getattr(self, "_has_unknown_settings", False):
             raise ValueError(
                 f"this {type(self).__name__} was imported, or loaded from a file without settings, "
                 "so it cannot be fitted again; make a new estimator with the parameters you want"
             )
-        groups = extra.pop("row_groups", None)
+        groups, offsets = extra.pop("row_groups", None), extra.pop("row_offsets", None)
         params = _parameters.checked(self) | extra
         values, column_labels, schema = _frames.read(X, declared=self._declared())
         if isinstance(values, Sparse) and not self._takes_sparse:
@@ -158,7 +158,9 @@ class Estimator(BaseEstimator):
             self.__dict__.pop(name, None)
         table = Table(values, _columns.names_of(column_labels), schema=schema)
         weights, runner = row_weights(sample_weight, len(values)), self._runner()
-        return Job(table, y, labels, weights, params, runner, self._settings(), group_codes(groups))
+        job = Job(table, y, labels, weights, params, runner, self._settings(), group_codes(groups))
+        job.offsets = row_offsets(offsets, len(values))
+        return job
 
     def _adopt(self, model: Model) -> None:
         """Take over a model that was fitted or loaded."""
@@ -238,6 +240,14 @@ class Estimator(BaseEstimator):
         """Call a native `function(model, table, runner, *more)` on the rows `X`."""
         return function(self._fitted(), self._table(X), self._runner(), *more)
 
+    def _outputs(self, X: Any, offset: Any = None) -> Floats:
+        """The model's outputs, with any offsets added to the raw scores."""
+        model, table = self._fitted(), self._table(X)
+        offsets = row_offsets(offset, len(table.values))
+        if offsets is None:
+            return model.outputs(table, self._runner())
+        return model.outputs_with_offsets(table, self._runner(), offsets)
+
     def _apply_sparse(self, function: Callable[..., Any], X: Any) -> Any:
         """The same for a function that gives sparse rows."""
         return _sparse.to_scipy(self._apply(function, X), X)
@@ -261,6 +271,8 @@ class Regressor(RegressorMixin, Estimator):
     """An estimator that predicts a number."""
 
     _takes_several_targets: ClassVar[bool] = False
+    # Whether a `y` of one column keeps its second axis, as in scikit-learn's least squares alone.
+    _keeps_one_column: ClassVar[bool] = False
 
     def fit(self: E, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> E:
         """Fit the model. A weight of 2 counts a row twice, and 0 leaves it out."""
@@ -268,12 +280,16 @@ class Regressor(RegressorMixin, Estimator):
 
     def predict(self, X: ArrayLike) -> Floats:
         """The prediction for each row."""
-        outputs = self._apply(Model.outputs, X)
-        return outputs if self._model.kind.startswith("multi-") else outputs[:, 0]
+        return self._predict(X)
+
+    def _predict(self, X: Any, offset: Any = None) -> Floats:
+        outputs = self._outputs(X, offset)
+        has_columns = outputs.shape[1] > 1 or self._model.kind.startswith("multi-")
+        return outputs if has_columns else outputs[:, 0]
 
     def _target(self, y: Any) -> tuple[NDArray[Any] | None, list[Label]]:
-        y = validate_data(self, y=y, multi_output=self._takes_several_targets)
-        return numeric_targets(y), []
+        y = numeric_targets(validate_data(self, y=y, multi_output=self._takes_several_targets))
+        return y[:, 0] if y.shape[1:] == (1,) and not self._keeps_one_column else y, []
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -307,13 +323,40 @@ def row_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     )
 
 
-def group_codes(groups: Any) -> NDArray[np.int64] | None:
+def row_offsets(offset: Any, n_rows: int) -> Floats | None:
+    """Offsets as a table with a row for each row; one number stands for all rows."""
+    if offset is None:
+        return None
+    offsets = np.asarray(offset, dtype=np.float64)
+    offsets = offsets if offsets.ndim else np.full(n_rows, offsets)
+    if offsets.ndim > 2 or len(offsets) != n_rows:
+        raise ValueError(f"offset has the shape {offsets.shape}, but X has {n_rows} rows")
+    if not np.isfinite(offsets).all():
+        row = np.argwhere(~np.isfinite(offsets))[0, 0]
+        raise ValueError(
+            f"offset is {offsets[row]} in row {row}; drop a row whose exposure is 0 or missing"
+        )
+    table = offsets if offsets.ndim == 2 else offsets[:, None]
+    return np.require(table, requirements=("A", "C"))
+
+
+def with_offsets(scores: Floats, offset: Any) -> Floats:
+    """Raw scores plus their offsets."""
+    offsets = row_offsets(offset, len(scores))
+    if offsets is None:
+        return scores
+    if offsets.shape[1] != 1 and offsets.shape != scores.shape:
+        raise ValueError(f"offset has the shape {offsets.shape}, but the scores {scores.shape}")
+    return scores + (offsets if scores.ndim == 2 else offsets[:, 0])
+
+
+def group_codes(groups: Any, name: str = "groups") -> NDArray[np.int64] | None:
     """A number for each row's group."""
     if groups is None:
         return None
-    groups = check_array(groups, ensure_2d=False, dtype=None, input_name="groups")
+    groups = check_array(groups, ensure_2d=False, dtype=None, input_name=name)
     if groups.ndim != 1:
-        raise ValueError(f"groups must have one axis, but has the shape {groups.shape}")
+        raise ValueError(f"{name} must have one axis, but has the shape {groups.shape}")
     return np.unique(groups, return_inverse=True)[1].astype(np.int64)
 
 

@@ -96,6 +96,8 @@ class _ForestRegressor(_Forest, Regressor):
     max_features: int | float | str | None = 1.0
     quantiles: bool = False
 
+    _takes_several_targets = True
+
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> Floats:
         """Quantiles of the target, with a column for each level. It needs ``quantiles=True``."""
         levels = np.asarray(quantiles, dtype=np.float64)

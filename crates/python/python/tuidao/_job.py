@@ -128,3 +128,5 @@ class Job(_Aligned):
     runner: Runner
     settings: dict[str, Any] = field(default_factory=dict)
     groups: NDArray[np.int64] | None = None
+    # A row of offsets for each row.
+    offsets: Floats | None = None

@@ -10,7 +10,7 @@ from tuidao import _tuidao
 from tuidao._job import Job
 from tuidao._linear import LinearRegressor, PenaltySearch, as_list
 from tuidao._parameters import method, python_only, unsupported
-from tuidao._summary import Summary, WeightType, summarise
+from tuidao._summary import CovType, Summary, WeightType, summarise
 from tuidao._tuidao import Model
 
 
@@ -67,15 +67,20 @@ class LinearRegression(LinearRegressor):
         confidence: float = 0.95,
         *,
         weight_type: WeightType | None = None,
+        cov_type: CovType | None = None,
+        groups: ArrayLike | None = None,
     ) -> Summary:
         """Fit, and test each coefficient.
 
         Weights other than 0 and 1 need `weight_type`: "frequency" for counts of identical rows,
         "precision" for inverse variances, as in statsmodels' WLS, or "sampling" for survey weights,
         which gives HC1 sandwich errors.
+
+        `cov_type` is "nonrobust", "HC0" to "HC3" for uneven noise, or "cluster" for rows that are
+        correlated within their `groups`. A category gets a term for each level but the first.
         """
-        native = _tuidao.least_squares_summary
-        return summarise(self, native, X, y, sample_weight, confidence, weight_type)
+        native, rows = _tuidao.least_squares_summary, (X, y, sample_weight)
+        return summarise(self, native, rows, confidence, weight_type, cov_type, groups)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -4,28 +4,31 @@ import numbers
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from tuidao import _tuidao
 from tuidao._estimator import E, Estimator, Regressor
-from tuidao._job import Job, Label
+from tuidao._job import Job
 from tuidao._tuidao import Model
 
 
-class LinearRegressor(Regressor):
+class Linear(Estimator):
+    """An estimator with a coefficient for each term."""
+
+    @property
+    def term_names_(self) -> list[str]:
+        """The name of each coefficient: its column's, or for a level one like "region[north]"."""
+        return _tuidao.term_names(self._fitted())
+
+
+class LinearRegressor(Linear, Regressor):
     """A regression whose fit is `coef_` and `intercept_`."""
 
     # Further fitted attributes, each with the native field that it shows.
     _native_fields: ClassVar[dict[str, str]] = {}
-    # Whether a `y` of one column keeps its second axis, as in scikit-learn's least squares alone.
-    _keeps_one_column: ClassVar[bool] = False
-
-    def _target(self, y: Any) -> tuple[NDArray[Any] | None, list[Label]]:
-        y, labels = super()._target(y)
-        return y[:, 0] if y.shape[1:] == (1,) and not self._keeps_one_column else y, labels
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         fields = _tuidao.regression_fields(model)

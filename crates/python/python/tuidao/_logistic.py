@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tuidao import _tuidao
-from tuidao._classifier import Classifier
+from tuidao._classifier import Classifier, logarithm
+from tuidao._estimator import E, with_offsets
 from tuidao._job import Floats, Job
-from tuidao._linear import PenaltySearch, as_list
+from tuidao._linear import Linear, PenaltySearch, as_list
 from tuidao._parameters import method, python_only, unsupported
-from tuidao._summary import Summary, WeightType, summarise
+from tuidao._summary import CovType, Summary, WeightType, summarise
 from tuidao._tuidao import Model
 
 # Rust's solver for each name. scikit-learn's others all minimise the objective that "auto" does.
@@ -33,7 +34,7 @@ _SCORINGS = {None: "log_loss", "warn": "log_loss", "neg_log_loss": "log_loss"} |
 }
 
 
-class _Logistic(Classifier):
+class _Logistic(Linear, Classifier):
     solver: str
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -107,6 +108,33 @@ class LogisticRegression(_Logistic):
 
     _kinds = ("logistic-regression",)
 
+    def fit(
+        self: E,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        offset: ArrayLike | None = None,
+    ) -> E:
+        """Fit the model. With two classes, `offset` is a known part of each row's log odds."""
+        return self._fit(X, y, sample_weight, row_offsets=offset)
+
+    def predict(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> NDArray[Any]:
+        """The most probable label for each row."""
+        return self._predict(X, offset)
+
+    def predict_proba(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> Floats:
+        """The probability of each class, in the order of `classes_`."""
+        return self._outputs(X, offset)
+
+    def predict_log_proba(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> Floats:
+        """The logarithm of `predict_proba`."""
+        return logarithm(self._outputs(X, offset))
+
+    def decision_function(self, X: ArrayLike, *, offset: ArrayLike | None = None) -> Floats:
+        """The log odds of the second class or, with more than two, a score for each."""
+        return with_offsets(super().decision_function(X), offset)
+
     def summary(
         self,
         X: ArrayLike,
@@ -115,15 +143,19 @@ class LogisticRegression(_Logistic):
         confidence: float = 0.95,
         *,
         weight_type: WeightType | None = None,
+        cov_type: CovType | None = None,
+        groups: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> Summary:
         """Fit, and test each coefficient. It needs ``C=np.inf``.
 
         Weights other than 0 and 1 need `weight_type`: "frequency" for counts of identical rows,
         "precision" for a quasi-binomial model, or "sampling" for survey weights, which gives
-        sandwich errors. `class_weight` needs "sampling".
+        sandwich errors. `class_weight` needs "sampling". `cov_type` and `groups` are those of
+        `LinearRegression.summary`.
         """
-        native = _tuidao.logistic_summary
-        return summarise(self, native, X, y, sample_weight, confidence, weight_type)
+        native, rows = _tuidao.logistic_summary, (X, y, sample_weight)
+        return summarise(self, native, rows, confidence, weight_type, cov_type, groups, offset)
 
     def _settings(self) -> dict[str, Any]:
         settings = super()._settings() | {"C": self._c()}

@@ -46,7 +46,8 @@ class TreeBase(Estimator):
         """Exact path-dependent SHAP values; the last column is the base value.
 
         A regressor gives (rows, features + 1), and each row adds up to `predict`. A classifier
-        gives (rows, classes, features + 1), which adds up to `predict_proba`.
+        gives (rows, classes, features + 1), which adds up to `predict_proba`; several targets
+        take the place of the classes.
         With `sparse_output`, they are a CSR matrix, which has a row for each row and class in turn.
         """
         if sparse_output:
@@ -86,7 +87,7 @@ class TreeBase(Estimator):
         for name in [name for name in vars(self) if name.startswith(_OPTIONAL) and name[-1] == "_"]:
             delattr(self, name)
         super()._adopt(model)
-        self.n_outputs_ = 1
+        self.n_outputs_ = 1 if model.labels else model.n_outputs
         if model.labels:
             self.n_classes_ = len(model.labels)
 

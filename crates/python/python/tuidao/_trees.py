@@ -103,6 +103,8 @@ class _DecisionTree(TreeBase):
 class DecisionTreeRegressor(_DecisionTree, Regressor):
     """A regression tree with exact splits. NaN is a missing value.
 
+    With a column of `y` for each of several targets, a split lowers their mean squared error.
+
     Parameters
     ----------
     max_depth, max_leaf_nodes
@@ -135,6 +137,7 @@ class DecisionTreeRegressor(_DecisionTree, Regressor):
     criterion: str = unsupported("squared_error", "friedman_mse")
 
     _kinds = ("tree-regressor",)
+    _takes_several_targets = True
 
     def _solve(self, job: Job) -> Model:
         return _tuidao.fit_tree_regressor(job)

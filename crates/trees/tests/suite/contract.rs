@@ -1,6 +1,7 @@
 //! The contract that every model keeps.
 
-use tuidao_contract::Contract;
+use tuidao_contract::{Contract, Task};
+use tuidao_core::matrix::{Matrix, Order};
 use tuidao_trees::*;
 
 #[test]
@@ -42,4 +43,17 @@ fn extra_trees() {
     Contract::classifier(3, move |monitor| classifier().monitor(monitor)).run();
     let regressor = || ExtraTreesRegressor::new().n_estimators(3);
     Contract::regressor(move |monitor| regressor().monitor(monitor)).run();
+}
+
+#[test]
+fn several_targets() {
+    let fit = |monitor, x: &Matrix, y: &[f64], weights: Option<&[f64]>| {
+        let squares = Vec::from_iter(y.iter().map(|y| y * y / 16.0));
+        let y = Matrix::from_slices(vec![y, &squares], Order::ColumnMajor)?;
+        DecisionTreeRegressor::new().max_depth(4).monitor(monitor).fit_targets(x, y, weights)
+    };
+    Contract::new(Task::Regression, fit)
+        .depends_on_target_units()
+        .stored_since(2, "tree-targets")
+        .run();
 }

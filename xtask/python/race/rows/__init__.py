@@ -8,6 +8,7 @@ from race.rows import (
     boosting,
     clustering,
     frames,
+    glm,
     linear,
     pca,
     scaling,
@@ -16,5 +17,17 @@ from race.rows import (
     trees,
 )
 
-FAMILIES = (linear, trees, boosting, accuracy, clustering, pca, sparse, tables, frames, scaling)
+FAMILIES = (
+    linear,
+    glm,
+    trees,
+    boosting,
+    accuracy,
+    clustering,
+    pca,
+    sparse,
+    tables,
+    frames,
+    scaling,
+)
 ROWS = {row.name: row for family in FAMILIES for row in family.ROWS}

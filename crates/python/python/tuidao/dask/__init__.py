@@ -18,6 +18,7 @@ from tuidao.dask._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from tuidao.dask._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from tuidao.dask._merged import (
     PCA,
     ElasticNet,
@@ -36,12 +37,15 @@ __all__ = [
     "ElasticNet",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GammaRegressor",
     "KMeans",
     "Lasso",
     "LinearRegression",
     "LogisticRegression",
+    "PoissonRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Ridge",
     "StandardScaler",
+    "TweedieRegressor",
 ]

@@ -18,7 +18,7 @@ from tuidao import _columns
 from tuidao._estimator import E, Estimator
 from tuidao._frames import Input
 from tuidao._tuidao import Model
-from tuidao.dask._blocks import Data, columns_of, is_lazy, n_rows_of, row_partitions
+from tuidao.dask._blocks import Data, aligned, columns_of, is_lazy, n_rows_of, row_partitions
 from tuidao.dask._cluster import in_partition, shared, task, task_runner
 from tuidao.dask._partitions import Partitions
 
@@ -38,6 +38,9 @@ _BY_ROW = (
     "shap_values",
     "transform",
 )
+
+# The arguments of those that have a value for each row.
+_OFFSETS = ("offset", "base_margin")
 
 
 class Distributed(Estimator):
@@ -93,6 +96,8 @@ class _Call(NamedTuple):
     name: str
     args: tuple[object, ...]
     options: dict[str, object]
+    # The argument that takes the offsets, if there are any.
+    offset_name: str | None
 
 
 def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
@@ -110,16 +115,21 @@ def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
             if self._layout is None:
                 _columns.check(self, X._meta, labels, width)
             row = Input(np.zeros((1, self.n_features_in_)), self._column_labels, schema)
-        example = method(self, row, *args, **options)
+        offset_name = next((key for key in _OFFSETS if options.get(key) is not None), None)
+        offsets: Any = options.pop(offset_name) if offset_name else None
+        zeros = {offset_name: np.zeros((1, *np.shape(offsets)[1:]))} if offset_name else {}
+        example = method(self, row, *args, **options, **zeros)
         if example.shape[0] != 1:
             raise ValueError("sparse SHAP values of several classes need rows that are in memory")
         empty = example[:0]
-        model, call = self._broadcast(), shared(_Call(name, args, options))
+        model, call = self._broadcast(), shared(_Call(name, args, options, offset_name))
         parts, lengths = row_partitions(X)
-        results = [
-            task(name, _outputs, model, call, number, part, empty)
-            for number, part in enumerate(parts)
-        ]
+        inputs: list[tuple[int, Any, Any]] = [(at, part, None) for at, part in enumerate(parts)]
+        if offset_name:
+            blocks = aligned(X, None, None, offsets)
+            inputs = [(block.number, block.x, block.offsets) for block in blocks]
+            lengths = [block.n_rows for block in blocks]
+        results = [task(name, _outputs, model, call, *each, empty) for each in inputs]
         if hasattr(empty, "iloc"):
             return dd.from_delayed(results, meta=empty)
         arrays = [
@@ -131,8 +141,11 @@ def _lazy_on_dask(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     return lazy_or_local
 
 
-def _outputs(model: Estimator, call: _Call, number: int, X: Any, empty: ArrayLike) -> ArrayLike:
+def _outputs(
+    model: Estimator, call: _Call, number: int, X: Any, offsets: Any, empty: ArrayLike
+) -> ArrayLike:
     if n_rows_of(X) == 0:
         return empty
+    options = call.options | ({call.offset_name: offsets} if call.offset_name else {})
     with in_partition(number):
-        return getattr(on_worker(model), call.name)(X, *call.args, **call.options)
+        return getattr(on_worker(model), call.name)(X, *call.args, **options)

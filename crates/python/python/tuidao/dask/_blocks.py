@@ -24,7 +24,7 @@ Data: TypeAlias = Collection | ArrayLike
 
 @dataclass
 class LazyPartition:
-    """A partition of X that has rows, with its targets and weights. All three are lazy."""
+    """A partition of X that has rows, with its targets, weights and offsets. All are lazy."""
 
     number: int
     first_row: int
@@ -32,6 +32,7 @@ class LazyPartition:
     x: Delayed
     y: Delayed | None
     weights: Delayed | None
+    offsets: Delayed | None
 
 
 def is_lazy(value: object) -> TypeGuard[Collection]:
@@ -74,12 +75,14 @@ def columns_of(X: Collection) -> tuple[list[Any] | None, int]:
     return None, int(X.shape[1])
 
 
-def aligned(X: Collection, y: Data | None, sample_weight: Data | None) -> list[LazyPartition]:
-    """The partitions of `X` that have rows. `y` and the weights may be cut otherwise, or in memory.
+def aligned(
+    X: Collection, y: Data | None, sample_weight: Data | None, offset: Data | None = None
+) -> list[LazyPartition]:
+    """The partitions of `X` that have rows. The other arguments may be cut otherwise, or in memory.
 
     Rows are matched by position. Lengths that Dask does not know cost one pass over the data.
     """
-    given: dict[str, Any] = {"X": X, "y": y, "sample_weight": sample_weight}
+    given: dict[str, Any] = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
     for name, value in given.items():
         if is_lazy(value) and value.ndim not in (1, 2):
             raise ValueError(f"{name} must have one or two axes, but has {value.ndim}")
@@ -106,7 +109,7 @@ def aligned(X: Collection, y: Data | None, sample_weight: Data | None) -> list[L
             return [None] * len(spans)
         if name not in cut:
             value = value if hasattr(value, "iloc") else np.asarray(value)
-            if name == "sample_weight" and value.ndim == 0:
+            if name != "y" and value.ndim == 0:
                 return [shared(value)] * len(spans)
         length = starts[name][-1] if name in cut else len(np.atleast_1d(value))
         if length != n_rows:
@@ -116,9 +119,9 @@ def aligned(X: Collection, y: Data | None, sample_weight: Data | None) -> list[L
         return [shared(_rows(value, first, end)) for _, first, end in spans]
 
     return [
-        LazyPartition(number, first, end - first, cut["X"][0][number], targets, weights)
-        for (number, first, end), targets, weights in zip(
-            spans, column("y"), column("sample_weight"), strict=True
+        LazyPartition(number, first, end - first, cut["X"][0][number], *others)
+        for (number, first, end), *others in zip(
+            spans, column("y"), column("sample_weight"), column("offset"), strict=True
         )
     ]
 

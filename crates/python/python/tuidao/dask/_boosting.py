@@ -53,24 +53,27 @@ class _Booster(Supervised, Booster):
         if options.groups is not None:
             raise ValueError("groups is not supported on a cluster; give an eval_set")
         start = options.start.to_local() if hasattr(options.start, "to_local") else options.start
-        data = Partitions.of(self, X, y, weights, start, n_eval_sets=len(options.eval_sets))
+        extra = {"n_eval_sets": len(options.eval_sets), "row_offsets": options.offsets}
+        data = Partitions.of(self, X, y, weights, start, **extra)
         job, model = data.job, self._prepare(data.job, options)
         _tuidao.check_boosting(job, model)
 
         sources = [Partitions.read(self, job, data.blocks, start)]
-        for number, (rows, targets, row_weights) in enumerate(options.eval_sets):
+        for number, (rows, targets, row_weights, offsets, _) in enumerate(options.eval_sets):
             where = f"in validation set {number}: "
             try:
                 rows = _lazy(rows)
                 if start is None:
                     _columns.check(self, rows._meta, *columns_of(rows))
-                blocks = aligned(rows, targets, row_weights)
+                blocks = aligned(rows, targets, row_weights, offsets)
                 sources.append(Partitions.read(self, job, blocks, start, where))
             except ValueError as error:
                 raise ValueError(f"{where}{error}") from error
         partitions = [lazy for source in sources for lazy in source.lazy]
         numbers = [number for number, source in enumerate(sources) for _ in source.lazy]
-        setup = replace(job, runner=Runner(job.runner.n_jobs)), model, numbers
+        # Callbacks run in this process.
+        params = job.params | {"callbacks": None, "round_function": None}
+        setup = replace(job, params=params, runner=Runner(job.runner.n_jobs)), model, numbers
         with contextlib.closing(ActorPool(_WorkerState, setup, partitions)) as pool:
             return _tuidao.lead_boosting(job, model, pool.ask)
 

@@ -26,7 +26,9 @@ from tuidao.dask._supervised import Supervised
 K = TypeVar("K", bound="KMeans")
 
 
-class _MapReduce(Distributed):
+class MapReduce(Distributed):
+    """An estimator whose solver asks the workers for summaries."""
+
     # Whether the fit makes so many passes that the workers should keep their rows.
     _persists_rows: ClassVar[bool] = False
 
@@ -53,7 +55,7 @@ def _merge(earlier: bytes, later: bytes) -> bytes:
     return _tuidao.merge_answers(earlier, later)
 
 
-class _Transformer(_MapReduce):
+class _Transformer(MapReduce):
     # scikit-learn wraps its own for `set_output`, which would compute the lazy result.
     def fit_transform(self, X: Data, y: Data | None = None, **params: Data) -> Data:
         """Fit, and transform `X`."""
@@ -75,23 +77,23 @@ class PCA(_Transformer, tuidao.PCA):
         return float(compute([each.mean()])[0])
 
 
-class LinearRegression(_MapReduce, Supervised, tuidao.LinearRegression):
+class LinearRegression(MapReduce, Supervised, tuidao.LinearRegression):
     """`tuidao.LinearRegression`, in one pass, or a few if the columns are nearly collinear."""
 
 
-class Ridge(_MapReduce, Supervised, tuidao.Ridge):
+class Ridge(MapReduce, Supervised, tuidao.Ridge):
     """`tuidao.Ridge`, in one pass, or a few if the columns are nearly collinear."""
 
 
-class Lasso(_MapReduce, Supervised, tuidao.Lasso):
+class Lasso(MapReduce, Supervised, tuidao.Lasso):
     """`tuidao.Lasso`, in one pass."""
 
 
-class ElasticNet(_MapReduce, Supervised, tuidao.ElasticNet):
+class ElasticNet(MapReduce, Supervised, tuidao.ElasticNet):
     """`tuidao.ElasticNet`, in one pass."""
 
 
-class LogisticRegression(_MapReduce, Supervised, tuidao.LogisticRegression):
+class LogisticRegression(MapReduce, Supervised, tuidao.LogisticRegression):
     """`tuidao.LogisticRegression`, in about two passes for each iteration."""
 
     _persists_rows = True

@@ -17,7 +17,7 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import column_or_1d
 
 from tuidao import _frames, _tuidao
-from tuidao._estimator import Estimator, numeric_targets, row_weights
+from tuidao._estimator import Estimator, numeric_targets, row_offsets, row_weights
 from tuidao._frames import Input
 from tuidao._job import Floats, Frame, Job, Runner, Table
 from tuidao._tuidao import Schema
@@ -48,7 +48,8 @@ class Partition(Job):
 
     def __sizeof__(self) -> int:
         # From this Dask judges what to spill, and what is too large to move.
-        return sum(a.nbytes for a in (self.x.values, self.y, self.weights) if a is not None)
+        arrays = (self.x.values, self.y, self.weights, self.offsets)
+        return sum(array.nbytes for array in arrays if array is not None)
 
 
 @dataclass
@@ -83,7 +84,9 @@ class Partitions:
         supervised = is_classifier(estimator) or is_regressor(estimator)
         if supervised and y is None:
             raise ValueError(f"{type(estimator).__name__} needs y, but it is None")
-        blocks = aligned(X, y if supervised else None, sample_weight)
+        blocks = aligned(
+            X, y if supervised else None, sample_weight, extra.pop("row_offsets", None)
+        )
         if start is None:
             schema = _schema(X, blocks, estimator.n_jobs)
         else:
@@ -114,7 +117,9 @@ class Partitions:
         template = replace(job, x=x, params={}, runner=runner)
         reader = shared(_Reader(template, start, getattr(estimator, "_seen", None), where))
         lazy = [
-            task("read", _Reader.read, reader, b.number, b.first_row, b.x, b.y, b.weights)
+            task(
+                "read", _Reader.read, reader, b.number, b.first_row, b.x, b.y, b.weights, b.offsets
+            )
             for b in blocks
         ]
         return cls(job, blocks, lazy)
@@ -172,7 +177,7 @@ class _Reader:
     where: str
 
     def read(
-        self, number: int, first_row: int, X: ArrayLike, y: Any, weights: ArrayLike | None
+        self, number: int, first_row: int, X: ArrayLike, y: Any, weights: Any, offsets: Any
     ) -> Partition:
         with in_partition(number, self.where):
             values = self._numbers(X)
@@ -184,9 +189,9 @@ class _Reader:
                 y = np.require(y.reshape(len(y), *self.template.y.shape[1:]), requirements="A")
             x = replace(self.template.x, values=values)
             labels, settings = self.template.labels, self.template.settings
-            return Partition(
-                x, y, labels, weights, {}, Runner(), settings, number=number, first_row=first_row
-            )
+            job = (x, y, labels, weights, {}, Runner(), settings)
+            offsets = row_offsets(offsets, len(values))
+            return Partition(*job, offsets=offsets, number=number, first_row=first_row)
 
     def _numbers(self, X: ArrayLike) -> Any:
         runner = task_runner(self.template.runner.n_jobs)
