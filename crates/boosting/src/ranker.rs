@@ -1,5 +1,7 @@
 //! Boosting for an order within queries.
 
+use std::collections::HashMap;
+
 use tuidao_core::fit::targets;
 use tuidao_core::matrix::Float;
 use tuidao_core::prelude::*;
@@ -36,9 +38,14 @@ impl BoostingRanker {
         data: &TrainingData<T>,
         options: FitOptions<T, BoostingRegressorModel>,
     ) -> Result<BoostingRegressorModel> {
-        if !matches!(data.grouping(), Grouping::Groups(_)) {
+        let Grouping::Groups(queries) = data.grouping() else {
             let error = Error::input("a ranker needs each row's query");
             return Err(error.with_remedy("give the qid as the groups of a TrainingData"));
+        };
+        let (y, mut first) = (targets(data.y())?, HashMap::new());
+        if queries.iter().zip(&*y).all(|(query, y)| *first.entry(query).or_insert(y) == y) {
+            let error = Error::input("no query has rows of different relevance");
+            return Err(error.with_remedy("check that the rows to compare share their qid"));
         }
         let (params, n_top) = (self.params(), self.lambdarank_num_pair_per_sample);
         check::at_least("lambdarank_num_pair_per_sample", n_top, 1)?;
@@ -52,7 +59,7 @@ impl BoostingRanker {
         let (saved, start) =
             (SavedSettings::of(self), options.start.map(BoostingRegressorModel::booster));
         let plan = TrainingPlan::new(params, saved, objective, data.x(), options.n_sets(), start)?;
-        BoostingRegressorModel::new(options.train(plan, data, targets(data.y())?, targets)?)
+        BoostingRegressorModel::new(options.train(plan, data, y, targets)?)
     }
 }
 

@@ -51,9 +51,10 @@ def reference_errors(model, cov_type):
         return result, result.bse
     if cov_type == "HC1":
         return result, result.bse * np.sqrt(N / (N - 4))
-    leverages = result.get_hat_matrix_diag(observed=False)[:, None]
+    bread = -np.linalg.inv(model.hessian(result.params, 1))
+    curvatures = model.hessian_factor(result.params, 1)[:, None]
+    leverages = (curvatures * (model.exog @ bread) * model.exog).sum(axis=1, keepdims=True)
     scores = model.score_obs(result.params, 1) / (1 - leverages) ** (int(cov_type[2]) / 2 - 0.5)
-    bread = np.linalg.inv(model.hessian(result.params, 1))
     return result, np.sqrt(np.diag(bread @ scores.T @ scores @ bread))
 
 
@@ -65,7 +66,7 @@ def test_estimates_and_errors_match_statsmodels(name, cov_type, weighted):
     weights = WEIGHTS if weighted else None
     model = sm.GLM(y, sm.add_constant(X), family, offset=OFFSET, var_weights=weights)
     expected, errors = reference_errors(model, cov_type)
-    if weighted and cov_type == "nonrobust" and name in ("poisson", "logistic"):
+    if weighted and cov_type == "nonrobust" and name == "logistic":
         errors = errors * np.sqrt(expected.pearson_chi2 / expected.df_resid)
     options = {"weight_type": "precision"} if weighted else {}
     groups = GROUPS if cov_type == "cluster" else None
@@ -177,8 +178,8 @@ def test_logistic_offsets_reach_every_prediction():
     [
         (tuidao.PoissonRegressor(), COUNTS - 1, {}, "negative|at least 0"),
         (tuidao.GammaRegressor(), COUNTS, {}, "above 0|positive"),
-        (tuidao.PoissonRegressor(), 0 * COUNTS, {}, "0"),
-        (tuidao.PoissonRegressor(alpha=0), COUNTS * (GROUPS % 3 != 2), {}, r"region\[south\]"),
+        (tuidao.PoissonRegressor(), 0 * COUNTS, {}, "all zero"),
+        (tuidao.PoissonRegressor(alpha=0), COUNTS * (GROUPS % 3 != 2), {}, "region.*south"),
         (tuidao.TweedieRegressor(power=0.5), AMOUNTS, {}, "power"),
         (tuidao.PoissonRegressor(), COUNTS, {"offset": OFFSET[1:]}, "offset has the shape"),
         (tuidao.PoissonRegressor(), COUNTS, {"offset": np.full(N, -np.inf)}, "exposure is 0"),

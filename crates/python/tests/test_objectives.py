@@ -16,7 +16,8 @@ X = rng.integers(20, size=(N, 4)).astype(float)
 SIGNAL, MARGIN = np.sin(X[:, 0] / 3) + X[:, 1] * X[:, 2] / 200, rng.normal(size=N) / 3
 MEAN, WEIGHTS = np.exp(SIGNAL + MARGIN), rng.uniform(0.5, 2, size=N)
 AMOUNTS, COUNTS = rng.gamma(3, MEAN / 3), rng.poisson(MEAN)
-TIMES = np.ceil(rng.exponential(50 / MEAN)) * rng.choice([1, 1, -1], size=N)
+# No ties, as XGBoost's gradients then depend on the order of the rows.
+TIMES = rng.exponential(50 / MEAN) * rng.choice([1, 1, -1], size=N)
 GRADES = np.digitize(SIGNAL + rng.normal(size=N) / 2, [0, 0.7, 1.4])
 QID = np.arange(N) // 20
 SAME = {"n_estimators": 5, "max_depth": 3, "learning_rate": 0.3}

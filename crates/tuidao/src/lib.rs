@@ -37,6 +37,8 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../docs/frames.md")]
 #[doc = include_str!("../../../docs/model-files.md")]
 #[doc = include_str!("../../../docs/linear-models.md")]
+#[doc = include_str!("../../../docs/glm.md")]
+#[doc = include_str!("../../../docs/sparse.md")]
 #[doc = include_str!("../../../docs/clustering.md")]
 #[doc = include_str!("../../../docs/pca.md")]
 #[doc = include_str!("../../../docs/boosting.md")]

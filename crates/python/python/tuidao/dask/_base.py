@@ -10,6 +10,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 from dask.delayed import Delayed
+from distributed.protocol.pickle import dumps
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted
@@ -80,7 +81,7 @@ class Distributed(Estimator):
     def _broadcast(self) -> Delayed:
         """The fitted estimator as it is now, in one node of a graph. See `on_worker`."""
         check_is_fitted(self)
-        return task("model", pickle.loads, shared(pickle.dumps(self.to_local())))
+        return task("model", pickle.loads, shared(dumps(self.to_local())))
 
 
 def on_worker(broadcast: E) -> E:
