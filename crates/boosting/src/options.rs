@@ -120,6 +120,14 @@ impl<'a, Y, M> FitOptions<'a, Y, M> {
             None => data.weights().borrowed(),
         };
         let x = &data.x().as_matrix_like(&plan.schema)?;
+        // A stored value costs a histogram about as much as twenty dense cells.
+        let sparse = SparseRows::if_mostly_zero(x, 0.03)?
+            .filter(|_| plan.schema.category_columns().count() == 0);
+        let sparse = sparse.map(|sparse| sparse.with_schema(&plan.schema)).transpose()?;
+        let x = sparse
+            .as_ref()
+            .filter(|_| plan.start.as_ref().is_none_or(|start| !start.is_imported()))
+            .unwrap_or(x);
         let queries = queries_of(data.grouping()).filter(|_| plan.objective.ranks());
         let extras =
             RowExtras { offsets: data.offsets().map(Cow::from), queries: queries.map(Cow::from) };

@@ -40,6 +40,8 @@ pub mod check;
 pub mod digits;
 #[doc(hidden)]
 pub mod file;
+#[doc(hidden)]
+pub mod gram;
 #[cfg(feature = "linalg")]
 #[doc(hidden)]
 pub mod linalg;
@@ -51,6 +53,8 @@ pub mod moments;
 pub mod ordered;
 #[doc(hidden)]
 pub mod quantile;
+#[doc(hidden)]
+pub mod row_span;
 #[doc(hidden)]
 pub mod simd;
 

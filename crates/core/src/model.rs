@@ -74,6 +74,12 @@ pub trait Evaluate: Send + Sync {
         row.with_dense(width, false, |row| self.try_evaluate_row(row, out))
     }
 
+    /// The index of each row's largest output, if the model has a faster way than all its outputs.
+    #[doc(hidden)]
+    fn find_largest(&self, _x: &Matrix) -> Option<Vec<usize>> {
+        None
+    }
+
     /// Checks the values of `x` and writes the outputs of all its rows, row after row.
     fn evaluate_matrix(&self, x: &Matrix, out: &mut [f64]) -> Result<()> {
         let sparse = |row: SparseVector, out: &mut [f64]| self.evaluate_sparse_row(row, out);
@@ -118,6 +124,9 @@ pub trait Model: Evaluate {
     /// The rows are taken in turns, so many classes cost no rows × classes of memory.
     fn largest_outputs(&self, x: impl AsMatrix) -> Result<Vec<usize>> {
         let (x, width) = (x.as_matrix_like(self.input_schema())?, self.n_outputs());
+        if let Some(indices) = self.find_largest(&x) {
+            return Ok(indices);
+        }
         let turn = blocks::rows_for(PROBABILITIES_AT_ONCE, width);
         if x.nrows() <= turn {
             return Ok(self.outputs(x)?.chunks_exact(width).map(argmax).collect());

@@ -13,6 +13,9 @@ use tuidao_core::storage::{array, ensure_finite};
 
 use crate::double_double::DoubleDouble;
 
+/// The partial sums of one z, and also the rows that [`for_each_score`] takes at once.
+pub(crate) const LANES: usize = 8;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Affine {
     #[serde(with = "array")]
@@ -83,7 +86,6 @@ impl Affine {
     /// z for one row. The order of the sum is fixed, so every processor gives the same bits.
     #[inline]
     pub fn at(&self, row: &[f64]) -> f64 {
-        const LANES: usize = 8;
         let (x, x_rest) = row.as_chunks::<LANES>();
         let ((centre, centre_rest), (coef, coef_rest)) =
             (self.centre.as_chunks::<LANES>(), self.coef.as_chunks::<LANES>());
@@ -123,4 +125,46 @@ impl Affine {
         ensure_finite("coefficients", &self.coef, n_features)?;
         ensure_finite("intercepts", &[self.centred_intercept, self.intercept], 2)
     }
+}
+
+/// Calls `visit` with the index of each of `functions` and its z for up to [`LANES`] `rows`, which lie
+/// one after another. A vector serves the rows, and each gets the bits of [`Affine::at`].
+#[inline(always)]
+pub(crate) fn for_each_score(
+    functions: &[Affine],
+    rows: &[f64],
+    columns: &mut Vec<[f64; LANES]>,
+    mut visit: impl FnMut(usize, [f64; LANES]),
+) {
+    let p = functions[0].coef.len();
+    columns.clear();
+    columns
+        .extend((0..p).map(|j| std::array::from_fn(|i| *rows.get(i * p + j).unwrap_or(&rows[j]))));
+    let (runs, last) = columns.as_chunks::<LANES>();
+    for (index, Affine { centre, coef, centred_intercept, .. }) in functions.iter().enumerate() {
+        let ((centre, last_centre), (coef, last_coef)) =
+            (centre.as_chunks::<LANES>(), coef.as_chunks::<LANES>());
+        let (mut sums, mut rest, mut total) = ([[0.0; LANES]; LANES], [-0.0; LANES], [-0.0; LANES]);
+        for (x, (centre, coef)) in runs.iter().zip(centre.iter().zip(coef)) {
+            for k in 0..LANES {
+                sums[k] = add_term(sums[k], x[k], centre[k], coef[k]);
+            }
+        }
+        for (&x, (&centre, &coef)) in last.iter().zip(last_centre.iter().zip(last_coef)) {
+            rest = add_term(rest, x, centre, coef);
+        }
+        for sum in sums {
+            (0..LANES).for_each(|i| total[i] += sum[i]);
+        }
+        (0..LANES).for_each(|i| total[i] = centred_intercept + (total[i] + rest[i]));
+        visit(index, total);
+    }
+}
+
+#[inline(always)]
+fn add_term(mut sum: [f64; LANES], x: [f64; LANES], centre: f64, coef: f64) -> [f64; LANES] {
+    for i in 0..LANES {
+        sum[i] += (x[i] - centre) * coef;
+    }
+    sum
 }

@@ -129,7 +129,8 @@ impl Design {
         let offsets: Vec<f64> = (0..k).map(offset).collect();
 
         let tile_len = blocks::rows_for(TILE_VALUES, p).clamp(96, 1024);
-        let block_len = tile_len * n.div_ceil(MAX_BLOCKS * tile_len).max(4);
+        let block_len =
+            tile_len * n.div_ceil(MAX_BLOCKS * tile_len).max(if p < 4096 { 4 } else { 1 });
         let block = |(rows, cache): (Range<usize>, &mut [f64])| {
             let (mut total, mut sums) = (0.0, linalg::zeros(p + 1, k)?);
             let mut scores = memory::with_capacity(tile_len.min(rows.len()) * k)?;

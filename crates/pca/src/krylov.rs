@@ -99,7 +99,7 @@ impl Lanczos {
                 return Ok(Outcome::Found(Eigen { values, vectors: basis }));
             }
             // A flat spectrum is far from done when most of the budget is used.
-            if spent + block > budget || (2 * n_exact < count && spent > budget / 3 * 2) {
+            if spent + block > budget || (2 * n_exact < count && spent > budget / 4 * 3) {
                 return Ok(Outcome::OverBudget);
             }
             next_check = span + span / 5;
@@ -116,18 +116,14 @@ impl Lanczos {
 
 /// The leading `count` eigenpairs, or more, of the symmetric matrix `a`.
 pub(crate) fn leading_of_matrix(a: MatRef<f64>, count: usize, residual: f64) -> Result<Eigen> {
-    // A span of two fifths of the columns costs about half as much as the full decomposition.
-    let usual = usual_span(count, MATRIX_BLOCK);
-    let max_span = (2 * a.nrows() / 5).min(4 * usual);
+    // A product with a matrix that no cache holds waits on memory, and takes twice the vectors for free.
+    let block =
+        if a.nrows() > 1500 && count > 2 * MATRIX_BLOCK { 2 * MATRIX_BLOCK } else { MATRIX_BLOCK };
+    let usual = usual_span(count, block);
+    let max_span = (2 * a.nrows() / 5).min(2 * usual);
     let multiply = |q: MatRef<f64>| Ok(product_in_parallel(a, q));
-    let lanczos = Lanczos {
-        size: a.nrows(),
-        count,
-        block: MATRIX_BLOCK,
-        max_span,
-        budget: max_span,
-        residual,
-    };
+    // As many products as columns cost about half as much as the full decomposition.
+    let lanczos = Lanczos { size: a.nrows(), count, block, max_span, budget: a.nrows(), residual };
     let found = if usual < max_span { lanczos.run(multiply)?.found() } else { None };
     found.map_or_else(|| Eigen::of(a), Ok)
 }

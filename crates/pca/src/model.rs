@@ -9,11 +9,13 @@ use tuidao_core::model::{
 use tuidao_core::moments::Centre;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
-use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::simd::{add_scaled, dot, vectorized};
 use tuidao_core::storage::format1::decode;
 use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
 
-use crate::projection::{LazyProjection, SparseProjection, with_fixed_signs};
+use crate::projection::{
+    LazyProjection, ROWS_AT_ONCE, SparseProjection, with_fixed_signs, write_dots,
+};
 use crate::spectrum::{Axes, Columns};
 use crate::{Error, Result, format1};
 
@@ -318,14 +320,23 @@ impl PcaModel {
         SparseProjection::get(projection, components.len(), make)
     }
 
-    fn with_centred<R>(&self, row: &[f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
+    fn with_centred<R>(&self, rows: &[f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
         let Record { mean, mean_remainder, scales, .. } = &*self.0;
-        with_scratch(row.len(), |centred| {
-            for ((out, x), ((mean, remainder), scale)) in
-                centred.iter_mut().zip(row).zip(mean.iter().zip(mean_remainder).zip(scales))
-            {
-                *out = ((x - mean) - remainder) / scale;
-            }
+        with_scratch(rows.len(), |centred| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (out, row) in
+                        centred.chunks_exact_mut(mean.len()).zip(rows.chunks_exact(mean.len()))
+                    {
+                        for ((out, x), ((mean, remainder), scale)) in
+                            out.iter_mut().zip(row).zip(mean.iter().zip(mean_remainder).zip(scales))
+                        {
+                            *out = ((x - mean) - remainder) / scale;
+                        }
+                    }
+                },
+            );
             work(centred)
         })
     }
@@ -341,10 +352,15 @@ impl Evaluate for PcaModel {
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
-        self.with_centred(row, |centred| {
-            out.iter_mut().zip(self.axes()).for_each(|(out, axis)| *out = dot(axis, centred));
-        });
-        self.whiten(out);
+        self.evaluate_rows(row, out);
+    }
+
+    fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
+        let (p, k) = (self.n_features(), self.n_components());
+        for (rows, out) in rows.chunks(ROWS_AT_ONCE * p).zip(out.chunks_mut(ROWS_AT_ONCE * k)) {
+            self.with_centred(rows, |centred| write_dots(&self.0.components, centred, p, out));
+            out.chunks_exact_mut(k).for_each(|scores| self.whiten(scores));
+        }
     }
 
     fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {

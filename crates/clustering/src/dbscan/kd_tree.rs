@@ -82,11 +82,19 @@ impl KdTree {
         let rows: Vec<u32> = entries.iter().map(|&entry| entry as u32).collect();
         drop(entries);
 
-        let column = |at: usize| {
-            let row = |lane: usize| rows[(at / width * LANES + lane).min(len - 1)] as usize;
-            Lanes(std::array::from_fn(|lane| points.value(row(lane), at % width)))
-        };
-        let tiles = (0..n_leaves * width).into_par_iter().with_min_len(256).map(column).collect();
+        let mut tiles = memory::filled(n_leaves * width, Lanes::default())?;
+        let leaves = tiles.par_chunks_mut(width).enumerate();
+        leaves.with_min_len(256usize.div_ceil(width)).for_each(|(leaf, tile)| {
+            // A few columns at a time stay in the cache while the rows pass.
+            for (first, columns) in (0..).step_by(64).zip(tile.chunks_mut(64)) {
+                for lane in 0..LANES {
+                    let row = rows[(leaf * LANES + lane).min(len - 1)] as usize;
+                    for (j, column) in (first..).zip(&mut *columns) {
+                        column[lane] = points.value(row, j);
+                    }
+                }
+            }
+        });
         let bounds = vec![[0.0; 2]; (2 * n_leaves - 1) * width];
         let mut tree = Self { width, rows, leaves: Vec::with_capacity(n_leaves), tiles, bounds };
         tree.compute_boxes(root);
@@ -100,13 +108,20 @@ impl KdTree {
             Some(children) => children.into_iter().for_each(|child| self.compute_boxes(child)),
             None => self.leaves.push(node),
         }
-        let union = |a: [f64; 2], b: [f64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
+        let union = |a: [f64; 2], b: [f64; 2]| {
+            [if a[0] < b[0] { a[0] } else { b[0] }, if a[1] > b[1] { a[1] } else { b[1] }]
+        };
         for j in 0..self.width {
             self.bounds[node.id * self.width + j] = match children {
                 Some([left, right]) => union(self.bounds(left)[j], self.bounds(right)[j]),
                 None => {
-                    let values = &self.tile(node.first_leaf)[j];
-                    values.iter().fold([values[0]; 2], |interval, &x| union(interval, [x, x]))
+                    // Four intervals, so that no comparison waits for the last.
+                    let values = self.tile(node.first_leaf)[j].as_chunks::<4>().0;
+                    let widen = |all: [[f64; 2]; 4], x: &[f64; 4]| {
+                        std::array::from_fn(|k| union(all[k], [x[k]; 2]))
+                    };
+                    let [a, b, c, d] = values.iter().fold(values[0].map(|x| [x; 2]), widen);
+                    union(union(a, b), union(c, d))
                 }
             };
         }

@@ -11,7 +11,7 @@ use super::lloyd::{Lloyd, StoppingRule};
 use super::model::{KMeansModel, KMeansRecord};
 use super::settings::KMeans;
 use super::sums::ClusterSums;
-use super::{breathing, coreset, hartigan, sampling, seeding};
+use super::{breathing, coreset, hartigan, sampling, seeding, wide};
 use crate::Result;
 use crate::points::{Points, RowMajorCopy};
 
@@ -59,7 +59,19 @@ impl KMeans {
 
     pub(super) fn solve<'a>(&'a self, rows: &'a Points<'a>) -> Result<Lloyd<'a>> {
         let stop = self.stopping_rule(|| ClusterSums::of_all(rows, &self.monitor))?;
-        match self.given_centres(rows.scaling) {
+        let mut centres = self.given_centres(rows.scaling);
+        if centres.is_none()
+            && self.search
+            && self.n_clusters > 1
+            && !stop.is_too_short_for_search()
+        {
+            let quiet = Self { monitor: self.monitor.silent(), ..self.clone() };
+            centres = wide::centres(rows, self.n_clusters, &self.monitor, |points| {
+                let best = quiet.best_of_starts(|start| quiet.solve_once(points, stop, start))?;
+                Ok((best.backend.labels.clone(), best.sums.inertia()?))
+            })?;
+        }
+        match centres {
             Some(centres) => Lloyd::new(rows, centres, &self.monitor)?.run(stop),
             None => self.best_of_starts(|start| self.solve_once(rows, stop, start)),
         }

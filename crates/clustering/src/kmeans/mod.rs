@@ -2,7 +2,8 @@
 //!
 //! A default fit has three stages, which `fit` joins. `seeding` is greedy k-means++. `breathing`
 //! searches for a better arrangement, on a `coreset` if the rows are many. `lloyd` then descends to
-//! the nearby optimum on all rows, helped by `hartigan` if they are few.
+//! the nearby optimum on all rows, helped by `hartigan` if they are few. A `wide` table is first
+//! fitted in the span of its rows.
 //!
 //! Lloyd's algorithm reaches the rows through a `backend`: `in_memory`, or `remote`, which sends a
 //! `request` for each pass.
@@ -28,6 +29,7 @@ mod seeding;
 mod settings;
 mod sums;
 mod tile;
+mod wide;
 
 pub use elbow::Elbow;
 pub use init::Init;

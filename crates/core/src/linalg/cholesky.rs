@@ -58,7 +58,7 @@ impl Cholesky {
     }
 
     /// The entry of R = (DL)ᵀ in row `i` and column `j`, for `i` ≤ `j`.
-    pub(super) fn triangle(&self, i: usize, j: usize) -> f64 {
+    pub fn triangle(&self, i: usize, j: usize) -> f64 {
         self.lower[(j, i)] * self.scales[j]
     }
 

@@ -6,13 +6,13 @@
 mod cholesky;
 mod dense;
 mod eigen;
-mod gram;
 mod jacobi;
 mod matvec;
 mod scatter;
 mod sparse_gram;
 mod triangle;
 
+pub use crate::gram::{Gram, Vectorized};
 pub use cholesky::Cholesky;
 pub use dense::{
     as_rows, ensure_matrices, gram, mirror_lower, multiply, pack_lower, plus, product,
@@ -20,7 +20,6 @@ pub use dense::{
 };
 pub use eigen::Eigen;
 pub use faer;
-pub use gram::{Gram, Vectorized};
 pub use jacobi::{RightSvd, graded_svd};
 pub use matvec::{add_combination, add_dots};
 pub use scatter::Scatter;

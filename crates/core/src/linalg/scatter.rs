@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::dense::mirror_lower;
-use super::gram::{Gram, Vectorized};
+use crate::gram::{Gram, Vectorized};
 use crate::moments::{Centre, CentredSparse, Mean, Moments, Table};
 use crate::{Monitor, Result, blocks};
 

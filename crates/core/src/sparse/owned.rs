@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input::MAX_LEN;
 use crate::matrix::{AsMatrix, Compressed, Matrix, Order};
-use crate::{Result, memory};
+use crate::{Result, blocks, memory, random};
 
 /// A table in compressed sparse row form that owns its arrays.
 ///
@@ -41,6 +41,48 @@ impl SparseRows {
     pub fn of(x: &Matrix) -> Result<Self> {
         let mut rows = Self::new(x.ncols());
         rows.extend(x, 0..x.nrows()).map(|()| rows)
+    }
+
+    /// The dense `x` as a sparse matrix, if it is large and at most `share` of its values are not zero.
+    ///
+    /// A sample of the rows decides, so most tables are turned down at once.
+    #[doc(hidden)]
+    pub fn if_mostly_zero(x: &Matrix, share: f64) -> Result<Option<Matrix<'static>>> {
+        const SAMPLE_ROWS: usize = 64;
+        let (n, p, scratch) = (x.nrows(), x.ncols(), &mut Vec::<f64>::new());
+        if x.leading_sparse().is_some() || p < 64 || n.saturating_mul(p) < 1 << 18 {
+            return Ok(None);
+        }
+        let (mut n_left, draws) =
+            ((share * (SAMPLE_ROWS * p) as f64) as isize, 0..SAMPLE_ROWS as u64);
+        for row in draws.map(|draw| (random::hash(0, &[draw]) % n as u64) as usize) {
+            n_left -= x.rows(row..row + 1, scratch).iter().filter(|&&value| value != 0.0).count()
+                as isize;
+            if n_left < 0 {
+                return Ok(None);
+            }
+        }
+        let block = |rows| {
+            let (mut part, scratch) = (Self::new(p), &mut Vec::new());
+            for row in x.rows::<f64>(rows, scratch).chunks_exact(p) {
+                let runs = row.chunks(8).enumerate();
+                let runs =
+                    runs.filter(|(_, run)| run.iter().fold(0, |bits, x| bits | x.to_bits()) != 0);
+                let entries = runs.flat_map(|(at, run)| (8 * at..).zip(run.iter().copied()));
+                part.push_row(entries.filter(|entry| entry.1 != 0.0))?;
+            }
+            Ok(vec![part])
+        };
+        let parts =
+            blocks::summarise(n, blocks::rows_for(1 << 16, p).max(16), block, |mut a, b| {
+                a.extend(b);
+                a
+            })?;
+        let mut all = Self::new(p);
+        for part in parts {
+            all.extend(&part.as_matrix()?, 0..part.indptr.len() - 1)?;
+        }
+        all.into_matrix().map(Some)
     }
 
     /// Adds a row of columns with their values. Fails if memory runs out.

@@ -375,7 +375,8 @@ impl<'a> Workspace<'a> {
             #[inline(always)]
             || {
                 for (takes, edge) in self.takes.iter_mut().zip(&list.edges) {
-                    for (takes, &value) in takes.iter_mut().zip(&self.values[edge.column_place]) {
+                    let values = &self.values[edge.column_place][..LANES.min(last + 1 - first)];
+                    for (takes, &value) in takes.iter_mut().zip(values) {
                         *takes = edge.split.goes_left(value) == edge.is_left;
                     }
                 }

@@ -26,3 +26,4 @@ pub(crate) mod settings;
 pub(crate) mod solve;
 mod sparse_step;
 mod transform;
+mod wide;

@@ -6,6 +6,7 @@ use tuidao_core::moments::Table;
 use tuidao_core::optimize::{
     Convergence, Curvature, Objective, Stopping, gradient_descent, lbfgs, newton,
 };
+use tuidao_core::sparse::SparseRows;
 use tuidao_core::split::select;
 use tuidao_core::storage::array;
 use tuidao_core::{Monitor, Result, random};
@@ -19,6 +20,7 @@ use super::proximal::ProximalNewton;
 use super::rotation::Rotation;
 use super::settings::{SolverName, SolverSettings};
 use super::transform::Transform;
+use super::wide;
 use crate::affine::Affine;
 use crate::penalty::Penalty;
 
@@ -27,6 +29,9 @@ const SAMPLE_STRIDE: usize = 32;
 const ROWS_PER_COEFFICIENT: usize = 100;
 /// The sample's own error is far larger than this fit's.
 const SAMPLE_STOPPING: Stopping = Stopping { tol: 1e-3, max_iter: Some(10) };
+/// Under an L1 penalty, a dense table with no more values than this that are not zero is made sparse. Its
+/// Hessian then costs the square of this share.
+const MAX_SPARSE_SHARE: f64 = 0.05;
 /// Each time copes with outliers of one more order of size.
 const MAX_RESTANDARDISATIONS: usize = 3;
 /// About how many vectors as long as θ a solver holds, and how many more L-BFGS keeps as its history.
@@ -74,6 +79,12 @@ pub(crate) fn solve(
             start,
             |backend, start| solve(&settings, backend, start),
         );
+    }
+    if let GlmBackend::InMemory(rows) = &backend
+        && settings.has_l1()
+        && let Some(x) = SparseRows::if_mostly_zero(rows.x, MAX_SPARSE_SHARE)?
+    {
+        return solve(settings, GlmBackend::InMemory(InMemory { x: &x, ..rows.clone() }), start);
     }
     let objective = PenalisedLoss::new(settings, backend)?;
     let (InputPenalty { l2, mut units }, design) =
@@ -157,16 +168,23 @@ fn run(
     Ok(Solution { scores, convergence, loss_history, divergence })
 }
 
-/// The given `start`, or else for Newton's method the fit of a sample; but the null model if that is
+/// The given `start`, or else for Newton's method the fit of a sample or in the rows' span; but the null model if that is
 /// better, as it can be on rows that the start has not seen.
 fn initial_theta(
     settings: &SolverSettings,
     objective: &mut PenalisedLoss,
     start: Option<Vec<Affine>>,
 ) -> Result<Vec<f64>> {
+    let is_newton = !matches!(settings.solver, SolverName::GradientDescent | SolverName::Lbfgs);
+    let start = match start {
+        None if is_newton => wide::start(settings, objective, |settings, backend| {
+            Ok(run(settings, PenalisedLoss::new(settings, backend)?, None)?.scores)
+        })?,
+        given => given,
+    };
     let NullModel { theta: null, loss: null_loss } = objective.null_model();
-    let candidate = match (start, settings.solver) {
-        (Some(scores), _) => {
+    let candidate = match start {
+        Some(scores) => {
             let mut theta: Vec<f64> =
                 scores.iter().flat_map(|score| objective.design.theta_of(score)).collect();
             if !settings.has_l1() {
@@ -174,8 +192,8 @@ fn initial_theta(
             }
             Some(theta)
         }
-        (None, SolverName::GradientDescent | SolverName::Lbfgs) => None,
-        (None, _) => fit_sample(settings, objective, &null)?,
+        None if is_newton => fit_sample(settings, objective, &null)?,
+        None => None,
     };
     let Some(theta) = candidate else { return Ok(null) };
     let mut loss_at = |theta: &[f64]| objective.evaluate(theta, &mut theta.to_vec());

@@ -31,6 +31,18 @@ impl Gram {
         self.columns.extend(new);
     }
 
+    /// In sweeps, what it costs to update the factor to the support of `beta`, and to make it anew.
+    ///
+    /// A sweep reads s columns of G; a feature that joins or leaves reads half the s × s factor. A blocked
+    /// factorisation does five times as much in that time, after a few copies of the matrix.
+    fn factor_costs(&self, beta: &[f64]) -> [f64; 2] {
+        let support = beta.iter().filter(|&&beta| beta != 0.0).count();
+        let staying = self.factor.members().iter().filter(|&&j| beta[j] != 0.0).count();
+        let changes = support + self.factor.members().len() - 2 * staying;
+        let costs = [changes * (support + 2 * staying), support * (support / 5 + 150)];
+        costs.map(|cost| cost as f64 / (6 * beta.len().max(1)) as f64)
+    }
+
     /// Must be called when the L2 penalties change, as they are part of the factor.
     pub fn forget_factor(&mut self) {
         self.factor = SupportFactor::default();
@@ -51,11 +63,7 @@ impl Quadratic for Gram {
     }
 
     fn solve_cost(&self, beta: &[f64]) -> f64 {
-        // A sweep reads s columns of G; a feature that joins or leaves reads half the s × s factor.
-        let support = beta.iter().filter(|&&beta| beta != 0.0).count();
-        let staying = self.factor.members().iter().filter(|&&j| beta[j] != 0.0).count();
-        let changes = support + self.factor.members().len() - 2 * staying;
-        (changes * (support + 2 * staying)) as f64 / (6 * beta.len().max(1)) as f64
+        self.factor_costs(beta).into_iter().fold(f64::MAX, f64::min)
     }
 
     /// The active-set method: steps towards the optimum for the present signs. If a coefficient reaches
@@ -66,6 +74,12 @@ impl Quadratic for Gram {
         penalties: &[Penalty],
         monitor: &Monitor,
     ) -> Result<()> {
+        if let [update, anew] = self.factor_costs(beta)
+            && anew < update
+        {
+            let support = (0..beta.len()).filter(|&j| beta[j] != 0.0).collect();
+            self.factor = SupportFactor::of(support, &self.columns, |j| penalties[j].l2, monitor)?;
+        }
         self.factor.retain(|j| beta[j] != 0.0);
         let mut is_member = vec![false; beta.len()];
         self.factor.members().iter().for_each(|&j| is_member[j] = true);

@@ -2,9 +2,11 @@
 //!
 //! A feature joins by one forward solve, which gives its row of L. It leaves by losing its row; each
 //! later row then sticks out by one entry, which Givens rotations fold back in. Both take s² steps
-//! for s members, where factorising anew takes s³/3.
+//! for s members, where factorising anew takes s³/3, though of much faster steps.
 
+use tuidao_core::linalg::{Cholesky, zeros};
 use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::{Monitor, Result};
 
 /// This share is added to the diagonal. A collinear feature then gets a long, finite step along the
 /// direction in which the fit stays the same, and that step ends where some coefficient reaches 0.
@@ -20,6 +22,29 @@ pub(super) struct SupportFactor {
 impl SupportFactor {
     pub fn members(&self) -> &[usize] {
         &self.members
+    }
+
+    /// The factor of `members`, given the `columns` of G. It has none if rounding makes G indefinite.
+    pub fn of(
+        members: Vec<usize>,
+        columns: &[Vec<f64>],
+        l2: impl Fn(usize) -> f64,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let mut g = zeros(members.len(), members.len())?;
+        for (at, &j) in members.iter().enumerate() {
+            let out = &mut g.col_as_slice_mut(at)[at..];
+            out.iter_mut().zip(&members[at..]).for_each(|(out, &i)| *out = columns[j][i]);
+            out[0] = (out[0] + l2(j)) * (1.0 + JITTER);
+        }
+        let Some(factor) = Cholesky::new(g, monitor)? else { return Ok(Self::default()) };
+        let mut rows = Vec::from_iter((1..=members.len()).map(|len| vec![0.0; len]));
+        for first in (0..members.len()).step_by(8) {
+            for (k, row) in rows.iter_mut().enumerate().skip(first) {
+                (first..=k.min(first + 7)).for_each(|i| row[i] = factor.triangle(i, k));
+            }
+        }
+        Ok(Self { members, rows })
     }
 
     /// Adds feature `j`, whose `column` of G covers all features.
@@ -44,16 +69,28 @@ impl SupportFactor {
         self.members.remove(at);
         self.rows.remove(at);
         let mut rotations: Vec<(f64, f64)> = Vec::with_capacity(self.rows.len() - at);
-        for row in &mut self.rows[at..] {
-            let mut carried = row[at];
-            for (k, &(cosine, sine)) in (at..).zip(&rotations) {
-                (row[k], carried) =
-                    (cosine * carried + sine * row[k + 1], cosine * row[k + 1] - sine * carried);
+        let rotate = |row: &mut [f64], k: usize, carried: &mut f64, (cosine, sine): (f64, f64)| {
+            (row[k], *carried) =
+                (cosine * *carried + sine * row[k + 1], cosine * row[k + 1] - sine * *carried);
+        };
+        // Along a row each rotation waits for the last, so several rows advance together.
+        for rows in self.rows[at..].chunks_mut(8) {
+            let (shared, mut carried) = (rotations.len(), [0.0; 8]);
+            carried.iter_mut().zip(&*rows).for_each(|(carried, row)| *carried = row[at]);
+            for (k, &rotation) in (at..).zip(&rotations) {
+                rows.iter_mut()
+                    .zip(&mut carried)
+                    .for_each(|(row, carried)| rotate(row, k, carried, rotation));
             }
-            let extra = row.pop().unwrap_or_default();
-            let length = (carried * carried + extra * extra).sqrt();
-            row[at + rotations.len()] = length;
-            rotations.push((carried / length, extra / length));
+            for (row, mut carried) in rows.iter_mut().zip(carried) {
+                for (k, &rotation) in (at..).zip(&rotations).skip(shared) {
+                    rotate(row, k, &mut carried, rotation);
+                }
+                let extra = row.pop().unwrap_or_default();
+                let length = (carried * carried + extra * extra).sqrt();
+                row[at + rotations.len()] = length;
+                rotations.push((carried / length, extra / length));
+            }
         }
     }
 

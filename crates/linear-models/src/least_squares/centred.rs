@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use tuidao_core::moments::{Moments, Table};
+use tuidao_core::row_span::RowSpan;
 use tuidao_core::{Result, memory};
 
 use super::settings::Ridge;
@@ -34,6 +35,20 @@ impl Centring {
             remainders,
             units: settings.penalty_units(&moments.squares[..n_features], moments.mean.weight()),
         }
+    }
+
+    /// The same rows as [`rows`](Self::rows) gives, with no copy, and their targets.
+    pub fn span<'a>(&'a self, table: &Table<'a>) -> (RowSpan<'a>, Vec<Vec<f64>>) {
+        let kept = (0..table.x.nrows()).filter(|&i| table.weights.get(i) > 0.0);
+        let rows = Vec::from_iter(kept.map(|i| (i, table.weights.get(i).sqrt())));
+        let target = |(j, y): (usize, &&[f64])| {
+            rows.iter()
+                .map(|&(i, root)| root * ((y[i] - self.means[j]) - self.remainders[j]))
+                .collect()
+        };
+        let targets = (self.units.len()..).zip(table.targets).map(target).collect();
+        let factors = self.units.iter().map(|unit| unit.recip()).collect();
+        (RowSpan { x: table.x, rows, centre: [&self.means, &self.remainders], factors }, targets)
     }
 
     pub fn rows(&self, table: &Table, range: Range<usize>) -> Result<CentredRows> {

@@ -41,11 +41,22 @@ pub(super) struct Factorised {
 }
 
 /// Finds the shortest β that solves [I T] β = γ.
-pub(super) struct MinNormSolver(PivotedQr);
+pub(super) enum MinNormSolver {
+    /// The factorised equations, which costs the square of the rank for each column.
+    Equations(PivotedQr),
+    /// The factorised null space [T; −I], and the order of the columns. That costs the square of the other columns'
+    /// number, but subtracts, and so is used only if no term of T is far from 1.
+    NullSpace(PivotedQr, Vec<usize>),
+}
 
 impl MinNormSolver {
     pub fn solve(&self, gamma: &[f64]) -> Vec<f64> {
-        self.0.min_norm_solution(gamma)
+        match self {
+            Self::Equations(qr) => qr.min_norm_solution(gamma),
+            Self::NullSpace(qr, order) => {
+                qr.remainder(expand(gamma, &order[..gamma.len()], order.len()))
+            }
+        }
     }
 }
 
@@ -87,10 +98,28 @@ pub(super) fn factorise(
         let terms = (0..rank).map(|k| f64::from(k == i)).chain(t.iter().map(|terms| terms[i]));
         expand(&terms.collect::<Vec<_>>(), order, p)
     };
-    let equations = (rank < p && rank > 0)
-        .then(|| PivotedQr::new((0..rank).map(equation).collect(), rank, 0.0, monitor));
-
+    let null_vector = |(terms, &column): (&Vec<f64>, &usize)| {
+        let mut vector = expand(terms, &order[..rank], p);
+        vector[column] = -1.0;
+        vector
+    };
+    let is_plain = |term: &f64| *term == 0.0 || (0.01..100.0).contains(&term.abs());
+    let min_norm = if rank == p || rank == 0 {
+        None
+    } else if rank > 64.max(p - rank) && t.iter().flatten().all(is_plain) {
+        let vectors = t.iter().zip(&order[rank..]).map(null_vector).collect();
+        Some(MinNormSolver::NullSpace(
+            PivotedQr::new(vectors, p - rank, 0.0, monitor)?,
+            order[..p].to_vec(),
+        ))
+    } else {
+        Some(MinNormSolver::Equations(PivotedQr::new(
+            (0..rank).map(equation).collect(),
+            rank,
+            0.0,
+            monitor,
+        )?))
+    };
     let error = f64::EPSILON * (rank as f64 / factor.smallest_eigenvalue()).sqrt();
-    let min_norm = equations.transpose()?.map(MinNormSolver);
     Ok(Factorised { basis: order[..rank].to_vec(), factor, solutions, error, min_norm })
 }

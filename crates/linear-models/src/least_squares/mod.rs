@@ -39,13 +39,20 @@ use crate::model::Solution;
 
 /// A scatter matrix also holds the products of its targets with each other, which nothing needs. So
 /// many targets are solved in groups of this size, or of the number of features.
-const TARGETS_AT_ONCE: usize = 512;
+const TARGETS_AT_ONCE: usize = 96;
+
+/// Whether the equations are fewer than the unknowns. An intercept uses one up, which a penalty makes up for.
+fn is_wide(settings: &Ridge, n_rows: usize, n_features: usize) -> bool {
+    n_features + usize::from(settings.fit_intercept && settings.alpha == 0.0 && n_rows > 64)
+        > n_rows
+}
 
 /// The solution for each target.
 pub(crate) fn solve(settings: &Ridge, data: GramSource) -> Result<Vec<Solution>> {
     let table = match data {
         GramSource::InMemory(table)
-            if table.x.ncols() <= data.n_rows() && !ImplicitGram::suits(table.x) =>
+            if !is_wide(settings, data.n_rows(), table.x.ncols())
+                && !ImplicitGram::suits(table.x) =>
         {
             table
         }
@@ -77,7 +84,7 @@ pub(crate) fn solve_each(
     data.implicit_if_sparse(settings.fit_intercept, &settings.monitor, |data| match data {
         _ if settings.positive => each(&|settings| solve_non_negative(settings, data)),
         GramSource::Implicit(gram) => each(&|settings| iterative::solve(settings, gram)),
-        GramSource::InMemory(table) if n_features > data.n_rows() => {
+        GramSource::InMemory(table) if is_wide(settings, data.n_rows(), n_features) => {
             each(&|settings| wide::solve(settings, table))
         }
         _ => {

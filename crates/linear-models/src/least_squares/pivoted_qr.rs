@@ -84,6 +84,20 @@ impl PivotedQr {
         for k in 0..self.rank() {
             x[k] = (b[self.order[k]] - dot(&self.r(k)[..k], &x[..k])) / self.r(k)[k];
         }
+        self.times_q(x)
+    }
+
+    /// The part of `x` that is at right angles to the input columns.
+    pub fn remainder(&self, mut x: Vec<f64>) -> Vec<f64> {
+        self.row_swaps.iter().enumerate().for_each(|(k, &row)| x.swap(k, row));
+        for (k, &tau) in self.taus.iter().enumerate() {
+            reflect(tau, &self.columns[k][k + 1..], &mut x[k..]);
+        }
+        x[..self.rank()].fill(0.0);
+        self.times_q(x)
+    }
+
+    fn times_q(&self, mut x: Vec<f64>) -> Vec<f64> {
         for (k, &tau) in self.taus.iter().enumerate().rev() {
             reflect(tau, &self.columns[k][k + 1..], &mut x[k..]);
         }

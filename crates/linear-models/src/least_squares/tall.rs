@@ -22,7 +22,7 @@ use crate::double_double::DoubleDouble;
 use crate::model::Solution;
 use crate::vectors::expand;
 
-/// A table of more values than this is refined only if it may have fewer than 11 right digits.
+/// If the values times the targets are more than this, a fit is refined only if it may have fewer than 11 right digits.
 const ALWAYS_REFINED: usize = 1 << 22;
 /// The relative error that leaves those digits.
 const TARGET_ERROR: f64 = 1e-11;
@@ -152,7 +152,8 @@ impl<'a> NormalEquations<'a> {
         let Self { settings, scatter, penalties, .. } = self;
         let refinement = Refinement { settings, mean: &scatter.mean, penalties, factorised };
         if let GramSource::InMemory(table) = self.data
-            && (table.x.nrows() * table.x.ncols() <= ALWAYS_REFINED
+            && ((table.x.nrows() * table.x.ncols()).saturating_mul(estimates.len())
+                <= ALWAYS_REFINED
                 || factorised.error > TARGET_ERROR)
         {
             refinement

@@ -11,8 +11,9 @@
 
 use tuidao_core::Result;
 use tuidao_core::linalg::faer::Mat;
-use tuidao_core::linalg::{Cholesky, as_rows, ensure_matrices, gram};
+use tuidao_core::linalg::{Cholesky, ensure_matrices};
 use tuidao_core::moments::{Mean, Table};
+use tuidao_core::row_span::RowSpan;
 use tuidao_core::simd::{add_scaled, dot};
 
 use super::centred::{CentredRows, Centring};
@@ -26,14 +27,15 @@ use crate::vectors::{expand, moments_of};
 pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Vec<Solution>> {
     let (moments, p) = (moments_of(table, &settings.monitor)?, table.x.ncols());
     let centring = Centring::new(settings, &moments, p);
-    let rows = centring.rows(table, 0..table.x.nrows())?;
+    let ((span, targets), rows) =
+        (centring.span(table), || centring.rows(table, 0..table.x.nrows()));
     // A solution holds its coefficients and the centre.
     ensure_matrices(3, table.targets.len(), p)?;
-    let full_rank = rows.root_weights.len() - usize::from(settings.fit_intercept);
-    let (coefs, rank) = match by_cholesky(settings, &rows)? {
+    let full_rank = span.rows.len() - usize::from(settings.fit_intercept);
+    let (coefs, rank) = match by_cholesky(settings, &span, &targets)? {
         Some(coefs) => (coefs, full_rank),
-        None if settings.alpha > 0.0 => (with_slack(settings, &rows)?, full_rank),
-        None => by_qr(settings, &rows, &moments.mean, &centring.units)?,
+        None if settings.alpha > 0.0 => (with_slack(settings, &rows()?)?, full_rank),
+        None => by_qr(settings, &rows()?, &moments.mean, &centring.units)?,
     };
     let function = |(column, coef): (usize, Vec<f64>)| {
         let coef = coef.iter().zip(&centring.units).map(|(coef, unit)| coef / unit).collect();
@@ -44,9 +46,13 @@ pub(super) fn solve(settings: &Ridge, table: &Table) -> Result<Vec<Solution>> {
     Ok((p..).zip(coefs).map(function).map(solution).collect())
 }
 
-fn by_cholesky(settings: &Ridge, rows: &CentredRows) -> Result<Option<Vec<Vec<f64>>>> {
-    let (kernel, roots) =
-        (gram(as_rows(&rows.x, rows.width()).transpose(), &settings.monitor)?, &rows.root_weights);
+fn by_cholesky(
+    settings: &Ridge,
+    span: &RowSpan,
+    targets: &[Vec<f64>],
+) -> Result<Option<Vec<Vec<f64>>>> {
+    let (monitor, roots) = (&settings.monitor, &Vec::from_iter(span.rows.iter().map(|row| row.1)));
+    let kernel = span.kernel(monitor)?.lower()?;
     let m = roots.len();
     // Centring leaves XXᵀ singular along √w. y has no part there, so adding a multiple of √w√wᵀ
     // makes it definite and changes no solution.
@@ -57,23 +63,28 @@ fn by_cholesky(settings: &Ridge, rows: &CentredRows) -> Result<Option<Vec<Vec<f6
     };
     ensure_matrices(1, m, m)?;
     let factor = Cholesky::new(Mat::from_fn(m, m, entry), &settings.monitor)?;
-    let Some(factor) = factor.filter(|factor| factor.smallest_eigenvalue() >= SAFE_EIGENVALUE)
-    else {
+    let factor = factor.map(|factor| (factor.smallest_eigenvalue(), factor));
+    let Some((eigenvalue, factor)) = factor.filter(|found| found.0 >= SAFE_EIGENVALUE) else {
         return Ok(None);
     };
-    let solve = |y: &Vec<f64>| {
-        let (mut dual, mut coef) = (vec![0.0; m], vec![0.0; rows.width()]);
-        // The first round solves, and the others refine.
-        for _ in 0..3 {
-            let residual = |(row, (y, a))| y - dot(row, &coef) - settings.alpha * a;
-            let mut change: Vec<f64> = rows.iter().zip(y.iter().zip(&dual)).map(residual).collect();
-            factor.solve(&mut change);
-            add_scaled(&mut dual, 1.0, &change);
-            rows.iter().zip(change).for_each(|(row, change)| add_scaled(&mut coef, change, row));
-        }
-        settings.monitor.poll().map(|()| coef)
+    let solve = |mut right_sides: Vec<f64>| {
+        factor.solve_each(&mut right_sides);
+        let duals = Vec::from_iter(right_sides.chunks(m).map(<[f64]>::to_vec));
+        span.combinations(&duals, monitor).map(|coefs| (right_sides, coefs))
     };
-    rows.targets.iter().map(solve).collect::<Result<_>>().map(Some)
+    let y = targets.concat();
+    let (mut duals, mut coefs) = solve(y.clone())?;
+    // Each round of refinement multiplies the error by about this.
+    let (shrinkage, mut error) = (f64::EPSILON / eigenvalue, f64::EPSILON / eigenvalue);
+    while error > 64.0 * f64::EPSILON {
+        let fitted = span.times(&coefs, monitor)?;
+        let residual = |at: usize| y[at] - fitted[at] - settings.alpha * duals[at];
+        let (of_duals, of_coefs) = solve((0..y.len()).map(residual).collect())?;
+        add_scaled(&mut duals, 1.0, &of_duals);
+        coefs.iter_mut().zip(of_coefs).for_each(|(coef, change)| add_scaled(coef, 1.0, &change));
+        error *= shrinkage;
+    }
+    Ok(Some(coefs))
 }
 
 fn with_slack(settings: &Ridge, rows: &CentredRows) -> Result<Vec<Vec<f64>>> {

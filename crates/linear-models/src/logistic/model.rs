@@ -4,18 +4,19 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes};
 use tuidao_core::loss::{Link, Logistic, Softmax};
 use tuidao_core::matrix::{Missing, SparseVector};
-use tuidao_core::model::{Evaluate, check_outputs, fill_by_any_rows, to_dmatrix};
+use tuidao_core::model::{Evaluate, check_outputs, fill_by_any_rows, fill_by_rows, to_dmatrix};
 use tuidao_core::optimize::Convergence;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{self, Valid, Validate, ensure, ensure_finite};
 use tuidao_core::{Result, memory};
 
-use crate::affine::Affine;
+use crate::affine::{Affine, LANES, for_each_score};
 use crate::dummies::Dummies;
 use crate::format1;
 use crate::glm::in_memory::n_scores;
 use crate::glm::solve::Solution;
+use tuidao_core::simd::vectorized;
 
 /// A fitted logistic regression with labels of type `C`.
 ///
@@ -232,6 +233,74 @@ impl<C: Class> Evaluate for LogisticModel<C> {
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
         self.0.solution.write_probabilities(|score| self.0.dummies.score(score, row), out);
+    }
+
+    fn evaluate_rows(&self, rows: &[f64], out: &mut [f64]) {
+        let (p, k) = (self.n_features(), self.n_outputs());
+        if k == 2 || !self.0.dummies.is_empty() {
+            let rows = rows.chunks_exact(p).zip(out.chunks_exact_mut(k));
+            return rows.for_each(|(row, out)| self.evaluate_row(row, out));
+        }
+        let columns = &mut Vec::new();
+        vectorized(
+            #[inline(always)]
+            || {
+                for (rows, out) in rows.chunks(LANES * p).zip(out.chunks_mut(LANES * k)) {
+                    for_each_score(
+                        self.scores(),
+                        rows,
+                        columns,
+                        #[inline(always)]
+                        |class, z| {
+                            out[class..].iter_mut().step_by(k).zip(z).for_each(|(out, z)| *out = z);
+                        },
+                    );
+                    for scores in out.chunks_exact_mut(k) {
+                        Softmax::probabilities(scores);
+                    }
+                }
+            },
+        );
+    }
+
+    /// The largest score has the largest probability. Anything wrong is left to the plain way to report.
+    fn find_largest(&self, x: &Matrix) -> Option<Vec<usize>> {
+        const OVERFLOWED: usize = usize::MAX;
+        if self.n_outputs() == 2 || !self.0.dummies.is_empty() || x.is_sparse() {
+            return None;
+        }
+        self.schema().check_matches(x).ok()?;
+        let write = |rows: &[f64], out: &mut [usize]| {
+            let columns = &mut Vec::new();
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (rows, out) in rows.chunks(LANES * x.ncols()).zip(out.chunks_mut(LANES)) {
+                        let (mut top, mut best, mut sizes) =
+                            ([f64::MIN; LANES], [0; LANES], [0.0; LANES]);
+                        for_each_score(
+                            self.scores(),
+                            rows,
+                            columns,
+                            #[inline(always)]
+                            |class, z| {
+                                for i in 0..LANES {
+                                    best[i] = if z[i] > top[i] { class } else { best[i] };
+                                    top[i] = if z[i] > top[i] { z[i] } else { top[i] };
+                                    sizes[i] += z[i].abs();
+                                }
+                            },
+                        );
+                        for (i, out) in out.iter_mut().enumerate() {
+                            *out = if sizes[i].is_finite() { best[i] } else { OVERFLOWED };
+                        }
+                    }
+                },
+            );
+        };
+        let mut indices = memory::zeros(x.nrows()).ok()?;
+        fill_by_rows(x, Missing::Refused, &mut indices, write).ok()?;
+        (!indices.contains(&OVERFLOWED)).then_some(indices)
     }
 
     fn evaluate_sparse_row(&self, row: SparseVector, out: &mut [f64]) -> Result<()> {

@@ -17,7 +17,8 @@ use std::cell::OnceCell;
 
 use tuidao_core::linalg::faer::{Mat, MatRef};
 use tuidao_core::linalg::{
-    Eigen, Scatter, Triangle, absorb_rows, as_rows, ensure_matrices, graded_svd, gram, product,
+    Eigen, Scatter, Triangle, absorb_rows, as_rows, ensure_matrices, graded_svd, mirror_lower,
+    product,
 };
 use tuidao_core::moments::{Centre, CentredSparse, Moments, Table};
 use tuidao_core::simd::dot;
@@ -190,10 +191,11 @@ impl<'a> LeaveOneOut<'a> {
                 )?
             }
             None => {
-                let CentredRows { x, mut targets, root_weights } =
-                    centring.rows(table, 0..table.x.nrows())?;
-                let kernel = gram(as_rows(&x, table.x.ncols()).transpose(), &settings.monitor)?;
-                (kernel, targets.remove(0), root_weights)
+                let (span, mut targets) = centring.span(table);
+                let roots = span.rows.iter().map(|row| row.1).collect();
+                let mut kernel = span.kernel(&settings.monitor)?.lower()?;
+                mirror_lower(&mut kernel);
+                (kernel, targets.remove(0), roots)
             }
         };
         if settings.fit_intercept {

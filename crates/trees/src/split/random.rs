@@ -13,6 +13,8 @@ use super::terms::NodeTerms;
 use super::threshold::{LeafLimits, ThresholdSearch};
 use crate::ranks::{Column, MISSING};
 
+const FEW_ROWS: usize = 48;
+
 /// A split at a random threshold, if it is allowed and gains more than `gain_to_beat`. Overwrites `keys`.
 #[allow(clippy::too_many_arguments)]
 pub fn threshold(
@@ -32,7 +34,13 @@ pub fn threshold(
     let half_step = share * (high / 2.0 - low / 2.0);
     let drawn = low + half_step + half_step;
     let threshold = if drawn < high { drawn } else { low };
-    let rank = key_range.low + values[1..].partition_point(|&value| value <= threshold) as u32;
+    // Each step of a binary search waits for memory. A few rows can all be looked up at once.
+    let rank = if keys.len() <= FEW_ROWS {
+        let below = |&key: &u32| key * u32::from(column.values[key as usize] <= threshold);
+        keys.iter().map(below).fold(key_range.low, u32::max)
+    } else {
+        key_range.low + values[1..].partition_point(|&value| value <= threshold) as u32
+    };
 
     keys.iter_mut().for_each(|key| *key = u32::from(*key != MISSING) + u32::from(*key > rank));
     let cut = thresholds.best(

@@ -5,10 +5,8 @@
 //! the others pass, and each block of the sum stays in registers for the whole run.
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut, pod_align_to_mut};
-use faer::Mat;
 use pulp::{Arch, Simd, WithSimd};
 
-use super::dense::zeros;
 use crate::matrix::Float;
 use crate::{Result, memory};
 
@@ -94,9 +92,16 @@ impl<T: Vectorized> Gram<T> {
         self
     }
 
+    /// The entry in row `i` and column `j`.
+    pub fn get(&self, i: usize, j: usize) -> f64 {
+        let (i, j, lanes) = (i.max(j), i.min(j), self.lanes);
+        self.sums[self.start + (i / lanes * self.n_columns() + j) * lanes + i % lanes].into()
+    }
+
     /// The lower triangle, with zeros above it.
-    pub fn lower(&self) -> Result<Mat<f64>> {
-        let (lanes, mut lower) = (self.lanes, zeros(self.width, self.width)?);
+    #[cfg(feature = "linalg")]
+    pub fn lower(&self) -> Result<faer::Mat<f64>> {
+        let (lanes, mut lower) = (self.lanes, crate::linalg::zeros(self.width, self.width)?);
         let panels = self.sums[self.start..].chunks(self.n_columns() * lanes);
         for (top, sums) in (0..self.width).step_by(lanes).zip(panels) {
             let end = self.width.min(top + lanes);
@@ -273,7 +278,9 @@ mod tests {
         let plain = |i: usize, j: usize| -> f64 {
             values.chunks(width).map(|row| row[i] * row[j] * f64::from(i >= j)).sum()
         };
-        assert!(gram.lower().unwrap() == Mat::<f64>::from_fn(width, width, plain));
+        assert!((0..width).all(|i| (0..=i).all(|j| gram.get(j, i) == plain(i, j))));
+        #[cfg(feature = "linalg")]
+        assert!(gram.lower().unwrap() == faer::Mat::<f64>::from_fn(width, width, plain));
     }
 
     proptest! {
