@@ -39,4 +39,5 @@ LIBRARIES = {
     "adelie": Library("adelie", environment="adelie", extras=("numpy<2",)),
     "dbscan": Library("dbscan"),
     "pandas": Library("pandas"),
+    "polars": Library("polars"),
 }

@@ -34,6 +34,9 @@ pub struct Options {
     /// List the rows and their peers
     #[arg(long, exclusive = true)]
     list: bool,
+    /// Run the sweep of shapes in place of the rows; any ROW is then a pattern for its cases
+    #[arg(long, conflicts_with_all = ["quick", "only", "fastest", "rust_peers", "once", "threads", "limit"])]
+    shapes: bool,
     /// Use only the first part of each data set, a tenth for most rows
     #[arg(long)]
     quick: bool,
@@ -70,6 +73,10 @@ pub fn run(options: &Options) -> Result<()> {
             println!("{:<20} {} ({})", row.name, row.work, row.peers.join(", "));
         }
         return Ok(());
+    }
+    if options.shapes {
+        ensure!(!options.write || options.rows.is_empty(), "--write records only the whole sweep");
+        return bench.sweep_shapes(&catalogue, &options.rows, options.write);
     }
     let rows = select(&catalogue, options)?;
     let threads = options.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();

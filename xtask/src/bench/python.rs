@@ -116,6 +116,25 @@ impl Bench {
         Ok(command)
     }
 
+    /// Runs the cases of `race/shapes` that match `patterns`, and records their summary if `write`.
+    pub fn sweep_shapes(
+        &self,
+        catalogue: &Catalogue,
+        patterns: &[String],
+        write: bool,
+    ) -> Result<()> {
+        self.peer(&catalogue.libraries["xgboost"], Some(&catalogue.libraries["lightgbm"]))?;
+        self.package(&catalogue.libraries["sklearn"])?;
+        let (mut sweep, root) = (self.python(MAIN), crate::workspace_root());
+        sweep.args(["-m", "race.shapes"]).args(patterns);
+        sweep.env("PYTHONUTF8", "1").env("PYTHONPATH", root.join("xtask/python"));
+        if write {
+            sweep.arg("--write").arg(root.join("docs/benchmarks.md"));
+        }
+        anyhow::ensure!(sweep.status()?.success(), "the sweep failed");
+        Ok(())
+    }
+
     /// Runs a command of `race/__main__.py` in the main environment.
     pub fn ask<T: DeserializeOwned>(&self, command: &str, request: &impl Serialize) -> Result<T> {
         process::exchange(&mut self.race(MAIN, command), request, &self.log(command), None)

@@ -44,6 +44,14 @@ def csv_pandas(race: Race) -> Arrays:
     return {"values": frame.to_numpy(np.float64).T.ravel()}
 
 
+def csv_polars(race: Race) -> Arrays:
+    import polars as pl
+
+    frame = race.time(lambda: pl.read_csv(race.settings["path"]))
+    places = pl.col(frame.columns[MIXED_CATEGORIES]).rank("dense") - 1
+    return {"values": frame.with_columns(places).cast(pl.Float64).to_numpy().T.ravel()}
+
+
 def quality(race: Race, result: Arrays) -> list[Metric]:
     """The cells that differ from those written by more than pandas' own rounding."""
     written = race["x"].T
@@ -58,8 +66,8 @@ ROWS = [
         work="mixed, read from a CSV file",
         inputs={"x": Input("mixed_X")},
         settings={},
-        peers={"pandas": csv_pandas},
-        fastest="pandas",
+        peers={"polars": csv_polars, "pandas": csv_pandas},
+        fastest="polars",
         target=1,
         quality=quality,
         derive=write_csv,
