@@ -462,10 +462,16 @@ pub fn check_outputs(out: &[f64], width: usize) -> Result<()> {
 pub fn check_kept(out: &[f64], width: usize, keeps_missing: bool) -> Result<()> {
     let is_bad = move |value: &f64| value.is_infinite() | (value.is_nan() & !keeps_missing);
     // A pass that cannot end early vectorises.
-    let has_bad = vectorized(
-        #[inline(always)]
-        || out.iter().fold(false, |any, value| any | is_bad(value)),
-    );
+    let any_bad = |values: &[f64]| {
+        vectorized(
+            #[inline(always)]
+            || values.iter().fold(false, |any, value| any | is_bad(value)),
+        )
+    };
+    let has_bad = match out.len() <= PROBABILITIES_AT_ONCE {
+        true => any_bad(out),
+        false => blocks::summarise(out.len(), 1 << 18, |at| Ok(any_bad(&out[at])), |a, b| a | b)?,
+    };
     match has_bad.then(|| out.iter().position(is_bad)).flatten() {
         None => Ok(()),
         Some(at) => {

@@ -19,6 +19,8 @@ pub(crate) const RESIDUAL: f64 = 1e-10;
 pub(crate) const F32_RESIDUAL: f64 = 1e-8;
 /// Eigenvalues within this share of each other may be copies of one.
 const REPEATED: f64 = 1e-6;
+/// A spectrum is flat if half a block of its leading values are above this share of the first.
+const FLAT: f64 = 0.85;
 /// The block for a matrix in memory. Narrow blocks need the smallest span.
 const MATRIX_BLOCK: usize = 6;
 
@@ -76,6 +78,13 @@ impl Lanczos {
             projected.as_mut().submatrix_mut(first, 0, block, span).copy_from(along.transpose());
             (spent, recent) = (spent + block, first);
             let is_full = span + block > max_span;
+            // With no budget for a restart, a flat spectrum is hopeless, and shows after a few products.
+            if budget <= max_span && span == 3 * block {
+                let values = Eigen::of(projected.submatrix(0, 0, span, span))?.values;
+                if values[block / 2] > FLAT * values[0] && values[2 * block] > 0.01 * values[0] {
+                    return Ok(Outcome::OverBudget);
+                }
+            }
             if !is_full && span < next_check {
                 continue;
             }

@@ -69,10 +69,9 @@ pub(crate) fn solve(options: Options, data: GramSource, wanted: Wanted) -> Resul
 fn of_rows(options: Options, table: &Table, wanted: Wanted) -> Result<(Columns, Axes)> {
     let (n, p, monitor) = (table.weights.n_positive(), table.x.ncols(), options.monitor);
     let columns = || Moments::of(table, monitor).map(|moments| Columns::new(moments, options));
-    // Forming the smaller Gram matrix costs as much as multiplying half this many vectors by S, as its
-    // kernel is faster. So products are tried only if they usually end well before that.
+    // Forming the smaller Gram matrix costs about as much as multiplying this many vectors by S.
     let max_span = n.min(p) / 4;
-    if 5 * krylov::usual_span(wanted.count, TABLE_BLOCK) <= 2 * max_span {
+    if krylov::usual_span(wanted.count, TABLE_BLOCK) <= max_span {
         let columns = columns()?;
         let multiply = |q: MatRef<f64>| scatter_times(table, &columns, q, monitor);
         let (count, block) = (wanted.count, TABLE_BLOCK);

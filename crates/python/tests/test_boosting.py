@@ -233,7 +233,7 @@ def test_robust_objectives_find_their_statistics() -> None:
         {"early_stopping_rounds": 2},
         {"num_class": 4},
         {"validation_fraction": 1},
-        {"eval_metric": len},
+        {"eval_metric": [len, "auc"]},
         {"feature_types": list("qqqx")},
     ],
     ids=str,

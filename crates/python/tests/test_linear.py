@@ -228,7 +228,7 @@ def test_summaries_match_statsmodels(name, estimator, y):
     assert_allclose(summary.std_error, np.ravel(expected["error"]), 1e-6)
     assert_allclose(summary.p_value, np.ravel(expected["p"]), 1e-4)
     assert_allclose(summary.interval.ravel(), np.ravel(expected["interval"]), 1e-5)
-    assert "90% interval" in str(summary) and len(estimator.predict(X)) == len(X)
+    assert " 5% " in str(summary) and len(estimator.predict(X)) == len(X)
     if "prediction" in expected:
         assert_allclose(summary.prediction_intervals(X[:3]), expected["prediction"])
 

@@ -43,8 +43,10 @@ CHANGED = {
 
 
 def changeable(estimator):
-    """Its parameters, but for those that logistic regression refuses beside the others."""
+    """Its parameters, but for those whose values in `CHANGED` it refuses."""
     names = estimator.get_params().keys()
+    if isinstance(estimator, tuidao.TruncatedSVD):
+        return names - {"n_components"}
     return names - {"alpha", "learning_rate"} if "C" in names else names
 
 

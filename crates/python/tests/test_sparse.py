@@ -26,6 +26,8 @@ def table(rows, columns, density, seed=0):
 
 
 def target(estimator, y):
+    if get_tags(estimator).target_tags.positive_only:
+        return np.abs(y)
     return np.digitize(y, np.quantile(y, [0.3, 0.7])) if is_classifier(estimator) else y
 
 

@@ -236,7 +236,7 @@ impl<'a> Compressed<'a> {
         let n_blocks = match n_stored < self.lane_len.max(2 * TASK_VALUES) {
             true => 1,
             false => {
-                (n_stored / (VALUES_PER_SUM * self.lane_len.max(len / 8)).max(TASK_VALUES))
+                (n_stored / (VALUES_PER_SUM * self.lane_len.max(len)).max(TASK_VALUES))
                     .clamp(2, MAX_BLOCKS)
                     & !1
             }
