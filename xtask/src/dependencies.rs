@@ -2,7 +2,7 @@
 //!
 //! - Core depends on no workspace crate.
 //! - The five families, workflow, table and plot depend on no workspace crate but core.
-//! - Models stands on those, tabular on models, and the umbrella crate on tabular; never the reverse.
+//! - Models stands on those, onnx and tabular on models, and the umbrella crate on all; never the reverse.
 //! - The umbrella crate only re-exports, so it depends on no outside crate.
 //! - Dev-dependencies are exempt, but within the workspace they are path-only: a version would
 //!   make publishing circular.
@@ -24,7 +24,7 @@ const ONLY_CORE: [&str; 8] = [
 ];
 const UMBRELLA: &str = "tuidao";
 /// Each of these may use the ones before it, and the crates above.
-const LAYERS: [&str; 3] = ["tuidao-models", "tuidao-tabular", UMBRELLA];
+const LAYERS: [&str; 4] = ["tuidao-models", "tuidao-onnx", "tuidao-tabular", UMBRELLA];
 const WITHOUT_FAER: [&str; 2] = ["tuidao-trees", "tuidao-boosting"];
 
 #[derive(Deserialize)]

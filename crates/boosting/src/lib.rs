@@ -28,6 +28,8 @@ mod settings;
 mod train;
 mod tune;
 
+#[doc(hidden)]
+pub use booster::TreeSum;
 pub use booster::{
     Best, Booster, BoostingClassifierModel, BoostingRegressorModel, Curve, Importance, Tuning,
 };

@@ -103,6 +103,17 @@ pub enum Command {
         #[command(flatten)]
         unsupervised: UnsupervisedOptions,
     },
+    /// Write a saved model as an ONNX file
+    Export {
+        /// A saved model, or a model file of XGBoost or LightGBM
+        file: PathBuf,
+        /// Write to this file
+        #[arg(short, long, value_name = "FILE.onnx")]
+        out: PathBuf,
+        /// Take numbers as 32-bit floats; the arithmetic stays in 64 bits
+        #[arg(long)]
+        f32_input: bool,
+    },
     /// Describe a saved model
     Show {
         /// A saved model

@@ -9,6 +9,7 @@ use tuidao::tabular::{Components, Finding, Points, Recipe, Report, TableModel};
 use tuidao::{Error, Result};
 
 use crate::arguments::{Clustering, Command, SupervisedOptions, UnsupervisedOptions, as_flag};
+use crate::export;
 use crate::files::{self, check_outputs, is_dash, is_standard_output};
 use crate::terminal::Terminal;
 
@@ -38,6 +39,10 @@ pub fn run(command: Command, terminal: &Terminal) -> Result<()> {
         Command::Pca { components, variance, unsupervised } => {
             let keep = components.map(Components::Count).or(variance.map(Components::Variance));
             explore(&unsupervised, terminal, |points| points.pca(keep.unwrap_or_default()))
+        }
+        Command::Export { file, out, f32_input } => {
+            check_outputs(&[&file], &[("out", Some(&out))])?;
+            save(&Some(out), "the ONNX model", terminal, || export::to_onnx(&file, f32_input))
         }
         Command::Show { file, json } => {
             show(&TableModel::load(file)?.summary(), json, &[], terminal)

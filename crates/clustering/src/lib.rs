@@ -28,7 +28,7 @@ mod varint_array;
 pub use dbscan::{Dbscan, DbscanModel, KDistances, Metric};
 pub use kmeans::{Elbow, Init, KMeans, KMeansModel, KMeansRequest, MiniBatchKMeans};
 pub use scores::{
-    calinski_harabasz, calinski_harabasz_finite, davies_bouldin, davies_bouldin_finite, silhouette,
-    silhouette_samples,
+    calinski_harabasz, calinski_harabasz_finite, davies_bouldin, davies_bouldin_finite,
+    sampled_silhouette, silhouette, silhouette_samples,
 };
 pub use tuidao_core::{Error, Result, prelude};

@@ -71,7 +71,7 @@ fn row_major<'a, T: Float>(x: &'a Matrix, copy: &'a mut Vec<T>) -> Result<&'a [T
     // If two rows can be borrowed, all can.
     x.rows(0..x.nrows().min(2), copy);
     if !copy.is_empty() {
-        *copy = memory::with_capacity(x.nrows() * x.ncols())?;
+        *copy = memory::with_capacity(x.nrows().saturating_mul(x.ncols()))?;
     }
     Ok(x.rows(0..x.nrows(), copy))
 }
@@ -244,7 +244,7 @@ impl<'a> Points<'a> {
     /// The given rows, one after another.
     pub fn gather(&self, indices: &[usize]) -> Result<Vec<f64>> {
         let (mut values, buffer) =
-            (memory::with_capacity(indices.len() * self.width)?, &mut Vec::new());
+            (memory::with_capacity(indices.len().saturating_mul(self.width))?, &mut Vec::new());
         indices.iter().for_each(|&i| values.extend_from_slice(self.get(i, buffer)));
         Ok(values)
     }
@@ -268,6 +268,10 @@ impl<'a> Points<'a> {
     /// Runs `work` inside the thread pool, unless the rows are few. Entering the pool from outside
     /// costs as much as a short pass, so a fit of many passes enters it once.
     pub fn in_pool<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        if self.len * self.width < MIN_PARALLEL_VALUES { work() } else { rayon::scope(|_| work()) }
+        if self.len.saturating_mul(self.width) < MIN_PARALLEL_VALUES {
+            work()
+        } else {
+            rayon::scope(|_| work())
+        }
     }
 }

@@ -29,6 +29,25 @@ pub fn silhouette(x: impl AsMatrix, labels: &[i32], monitor: &Monitor) -> Result
     Ok(silhouette_samples(x, labels, monitor)?.iter().sum::<f64>() / labels.len() as f64)
 }
 
+/// The [`silhouette`] of `sample_size` rows that `seed` draws without replacement, or of all if there
+/// are no more. Its time is quadratic in `sample_size`. It fails as `silhouette` does on those rows.
+pub fn sampled_silhouette(
+    x: impl AsMatrix,
+    labels: &[i32],
+    sample_size: usize,
+    seed: u64,
+    monitor: &Monitor,
+) -> Result<f64> {
+    let x = x.as_matrix()?;
+    check::at_least("sample_size", sample_size, 3)?;
+    check::one_per_row("labels", labels.len(), x.nrows())?;
+    let (n, generator) = (labels.len(), &mut tuidao_core::random::stream(seed, &[]));
+    let mut rows = rand::seq::index::sample(generator, n, sample_size.min(n)).into_vec();
+    rows.sort_unstable();
+    silhouette(x.select_rows(&rows)?, &tuidao_core::split::select(labels, &rows), monitor)
+        .map_err(|error| error.map_row(|at| rows[at]))
+}
+
 /// For each row, (b − a)/max(a, b): a is its mean distance to the rest of its cluster, and b the
 /// least of its mean distances to another cluster. It is 0 for a row that is alone in its cluster.
 ///

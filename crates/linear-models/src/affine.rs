@@ -23,6 +23,9 @@ pub(crate) struct Affine {
     pub centred_intercept: f64,
     /// b, which is z at the origin.
     pub intercept: f64,
+    /// The mean of each term over the training rows, where `centre` has been moved from it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", with = "array")]
+    pub term_means: Vec<f64>,
     /// b in twice the precision. It is found by the first sparse row, once the model is fitted.
     #[serde(skip)]
     pub exact_intercept: Cached<DoubleDouble>,
@@ -30,7 +33,8 @@ pub(crate) struct Affine {
 
 impl Affine {
     pub fn new(centre: Vec<f64>, coef: Vec<f64>, centred_intercept: f64, intercept: f64) -> Self {
-        Self { centre, coef, centred_intercept, intercept, exact_intercept: Cached::default() }
+        let (term_means, exact_intercept) = (Vec::new(), Cached::default());
+        Self { centre, coef, centred_intercept, intercept, term_means, exact_intercept }
     }
 
     /// The function with b = 0.
@@ -120,6 +124,9 @@ impl Affine {
 
     pub fn validate(&self, n_features: usize) -> Result<(), String> {
         ensure_finite("feature means", &self.centre, n_features)?;
+        if !self.term_means.is_empty() {
+            ensure_finite("term means", &self.term_means, n_features)?;
+        }
         ensure_finite("coefficients", &self.coef, n_features)?;
         ensure_finite("intercepts", &[self.centred_intercept, self.intercept], 2)
     }

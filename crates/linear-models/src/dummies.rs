@@ -17,7 +17,7 @@ use tuidao_core::{Error, Result, blocks, memory};
 use crate::affine::Affine;
 
 /// The code that stands for a gap.
-const GAP: u32 = u32::MAX;
+pub(crate) const GAP: u32 = u32::MAX;
 
 /// The terms are a dense table if they are at most so many times as many as the columns.
 const MAX_DENSE_GROWTH: usize = 3;
@@ -182,6 +182,12 @@ impl Dummies {
         self.sources(schema.n_columns()).into_iter().map(name).collect()
     }
 
+    /// For a category, the rising codes that the fit saw, and whether it takes others too.
+    pub fn levels(&self, column: usize) -> Option<(&[u32], bool)> {
+        let at = self.0.binary_search_by_key(&column, |category| category.column).ok()?;
+        Some((&self.0[at].codes, self.0[at].is_penalised))
+    }
+
     /// The reference levels, each as `region is north`.
     pub fn references(&self, schema: &Schema) -> Vec<String> {
         let describe = |&Category { column, ref codes, .. }: &Category| {
@@ -298,6 +304,7 @@ impl Dummies {
         if self.is_empty() {
             return function;
         }
+        function.term_means = function.centre.clone();
         let terms = function.centre.iter_mut().zip(&function.coef).zip(self.sources(n_columns));
         for ((centre, coef), _) in terms.filter(|(_, (_, code))| code.is_some()) {
             function.centred_intercept -= std::mem::take(centre) * coef;

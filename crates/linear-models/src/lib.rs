@@ -15,6 +15,7 @@ mod descent;
 mod design;
 mod double_double;
 mod dummies;
+mod effects;
 mod format1;
 mod glm;
 mod lasso;
@@ -29,6 +30,8 @@ mod tweedie;
 mod vectors;
 
 pub use descent::GradientDescentRegressor;
+#[doc(hidden)]
+pub use effects::{Effect, Effects};
 pub use glm::request::{GlmRequest, GlmRequest as LogisticRequest};
 pub use lasso::{Alphas, ElasticNet, Lasso, Path};
 pub use least_squares::{LeastSquaresRequest, LeastSquaresSummary, LinearRegression, Ridge};

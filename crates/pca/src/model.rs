@@ -163,6 +163,12 @@ impl PcaModel {
         &self.0.mean
     }
 
+    /// What rounding dropped from each mean. It is subtracted after the mean.
+    #[doc(hidden)]
+    pub fn mean_remainder(&self) -> &[f64] {
+        &self.0.mean_remainder
+    }
+
     /// What each feature is divided by: its standard deviation if standardised, else 1.
     pub fn scales(&self) -> &[f64] {
         &self.0.scales
@@ -190,7 +196,7 @@ impl PcaModel {
             )));
         }
         let Record { mean, mean_remainder, scales, variances, whiten, .. } = &*self.0;
-        let mut out = memory::zeros(scores.nrows() * p)?;
+        let mut out = memory::zeros(scores.nrows().saturating_mul(p))?;
         fill_by_rows(&scores, Missing::Refused, &mut out, |scores, out| {
             for (scores, out) in scores.chunks_exact(k).zip(out.chunks_exact_mut(p)) {
                 for ((score, variance), axis) in scores.iter().zip(variances).zip(self.axes()) {

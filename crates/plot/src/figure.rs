@@ -1,9 +1,11 @@
 //! A finished figure: a drawing, with its title, axis labels and notes around it.
 
+use std::fmt::Debug;
 use std::path::Path;
+use std::sync::Arc;
 
-use tuidao_core::setters;
 use tuidao_core::storage::write_atomically;
+use tuidao_core::{check, setters};
 
 use crate::canvas::{Anchor, Canvas, Point};
 use crate::number::px;
@@ -12,6 +14,14 @@ use crate::text::{FONT_SIZE, LINE_HEIGHT, Text, wrap};
 use crate::{Error, Result};
 
 const OTHER_FORMATS: [&str; 9] = ["eps", "gif", "jpeg", "jpg", "pdf", "png", "tif", "tiff", "webp"];
+/// A saved PNG has this many pixels across for each of the SVG's, so that it is sharp on most screens.
+#[cfg(feature = "png")]
+const PNG_SCALE: f64 = 2.0;
+/// The lengths that a side of a figure may be given.
+const SIDES: std::ops::RangeInclusive<u32> = 16..=10_000;
+/// A chart is laid out in no less room than this, and then shrunk to a smaller size.
+const MIN_LAYOUT: Point = (440.0, 300.0);
+const MIN_PLOT_LENGTH: f64 = 80.0;
 const PADDING: f64 = 12.0;
 const TITLE_SIZE: f64 = 16.0;
 const TITLE_LINE: f64 = 24.0;
@@ -30,6 +40,12 @@ pub(crate) struct Drawing {
     pub notes: Vec<String>,
 }
 
+/// A drawing that can be laid out again, with a plot of another size.
+pub(crate) trait Resizable: Debug + Send + Sync {
+    fn plot_size(&self) -> Point;
+    fn draw(&self, plot_size: Point) -> Drawing;
+}
+
 /// A figure, ready to be saved or put on a [`Page`](crate::Page).
 ///
 /// ```
@@ -44,11 +60,33 @@ pub struct Figure {
     x_label: String,
     y_label: String,
     drawing: Drawing,
+    source: Option<Arc<dyn Resizable>>,
+    size: Option<Point>,
 }
 
 impl Figure {
     pub(crate) fn new(title: &str, x_label: &str, y_label: &str, drawing: Drawing) -> Self {
-        Self { title: title.into(), x_label: x_label.into(), y_label: y_label.into(), drawing }
+        let [title, x_label, y_label] = [title, x_label, y_label].map(String::from);
+        Self { title, x_label, y_label, drawing, source: None, size: None }
+    }
+
+    pub(crate) fn resizable(self, source: impl Resizable + 'static) -> Self {
+        Self { source: Some(Arc::new(source)), ..self }
+    }
+
+    /// Gives the whole figure this size, in pixels. Fails unless both sides are from 16 to 10,000.
+    ///
+    /// A figure with two axes is laid out anew, and its text keeps its size unless the figure is very
+    /// small. Bars, a confusion matrix and a tree are scaled to fit.
+    pub fn size(self, width: u32, height: u32) -> Result<Self> {
+        let is_valid = SIDES.contains(&width) && SIDES.contains(&height);
+        check::require(
+            "size",
+            format!("{width} × {height}"),
+            is_valid,
+            "16 to 10,000 pixels a side",
+        )?;
+        Ok(Self { size: Some((width.into(), height.into())), ..self })
     }
 
     setters! {
@@ -67,20 +105,59 @@ impl Figure {
 
     /// Writes the SVG document to `path`. A failed write leaves what was there before.
     ///
-    /// Fails if the name of the file promises another kind of picture, such as `.png`.
+    /// With the feature `png`, a name that ends in `.png` gives a PNG file at a scale of 2. Fails if the
+    /// name promises another kind of picture.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let extension = path.as_ref().extension().unwrap_or_default();
+        #[cfg(feature = "png")]
+        if extension.eq_ignore_ascii_case("png") {
+            return write_atomically(path.as_ref(), &self.to_png(PNG_SCALE)?[..]);
+        }
         if OTHER_FORMATS.iter().any(|format| extension.eq_ignore_ascii_case(format)) {
             let path = path.as_ref().display();
-            return Err(Error::input(format!("{path}: a figure is SVG"))
-                .with_remedy("end its name in .svg"));
+            return Err(Error::input(format!("{path}: a figure is SVG or PNG")).with_remedy(
+                if cfg!(feature = "png") {
+                    "end its name in .svg or .png"
+                } else {
+                    "end its name in .svg, or build with the feature png"
+                },
+            ));
         }
         write_atomically(path.as_ref(), self.to_svg().as_bytes())
     }
 
     /// The document, and its width in pixels.
     pub(crate) fn render(&self) -> (String, f64) {
-        let drawing = &self.drawing;
+        let (mut content, mut natural) = self.lay_out(&self.drawing);
+        if let (Some(size), Some(source)) = (self.size, &self.source) {
+            let zoom = (MIN_LAYOUT.0 / size.0).max(MIN_LAYOUT.1 / size.1).max(1.0);
+            let mut plot = source.plot_size();
+            // The margins depend a little on the plot, through its ticks and the lines that wrap.
+            for _ in 0..3 {
+                plot.0 = (plot.0 + zoom * size.0 - natural.0).max(MIN_PLOT_LENGTH);
+                plot.1 = (plot.1 + zoom * size.1 - natural.1).max(MIN_PLOT_LENGTH);
+                (content, natural) = self.lay_out(&source.draw(plot));
+            }
+        }
+        // The view has the figure's proportions, with the content in its middle.
+        let (width, height) = self.size.unwrap_or(natural);
+        let zoom = (natural.0 / width).max(natural.1 / height);
+        let (across, down) = (zoom * width, zoom * height);
+        let (left, top) = ((natural.0 - across) / 2.0, (natural.1 - down) / 2.0);
+        let mut svg = Canvas(format!(
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
+             viewBox=\"{left} {top} {across} {down}\" role=\"img\" fill=\"{TEXT_COLOUR}\" font-size=\"{FONT_SIZE}\" \
+             font-family=\"Helvetica,Arial,sans-serif\" text-anchor=\"middle\" \
+             stroke-linejoin=\"round\">"
+        ));
+        svg.tooltip(&self.title);
+        let corner = self.size.map(|_| format!(" x=\"{left}\" y=\"{top}\"")).unwrap_or_default();
+        svg.0 += &format!("<rect{corner} width=\"{across}\" height=\"{down}\" fill=\"#fff\"/>\n");
+        (svg.0 + &content.0 + "</svg>\n", width)
+    }
+
+    /// `drawing` with the texts around it, and the size of the whole.
+    fn lay_out(&self, drawing: &Drawing) -> (Canvas, Point) {
         let across = drawing.width.max(MIN_LABEL_SPACE.0);
         let up = drawing.height.max(if self.y_label.is_empty() { 0.0 } else { MIN_LABEL_SPACE.1 });
         let y_label = wrap(&self.y_label, up, 2);
@@ -129,15 +206,6 @@ impl Figure {
         let notes = wrap(&drawing.notes.join(" "), width - 2.0 * PADDING, usize::MAX);
         write(r##"class="notes" fill="#555""##, notes, &|_| PADDING, Anchor::Start);
 
-        let height = (y + PADDING / 2.0).ceil();
-        let mut svg = Canvas(format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
-             viewBox=\"0 0 {width} {height}\" role=\"img\" fill=\"{TEXT_COLOUR}\" font-size=\"{FONT_SIZE}\" \
-             font-family=\"Helvetica,Arial,sans-serif\" text-anchor=\"middle\" \
-             stroke-linejoin=\"round\">"
-        ));
-        svg.tooltip(&self.title);
-        svg.0 += &format!("<rect width=\"{width}\" height=\"{height}\" fill=\"#fff\"/>\n");
-        (svg.0 + &canvas.0 + "</svg>\n", width)
+        (canvas, (width, (y + PADDING / 2.0).ceil()))
     }
 }

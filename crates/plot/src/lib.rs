@@ -28,6 +28,8 @@ mod figure;
 mod input;
 mod number;
 mod page;
+#[cfg(feature = "png")]
+mod png;
 mod regression;
 mod scatter;
 mod style;

@@ -14,26 +14,31 @@ const MAX_ARROWS: usize = 10;
 /// How far towards the edge of the points the longest arrow reaches.
 const REACH: f64 = 0.8;
 
-/// The first two columns of a table. If it has only one, the second is the row's number.
+/// Two columns of a table. If it has only one, the second is the row's number.
 #[derive(Clone, Debug)]
 struct Scatter {
     x: Vec<f64>,
     y: Vec<f64>,
+    columns: [usize; 2],
     n_columns: usize,
 }
 
 impl Scatter {
     fn new(table: &Matrix) -> Self {
+        Self::of_columns(table, [0, 1])
+    }
+
+    fn of_columns(table: &Matrix, columns: [usize; 2]) -> Self {
         let column = |j: usize| {
             let value = |i| if j < table.ncols() { table.get(i, j) } else { i as f64 };
             (0..table.nrows()).map(value).collect()
         };
-        Self { x: column(0), y: column(1), n_columns: table.ncols() }
+        Self { x: column(columns[0]), y: column(columns[1]), columns, n_columns: table.ncols() }
     }
 
     fn check(&self, name: &str) -> Result<()> {
         input::not_empty(name, self.n_columns * self.x.len())?;
-        let [x, y] = [0, 1].map(|column| format!("column {column} of {name}"));
+        let [x, y] = self.columns.map(|column| format!("column {column} of {name}"));
         input::columns(&[(&x, &self.x), (&y, &self.y)])
     }
 
@@ -120,7 +125,7 @@ pub fn clusters(
     chart.figure()
 }
 
-/// The rows in their first two principal components, on one scale, with classes and loadings.
+/// The rows in two of their principal components, on one scale, with classes and loadings.
 ///
 /// ```
 /// let scores = [[-2.0, 0.3], [-1.0, -0.3], [1.0, -0.2], [2.0, 0.2]];
@@ -145,7 +150,21 @@ impl PcaScores {
     ///
     /// Fails if `scores` is empty, or its first two columns are not finite.
     pub fn new(scores: impl AsMatrix) -> Result<Self> {
-        let scatter = Scatter::new(&scores.as_matrix()?);
+        Self::of(Scatter::new(&scores.as_matrix()?))
+    }
+
+    /// The same, but it draws these two `components`, which count from 0, and not the first two.
+    ///
+    /// Fails also unless they are two different columns of `scores`.
+    pub fn of_components(scores: impl AsMatrix, components: [usize; 2]) -> Result<Self> {
+        let (scores, [a, b]) = (scores.as_matrix()?, components);
+        let wanted = format!("two different numbers below {}", scores.ncols());
+        let is_valid = a != b && a.max(b) < scores.ncols();
+        tuidao_core::check::require("components", format!("({a}, {b})"), is_valid, &wanted)?;
+        Self::of(Scatter::of_columns(&scores, components))
+    }
+
+    fn of(scatter: Scatter) -> Result<Self> {
         scatter.check("scores")?;
         Ok(Self { scatter, groups: None, shares: Vec::new(), loadings: Vec::new() })
     }
@@ -168,10 +187,11 @@ impl PcaScores {
     /// Adds arrows for the ten features that load most on the two components.
     ///
     /// `components` has a row for each component and a column for each of `names`. Fails if it has
-    /// not, or its first two rows are not finite.
+    /// not, or the rows that are drawn are not finite.
     pub fn loadings(self, components: impl AsMatrix, names: &[impl AsRef<str>]) -> Result<Self> {
         let components = components.as_matrix()?;
-        let (n_drawn, n_given) = (self.scatter.n_columns.min(2), components.nrows());
+        let [a, b] = self.scatter.columns;
+        let (n_drawn, n_given) = (self.scatter.n_columns.min(a.max(b) + 1), components.nrows());
         if n_given < n_drawn {
             return Err(Error::input(format!(
                 "components has {n_given} rows, but {n_drawn} are drawn"
@@ -179,11 +199,11 @@ impl PcaScores {
             .with_remedy("give a row for each"));
         }
         input::same_length(("names", names.len()), ("a component", components.ncols()))?;
-        let [x, y] = [0, 1].map(|i| {
+        let [x, y] = [a, b].map(|i| {
             let loading = |j| if i < n_drawn { components.get(i, j) } else { 0.0 };
             Vec::from_iter((0..names.len()).map(loading))
         });
-        input::columns(&[("component 0", &x), ("component 1", &y)])?;
+        input::columns(&[(&format!("component {a}"), &x), (&format!("component {b}"), &y)])?;
         let arrow = |j: usize| Arrow { name: names[j].as_ref().into(), tip: (x[j], y[j]) };
         Ok(Self { loadings: (0..names.len()).map(arrow).collect(), ..self })
     }
@@ -198,8 +218,8 @@ impl PcaScores {
             Some(&share) => format!("PC{} ({} of the variance)", i + 1, percent(share)),
             None => format!("PC{}", i + 1),
         };
-        let chart =
-            Chart::new("PCA scores", &label(0), &label(1)).same_scale(scatter.n_columns > 1);
+        let [x_label, y_label] = scatter.columns.map(label);
+        let chart = Chart::new("PCA scores", &x_label, &y_label).same_scale(scatter.n_columns > 1);
         let mut chart = match &self.groups {
             None => chart.points("", &scatter.x, &scatter.y),
             Some(groups) => {

@@ -35,6 +35,14 @@ impl Figure {
         Self(y_label.into_iter().fold(figure, plot::Figure::y_label))
     }
 
+    fn resized(&self, width: u32, height: u32) -> PyResult<Self> {
+        self.0.clone().size(width, height).map(Self).map_err(to_python)
+    }
+
+    fn to_png(&self, py: Python, scale: f64) -> PyResult<Vec<u8>> {
+        py.detach(|| self.0.to_png(scale)).map_err(to_python)
+    }
+
     fn to_svg(&self) -> String {
         self.0.to_svg()
     }
@@ -124,9 +132,14 @@ figures! {
         scores: Table,
         classes: Option<Vec<PyLabel>>,
         shares: Numbers,
-        loadings: Option<(Table, Names)>
+        loadings: Option<(Table, Names)>,
+        components: Option<[usize; 2]>
     ) {
-        let mut figure = PcaScores::new(scores.view())?.shares(&shares);
+        let figure = match components {
+            Some(components) => PcaScores::of_components(scores.view(), components),
+            None => PcaScores::new(scores.view()),
+        };
+        let mut figure = figure?.shares(&shares);
         if let Some(classes) = classes {
             figure = figure.classes(&labels(classes));
         }

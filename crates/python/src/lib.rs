@@ -8,6 +8,8 @@
 mod arrow;
 mod boosting;
 mod clustering;
+mod explain;
+mod export;
 mod figures;
 mod files;
 mod frame;
@@ -45,6 +47,8 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     transformers::register(module)?;
     preparing::register(module)?;
     trees::register(module)?;
+    explain::register(module)?;
+    export::register(module)?;
     figures::register(module)?;
     files::register(module)?;
     merged::register(module)?;

@@ -16,7 +16,7 @@ use tuidao_core::model::argmax;
 use tuidao_core::storage::{self, Container};
 
 use crate::run::{Runner, to_python};
-use crate::schema::{Layout, Schema};
+use crate::schema::{Layout, Reduced, Schema};
 use crate::settings::{Named, to_dict};
 use crate::sparse::{CsrArrays, to_arrays};
 use crate::table::{Table, View, rows_to_array};
@@ -94,14 +94,14 @@ impl Model {
         Runner::all_cores().run(py, |_| AnyModel::from_bytes(bytes).map(Self))
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
         let bytes = py.detach(|| self.0.to_bytes()).map_err(to_python)?;
         let copy = |buffer: &mut [u8]| {
             buffer.copy_from_slice(&bytes);
             Ok(())
         };
         // Unlike `PyBytes::new`, this raises `MemoryError`.
-        Ok((PyBytes::new_with(py, bytes.len(), copy)?,))
+        Ok((py.get_type::<Self>(), (PyBytes::new_with(py, bytes.len(), copy)?,)))
     }
 
     /// Writes the model's file, with a `note` that `load_steps` gives back.

@@ -1,13 +1,16 @@
 //! A fit's columns as Python holds them.
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyType};
 use tuidao::matrix::{self, ColumnKind};
 use tuidao_core::cell::Value;
 use tuidao_core::storage::{decode, encode};
 
 use crate::objects::to_plain;
 use crate::run::to_python;
+
+/// A class and the bytes that its constructor takes: the form of `__reduce__` that skops can save too.
+pub type Reduced<'py> = (Bound<'py, PyType>, (Bound<'py, PyBytes>,));
 
 #[pyclass(frozen, module = "tuidao._tuidao")]
 pub struct Schema(pub matrix::Schema);
@@ -19,8 +22,8 @@ impl Schema {
         decode(bytes).map(Self).map_err(to_python)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        Ok((PyBytes::new(py, &encode(&self.0).map_err(to_python)?),))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        Ok((py.get_type::<Self>(), (PyBytes::new(py, &encode(&self.0).map_err(to_python)?),)))
     }
 
     #[getter]
@@ -71,7 +74,7 @@ impl Layout {
         decode(bytes).map(Self).map_err(to_python)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        Ok((PyBytes::new(py, &encode(&self.0).map_err(to_python)?),))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        Ok((py.get_type::<Self>(), (PyBytes::new(py, &encode(&self.0).map_err(to_python)?),)))
     }
 }

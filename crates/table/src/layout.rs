@@ -114,6 +114,11 @@ impl Layout {
         &self.0.schema
     }
 
+    /// The cells that were declared missing, beside the usual marks.
+    pub fn missing_values(&self) -> &[String] {
+        &self.0.missing_values
+    }
+
     /// Whether the columns' names are only their places.
     pub(crate) fn is_nameless(&self) -> bool {
         self.schema().names().is_none()

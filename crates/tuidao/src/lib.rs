@@ -17,6 +17,8 @@ pub use tuidao_datasets as datasets;
 pub use tuidao_linear_models as linear_models;
 #[cfg(feature = "models")]
 pub use tuidao_models::{AnyModel, AnyPipeline};
+#[cfg(feature = "onnx")]
+pub use tuidao_onnx as onnx;
 #[cfg(feature = "pca")]
 pub use tuidao_pca as pca;
 #[cfg(feature = "plot")]
@@ -47,6 +49,7 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../docs/command.md")]
 #[doc = include_str!("../../../docs/scaling.md")]
 #[doc = include_str!("../../../docs/serving.md")]
+#[doc = include_str!("../../../docs/onnx.md")]
 #[doc = include_str!("../../../docs/coming-from-python.md")]
 #[doc = include_str!("../../../crates/core/README.md")]
 #[doc = include_str!("../../../crates/linear-models/README.md")]
@@ -59,6 +62,7 @@ pub use tuidao_workflow as workflow;
 #[doc = include_str!("../../../crates/table/README.md")]
 #[doc = include_str!("../../../crates/plot/README.md")]
 #[doc = include_str!("../../../crates/models/README.md")]
+#[doc = include_str!("../../../crates/onnx/README.md")]
 #[doc = include_str!("../../../crates/tabular/README.md")]
 #[doc = include_str!("../../../crates/tuidao/README.md")]
 struct Manual;

@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use tuidao::boosting::{Booster, Imported};
+use tuidao::onnx::Export;
 use tuidao::prelude::*;
 use tuidao::table::{Layout, Reader};
 use tuidao::tabular::TableModel;
@@ -195,6 +196,7 @@ fn model_files(version: u32) {
         let file = Container { version, ..Container::new(kind, payload) }.to_bytes()?;
         let model = TableModel::from_bytes(&file)?;
         drop(model.summary().to_json());
+        drop(Export::new().layout(model.layout()).pipeline(model.pipeline()));
         for x in rows(model.layout().columns().len()) {
             drop(model.outputs(&x));
             match &model.steps()[0] {
@@ -203,6 +205,7 @@ fn model_files(version: u32) {
                 AnyModel::ForestClassifier(forest) => drop(forest.shap_values(&x)),
                 AnyModel::ForestRegressor(forest) => drop(forest.predict_quantiles(&x, &[0.5])),
                 AnyModel::BoostingClassifier(boosted) => drop(boosted.booster().shap_values(&x)),
+                AnyModel::Logistic(logistic) => drop(logistic.shap_values(&x)),
                 AnyModel::KMeans(kmeans) => drop(kmeans.transform(&x)),
                 AnyModel::Pca(pca) => drop((pca.log_likelihoods(&x), pca.correlations())),
                 AnyModel::OneHot(encoder) => drop(encoder.output_schema()),
@@ -230,7 +233,10 @@ fn imports(library: &str) {
         |bytes| {
             match Imported::from_bytes(bytes)? {
                 // A file may claim millions of columns that no tree uses, and rows of those are the caller's.
-                Imported::Regressor(model) if model.n_features() < 1000 => explain(model.booster()),
+                Imported::Regressor(model) if model.n_features() < 1000 => {
+                    explain(model.booster());
+                    drop(Export::new().model(model));
+                }
                 Imported::Classifier(model) if model.n_features() < 1000 => {
                     explain(model.booster())
                 }

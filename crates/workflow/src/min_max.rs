@@ -132,6 +132,16 @@ impl MinMaxModel {
         &self.0.max
     }
 
+    /// Where the least and the greatest value of each feature go.
+    pub fn feature_range(&self) -> (f64, f64) {
+        self.0.range
+    }
+
+    /// Whether later values outside that range are moved to its ends.
+    pub fn clips(&self) -> bool {
+        self.0.clip
+    }
+
     /// For each feature, the factor and the offset in z = factor · x + offset.
     ///
     /// Prefer [`transform`](Transformer::transform), as that formula loses digits far from 0.
@@ -158,7 +168,8 @@ impl MinMaxModel {
     }
 
     /// For each feature, what is subtracted and the divisor.
-    fn spans(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
+    #[doc(hidden)]
+    pub fn spans(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
         let ends = self.0.min.iter().zip(&self.0.max);
         ends.map(|(&min, &max)| (min, if max > min { max - min } else { 1.0 }))
     }

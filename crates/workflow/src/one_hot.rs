@@ -268,7 +268,8 @@ impl OneHotModel {
     }
 
     /// The columns of the encoded `row` that need not be 0, in rising order and with their values.
-    fn entries(&self, row: &[f64]) -> impl Iterator<Item = (usize, f64)> {
+    #[doc(hidden)]
+    pub fn entries(&self, row: &[f64]) -> impl Iterator<Item = (usize, f64)> {
         let mut end = 0;
         self.0.blocks.iter().enumerate().filter_map(move |(j, block)| {
             let start = end;

@@ -246,7 +246,8 @@ impl ScalerModel {
     }
 
     /// For each feature, the two parts that are subtracted and the divisor.
-    fn steps(&self) -> impl Iterator<Item = (f64, f64, f64)> + Clone {
+    #[doc(hidden)]
+    pub fn steps(&self) -> impl Iterator<Item = (f64, f64, f64)> + Clone {
         let (fitted, on) = (&self.0, f64::from(self.0.with_mean));
         let parts = fitted.mean.iter().zip(&fitted.mean_remainder).zip(&fitted.scales);
         parts.map(move |((mean, remainder), &scale)| (on * mean, on * remainder, scale))

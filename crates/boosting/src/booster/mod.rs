@@ -14,6 +14,7 @@ mod explain;
 mod record;
 mod regressor;
 mod scores;
+mod sum;
 
 pub use classifier::BoostingClassifierModel;
 pub(crate) use conventions::Conventions;
@@ -22,3 +23,5 @@ pub(crate) use ensemble::{BoostedTree, Ensemble};
 pub use explain::Importance;
 pub use regressor::BoostingRegressorModel;
 pub use scores::Booster;
+#[doc(hidden)]
+pub use sum::TreeSum;

@@ -29,7 +29,11 @@ impl ShardedRows {
         }
         let width = slots.iter().map(Vec::len).sum::<usize>()
             + SPARSE_ROW_WORK * self.layout.n_sparse_groups();
-        let work = nodes.iter().map(|&node| self.nodes[node].n_sampled()).sum::<usize>() * width;
+        let work = nodes
+            .iter()
+            .map(|&node| self.nodes[node].n_sampled())
+            .sum::<usize>()
+            .saturating_mul(width);
         // Sums are exact, so the size of a task may follow the threads and change no bit.
         let task = match rayon::current_num_threads() {
             1 => usize::MAX,

@@ -19,7 +19,7 @@ pub fn build_index(rows: &Points, metric: Metric, eps: f64, monitor: &Monitor) -
     }
     metric.check_width(rows.width)?;
     let width = metric.dimensions(rows.width);
-    let mut points = memory::zeros(rows.len * width)?;
+    let mut points = memory::zeros(rows.len.saturating_mul(width))?;
     blocks::fill(&mut points, width, blocks::rows_for(1 << 14, width), |block, points| {
         let buffer = &mut Vec::new();
         for (i, point) in block.zip(points.chunks_exact_mut(width)) {

@@ -157,8 +157,9 @@ impl KMeansBackend for InMemory<'_> {
         }
         let n_bounds = if elkan::is_worthwhile(self.rows, steps.len()) { steps.len() } else { 0 };
         // The bounds only save time, so the fit goes on without them if they do not fit in memory.
-        self.bounds
-            .get_or_insert_with(|| memory::zeros(self.rows.len * n_bounds).unwrap_or_default());
+        self.bounds.get_or_insert_with(|| {
+            memory::zeros(self.rows.len.saturating_mul(n_bounds)).unwrap_or_default()
+        });
         let moves = self.assign(centres, true)?;
         let labels_unchanged = moves.iter().all(|moved| self.rows.weight(moved.row) == 0.0);
         self.apply(centres, &moves, sums).map(|()| labels_unchanged)

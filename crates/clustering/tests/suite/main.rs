@@ -4,4 +4,5 @@ mod agreement;
 mod contract;
 mod dbscan;
 mod kmeans;
+mod sampled_silhouette;
 mod settings;

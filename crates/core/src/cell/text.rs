@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// Marks of a missing cell in any column. Letter case counts, as "Na" and "Nan" are words.
-const MISSING: [&str; 13] =
+pub const MISSING: [&str; 13] =
     ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"];
 
 /// Marks that are missing among numbers and dates, in any letter case, but may name a category.

@@ -13,11 +13,14 @@ use crate::{Result, memory};
 /// The features that come from one or two input columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Derivation {
+pub enum Derivation {
+    /// The statistics of a category, or of a pair of them.
     Levels(LevelTable),
     /// a − factor · b, a + factor · b, and a/b.
     Numbers {
+        /// Those of a and b.
         columns: [usize; 2],
+        /// It brings b to the scale of a.
         factor: f64,
     },
 }
@@ -67,6 +70,12 @@ impl DerivedFeatures {
     /// Whether the trees split on the input columns alone.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// How each group of features is computed, in order.
+    #[doc(hidden)]
+    pub fn groups(&self) -> &[Derivation] {
+        &self.0
     }
 
     /// The one or two input columns behind each group of features.

@@ -17,6 +17,8 @@ mod level_sums;
 mod level_table;
 mod summary;
 
+#[doc(hidden)]
+pub use features::Derivation;
 pub use features::DerivedFeatures;
 #[doc(hidden)]
 pub use level_sums::{Response, TrainingRows};

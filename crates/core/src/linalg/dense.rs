@@ -39,7 +39,7 @@ pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
 /// AB, in blocks of A's rows that depend on its shape alone.
 pub fn product_in_parallel(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     fn halve(out: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {
-        if a.nrows() < 96 || a.nrows() * a.ncols() * b.ncols() < 1 << 20 {
+        if a.nrows() < 96 || (a.nrows() * a.ncols()).saturating_mul(b.ncols()) < 1 << 20 {
             return multiply(out, Accum::Replace, a, b);
         }
         let half = (a.nrows() / 2).next_multiple_of(24);

@@ -99,7 +99,7 @@ impl<C: Class> ConfusionMatrix<C> {
             return Err(Error::input(format!("y has more than {MAX_CLASSES} classes")));
         }
         let k = classes.len();
-        let mut counts = DMatrix::from_vec(k, k, memory::zeros(k * k)?);
+        let mut counts = DMatrix::from_vec(k, k, memory::zeros(k.saturating_mul(k))?);
         for (i, pair) in pairs() {
             let [actual, predicted] = pair.map(|label| classes.partition_point(|c| *c < label));
             counts[(actual, predicted)] += weights.get(i);

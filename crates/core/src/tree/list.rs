@@ -128,7 +128,7 @@ impl Record {
     pub fn into_trees(self) -> Result<Vec<Tree>> {
         // A node takes 16 bytes and its cover 8; a value takes 8, and at most 12 more if sparse.
         let value_bytes = 8 * self.leaf_values.len() + 12 * self.sparse_indices.len();
-        memory::ensure(24 * self.node_flags.len() + value_bytes)?;
+        memory::ensure(self.node_flags.len().saturating_mul(24).saturating_add(value_bytes))?;
         Reader::new(&self).read_all(&self).map_err(Error::Storage)
     }
 

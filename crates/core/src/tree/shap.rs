@@ -54,6 +54,12 @@ pub struct ShapValues {
 }
 
 impl ShapValues {
+    /// Takes `values` in the order of [`into_vec`](Self::into_vec).
+    #[doc(hidden)]
+    pub fn new(values: Vec<f64>, n_outputs: usize, n_features: usize) -> Self {
+        Self { values, n_outputs, n_features }
+    }
+
     /// A value for each feature and then the base value. Together they add up to the output.
     pub fn of(&self, row: usize, output: usize) -> &[f64] {
         assert!(output < self.n_outputs, "the model has no output {output}");
@@ -360,7 +366,7 @@ impl<'a> Workspace<'a> {
                 list.depth + 1
             ],
             below: vec![zeros; if is_sparse { 0 } else { (list.depth + 1) * width }],
-            phi: memory::zeros(list.features.len() * width)?,
+            phi: memory::zeros(list.features.len().saturating_mul(width))?,
         })
     }
 

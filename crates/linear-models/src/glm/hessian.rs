@@ -159,7 +159,7 @@ impl InMemory<'_> {
         let (x, width) = (self.x, design.width());
         if let Some(sparse) = x.sparse() {
             let (k, mut out) = (self.n_scores, memory::zeros(self.n_scores * width)?);
-            let mut curvatures = memory::with_capacity(x.nrows() * k)?;
+            let mut curvatures = memory::with_capacity(x.nrows().saturating_mul(k))?;
             (0..x.nrows())
                 .for_each(|i| curvatures.extend((0..k).map(|score| self.curvature(i, score))));
             let squares = design.centred(sparse)?.rough_squares(&curvatures, k)?;

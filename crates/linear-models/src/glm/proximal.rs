@@ -86,8 +86,9 @@ impl Curvature for ProximalNewton<'_> {
             self.working_set(theta, gradient, if is_sparse { SPARSE_GROWTH } else { GROWTH });
         if let GlmBackend::InMemory(rows) = &self.objective.backend
             && let Some(x) = rows.x.sparse().filter(|_| ImplicitGram::suits(rows.x))
-            && (x.n_stored() * rows.n_scores > MAX_HESSIAN_ROW * rows.x.nrows()
-                || working.len().pow(2) > 2 * x.n_stored())
+            && (x.n_stored().saturating_mul(rows.n_scores)
+                > MAX_HESSIAN_ROW.saturating_mul(rows.x.nrows())
+                || working.len().saturating_pow(2) > 2 * x.n_stored())
         {
             let model = SparseStep { objective: &self.objective, rows, x, theta, gradient };
             return model.minimise(working, MAX_SWEEPS, step);

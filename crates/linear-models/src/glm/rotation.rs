@@ -116,7 +116,7 @@ impl Rotation {
             }
         };
         let offsets: Vec<f64> = (0..kept).map(offset).collect();
-        let mut values = memory::with_capacity(x.nrows() * kept)?;
+        let mut values = memory::with_capacity(x.nrows().saturating_mul(kept))?;
         (0..x.nrows()).for_each(|_| values.extend_from_slice(&offsets));
         fill_by_rows(x, Missing::Refused, &mut values, |rows, out| {
             let mut centred = rows.to_vec();

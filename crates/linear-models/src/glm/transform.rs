@@ -29,7 +29,7 @@ impl Transform {
                 .try_for_each(|i| wider.push_row(rows.lane(i).iter().chain([(p, constant)])))?;
             return wider.into_matrix();
         }
-        let mut values = memory::filled(x.nrows() * (p + 1), constant)?;
+        let mut values = memory::filled(x.nrows().saturating_mul(p + 1), constant)?;
         fill_by_rows(x, Missing::Refused, &mut values, |rows, out| {
             for (row, out) in rows.chunks_exact(p).zip(out.chunks_exact_mut(p + 1)) {
                 out[..p].copy_from_slice(row);

@@ -43,7 +43,8 @@ impl Centring {
         let centred = |row: usize, j: usize, value: f64| {
             root_weights[row] * ((value - self.means[j]) - self.remainders[j])
         };
-        let (mut x, mut scratch) = (memory::with_capacity(kept.len() * p)?, Vec::new());
+        let (mut x, mut scratch) =
+            (memory::with_capacity(kept.len().saturating_mul(p))?, Vec::new());
         for (row, &i) in kept.iter().enumerate() {
             let values = table.x.rows::<f64>(i..i + 1, &mut scratch).iter().zip(&self.units);
             x.extend(values.enumerate().map(|(j, (&value, unit))| centred(row, j, value) / unit));

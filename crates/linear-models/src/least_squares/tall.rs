@@ -152,7 +152,7 @@ impl<'a> NormalEquations<'a> {
         let Self { settings, scatter, penalties, .. } = self;
         let refinement = Refinement { settings, mean: &scatter.mean, penalties, factorised };
         if let GramSource::InMemory(table) = self.data
-            && (table.x.nrows() * table.x.ncols() <= ALWAYS_REFINED
+            && (table.x.nrows().saturating_mul(table.x.ncols()) <= ALWAYS_REFINED
                 || factorised.error > TARGET_ERROR)
         {
             refinement

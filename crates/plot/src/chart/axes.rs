@@ -17,6 +17,13 @@ pub struct AxesOptions {
     pub square: bool,
 }
 
+impl AxesOptions {
+    /// The size of the plot, unless the figure is given one.
+    pub fn default_size(self) -> Point {
+        if self.square { SQUARE } else { WIDE }
+    }
+}
+
 pub struct Axes {
     pub area: Area,
     pub x: Axis,
@@ -38,8 +45,12 @@ impl Axes {
 }
 
 /// An x axis and a y axis that hold every series, and arrows from the origin to `arrow_tips`.
-pub fn fit(options: AxesOptions, styled: &[Styled], arrow_tips: &[Point]) -> (Axis, Axis) {
-    let (width, height) = if options.square { SQUARE } else { WIDE };
+pub fn fit(
+    options: AxesOptions,
+    (width, height): Point,
+    styled: &[Styled],
+    arrow_tips: &[Point],
+) -> (Axis, Axis) {
     let tips = || arrow_tips.iter().flat_map(|&tip| [(0.0, 0.0), tip]);
     let xs = || styled.iter().flat_map(|(series, _)| series.x.iter().copied());
     let ys = styled.iter().flat_map(|(series, _)| series.y.iter().copied());

@@ -5,15 +5,15 @@ use super::axes::{self, Axes, AxesOptions};
 use super::downsample::Downsampler;
 use super::legend::Legend;
 use super::series::{Mark, Series, Styled};
-use crate::canvas::{Area, Canvas, TICK_GAP, TICK_ROW, overhang};
+use crate::canvas::{Area, Canvas, Point, TICK_GAP, TICK_ROW, overhang};
 use crate::figure::Drawing;
 use crate::number::extent;
 use crate::style::Style;
 use crate::text::{LINE_HEIGHT, widest};
 
-pub fn draw(options: AxesOptions, styled: &[Styled], arrows: &[Arrow]) -> Drawing {
+pub fn draw(options: AxesOptions, size: Point, styled: &[Styled], arrows: &[Arrow]) -> Drawing {
     let tips: Vec<_> = arrows.iter().map(|arrow| arrow.tip).collect();
-    let (x, y) = axes::fit(options, styled, &tips);
+    let (x, y) = axes::fit(options, size, styled, &tips);
     let x = x.extended(arrows::overhang(arrows, x));
     let (mut x_ticks, y_ticks) = (x.horizontal_ticks(), y.vertical_ticks());
     if let Some((columns, _)) = styled.iter().find(|(series, _)| series.mark == Mark::Columns) {

@@ -16,6 +16,8 @@ use series::Styled;
 pub(crate) use series::{Mark, Series, StyleChoice};
 use tuidao_core::{check, setters};
 
+use crate::canvas::Point;
+use crate::figure::{Drawing, Resizable};
 use crate::number::count;
 use crate::style::{N_SERIES_STYLES, Style};
 use crate::{Figure, Result, input};
@@ -117,13 +119,11 @@ impl Chart {
             "false with a log axis",
         )?;
         self.series.iter().try_for_each(|series| series.check(self.axes.log_x, self.axes.log_y))?;
-        let (styled, mut notes) = self.styled();
+        let (styled, _) = self.styled();
         let has_points = |(series, _): &&Styled| !series.x.is_empty() && !series.y.is_empty();
         input::not_empty("the chart", styled.iter().filter(has_points).count())?;
-        let mut drawing = draw::draw(self.axes, &styled, &self.arrows);
-        notes.append(&mut drawing.notes);
-        drawing.notes = notes;
-        Ok(Figure::new(&self.title, &self.x_label, &self.y_label, drawing))
+        let drawing = self.draw(self.plot_size());
+        Ok(Figure::new(&self.title, &self.x_label, &self.y_label, drawing).resizable(self.clone()))
     }
 
     /// The series to draw, and the notes so far.
@@ -147,5 +147,18 @@ impl Chart {
             notes.push(format!("{} more series are left out.", count(others - MAX_OTHERS)));
         }
         (styled, notes)
+    }
+}
+
+impl Resizable for Chart {
+    fn plot_size(&self) -> Point {
+        self.axes.default_size()
+    }
+
+    fn draw(&self, plot_size: Point) -> Drawing {
+        let (styled, mut notes) = self.styled();
+        let mut drawing = draw::draw(self.axes, plot_size, &styled, &self.arrows);
+        notes.append(&mut drawing.notes);
+        Drawing { notes, ..drawing }
     }
 }

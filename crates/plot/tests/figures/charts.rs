@@ -137,7 +137,7 @@ fn a_figure_takes_new_labels_and_is_saved_as_it_reads() {
     figure.save(folder.path().join("a.svg")).unwrap();
     assert_eq!(std::fs::read_to_string(folder.path().join("a.svg")).unwrap(), figure.to_svg());
     assert!(matches!(figure.save(folder.path().join("no/a.svg")), Err(Error::Io { .. })));
-    assert!(matches!(figure.save(folder.path().join("a.PNG")), Err(Error::Input(_))));
+    assert!(matches!(figure.save(folder.path().join("a.PDF")), Err(Error::Input(_))));
     let svg = read(Ok(figure));
     assert_eq!(
         ["title", "x-label", "y-label"].map(|class| svg.texts(class).concat()),

@@ -7,4 +7,5 @@ mod large;
 mod names;
 mod page;
 mod reader;
+mod sizes;
 mod trees;

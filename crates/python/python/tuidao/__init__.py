@@ -27,7 +27,9 @@ from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, l
 from tuidao._least_squares import GradientDescentRegressor, LinearRegression, Ridge, RidgeCV
 from tuidao._load import load
 from tuidao._logistic import LogisticRegression, LogisticRegressionCV
+from tuidao._onnx import to_onnx
 from tuidao._preparing import MinMaxScaler, SimpleImputer
+from tuidao._skops import skops_types
 from tuidao._summary import Summary
 from tuidao._target_encoder import TargetEncoder
 from tuidao._transformers import PCA, StandardScaler, TruncatedSVD
@@ -77,4 +79,6 @@ __all__ = [
     "read_table",
     "silhouette_samples",
     "silhouette_score",
+    "skops_types",
+    "to_onnx",
 ]

@@ -18,6 +18,7 @@ from sklearn.utils.validation import column_or_1d
 from tuidao import _columns, _frames, _tuidao
 from tuidao._estimator import Estimator, numeric_targets, row_weights
 from tuidao._importing import import_model
+from tuidao._explain import Explainable
 from tuidao._job import Floats, Job, Runner, Sparse, Table
 from tuidao._parameters import method, python_only, unsupported
 from tuidao._tuidao import Model
@@ -101,7 +102,7 @@ PARAMETERS = """
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Booster(Estimator):
+class Booster(Explainable):
     """A sum of trees."""
 
     n_estimators: int | None = None

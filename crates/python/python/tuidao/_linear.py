@@ -11,11 +11,12 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from tuidao import _tuidao
 from tuidao._estimator import E, Estimator, Regressor
+from tuidao._explain import LinearExplainable
 from tuidao._job import Job, Label
 from tuidao._tuidao import Model
 
 
-class LinearRegressor(Regressor):
+class LinearRegressor(LinearExplainable, Regressor):
     """A regression whose fit is `coef_` and `intercept_`."""
 
     # Further fitted attributes, each with the native field that it shows.

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from tuidao import _tuidao
 from tuidao._classifier import Classifier
+from tuidao._explain import LinearExplainable
 from tuidao._job import Floats, Job
 from tuidao._linear import PenaltySearch, as_list
 from tuidao._parameters import method, python_only, unsupported
@@ -33,7 +34,7 @@ _SCORINGS = {None: "log_loss", "warn": "log_loss", "neg_log_loss": "log_loss"} |
 }
 
 
-class _Logistic(Classifier):
+class _Logistic(LinearExplainable, Classifier):
     solver: str
 
     def decision_function(self, X: ArrayLike) -> Floats:

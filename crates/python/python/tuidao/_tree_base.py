@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from tuidao import _tuidao
-from tuidao._estimator import Estimator
+from tuidao._explain import Explainable
 from tuidao._job import Floats, Job, Table
 from tuidao._parameters import python_only, unsupported
 from tuidao._tuidao import Model
@@ -20,7 +20,7 @@ _OPTIONAL = ("oob_", "ccp_alpha_", "ccp_alphas_", "ccp_losses_")
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class TreeBase(Estimator):
+class TreeBase(Explainable):
     """One tree or many. `DecisionTreeRegressor` describes the parameters."""
 
     max_depth: int | None = None

@@ -1,4 +1,4 @@
-"""Figures as SVG, from fitted estimators or from arrays. They need no plotting library.
+"""Figures as SVG or PNG, from fitted estimators or from arrays. They need no plotting library.
 
 >>> from tuidao import plot
 >>> plot.confusion_matrix(model, X, y).set(title="Held out").save("confusion.svg")
@@ -56,9 +56,19 @@ class Figure:
         self._native = native
 
     def set(
-        self, *, title: str | None = None, x_label: str | None = None, y_label: str | None = None
+        self,
+        *,
+        title: str | None = None,
+        x_label: str | None = None,
+        y_label: str | None = None,
+        size: tuple[int, int] | None = None,
     ) -> "Figure":
-        """Replace the given texts, and return this figure."""
+        """Replace the given texts, set the `size` as (width, height) in pixels, and return this.
+
+        A figure with two axes is laid out anew. Bars, a confusion matrix and a tree are scaled.
+        """
+        if size is not None:
+            self._native = self._native.resized(*_pair("size", size))
         self._native = self._native.relabelled(title, x_label, y_label)
         return self
 
@@ -66,8 +76,12 @@ class Figure:
         """The SVG document."""
         return self._native.to_svg()
 
+    def to_png(self, scale: float = 2.0) -> bytes:
+        """The PNG file, with `scale` pixels across for each pixel of the SVG."""
+        return self._native.to_png(scale)
+
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the SVG document. A failed write leaves what was there before."""
+        """Write PNG if the name ends in .png, and else SVG. A failed write changes nothing."""
         self._native.save(path)
 
     _repr_svg_ = to_svg
@@ -235,21 +249,24 @@ def pca_scores(
     *,
     names: _Names = None,
     loadings: bool = True,
+    components: tuple[int, int] | None = None,
 ) -> Figure:
-    """The first two components by class, from `(pca, X, classes)` or `(scores, classes=...)`.
+    """Two components by class, from `(pca, X, classes)` or `(scores, classes=...)`.
 
+    They are the first two, or the `components`, which count from 0: (0, 2) is PC1 against PC3.
     A fitted PCA adds the shares of the variance and, if `loadings`, an arrow for each of `names`.
     """
     scores, shares, arrows = source, [], None
     if _is_model(source):
         shares = _fitted_attribute(source, "explained_variance_ratio_").tolist()
-        scores, components = source.transform(_required(X, "X")), _last(source).components_
+        scores, axes = source.transform(_required(X, "X")), _last(source).components_
         if loadings:
-            arrows = _table(components), _names(names, source, components.shape[1])
+            arrows = _table(axes), _names(names, source, axes.shape[1])
     else:
         _require_unset(X=X, names=names)
     labels = None if classes is None else _labels(column_or_1d(classes))
-    return Figure(_tuidao.plot_pca_scores(_table(scores), labels, shares, arrows))
+    chosen = None if components is None else _pair("components", components)
+    return Figure(_tuidao.plot_pca_scores(_table(scores), labels, shares, arrows, chosen))
 
 
 def chart(
@@ -261,6 +278,13 @@ def chart(
         return [(str(name), _numbers(x), _numbers(y)) for name, (x, y) in (given or {}).items()]
 
     return Figure(_tuidao.plot_chart(series(lines), series(points), log_x, log_y))
+
+
+def _pair(name: str, given: Any) -> tuple[int, int]:
+    pair = np.asarray(given)
+    if pair.shape != (2,) or pair.dtype.kind not in "iu" or pair.min() < 0 or pair.max() >= 2**32:
+        raise ValueError(f"{name} must be two whole numbers that are not negative, but is {given}")
+    return int(pair[0]), int(pair[1])
 
 
 def _is_model(source: Any) -> bool:
