@@ -153,6 +153,15 @@ impl Graph {
         }
     }
 
+    /// Each row of `x`, which has `width` columns, in rising order.
+    pub fn sorted(&mut self, x: Tensor, width: usize) -> Tensor {
+        let count = self.constant(TensorProto::integers([width as i64]));
+        let (values, places) = (self.inner(), self.inner());
+        let smallest_first = vec![AttributeProto::int("largest", 0)];
+        self.add_node("TopK", &[x, count], &[values, places], smallest_first);
+        values
+    }
+
     /// Makes a run fail if any of `flags` is true. The runtime's error quotes the `reason`.
     ///
     /// ONNX has no assertion, so this takes entry i of a list of one, where i counts the flags.

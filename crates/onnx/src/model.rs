@@ -51,8 +51,13 @@ pub fn outputs(graph: &mut Graph, x: &[Column], model: &AnyModel) -> Result<Vec<
             linear::probabilities(graph, scores, model.booster().n_scores())?
         }
         AnyModel::BoostingRegressor(model) => {
-            let scores = trees::booster(graph, x, model.booster())?;
-            linear::link(graph, scores, model.booster().link())?
+            let booster = model.booster();
+            let scores = trees::booster(graph, x, booster)?;
+            let predictions = linear::link(graph, scores, booster.link())?;
+            match booster.sorts_scores() {
+                true => graph.sorted(predictions, booster.n_scores()),
+                false => predictions,
+            }
         }
         AnyModel::KMeans(model) => {
             let distances = linear::squared_distances(graph, x, model);

@@ -4,12 +4,12 @@
 //! or the order counts, it only finds each tree's leaf. `Gather` then takes the values, and `CumSum` adds
 //! them from the first tree to the last.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tuidao_core::Result;
 use tuidao_core::tree::{LeafValues, Node, Rule, Split, Tree};
 
-use crate::columns::Column;
+use crate::columns::{Column, column_of};
 use crate::graph::{Graph, MAX_FILE_BYTES, Tensor, too_large};
 use crate::proto::{AttributeProto, DataType, TensorProto};
 
@@ -17,9 +17,9 @@ use crate::proto::{AttributeProto, DataType, TensorProto};
 const BRANCH_LEQ: u8 = 0;
 const BRANCH_MEMBER: u8 = 6;
 
-/// It joins every set of categories, and no code equals it. ONNX Runtime rewrites a set of small
-/// integers into a chain of tests, and cannot load an empty one; with this member it keeps the set.
-const NO_CODE: f64 = -0.5;
+/// It joins every set of categories, and no value equals it. ONNX Runtime rewrites a set of small
+/// places into a chain of tests, and cannot load an empty one; with this member it keeps the set.
+const NO_PLACE: f64 = -1.0;
 
 /// A run holds at most about this many leaf values for each row at once.
 const VALUES_AT_ONCE: usize = 1 << 10;
@@ -29,6 +29,12 @@ const VALUES_AT_ONCE: usize = 1 << 10;
 struct Child {
     is_leaf: bool,
     number: i64,
+}
+
+struct CategorySet {
+    feature: usize,
+    codes: Vec<u32>,
+    has_gap: bool,
 }
 
 /// The operator's attributes, as trees are added.
@@ -42,8 +48,8 @@ struct Ensemble {
     gap_is_true: Vec<i64>,
     if_true: Vec<Child>,
     if_false: Vec<Child>,
-    /// The sets of the branches that have one, each closed by NaN.
-    members: Vec<f64>,
+    /// For each branch that tests a set.
+    sets: Vec<CategorySet>,
     /// For each leaf.
     targets: Vec<i64>,
     weights: Vec<f64>,
@@ -60,8 +66,12 @@ impl Ensemble {
         let (mode, threshold, true_is_left) = match split.rule {
             Rule::Threshold(threshold) => (BRANCH_LEQ, threshold, true),
             Rule::Categories { codes, left } => {
-                self.members.extend(codes.iter().map(|&code| f64::from(code)));
-                self.members.extend([NO_CODE, f64::NAN]);
+                let has_gap = split.missing_left == left;
+                self.sets.push(CategorySet {
+                    feature: split.feature,
+                    codes: codes.into(),
+                    has_gap,
+                });
                 (BRANCH_MEMBER, 0.0, left)
             }
         };
@@ -102,19 +112,50 @@ impl Ensemble {
         }
     }
 
-    /// The node, which reads only those of `features` that a tree splits on.
+    /// The operator's input, each branch's column in it, and the members of the sets, each closed by NaN.
+    ///
+    /// The input has only the `features` that a branch reads. ONNX Runtime casts a value to an integer to
+    /// look for it in a set, which is undefined for NaN. So a set reads its feature as the value's place
+    /// among the codes that any set lists, where a gap has a place too.
+    fn input(&self, graph: &mut Graph, features: &[Column]) -> (Tensor, Vec<i64>, Vec<f64>) {
+        let mut listed = BTreeMap::<usize, Vec<u32>>::new();
+        self.sets.iter().for_each(|set| listed.entry(set.feature).or_default().extend(&set.codes));
+        for codes in listed.values_mut() {
+            codes.sort_unstable();
+            codes.dedup();
+        }
+        let mut members = Vec::new();
+        for set in &self.sets {
+            let all = &listed[&set.feature];
+            let places = set.codes.iter().map(|code| all.partition_point(|other| other < code));
+            members.extend(places.chain(set.has_gap.then_some(all.len())).map(|at| at as f64));
+            members.extend([NO_PLACE, f64::NAN]);
+        }
+
+        let reads = || self.modes.iter().copied().zip(self.features.iter().copied());
+        let distinct = Vec::from_iter(BTreeSet::from_iter(reads()));
+        let column = |&(mode, j): &(u8, usize)| {
+            if mode == BRANCH_LEQ {
+                return features[j];
+            }
+            let codes = Vec::from_iter(listed[&j].iter().map(|&code| f64::from(code)));
+            let places = graph.places(features[j], &codes);
+            let places = graph.on_second_axis("Unsqueeze", places);
+            column_of(graph.cast(places, DataType::Double))
+        };
+        let columns = Vec::from_iter(distinct.iter().map(column));
+        let place = |read| distinct.partition_point(|&other| other < read) as i64;
+        (graph.matrix(&columns), reads().map(place).collect(), members)
+    }
+
     fn finish(self, graph: &mut Graph, features: &[Column], n_targets: usize) -> Tensor {
-        let mut used = self.features.clone();
-        used.sort_unstable();
-        used.dedup();
-        let x = graph.matrix(&Vec::from_iter(used.iter().map(|&j| features[j])));
-        let place = |j: &usize| used.partition_point(|other| other < j) as i64;
+        let (x, columns, members) = self.input(graph, features);
         let numbers = |children: &[Child]| children.iter().map(|child| child.number).collect();
         let leaves = |children: &[Child]| children.iter().map(|it| it.is_leaf.into()).collect();
         let mut attributes = vec![
             AttributeProto::int("n_targets", n_targets as i64),
             AttributeProto::ints("tree_roots", self.roots),
-            AttributeProto::ints("nodes_featureids", self.features.iter().map(place).collect()),
+            AttributeProto::ints("nodes_featureids", columns),
             AttributeProto::tensor("nodes_modes", TensorProto::bytes(DataType::Uint8, self.modes)),
             AttributeProto::tensor("nodes_splits", TensorProto::doubles(&self.thresholds)),
             AttributeProto::ints("nodes_missing_value_tracks_true", self.gap_is_true),
@@ -125,8 +166,8 @@ impl Ensemble {
             AttributeProto::ints("leaf_targetids", self.targets),
             AttributeProto::tensor("leaf_weights", TensorProto::doubles(&self.weights)),
         ];
-        if !self.members.is_empty() {
-            let members = TensorProto::doubles(&self.members);
+        if !members.is_empty() {
+            let members = TensorProto::doubles(&members);
             attributes.push(AttributeProto::tensor("membership_values", members));
         }
         graph.node("TreeEnsemble", &[x], attributes)

@@ -7,6 +7,7 @@
 
 mod arrow;
 mod boosting;
+mod boosting_functions;
 mod clustering;
 mod explain;
 mod export;
@@ -28,6 +29,7 @@ mod scores;
 mod settings;
 mod shards;
 mod sparse;
+mod summary;
 mod table;
 mod transformers;
 mod trees;
@@ -42,6 +44,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     settings::register(module)?;
     clustering::register(module)?;
     linear::register(module)?;
+    summary::register(module)?;
     boosting::register(module)?;
     importing::register(module)?;
     transformers::register(module)?;

@@ -137,6 +137,8 @@ TREE_MODELS = [
     (tuidao.BoostingClassifier(), CLASSES == "top"),
     (tuidao.BoostingClassifier(n_estimators=20, max_cat_to_partition=100), CLASSES),
     (tuidao.BoostingRegressor(n_estimators=20, objective="count:poisson"), np.abs(Y)),
+    (tuidao.BoostingRegressor(n_estimators=20, objective="reg:gamma"), np.abs(Y)),
+    (tuidao.BoostingRegressor(n_estimators=20, objective="survival:cox"), Y),
     (tuidao.BoostingRegressor(n_estimators=20, objective="reg:logistic"), Y > 3),
 ]
 
@@ -203,6 +205,7 @@ def test_the_runtime_does_not_round_a_lone_constant():
     [
         (tuidao.Ridge(), Y),
         (tuidao.Lasso(alpha=0.01), Y),
+        (tuidao.TweedieRegressor(power=1.5, alpha=0.01), np.abs(Y)),
         (tuidao.LogisticRegression(), CLASSES),
         (tuidao.LogisticRegression(), CLASSES == "low"),
     ],
@@ -212,9 +215,34 @@ def test_linear_models_of_categories(model, y):
     assert_exports(model.fit(X.drop(columns="age"), y), LATER.drop(columns="age"))
 
 
-def test_several_targets():
-    rows = X[["income", "stamp"]]
-    assert_exports(tuidao.LinearRegression().fit(rows, np.c_[Y, Y**2]), LATER[rows.columns])
+@pytest.mark.parametrize(
+    "model",
+    [
+        tuidao.LinearRegression(),
+        tuidao.DecisionTreeRegressor(),
+        tuidao.RandomForestRegressor(9),
+        tuidao.BoostingRegressor(n_estimators=9),
+    ],
+    ids=repr,
+)
+def test_several_targets(model):
+    columns = ["income", "stamp"] if isinstance(model, tuidao.LinearRegression) else X.columns
+    assert_exports(model.fit(X[columns], np.c_[Y, Y**2]), LATER[columns])
+
+
+def test_quantiles_that_would_cross_are_sorted():
+    options = {"objective": "reg:quantileerror", "quantile_alpha": [0.45, 0.5, 0.55]}
+    model = tuidao.BoostingRegressor(n_estimators=20, **options).fit(X, Y)
+    assert (np.diff(model.predict(LATER, output_margin=True)) < 0).any()
+    assert_exports(model, LATER)
+
+
+def test_a_ranker_and_a_model_with_offsets():
+    queries, offsets = np.arange(len(X)) // 15, np.log(X.income.to_numpy() / 1e4)
+    ranker = tuidao.BoostingRanker(n_estimators=9).fit(X, np.digitize(Y, [2, 4]), qid=queries)
+    assert_exports(ranker, LATER)
+    counts = tuidao.PoissonRegressor(alpha=0.01).fit(X[TEXT], np.abs(Y), offset=offsets)
+    assert_exports(counts, LATER[TEXT])
 
 
 @pytest.mark.parametrize(

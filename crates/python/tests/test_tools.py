@@ -40,6 +40,7 @@ def raw_scores(model, X):
     ("model", "n_classes"),
     [
         (tuidao.LinearRegression(), None),
+        (tuidao.TweedieRegressor(), None),
         (tuidao.LogisticRegression(), 2),
         (tuidao.LogisticRegression(), 3),
         (tuidao.DecisionTreeRegressor(max_depth=4), None),
@@ -56,7 +57,7 @@ def test_an_explanation_adds_up_and_shap_plots_it(model, n_classes):
     np.testing.assert_allclose(sums, raw_scores(model, X), atol=1e-10)
     assert list(explanation.feature_names) == list(X)
     if n_classes == 3:
-        explanation = explanation[..., "b"]
+        explanation = explanation[:, :, "b"]
     assert explanation.shape == X.shape
     assert explanation.display_data[:, 1].tolist() == X.plan.fillna("missing").tolist()
     assert explanation.display_data[0, 2] == str(X.joined[0].date())
@@ -116,7 +117,7 @@ def through_skops(model):
 
 def test_skops_saves_every_estimator(case):
     estimator, X, y = case
-    assert through_skops(estimator).get_params() == estimator.get_params()
+    np.testing.assert_equal(through_skops(estimator).get_params(), estimator.get_params())
     loaded = through_skops(estimator.fit(X, y))
     np.testing.assert_array_equal(outputs(loaded, X), outputs(estimator, X))
     assert vars(loaded).keys() == vars(estimator).keys()

@@ -12,7 +12,7 @@ use tuidao_core::storage::{Valid, Validate, ensure};
 use super::scores::{Booster, InputRows};
 use crate::{Link, Result, format1};
 
-/// A fitted or imported boosted regression.
+/// A fitted or imported boosted regression, or a ranker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct BoostingRegressorModel(Valid<Fitted>);
@@ -29,7 +29,7 @@ impl Validate for Fitted {
 }
 
 impl BoostingRegressorModel {
-    /// The model that predicts with `booster`. Fails if that has several scores.
+    /// The model that predicts with `booster`. Fails if that has a softmax.
     pub fn new(booster: Booster) -> Result<Self> {
         Valid::loaded(Fitted { booster }).map(Self)
     }
@@ -57,12 +57,16 @@ impl Evaluate for BoostingRegressorModel {
         self.booster().is_imported()
     }
 
+    fn offset_link(&self) -> Option<Link> {
+        Some(self.booster().link())
+    }
+
     fn input_schema(&self) -> &Schema {
         self.booster().schema()
     }
 
     fn n_outputs(&self) -> usize {
-        1
+        self.booster().n_scores()
     }
 
     fn evaluate_row(&self, row: &[f64], out: &mut [f64]) {
@@ -85,7 +89,11 @@ impl Evaluate for BoostingRegressorModel {
 
 fn predictions(booster: &Booster, rows: InputRows, out: &mut [f64]) {
     booster.write_scores(rows, out);
-    out.chunks_exact_mut(1).for_each(|score| booster.link().apply(score));
+    booster.link().apply(out);
+    if booster.sorts_scores() {
+        out.chunks_exact_mut(booster.n_scores())
+            .for_each(|row| row.sort_unstable_by(f64::total_cmp));
+    }
 }
 
 impl Regressor for BoostingRegressorModel {}

@@ -21,6 +21,7 @@ from tuidao._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from tuidao._glm import GammaRegressor, PoissonRegressor, TweedieRegressor
 from tuidao._importing import import_model
 from tuidao._kmeans import KMeans, MiniBatchKMeans, kmeans_plusplus
 from tuidao._lasso import ElasticNet, ElasticNetCV, Lasso, LassoCV, enet_path, lasso_path
@@ -29,6 +30,7 @@ from tuidao._load import load
 from tuidao._logistic import LogisticRegression, LogisticRegressionCV
 from tuidao._onnx import to_onnx
 from tuidao._preparing import MinMaxScaler, SimpleImputer
+from tuidao._ranker import BoostingRanker
 from tuidao._skops import skops_types
 from tuidao._summary import Summary
 from tuidao._target_encoder import TargetEncoder
@@ -40,6 +42,7 @@ __all__ = [
     "DBSCAN",
     "PCA",
     "BoostingClassifier",
+    "BoostingRanker",
     "BoostingRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
@@ -47,6 +50,7 @@ __all__ = [
     "ElasticNetCV",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GammaRegressor",
     "GradientDescentRegressor",
     "KMeans",
     "Lasso",
@@ -58,6 +62,7 @@ __all__ = [
     "MiniBatchKMeans",
     "OneHotEncoder",
     "OrdinalEncoder",
+    "PoissonRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Ridge",
@@ -66,6 +71,7 @@ __all__ = [
     "StandardScaler",
     "TargetEncoder",
     "TruncatedSVD",
+    "TweedieRegressor",
     "Summary",
     "__version__",
     "calinski_harabasz_score",

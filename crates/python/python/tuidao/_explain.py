@@ -20,7 +20,7 @@ class Explainable(Estimator):
         """The `shap_values` of `X` as a `shap.Explanation`, for `shap.plots`. It needs `shap`.
 
         With one output or two classes, it has the shape (rows, features), and explains the second
-        class. Otherwise it has a last axis of classes or targets: plot `explanation[..., k]`.
+        class. Otherwise it has a last axis of classes or targets: plot `explanation[:, :, k]`.
         `data` has the numbers and codes that the model sees, and `display_data` the categories and
         dates that they stand for.
         """
