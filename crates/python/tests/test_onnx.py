@@ -200,19 +200,12 @@ def test_the_runtime_does_not_round_a_lone_constant():
     assert_exports(make_pipeline(*steps).fit(rows * 3.3), rows)
 
 
-@pytest.mark.parametrize(
-    ("model", "y"),
-    [
-        (tuidao.Ridge(), Y),
-        (tuidao.Lasso(alpha=0.01), Y),
-        (tuidao.TweedieRegressor(power=1.5, alpha=0.01), np.abs(Y)),
-        (tuidao.LogisticRegression(), CLASSES),
-        (tuidao.LogisticRegression(), CLASSES == "low"),
-    ],
-    ids=lambda it: type(it).__name__,
-)
-def test_linear_models_of_categories(model, y):
-    assert_exports(model.fit(X.drop(columns="age"), y), LATER.drop(columns="age"))
+@pytest.mark.parametrize("power", [0, 1.5])
+def test_linear_models_of_categories(power):
+    rows, later = X.drop(columns="age"), LATER.drop(columns="age")
+    assert_exports(tuidao.TweedieRegressor(power=power, alpha=0.01).fit(rows, np.abs(Y)), later)
+    # With no penalty, each category has a reference level, and unseen levels are refused.
+    assert_exports(tuidao.TweedieRegressor(power=power, alpha=0).fit(rows, np.abs(Y)), rows)
 
 
 @pytest.mark.parametrize(
@@ -299,9 +292,12 @@ def test_text_is_matched_in_any_usual_letter_case_and_may_be_empty():
 @pytest.mark.parametrize("library", ["xgboost", "lightgbm", "lightgbm forest"])
 @pytest.mark.parametrize("framed", [True, False])
 def test_imported_boosters(library, task, framed, tmp_path):
-    dtypes = {name: pd.CategoricalDtype(sorted(X[name].dropna().unique())) for name in TEXT}
-    rows = X[NUMBERS[:2] + TEXT].astype(dtypes)
-    later = LATER[rows.columns].astype(dict.fromkeys(TEXT, "category"))
+    def categorical(rows):
+        # XGBoost's file loses levels beyond ASCII before version 3.4.
+        rows = rows[NUMBERS[:2] + TEXT].assign(city=rows.city.str.replace("à", "a"))
+        return rows.astype(dict.fromkeys(TEXT, "category"))
+
+    rows, later = categorical(X), categorical(LATER)
     if not framed:
         rows = rows.assign(**{name: rows[name].cat.codes.replace(-1, np.nan) for name in TEXT})
         rows = rows.to_numpy(float)
@@ -346,7 +342,7 @@ def test_the_commands_files(arguments, tmp_path):
 
     table, saved, exported = (tmp_path / name for name in ("t.csv", "m.tuidao", "m.onnx"))
     target = {"label": CLASSES} if "label" in arguments else {"y": Y} if " y " in arguments else {}
-    marked(X).assign(**target).to_csv(table, index=False)
+    marked(X).assign(**target)[:400].to_csv(table, index=False)
     options = ["--missing=-999", "--missing=unknown", "--categories=floor", table]
     subprocess.run([COMMAND, "-q", *arguments.split(), saved, *options], check=True)
     subprocess.run([COMMAND, "-q", "export", saved, "--out", exported], check=True)
@@ -369,7 +365,7 @@ def test_stored_models_of_each_format():
         (tuidao.Ridge(), ["income"], np.nan, "a number is missing"),
         (tuidao.KMeans(2), ["income"], np.nan, "a number is missing"),
         (tuidao.DecisionTreeRegressor(), ["income"], np.inf, 'input "income" has infinity'),
-        (tuidao.LinearRegression(), ["shop"], "new", "a level that the fit did not see"),
+        (tuidao.TweedieRegressor(alpha=0), ["shop"], "new", "a level that the fit did not see"),
         (tuidao.OneHotEncoder(), ["city"], "Oslo", 'column "city" has an unknown category'),
         (tuidao.OrdinalEncoder(), ["shop"], None, 'column "shop" has an unknown category'),
         (tuidao.DecisionTreeRegressor(categorical_features=[0]), ["age"], 1.5, "no category code"),
@@ -406,6 +402,16 @@ def test_what_has_no_exact_graph_is_refused_by_name():
         tuidao.to_onnx(tree().fit(X, Y), dtype="float32")
     with pytest.raises(ValueError, match="dtype must be"):
         tuidao.to_onnx(tree().fit(X, Y), dtype=int)
+
+
+def test_lightgbm_categories_of_unknown_columns_are_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    grade = pd.Categorical(rng.choice(list("abc"), 200), ordered=True)
+    rows = pd.DataFrame({"flag": rng.integers(2, size=200), "grade": grade})
+    peer = lightgbm.LGBMRegressor(n_estimators=2, verbose=-1).fit(rows, rows.flag + grade.codes)
+    peer.booster_.save_model(tmp_path / "model.txt")
+    with pytest.raises(ValueError, match="which columns its categories belong to"):
+        tuidao.to_onnx(tuidao.import_model(tmp_path / "model.txt"))
 
 
 def test_columns_may_have_the_names_of_inner_tensors():

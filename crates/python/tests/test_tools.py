@@ -51,6 +51,8 @@ def raw_scores(model, X):
 )
 def test_an_explanation_adds_up_and_shap_plots_it(model, n_classes):
     X, y = customers()
+    if isinstance(model, tuidao.LinearRegression | tuidao.LogisticRegression):
+        X["plan"] = (X.plan == "pro").astype(int)
     model.fit(X, pd.qcut(y, n_classes, list("abc"[:n_classes])).astype(str) if n_classes else y)
     explanation = model.explain(X)
     sums = explanation.values.sum(axis=1) + explanation.base_values
@@ -93,9 +95,9 @@ def test_linear_values_are_those_of_shaps_explainer():
     np.testing.assert_allclose(several.values[..., 1], -expected.values, atol=1e-8)
 
 
-@pytest.mark.parametrize("model", [tuidao.LinearRegression(), tuidao.Ridge()], ids=repr)
-def test_linear_values_of_categories_are_shapley_values_by_brute_force(model, tmp_path):
-    X, y = customers()
+@pytest.mark.parametrize("alpha", [0, 0.1])
+def test_linear_values_of_categories_are_shapley_values_by_brute_force(alpha, tmp_path):
+    (X, y), model = customers(), tuidao.TweedieRegressor(alpha=alpha)
     model.fit(X, y).save(tmp_path / "model")
 
     def worth(known):
