@@ -155,11 +155,15 @@ impl Graph {
 
     /// Each row of `x`, which has `width` columns, in rising order.
     pub fn sorted(&mut self, x: Tensor, width: usize) -> Tensor {
-        let count = self.constant(TensorProto::integers([width as i64]));
+        // ONNX Runtime 1.23 crashes in `TopK` on a batch of no rows, so one is added, and dropped again.
+        let one_more_row = self.constant(TensorProto::integers([0, 0, 1, 0]));
+        let x = self.op("Pad", &[x, one_more_row]);
+        let [count, start, end] =
+            [width as i64, 0, -1].map(|it| self.constant(TensorProto::integers([it])));
         let (values, places) = (self.inner(), self.inner());
         let smallest_first = vec![AttributeProto::int("largest", 0)];
         self.add_node("TopK", &[x, count], &[values, places], smallest_first);
-        values
+        self.op("Slice", &[values, start, end])
     }
 
     /// Makes a run fail if any of `flags` is true. The runtime's error quotes the `reason`.

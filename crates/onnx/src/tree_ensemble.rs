@@ -104,7 +104,13 @@ impl Ensemble {
                 Child { is_leaf: false, number: next_branch - 1 }
             }
         };
-        let children = Vec::from_iter(tree.nodes().map(child));
+        let mut children = Vec::from_iter(tree.nodes().map(child));
+        // ONNX Runtime 1.23 takes a root for a leaf if its two children, a leaf and a branch, have the same
+        // number. A copy of the leaf has another.
+        if children[1].number == children[2].number {
+            let at = if children[1].is_leaf { 1 } else { 2 };
+            children[at] = self.leaf(target, self.weights[children[at].number as usize]);
+        }
         for node in tree.nodes() {
             if let Node::Branch { split, left } = node {
                 self.branch(split, [children[left], children[left + 1]]);
