@@ -26,7 +26,7 @@ onnxruntime.set_default_logger_severity(4)
 
 
 def shops(n=1500, seed=0, more_levels=0):
-    """A frame with gaps, timestamps, and categories of text, integers and booleans; and a target."""
+    """A frame with gaps, times, booleans, and categories of text and integers; and a target."""
     rng = np.random.default_rng(seed)
     city, shop = rng.integers(5 + more_levels, size=n), rng.integers(60 + more_levels, size=n)
     age, income = rng.integers(18, 80, n).astype(float), rng.lognormal(10, 1, n)
@@ -98,8 +98,8 @@ def assert_exports(model, rows, exported=None, **options):
 
 
 def on_thresholds(model, rows):
-    """Rows of an array model, each with one value on a threshold of the export or just beside it."""
-    nodes = [n for n in onnx.load_from_string(tuidao.to_onnx(model)).graph.node]
+    """Rows of an array model, each with one value on a threshold or just beside it."""
+    nodes = onnx.load_from_string(tuidao.to_onnx(model)).graph.node
     splits = [a.t for n in nodes for a in n.attribute if a.name == "nodes_splits"]
     values = np.unique(np.concatenate([onnx.numpy_helper.to_array(t) for t in splits]))
     values = values[np.abs(values) < 1e30][:400]

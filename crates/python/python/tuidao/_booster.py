@@ -16,15 +16,14 @@ from tuidao import _columns, _frames, _tuidao
 from tuidao._booster_functions import MetricFunction, ObjectiveFunction, RoundFunction
 from tuidao._booster_spellings import column_lists, directions, refuse_lightgbm_names
 from tuidao._estimator import (
-    Estimator,
     group_codes,
     numeric_targets,
     row_offsets,
     row_weights,
     with_offsets,
 )
-from tuidao._importing import import_model
 from tuidao._explain import Explainable
+from tuidao._importing import import_model
 from tuidao._job import Floats, Job, Runner, Sparse, Table
 from tuidao._parameters import method, python_only, unsupported
 from tuidao._tuidao import Model

@@ -70,9 +70,9 @@ def _stages(step: Any, predicts: bool) -> list[Any]:
         raise _unsupported("the labels are not all booleans, all integers or all strings")
     if isinstance(step, _Encoder):
         model = _tuidao.with_handle_unknown(model, step._treatment()) or model
-    if isinstance(step, SimpleImputer) and step.statistics_.dtype == object:
-        if not step._gives_codes:
-            return [("fill values", model)]
+    has_categories = isinstance(step, SimpleImputer) and step.statistics_.dtype == object
+    if has_categories and not step._gives_codes:
+        return [("fill values", model)]
     read = [] if step._takes_codes else [step._layout or ("read", model)]
     gives_distances = isinstance(step, _BaseKMeans) and not predicts
     return [*read, ("distances" if gives_distances else "apply", model)]
