@@ -30,6 +30,8 @@ mod settings;
 mod train;
 mod tune;
 
+#[doc(hidden)]
+pub use booster::TreeSum;
 pub use booster::{
     Best, Booster, BoostingClassifierModel, BoostingRegressorModel, Curve, Importance, Tuning,
 };

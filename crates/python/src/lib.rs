@@ -9,6 +9,8 @@ mod arrow;
 mod boosting;
 mod boosting_functions;
 mod clustering;
+mod explain;
+mod export;
 mod figures;
 mod files;
 mod frame;
@@ -48,6 +50,8 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     transformers::register(module)?;
     preparing::register(module)?;
     trees::register(module)?;
+    explain::register(module)?;
+    export::register(module)?;
     figures::register(module)?;
     files::register(module)?;
     merged::register(module)?;

@@ -39,7 +39,7 @@ pub fn product(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
 /// AB, in blocks of A's rows that depend on its shape alone.
 pub fn product_in_parallel(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
     fn halve(out: MatMut<f64>, a: MatRef<f64>, b: MatRef<f64>) {
-        if a.nrows() < 96 || a.nrows() * a.ncols() * b.ncols() < 1 << 20 {
+        if a.nrows() < 96 || (a.nrows() * a.ncols()).saturating_mul(b.ncols()) < 1 << 20 {
             return multiply(out, Accum::Replace, a, b);
         }
         let half = (a.nrows() / 2).next_multiple_of(24);
@@ -99,9 +99,10 @@ pub fn unpack_lower(mut packed: &[f64], size: usize) -> Mat<f64> {
 
 /// Copies the lower triangle of a square matrix onto the upper one.
 pub fn mirror_lower(a: &mut Mat<f64>) {
-    for j in 0..a.ncols() {
-        for i in 0..j {
-            a[(i, j)] = a[(j, i)];
+    // A strip of columns at a time stays in the cache.
+    for strip in blocks::ranges(0..a.ncols(), 16) {
+        for i in 0..strip.end {
+            (strip.start.max(i + 1)..strip.end).for_each(|j| a[(i, j)] = a[(j, i)]);
         }
     }
 }

@@ -21,8 +21,8 @@ use super::settings::SolverName;
 
 /// A factor is used again while each step cuts the gradient to this share, and is so short that the
 /// curvature cannot have changed much.
-const FAST_PROGRESS: f64 = 0.03;
-const SHORT_STEP: f64 = 0.2;
+pub(super) const FAST_PROGRESS: f64 = 0.03;
+pub(super) const SHORT_STEP: f64 = 0.2;
 /// The most values that the blocks of the preconditioner may hold, unless the rows in memory hold more.
 const BLOCK_VALUES: usize = 1 << 24;
 /// Blocks are made anew after a solve of more steps than this.

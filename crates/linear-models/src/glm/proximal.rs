@@ -7,11 +7,12 @@
 use tuidao_core::Result;
 use tuidao_core::linalg::mirror_lower;
 use tuidao_core::optimize::{Curvature, Objective};
-use tuidao_core::simd::dot;
+use tuidao_core::simd::{dot, max_abs};
 use tuidao_core::split::select;
 use tuidao_core::stream::ImplicitGram;
 
 use super::backend::GlmBackend;
+use super::newton::{FAST_PROGRESS, SHORT_STEP};
 use super::objective::PenalisedLoss;
 use super::sparse_step::SparseStep;
 use crate::lasso::coordinate::{minimise, violation};
@@ -31,17 +32,41 @@ pub(crate) struct ProximalNewton<'a> {
     pub objective: PenalisedLoss<'a>,
     /// The L1 penalty on each value of θ. The L2 penalty is in the gradient and the Hessian.
     penalties: Vec<Penalty>,
+    last: Option<LastStep>,
+}
+
+/// A step's model, which serves again under the rule of [`newton`](super::newton).
+struct LastStep {
+    working: Vec<usize>,
+    model: Gram,
+    damping: f64,
+    violation: f64,
+    size: f64,
 }
 
 impl<'a> ProximalNewton<'a> {
     pub fn new(objective: PenalisedLoss<'a>) -> Self {
         let l1_only = |penalty: &Penalty| Penalty { l2: 0.0, ..*penalty };
         let penalties = objective.all_penalties().take(objective.len()).map(l1_only).collect();
-        Self { objective, penalties }
+        Self { objective, penalties, last: None }
     }
 
     fn kkt_residual(&self, at: usize, theta: &[f64], gradient: &[f64]) -> f64 {
         self.penalties[at].kkt_residual(theta[at], -gradient[at]).abs()
+    }
+
+    /// The Hessian on `working`. If that is most of θ it takes all, so that no later set outgrows it.
+    fn model_on(&self, mut working: Vec<usize>) -> Result<(Vec<usize>, Gram)> {
+        let (width, len) = (self.objective.design.width(), self.objective.len());
+        if 5 * working.len() > 4 * len {
+            working = (0..len).collect();
+        }
+        let mut columns = vec![Vec::new(); self.objective.n_scores];
+        working.iter().for_each(|at| columns[at / width].push(at % width));
+        let mut hessian = self.objective.hessian(&columns)?;
+        mirror_lower(&mut hessian);
+        let hessian = (0..working.len()).map(|j| hessian.col_as_slice(j).to_vec()).collect();
+        Ok((working, Gram::new(hessian, Vec::new())))
     }
 
     fn working_set(&self, theta: &[f64], gradient: &[f64], growth: usize) -> Vec<usize> {
@@ -86,20 +111,25 @@ impl Curvature for ProximalNewton<'_> {
             self.working_set(theta, gradient, if is_sparse { SPARSE_GROWTH } else { GROWTH });
         if let GlmBackend::InMemory(rows) = &self.objective.backend
             && let Some(x) = rows.x.sparse().filter(|_| ImplicitGram::suits(rows.x))
-            && (x.n_stored() * rows.n_scores > MAX_HESSIAN_ROW * rows.x.nrows()
-                || working.len().pow(2) > 2 * x.n_stored())
+            && (x.n_stored().saturating_mul(rows.n_scores)
+                > MAX_HESSIAN_ROW.saturating_mul(rows.x.nrows())
+                || working.len().saturating_pow(2) > 2 * x.n_stored())
         {
             let model = SparseStep { objective: &self.objective, rows, x, theta, gradient };
             return model.minimise(working, MAX_SWEEPS, step);
         }
-        let width = self.objective.design.width();
-        let mut columns = vec![Vec::new(); self.objective.n_scores];
-        working.iter().for_each(|at| columns[at / width].push(at % width));
-        let mut hessian = self.objective.hessian(&columns)?;
-        mirror_lower(&mut hessian);
-        let hessian = (0..working.len()).map(|j| hessian.col_as_slice(j).to_vec()).collect();
-
-        let mut model = Gram::new(hessian, working.iter().map(|&at| -gradient[at]).collect());
+        let outer_violation = self.violation(theta, gradient);
+        let still_fits = |last: &LastStep| {
+            outer_violation <= FAST_PROGRESS * last.violation
+                && last.size <= SHORT_STEP
+                && last.damping == damping
+                && working.iter().all(|at| last.working.binary_search(at).is_ok())
+        };
+        let (working, mut model) = match self.last.take().filter(still_fits) {
+            Some(LastStep { working, model, .. }) => (working, model),
+            None => self.model_on(working)?,
+        };
+        model.neg_gradient = working.iter().map(|&at| -gradient[at]).collect();
         let (mut best, penalties) = (select(theta, &working), select(&self.penalties, &working));
         let start = violation(&model, &best, &penalties);
         // An inexact solve keeps Newton's speed if its error falls as the square of the violation.
@@ -113,6 +143,8 @@ impl Curvature for ProximalNewton<'_> {
             self.objective.backend.monitor(),
         )?;
         working.iter().zip(best).for_each(|(&at, best)| step[at] = best - theta[at]);
+        let size = max_abs(step);
+        self.last = Some(LastStep { working, model, damping, violation: outer_violation, size });
         Ok(())
     }
 

@@ -11,11 +11,12 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from tuidao import _tuidao
 from tuidao._estimator import E, Estimator, Regressor
+from tuidao._explain import LinearExplainable
 from tuidao._job import Job
 from tuidao._tuidao import Model
 
 
-class Linear(Estimator):
+class Linear(LinearExplainable):
     """An estimator with a coefficient for each term."""
 
     @property
