@@ -262,6 +262,9 @@ pub struct SupervisedOptions {
     /// Weigh each row by this column
     #[arg(long, value_name = "COLUMN")]
     weight_by: Option<String>,
+    /// poisson, gamma, tweedie, boosting: the target is in proportion to this column, such as years insured
+    #[arg(long, value_name = "COLUMN")]
+    exposure: Option<String>,
     #[command(flatten)]
     pub columns: ColumnOptions,
 }
@@ -274,6 +277,7 @@ impl SupervisedOptions {
             .group_by(self.group_by.clone())
             .order_by(self.order_by.clone())
             .weight_by(self.weight_by.clone())
+            .exposure(self.exposure.clone())
             .seed(self.reporting.seed)
             .spelling(as_flag)
     }
@@ -313,13 +317,16 @@ impl UnsupervisedOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Model options")]
 pub struct ModelOptions {
-    /// ridge, lasso: the penalty, on standardised columns [default: tuned]
+    /// ridge, lasso, poisson, gamma, tweedie: the penalty, on standardised columns [default: tuned]
     #[arg(long)]
     alpha: Option<f64>,
     /// logistic: the inverse penalty, on standardised columns; `inf` is none [default: tuned]
     #[arg(long, alias = "C")]
     c: Option<f64>,
-    /// logistic: the L1 share of the penalty [default: 0]
+    /// tweedie: the variance is in proportion to this power of the mean [default: 1.5]
+    #[arg(long)]
+    power: Option<f64>,
+    /// logistic, poisson, gamma, tweedie: the L1 share of the penalty [default: 0]
     #[arg(long, value_name = "SHARE")]
     l1_ratio: Option<f64>,
     /// tree: the price of a leaf [default: tuned]
@@ -366,6 +373,7 @@ impl ModelOptions {
         let recipe = Recipe::new(algorithm)
             .alpha(self.alpha)
             .c(self.c)
+            .power(self.power)
             .l1_ratio(self.l1_ratio)
             .ccp_alpha(self.ccp_alpha)
             .max_depth(self.max_depth)

@@ -355,3 +355,52 @@ fn a_linear_model_uses_every_level() {
         assert!(r2.unwrap() > 0.999, "{model}: {r2:?}");
     }
 }
+
+#[test]
+fn counts_and_amounts_are_fitted_with_their_exposure() {
+    let folder = Folder::new();
+    let rows: Vec<(usize, f64, f64)> = (0..120)
+        .map(|i| (i % 2, 0.5 + (i % 5) as f64, (1 + (i % 5) * (1 + 2 * (i % 2)) + i % 3) as f64))
+        .collect();
+    let line = |&(zone, years, claims): &(usize, f64, f64)| format!("z{zone},{years},{claims}\n");
+    let text =
+        rows.iter().map(line).fold("zone,years,claims\n".to_owned(), |text, row| text + &row);
+    folder.write("claims.csv", &text);
+    folder.write("new.csv", "Years,zone\n2,z0\n0.25,z1\n0,z1\n");
+    for (model, power) in [("poisson", 1.0), ("gamma", 2.0), ("tweedie", 1.5)] {
+        let fit = format!("fit {model} claims.csv -t claims --exposure years");
+        let found = folder.json(&format!("{fit} --alpha 0 --out model --report page.html"));
+        assert_eq!(found["features"], serde_json::json!(["zone"]));
+        // With one category, each level's rate has a closed form.
+        let rate = |zone: usize| {
+            let of_zone = || rows.iter().filter(move |row| row.0 == zone);
+            of_zone().map(|(_, e, y)| y * e.powf(1.0 - power)).sum::<f64>()
+                / of_zone().map(|(_, e, _)| e.powf(2.0 - power)).sum::<f64>()
+        };
+        let predicted = folder.run("predict model new.csv");
+        let predicted: Vec<f64> = predicted.lines().skip(1).map(|y| y.parse().unwrap()).collect();
+        for (found, expected) in predicted.iter().zip([2.0 * rate(0), 0.25 * rate(1), 0.0]) {
+            assert!((found - expected).abs() < 1e-6, "{model}: {found} for {expected}");
+        }
+        let (tuned, name) = (folder.json(&fit), format!("{model}_deviance"));
+        let [cv, baseline] = ["cv", "baseline"].map(|part| tuned[part][&name].as_f64().unwrap());
+        assert!(cv < 0.8 * baseline && tuned["tuned"]["alpha"].is_number(), "{tuned}");
+    }
+    let ranking = &folder.json("compare claims.csv -t claims --exposure years")["ranking"];
+    let deviances =
+        ranking.as_array().unwrap().iter().map(|one| one["cv"]["poisson_deviance"].as_f64());
+    assert!(deviances.len() == 4 && deviances.is_sorted(), "{ranking}");
+
+    folder.write("gap.csv", "zone,years\nz0,1\nz1,\n");
+    assert!(folder.ends(1, "predict model gap.csv").1.contains("line 3"));
+    folder.fails(2, "fit forest claims.csv -t claims --exposure years", &["--exposure", "poisson"]);
+    folder.fails(2, "fit tweedie claims.csv -t claims --exposure years --power 0", &["log link"]);
+    folder.write("bad.csv", format!("{text}z0,1,0\n"));
+    folder.fails(1, "fit gamma bad.csv -t claims", &["above 0", "line 122"]);
+    folder.write("bad.csv", format!("{text}z0,0,1\n"));
+    folder.fails(
+        1,
+        "fit poisson bad.csv -t claims --exposure years",
+        &["exposure is 0", "line 122"],
+    );
+}

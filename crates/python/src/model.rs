@@ -195,7 +195,7 @@ fn load_steps(py: Python, path: PathBuf) -> PyResult<(Vec<Model>, String, Option
             (container.note.to_owned(), container.kind == TableModel::kind());
         let (layout, steps) = if is_table_model {
             let model = TableModel::from_container(container)?;
-            (Some(Layout(model.layout().clone())), model.into_steps())
+            (Some(Layout(model.feature_layout().clone())), model.into_steps())
         } else {
             (None, AnyModel::steps_from_bytes(&bytes)?)
         };

@@ -9,6 +9,7 @@ use crate::target::Task;
 
 /// A kind of model to fit to a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Algorithm {
     /// Least squares.
     Linear,
@@ -24,23 +25,41 @@ pub enum Algorithm {
     Forest,
     /// Gradient-boosted trees.
     Boosting,
+    /// Poisson regression, for counts.
+    Poisson,
+    /// Gamma regression, for positive amounts.
+    Gamma,
+    /// Tweedie regression, for amounts of which many are 0.
+    Tweedie,
 }
 
-use Algorithm::{Boosting, Forest, Lasso, Linear, Logistic, Ridge, Tree};
+use Algorithm::{Boosting, Forest, Gamma, Lasso, Linear, Logistic, Poisson, Ridge, Tree, Tweedie};
 
 impl Algorithm {
     /// All of them, from the simplest on.
-    pub const ALL: [Self; 7] = [Linear, Ridge, Lasso, Logistic, Tree, Forest, Boosting];
+    pub const ALL: [Self; 10] =
+        [Linear, Ridge, Lasso, Logistic, Poisson, Gamma, Tweedie, Tree, Forest, Boosting];
 
     /// Its name on the command line.
     pub fn name(self) -> &'static str {
-        ["linear", "ridge", "lasso", "logistic", "tree", "forest", "boosting"][self as usize]
+        match self {
+            Linear => "linear",
+            Ridge => "ridge",
+            Lasso => "lasso",
+            Logistic => "logistic",
+            Poisson => "poisson",
+            Gamma => "gamma",
+            Tweedie => "tweedie",
+            Tree => "tree",
+            Forest => "forest",
+            Boosting => "boosting",
+        }
     }
 
     /// The one task that it can do, or `None` if it does both.
     pub fn task(self) -> Option<Task> {
         match self {
-            Linear | Ridge | Lasso => Some(Task::Regression),
+            Linear | Ridge | Lasso | Poisson | Gamma | Tweedie => Some(Task::Regression),
             Logistic => Some(Task::Classification),
             Tree | Forest | Boosting => None,
         }
@@ -48,6 +67,15 @@ impl Algorithm {
 
     pub(crate) fn suits(self, task: Task) -> bool {
         self.task().is_none_or(|only| only == task)
+    }
+
+    /// Whether it is a generalised linear model of the Tweedie family.
+    pub(crate) fn is_glm(self) -> bool {
+        matches!(self, Poisson | Gamma | Tweedie)
+    }
+
+    pub(crate) fn takes_exposure(self) -> bool {
+        self.is_glm() || self == Boosting
     }
 
     /// Whether it takes categories and gaps as they are.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 use tuidao_boosting::{Booster, Importance};
+use tuidao_core::loss::Link;
 use tuidao_core::prelude::*;
+use tuidao_linear_models::LinearModel;
 use tuidao_models::AnyModel;
 use tuidao_pca::PcaModel;
 use tuidao_table::ColumnType;
@@ -44,6 +46,10 @@ impl TableModel {
             report.paragraph(format!("Fitted on {n_rows} rows."));
             report.json_field("rows", n_rows);
         }
+        if let Some(exposure) = self.exposure() {
+            report.paragraph(format!("Each prediction is a rate times the row's {exposure}."));
+            report.json_field("exposure", exposure);
+        }
         if let Some(classes) = self.classes() {
             report.paragraph(format!("Classes: {}.", abbreviated(classes)));
             report.json_field("classes", texts(classes));
@@ -66,7 +72,7 @@ impl TableModel {
             [score.name.clone()].into_iter().chain(values).collect()
         };
         report.table(["score", "mean", "std", "baseline"], scores.iter().map(row));
-        report.paragraph(baseline_note(self.classes().is_some()));
+        report.paragraph(baseline_note(self.classes().is_some(), self.exposure().is_some()));
         report.json_field("cv", by_name(scores, |score| score.mean));
         report.json_field("cv_std", by_name(scores, |score| score.std));
         report.json_field("baseline", by_name(scores, |score| score.baseline));
@@ -94,7 +100,7 @@ impl TableModel {
     }
 
     fn describe_columns(&self, report: &mut Report) {
-        let schema = self.steps()[0].schema();
+        let schema = self.layout().schema();
         let levels = |j: usize| schema.levels().map_or(&[][..], |levels| &levels[j]);
         let types: Vec<ColumnType> =
             self.layout().columns().map(|(_, column_type)| column_type).collect();
@@ -116,8 +122,9 @@ fn one_line(value: &Value) -> String {
     }
 }
 
-pub(crate) fn baseline_note(classifies: bool) -> &'static str {
+pub(crate) fn baseline_note(classifies: bool, has_exposure: bool) -> &'static str {
     match classifies {
+        _ if has_exposure => "The baseline ignores the columns, and gives every row the same rate.",
         true => "The baseline ignores the columns, and predicts the commonest class.",
         false => "The baseline ignores the columns, and predicts the mean.",
     }
@@ -125,7 +132,7 @@ pub(crate) fn baseline_note(classifies: bool) -> &'static str {
 
 /// An error in the target's units gets four significant digits, and any other score four decimals.
 pub(crate) fn score_text(name: &str, value: f64) -> String {
-    if matches!(name, "rmse" | "mae") || value.abs() > 1e3 {
+    if matches!(name, "rmse" | "mae") || name.ends_with("deviance") || value.abs() > 1e3 {
         number(value)
     } else {
         format!("{value:.4}")
@@ -155,21 +162,24 @@ fn abbreviated(labels: &[AnyLabel]) -> String {
 pub(crate) fn describe_learned(report: &mut Report, model: &AnyModel) {
     let features = names(model.schema());
     match model {
-        AnyModel::Linear(linear) => {
-            let coef = DMatrix::from_row_slice(1, features.len(), linear.coef());
-            coefficients(
-                report,
-                features,
-                &coef,
-                &[linear.intercept()],
-                vec!["coefficient".into()],
-            );
+        AnyModel::Linear(linear) => linear_coefficients(report, linear),
+        AnyModel::Glm(glm) => {
+            linear_coefficients(report, glm.linear());
+            if glm.family().link == Link::Exponential {
+                report.paragraph("A unit more of a column multiplies the prediction by e to the power of its coefficient.");
+            }
         }
         AnyModel::Logistic(logistic) => {
             let (coef, classes) = (logistic.coef(), texts(logistic.classes()));
             let scored =
                 classes[classes.len() - coef.nrows()..].iter().map(|class| format!("for {class}"));
-            coefficients(report, features, &coef, &logistic.intercept(), scored.collect());
+            coefficients(
+                report,
+                logistic.term_names(),
+                &coef,
+                &logistic.intercept(),
+                scored.collect(),
+            );
         }
         AnyModel::TreeClassifier(tree) => {
             rules(report, tree.n_leaves(), tree.depth(), tree.to_text(SHOWN_DEPTH))
@@ -231,6 +241,17 @@ pub(crate) fn by_feature(
     let each = columns()
         .map(|(name, column)| json!({"column": name, "values": column.iter().collect::<Vec<_>>()}));
     report.json_field(field, each.collect::<Value>());
+}
+
+fn linear_coefficients(report: &mut Report, linear: &LinearModel) {
+    let coef = DMatrix::from_row_slice(1, linear.coef().len(), linear.coef());
+    coefficients(
+        report,
+        linear.term_names(),
+        &coef,
+        &[linear.intercept()],
+        vec!["coefficient".into()],
+    );
 }
 
 fn coefficients(

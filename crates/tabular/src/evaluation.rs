@@ -13,6 +13,7 @@ use tuidao_models::AnyPipeline;
 use tuidao_workflow::{HeldOut, PermutationImportance, Scores};
 
 use crate::algorithm::Algorithm;
+use crate::exposure;
 use crate::folds::FoldScheme;
 use crate::problem::Problem;
 use crate::recipe::Recipe;
@@ -31,6 +32,8 @@ const MAX_PERMUTATIONS: usize = 5;
 #[derive(Clone, Debug)]
 pub struct Evaluation {
     pub(crate) algorithm: Algorithm,
+    /// That of the first score.
+    pub(crate) metric: Metric,
     pub(crate) scores: Vec<Score>,
     /// Of all folds, one after another.
     pub(crate) held_out: HeldOutPredictions,
@@ -44,7 +47,8 @@ impl Evaluation {
         self.algorithm
     }
 
-    /// The scores. Models are ranked by the first: ROC AUC for two classes, accuracy for more, or R².
+    /// The scores. Models are ranked by the first: ROC AUC for two classes, accuracy for more, and R²
+    /// or a deviance for a regression.
     pub fn scores(&self) -> &[Score] {
         &self.scores
     }
@@ -77,12 +81,16 @@ impl FoldModel {
         x: &Matrix,
         y: &[f64],
         weights: Option<&[f64]>,
+        exposures: &[f64],
     ) -> Result<HeldOutPredictions> {
         let mut predictions = Vec::with_capacity(y.len());
         self.pipeline.for_each_row(x, |outputs| {
             let truth = y[predictions.len()] as usize;
             predictions.push(match self.class_indices[..] {
-                [] => Prediction { value: outputs[0], ..Prediction::default() },
+                [] => Prediction {
+                    value: outputs[0] * exposures[predictions.len()],
+                    ..Prediction::default()
+                },
                 _ => Prediction {
                     value: self.class_indices[argmax(outputs)] as f64,
                     likelihood: self
@@ -107,14 +115,21 @@ impl Problem<'_> {
         Trainer { recipe, target: &self.target, seed: self.seed, has_few_duplicates, monitor }
     }
 
-    pub(crate) fn evaluate(&self, recipe: &Recipe, with_importances: bool) -> Result<Evaluation> {
-        recipe.check(Some(self.task()))?;
+    /// `power` is that of the deviance to score by, if any.
+    pub(crate) fn evaluate(
+        &self,
+        recipe: &Recipe,
+        power: Option<f64>,
+        with_importances: bool,
+    ) -> Result<Evaluation> {
+        self.check(recipe)?;
+        let metrics = metrics_for(self.target.classes.len(), power);
         let (data, trainer) = (self.training_data()?, self.trainer(recipe, self.monitor.silent()));
         let with_importances = with_importances && self.x.ncols() <= MAX_PERMUTED_COLUMNS;
         let (n_done, n_folds) = (AtomicUsize::new(0), Some(self.splits.len()));
         self.monitor.report("fits", 0, n_folds)?;
         let run = |(fold, split): (usize, &Split)| {
-            let result = self.run_fold(&trainer, &data, split, with_importances);
+            let result = self.run_fold(&trainer, &data, split, metrics[0], with_importances);
             let result = result.map_err(|why| why.within(format!("in fold {fold}")))?;
             self.monitor.report("fits", n_done.fetch_add(1, Ordering::Relaxed) + 1, n_folds)?;
             Ok(result)
@@ -131,9 +146,11 @@ impl Problem<'_> {
             by_fold.extend(importances);
         }
         let mut scores = Vec::new();
-        for &metric in metrics_for(self.target.classes.len()) {
+        let mut first = None;
+        for &metric in &metrics {
             let model = scores::cross_validated(metric, &of_model)?;
             let baseline = scores::cross_validated(metric, &of_baseline)?;
+            first = first.or(model.and(Some(metric)));
             scores.extend(model.zip(baseline).map(|(model, baseline)| Score {
                 name: metric.name().into(),
                 mean: model.mean,
@@ -144,6 +161,7 @@ impl Problem<'_> {
         let of_feature = |j: usize| Scores(by_fold.iter().map(|fold: &Vec<f64>| fold[j]).collect());
         Ok(Evaluation {
             algorithm: recipe.algorithm,
+            metric: first.unwrap_or(metrics[0]),
             scores,
             held_out: HeldOutPredictions::concat(&of_model),
             importances: (0..by_fold.first().map_or(0, Vec::len)).map(of_feature).collect(),
@@ -155,10 +173,11 @@ impl Problem<'_> {
         trainer: &Trainer,
         data: &TrainingData<f64>,
         split: &Split,
+        metric: Metric,
         with_importances: bool,
     ) -> Result<FoldResult> {
         let (train, test) = (data.select_rows(&split.train)?, data.select_rows(&split.test)?);
-        let baseline = self.baseline(&train, &test);
+        let baseline = self.baseline(&train, &test, metric);
         // Rows of one class can only teach that class, which is what the baseline predicts.
         if self.task() == Task::Classification && is_constant(train.y()) {
             return Ok(FoldResult { model: baseline.clone(), baseline, importances: None });
@@ -170,19 +189,33 @@ impl Problem<'_> {
             prior: trainer.fit_weights(&train)?.mean(train.y()),
             pipeline,
         };
-        let importances = with_importances.then(|| self.permutation_importances(&model, &test));
+        let importances =
+            with_importances.then(|| self.permutation_importances(&model, &test, metric));
         Ok(FoldResult {
-            model: model.predict(test.x(), test.y(), test.weights().as_slice())?,
+            model: model.predict(
+                test.x(),
+                test.y(),
+                test.weights().as_slice(),
+                &exposure::of(&test),
+            )?,
             baseline,
             importances: importances.transpose()?.flatten(),
         })
     }
 
-    /// Predicts the mean of `train`, or its class shares, for each row of `test`.
-    fn baseline(&self, train: &TrainingData<f64>, test: &TrainingData<f64>) -> HeldOutPredictions {
+    /// Predicts the mean or the rate of `train`, or its class shares, for each row of `test`.
+    fn baseline(
+        &self,
+        train: &TrainingData<f64>,
+        test: &TrainingData<f64>,
+        metric: Metric,
+    ) -> HeldOutPredictions {
         let (y, weights) = (train.y(), train.weights());
         let predictions = if self.task() == Task::Regression {
-            vec![Prediction { value: weights.mean(y), ..Prediction::default() }; test.n_rows()]
+            let power = if let Metric::Deviance { power } = metric { power } else { 1.0 };
+            let rate = exposure::overall_rate(train, power);
+            let predict = |exposure| Prediction { value: rate * exposure, ..Prediction::default() };
+            exposure::of(test).into_iter().map(predict).collect()
         } else {
             let classes: Vec<u32> = y.iter().map(|&class| class as u32).collect();
             let totals = class_totals(&classes, self.target.classes.len(), weights);
@@ -203,16 +236,18 @@ impl Problem<'_> {
         &self,
         model: &FoldModel,
         test: &TrainingData<f64>,
+        metric: Metric,
     ) -> Result<Option<Vec<f64>>> {
-        let (n, metric): (usize, Metric) =
-            (test.n_rows(), metrics_for(self.target.classes.len())[0]);
+        let n = test.n_rows();
         let rows: Vec<usize> = (0..n).step_by(n.div_ceil(MAX_PERMUTED_ROWS)).collect();
         let sample = test.select_rows(&rows)?;
         if scores::min_distinct(metric) > 1 && is_constant(sample.y()) {
             return Ok(None);
         }
+        let exposures = exposure::of(&sample);
         let score = |model: &FoldModel, rows: &HeldOut<f64>| {
-            model.predict(rows.x, rows.y, rows.weights)?.accumulate(metric)?.score()
+            let predictions = model.predict(rows.x, rows.y, rows.weights, &exposures)?;
+            Ok(scores::oriented(metric, predictions.accumulate(metric)?.score()?))
         };
         let importances = PermutationImportance::new()
             .n_repeats((MAX_PERMUTED_ROWS / 2 / rows.len()).clamp(1, MAX_PERMUTATIONS))

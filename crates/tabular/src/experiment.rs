@@ -26,6 +26,7 @@ pub struct Experiment {
     group_by: Option<String>,
     order_by: Option<String>,
     weight_by: Option<String>,
+    exposure: Option<String>,
     seed: u64,
     monitor: Monitor,
     spelling: SettingSpelling,
@@ -41,6 +42,7 @@ impl Experiment {
             group_by: None,
             order_by: None,
             weight_by: None,
+            exposure: None,
             seed: random::DEFAULT_SEED,
             monitor: Monitor::default(),
             spelling: rust_spelling,
@@ -59,6 +61,9 @@ impl Experiment {
         order_by: impl Into<Option<String>>,
         /// A column of row weights. It is not a feature.
         weight_by: impl Into<Option<String>>,
+        /// A column to which the target is in proportion, such as the years that a policy ran. It is
+        /// not a feature: its logarithm is an offset, and the model needs it for later rows too.
+        exposure: impl Into<Option<String>>,
         /// The seed of folds and models. Default: 0.
         seed: u64,
         /// A callback that hears of folds, trees and rounds, and can cancel the work.
@@ -74,9 +79,10 @@ impl Experiment {
             .chain(&self.group_by)
             .chain(&self.order_by)
             .chain(&self.weight_by)
+            .chain(&self.exposure)
     }
 
-    /// Poses the problem on `table`. Rows with no target, or of weight 0, are left out.
+    /// Poses the problem on `table`. Rows with no target, or of weight or exposure 0, are left out.
     ///
     /// # Errors
     /// If a named column is absent or does not suit its part, if no feature is left, or if the
@@ -91,29 +97,48 @@ impl Experiment {
         if is_libsvm && time.is_none() {
             group = group.or(table.column("qid").ok());
         }
-        let weight = named(&self.weight_by)?;
+        let (weight, exposure) = (named(&self.weight_by)?, named(&self.exposure)?);
+        let task = self.task.or(exposure.map(|_| Task::Regression));
+        if let Some(column) = exposure {
+            let is_number = column.column_type() == ColumnType::Number;
+            if task != Some(Task::Regression)
+                || !is_number
+                || is_libsvm
+                || column.name() == target.name()
+            {
+                let problem = "needs a regression, and a column of numbers other than its target";
+                return Err(Error::parameter("exposure", problem));
+            }
+        }
         if group.is_some() && time.is_some() {
             return Err(Error::parameter("group_by", "cannot go with folds in order of time"));
         }
         require_ordered("order_by", time)?;
         require_ordered("weight_by", weight)?;
 
-        let rows = usable_rows(table, target, weight)?;
+        let rows = usable_rows(table, target, weight, exposure)?;
         let values = |column: &Column| select(column.values(), &rows);
         if let Some(key) = group.or(time) {
             let problem = "the row has no group or time to place it in a fold";
             require_all(table, key, &rows, |value| !value.is_nan(), problem)?;
         }
-        let (target_name, target) =
-            (target.name(), Target::new(target, values(target), self.task)?);
+        let (target_name, target) = (target.name(), Target::new(target, values(target), task)?);
 
-        let excluded = [Some(target_name), group.map(Column::name), weight.map(Column::name)];
+        let excluded = [
+            Some(target_name),
+            group.map(Column::name),
+            weight.map(Column::name),
+            exposure.map(Column::name),
+        ];
         let names = table.columns().iter().map(Column::name);
         let features: Vec<&str> = names.filter(|name| !excluded.contains(&Some(name))).collect();
         if features.is_empty() && !is_libsvm {
             return Err(Error::input(format!("no column is left to predict {target_name:?} from")));
         }
         let (x, layout) = table.model_input(&features)?;
+        let with_exposure =
+            |column: &Column| table.layout(&[&features[..], &[column.name()]].concat());
+        let layout_with_exposure = exposure.map(with_exposure).transpose()?;
         let x = if rows.len() == x.nrows() { x } else { x.select_rows(&rows)? };
 
         let (scheme, grouping) = match time {
@@ -134,7 +159,9 @@ impl Experiment {
         Ok(Problem {
             layout,
             weights: weight.map(values),
-            is_task_guessed: self.task.is_none(),
+            layout_with_exposure,
+            offsets: exposure.map(|column| values(column).into_iter().map(f64::ln).collect()),
+            is_task_guessed: task.is_none(),
             seed: self.seed,
             monitor: self.monitor.clone(),
             spelling: self.spelling,
@@ -145,17 +172,34 @@ impl Experiment {
             grouping,
             scheme,
             splits,
+            rows,
         })
     }
 }
 
-/// The rows that have a target and a positive weight.
-fn usable_rows(table: &Table, target: &Column, weight: Option<&Column>) -> Result<Vec<usize>> {
+/// The rows that have a target and a positive weight and exposure.
+fn usable_rows(
+    table: &Table,
+    target: &Column,
+    weight: Option<&Column>,
+    exposure: Option<&Column>,
+) -> Result<Vec<usize>> {
     let mut rows: Vec<usize> = (0..table.n_rows()).collect();
     rows.retain(|&row| !target.values()[row].is_nan());
     if let Some(weight) = weight {
         require_all(table, weight, &rows, |w| w >= 0.0, "the weight is negative or missing")?;
         rows.retain(|&row| weight.values()[row] > 0.0);
+    }
+    if let Some(exposure) = exposure {
+        require_all(table, exposure, &rows, |e| e >= 0.0, "the exposure is negative or missing")?;
+        rows.retain(|&row| exposure.values()[row] > 0.0 || target.values()[row] != 0.0);
+        require_all(
+            table,
+            exposure,
+            &rows,
+            |e| e > 0.0,
+            "the exposure is 0, though the target is not,",
+        )?;
     }
     Ok(rows)
 }

@@ -34,5 +34,10 @@ pub(crate) fn migrate(payload: &mut &[u8]) -> Result<TableModelRecord> {
     let score = |Score { name, mean, std, baseline }| scores::Score { name, mean, std, baseline };
     let scores = scores.into_iter().map(score).collect();
     let provenance = Provenance { target, n_rows, choices: settings, folds, scores };
-    Ok(TableModelRecord { layout, steps: AnyPipeline::loaded(steps)?, provenance })
+    Ok(TableModelRecord {
+        layout,
+        layout_with_exposure: None,
+        steps: AnyPipeline::loaded(steps)?,
+        provenance,
+    })
 }

@@ -14,7 +14,7 @@
 //!
 //! | Step | Files |
 //! |---|---|
-//! | What to predict, from which rows and columns | `experiment`, `target`, `problem` |
+//! | What to predict, from which rows and columns | `experiment`, `target`, `exposure`, `problem` |
 //! | On which folds | `folds`, `duplicates` |
 //! | The model and its settings | `algorithm`, `recipe` |
 //! | Preparing columns, tuning and fitting | `preprocessing`, `tuning`, `training` |
@@ -30,6 +30,7 @@ mod duplicates;
 mod evaluation;
 mod experiment;
 mod exploration;
+mod exposure;
 mod finding;
 mod finding_figures;
 mod folds;

@@ -1,10 +1,11 @@
 //! A saved pipeline: how to read its columns, its steps, and how it scored.
 
 use serde::{Deserialize, Serialize};
-use tuidao_core::Result;
+use tuidao_core::matrix::Order;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::{Container, Valid};
+use tuidao_core::{Error, Result};
 use tuidao_models::{AnyModel, AnyPipeline, TABLE_MODEL_KIND};
 use tuidao_table::Layout;
 
@@ -37,12 +38,59 @@ pub struct TableModel(Valid<TableModelRecord>);
 
 impl TableModel {
     pub(crate) fn new(layout: Layout, steps: AnyPipeline, provenance: Provenance) -> Result<Self> {
-        Valid::fitted(TableModelRecord { layout, steps, provenance }).map(Self)
+        Self::with_exposure(layout, None, steps, provenance)
+    }
+
+    pub(crate) fn with_exposure(
+        layout: Layout,
+        layout_with_exposure: Option<Layout>,
+        steps: AnyPipeline,
+        provenance: Provenance,
+    ) -> Result<Self> {
+        Valid::fitted(TableModelRecord { layout, layout_with_exposure, steps, provenance })
+            .map(Self)
     }
 
     /// The columns that it takes, with which a [`Reader`](tuidao_table::Reader) reads new rows.
+    /// They are the features, and last any [exposure](Self::exposure).
     pub fn layout(&self) -> &Layout {
+        self.0.layout_with_exposure.as_ref().unwrap_or(&self.0.layout)
+    }
+
+    /// The columns that the [`pipeline`](Self::pipeline) takes.
+    pub fn feature_layout(&self) -> &Layout {
         &self.0.layout
+    }
+
+    /// The name of the column by which each output of the pipeline is multiplied, if there is one.
+    pub fn exposure(&self) -> Option<&str> {
+        self.0.layout_with_exposure.as_ref()?.columns().last().map(|(name, _)| name)
+    }
+
+    /// The features among the layout's columns `x`, and each row's exposure if the model has one.
+    pub(crate) fn split_exposure<'x>(
+        &self,
+        x: &'x Matrix,
+    ) -> Result<(Matrix<'x>, Option<Vec<f64>>)> {
+        if self.exposure().is_none() {
+            return Ok((x.as_matrix()?, None));
+        }
+        self.layout().schema().check_matches(x)?;
+        let (n, mut values): (_, Vec<f64>) = (x.nrows(), x.try_to_dmatrix()?.data.into());
+        let exposures = values.split_off(values.len() - n);
+        (0..n).try_for_each(|row| {
+            self.check_exposure(exposures[row]).map_err(|why| why.at_row(row))
+        })?;
+        let features = Matrix::new(values, n, x.ncols() - 1, Order::ColumnMajor)?;
+        Ok((features.with_schema(self.feature_layout().schema())?, Some(exposures)))
+    }
+
+    fn check_exposure(&self, exposure: f64) -> Result<()> {
+        if (0.0..f64::INFINITY).contains(&exposure) {
+            return Ok(());
+        }
+        Err(Error::input("the exposure is negative or missing")
+            .named(self.exposure().unwrap_or_default()))
     }
 
     /// The steps that prepare the columns, and last the model, as one pipeline.
@@ -69,15 +117,32 @@ impl TableModel {
     ///
     /// A frame is [read](Layout::read) by the layout. Plain numbers must have its columns and codes.
     pub fn outputs(&self, x: impl AsMatrix) -> Result<Vec<f64>> {
+        let x = self.read(&x)?;
+        let (features, exposures) = self.split_exposure(&x)?;
+        let mut outputs = self.pipeline().outputs(&features)?;
+        outputs
+            .iter_mut()
+            .zip(exposures.iter().flatten())
+            .for_each(|(rate, exposure)| *rate *= exposure);
+        Ok(outputs)
+    }
+
+    /// `x` in the columns of the layout.
+    pub(crate) fn read<'x>(&'x self, x: &'x impl AsMatrix) -> Result<Matrix<'x>> {
         match x.as_frame()? {
-            Some(frame) => self.pipeline().outputs(self.layout().read(&frame)?),
-            None => self.pipeline().outputs(&x),
+            Some(frame) => self.layout().read(&frame),
+            None => x.as_matrix_like(self.layout().schema()),
         }
     }
 
     /// The outputs for one row, written to `out`. It allocates nothing and uses no threads.
     pub fn outputs_row(&self, row: &[f64], out: &mut [f64]) -> Result<()> {
-        self.pipeline().outputs_row(row, out)
+        let (Some(_), Some((&exposure, features))) = (self.exposure(), row.split_last()) else {
+            return self.pipeline().outputs_row(row, out);
+        };
+        self.layout().schema().check_width(row.len())?;
+        self.check_exposure(exposure)?;
+        self.pipeline().outputs_row(features, out).map(|()| out[0] *= exposure)
     }
 
     pub(crate) fn provenance(&self) -> &Provenance {

@@ -12,7 +12,7 @@ use crate::problem::Problem;
 use crate::recipe::Recipe;
 use crate::record::Provenance;
 use crate::report::{Report, number};
-use crate::scores::Score;
+use crate::scores::{Score, oriented};
 use crate::target::Task;
 use crate::training::Tuning;
 
@@ -25,7 +25,7 @@ impl Problem<'_> {
     /// # Errors
     /// If the recipe does not suit the task or has an option out of range, or if a fit fails.
     pub fn fit(&self, recipe: &Recipe) -> Result<Outcome<'_>> {
-        self.refit(recipe, self.evaluate(recipe, true)?)
+        self.refit(recipe, self.evaluate(recipe, self.deviance_power(recipe), true)?)
     }
 
     fn refit(&self, recipe: &Recipe, evaluation: Evaluation) -> Result<Outcome<'_>> {
@@ -42,19 +42,31 @@ impl Problem<'_> {
             folds: self.describe_folds(),
             scores: evaluation.scores.clone(),
         };
-        let model = TableModel::new(self.layout.clone(), steps, provenance)?;
+        let model = TableModel::with_exposure(
+            self.layout.clone(),
+            self.layout_with_exposure.clone(),
+            steps,
+            provenance,
+        )?;
         Ok(Outcome { problem: self, model, evaluation, tuning })
     }
 
     /// Cross-validates every algorithm that suits the task, on the same folds, and ranks them.
     ///
+    /// With an exposure, these are the ones that take it, and the Poisson deviance ranks them.
+    ///
     /// # Errors
     /// If none can be fitted, or the work is cancelled. One that fails is listed with its reason.
     pub fn compare(&self) -> Result<Comparison<'_>> {
         let (mut ranked, mut failed) = (Vec::new(), Vec::new());
-        for algorithm in Algorithm::ALL.into_iter().filter(|algorithm| algorithm.suits(self.task()))
-        {
-            match self.evaluate(&Recipe::new(algorithm), false) {
+        let suits = |algorithm: &Algorithm| match self.offsets {
+            Some(_) if *algorithm == Algorithm::Gamma => !self.target.y.contains(&0.0),
+            Some(_) => algorithm.takes_exposure(),
+            None => algorithm.suits(self.task()) && !algorithm.is_glm(),
+        };
+        let power = self.offsets.as_ref().map(|_| 1.0);
+        for algorithm in Algorithm::ALL.into_iter().filter(suits) {
+            match self.evaluate(&Recipe::new(algorithm), power, false) {
                 Ok(evaluation) => ranked.push(evaluation),
                 Err(Error::Cancelled) => return Err(Error::Cancelled),
                 Err(why) => failed.push((algorithm, why)),
@@ -63,7 +75,8 @@ impl Problem<'_> {
         if ranked.is_empty() {
             return Err(failed.remove(0).1);
         }
-        ranked.sort_by(|a, b| b.scores[0].mean.total_cmp(&a.scores[0].mean));
+        let merit = |one: &Evaluation| oriented(one.metric, one.scores[0].mean);
+        ranked.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
         Ok(Comparison { problem: self, ranked, failed })
     }
 
@@ -125,7 +138,9 @@ impl Outcome<'_> {
                     score_text(name, importances[j].std()),
                 ]
             };
-            report.heading(format!("The fall in held-out {name} when one column is shuffled"));
+            report.heading(format!(
+                "How much worse the held-out {name} gets when one column is shuffled"
+            ));
             report.truncated_table(
                 ["column", "mean", "std"],
                 descending(&means).into_iter().map(row).collect(),
@@ -186,7 +201,10 @@ impl<'p> Comparison<'p> {
             .chain(best[1..].iter().map(|score| &*score.name));
         report.heading(format!("Mean scores on held-out rows, over {}", problem.describe_folds()));
         report.table(header, ranked.chain([baseline]));
-        report.paragraph(baseline_note(problem.task() == Task::Classification));
+        report.paragraph(baseline_note(
+            problem.task() == Task::Classification,
+            problem.offsets.is_some(),
+        ));
         for (algorithm, why) in &self.failed {
             report.paragraph(format!(
                 "{algorithm} could not be fitted: {}",

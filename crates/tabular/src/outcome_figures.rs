@@ -132,6 +132,7 @@ impl Outcome<'_> {
     fn fit_figure(&self) -> Result<Option<Figure>> {
         let problem = self.problem;
         if problem.task() == Task::Classification
+            || problem.offsets.is_some()
             || problem.x.kinds() != Some(&[ColumnKind::Number])
         {
             return Ok(None);

@@ -117,7 +117,13 @@ impl TableModel {
         for batch in batches {
             let batch = batch?;
             let x = batch.matrix()?;
-            let written = self.pipeline().for_each_row(&x, |outputs| writer.write_row(outputs));
+            let written = self.split_exposure(&x).and_then(|(features, exposures)| {
+                let mut exposures = exposures.into_iter().flatten();
+                self.pipeline().for_each_row(&features, |outputs| match exposures.next() {
+                    Some(exposure) => writer.write_row(&[outputs[0] * exposure]),
+                    None => writer.write_row(outputs),
+                })
+            });
             written.map_err(|mut why| {
                 // The model names a row and column of the batch, and the user needs the file's.
                 if let Error::Input(input) = &mut why {

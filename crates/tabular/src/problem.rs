@@ -4,10 +4,11 @@ use std::fmt;
 
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
-use tuidao_core::{Remedy, Result};
+use tuidao_core::{Error, Remedy, Result};
 use tuidao_table::{Layout, Table};
 
 use crate::folds::FoldScheme;
+use crate::recipe::Recipe;
 use crate::report::SettingSpelling;
 use crate::target::{Target, Task};
 
@@ -17,11 +18,17 @@ use crate::target::{Target, Task};
 pub struct Problem<'t> {
     pub(crate) table: &'t Table,
     pub(crate) layout: Layout,
+    /// The features and then the exposure, if there is one.
+    pub(crate) layout_with_exposure: Option<Layout>,
+    /// The table's rows that are used.
+    pub(crate) rows: Vec<usize>,
     pub(crate) x: Matrix<'t>,
     pub(crate) target_name: &'t str,
     pub(crate) target: Target,
     pub(crate) is_task_guessed: bool,
     pub(crate) weights: Option<Vec<f64>>,
+    /// The logarithm of each row's exposure.
+    pub(crate) offsets: Option<Vec<f64>>,
     pub(crate) grouping: Grouping,
     pub(crate) scheme: FoldScheme,
     pub(crate) splits: Vec<Split>,
@@ -49,7 +56,29 @@ impl Problem<'_> {
     /// All rows, with targets or class indices as `y`.
     pub(crate) fn training_data(&self) -> Result<TrainingData<'_, f64>> {
         let data = TrainingData::new(&self.x, &self.target.y)?;
+        let data =
+            self.offsets.iter().try_fold(data, |data, offsets| data.with_offsets(offsets))?;
         data.with_weights(self.weights.as_deref())?.with_grouping(self.grouping.clone())
+    }
+
+    /// Requires that `recipe` can be fitted, and that every target lies in the range of its loss.
+    pub(crate) fn check(&self, recipe: &Recipe) -> Result<()> {
+        recipe.check(Some(self.task()))?;
+        if self.offsets.is_some() {
+            recipe.check_takes_exposure()?;
+        }
+        let power = self.deviance_power(recipe).unwrap_or(0.0);
+        let is_outside = |&y: &f64| (power >= 1.0 && y < 0.0) || (power >= 2.0 && y == 0.0);
+        let Some(row) = self.target.y.iter().position(is_outside) else { return Ok(()) };
+        let (algorithm, y) = (recipe.algorithm, self.target.y[row]);
+        let range = if power >= 2.0 { "above 0" } else { "of 0 or more" };
+        let error = Error::input(format!("{algorithm} needs targets {range}, but there is {y}"));
+        Err(error.at_line(self.table.line(self.rows[row]) as u64).named(self.target_name))
+    }
+
+    /// The power of the deviance that `recipe` minimises here, if it minimises one.
+    pub(crate) fn deviance_power(&self, recipe: &Recipe) -> Option<f64> {
+        recipe.deviance_power().or(self.offsets.as_ref().map(|_| 1.0))
     }
 
     pub(crate) fn describe_folds(&self) -> String {
@@ -71,8 +100,8 @@ impl fmt::Display for Problem<'_> {
         }
         match self.table.n_rows() - self.n_rows() {
             0 => Ok(()),
-            unused if self.weights.is_some() => {
-                write!(f, " Left out: {unused} row(s) with no target or of weight 0.")
+            unused if self.weights.is_some() || self.offsets.is_some() => {
+                write!(f, " Left out: {unused} row(s) with no target, or of weight or exposure 0.")
             }
             unused => write!(f, " Left out: {unused} row(s) with no target."),
         }

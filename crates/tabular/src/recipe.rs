@@ -7,11 +7,16 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_value::{DeserializerError, Value};
 use tuidao_boosting::{BoostingClassifier, BoostingRegressor};
+use tuidao_core::loss::Tweedie;
 use tuidao_core::settings::Settings;
 use tuidao_core::{Error, Result, setters};
-use tuidao_linear_models::{Lasso, LinearRegression, LogisticRegression, Ridge};
+use tuidao_linear_models::{
+    GammaRegressor, Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge,
+    TweedieRegressor,
+};
 use tuidao_trees::{
     DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier, RandomForestRegressor,
 };
@@ -19,6 +24,9 @@ use tuidao_trees::{
 use crate::algorithm::Algorithm;
 use crate::report::to_json;
 use crate::target::Task;
+
+/// Between Poisson's 1 and gamma's 2: a sum of a random number of amounts, such as a year's claims.
+pub(crate) const DEFAULT_POWER: f64 = 1.5;
 
 /// Settings by name. Unlike JSON's, these values include infinity.
 type SettingsMap = BTreeMap<String, Value>;
@@ -64,11 +72,13 @@ impl Recipe {
     }
 
     shorthands! {
-        /// The penalty of ridge or the lasso. Default: tuned.
+        /// The penalty of ridge, the lasso, or Poisson, gamma or Tweedie regression. Default: tuned.
         alpha: f64,
+        /// The power of the mean to which Tweedie regression's variance is in proportion. Default: 1.5.
+        power: f64,
         /// The inverse penalty of logistic regression. Default: tuned.
         c: f64,
-        /// The L1 share of logistic regression's penalty. Default: 0.
+        /// The L1 share of the penalty in logistic, Poisson, gamma or Tweedie regression. Default: 0.
         l1_ratio: f64,
         /// The price of a leaf in a tree. Default: tuned.
         ccp_alpha: f64,
@@ -153,7 +163,7 @@ impl Recipe {
                 return refuse(format!("cannot be {}: {why}", to_json(value)));
             }
         }
-        Ok(())
+        self.deviance_power().map_or(Ok(()), |power| Tweedie::check_power("power", power))
     }
 
     /// Names the algorithms that do take the setting `name`, or else the settings that this one has.
@@ -173,6 +183,41 @@ impl Recipe {
     /// Whether the estimator's setting `key` was given.
     pub(crate) fn gives(&self, key: &str) -> bool {
         self.given.keys().any(|name| key_for(self.algorithm, name) == key)
+    }
+
+    /// The value that was given for `key`, if it is a `T`.
+    fn given<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.given.get(key)?.clone().deserialize_into().ok()
+    }
+
+    /// The power of its deviance, if it is a generalised linear model.
+    pub(crate) fn deviance_power(&self) -> Option<f64> {
+        match self.algorithm {
+            Algorithm::Poisson => Some(1.0),
+            Algorithm::Gamma => Some(2.0),
+            Algorithm::Tweedie => Some(self.given("power").unwrap_or(DEFAULT_POWER)),
+            _ => None,
+        }
+    }
+
+    /// Requires that predictions can be in proportion to an exposure, as under the log link.
+    pub(crate) fn check_takes_exposure(&self) -> Result<()> {
+        let given = |key| self.given::<String>(key);
+        let has_identity_link = match given("link").as_deref() {
+            Some("auto") | None => self.deviance_power().is_some_and(|power| power <= 0.0),
+            Some(link) => link != "log",
+        };
+        let problem = if !self.algorithm.takes_exposure() {
+            format!("is for poisson, gamma, tweedie and boosting, and not for {}", self.algorithm)
+        } else if has_identity_link {
+            "needs the log link".into()
+        } else if self.gives("objective") && given("objective").as_deref() != Some("count:poisson")
+        {
+            "needs boosting's objective to be count:poisson".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::parameter("exposure", problem))
     }
 
     /// `defaults`, with the given settings in place of its own. The recipe has been checked.
@@ -234,6 +279,9 @@ impl Estimator {
             (Algorithm::Ridge, _) => Self::new::<Ridge>(),
             (Algorithm::Lasso, _) => Self::new::<Lasso>(),
             (Algorithm::Logistic, _) => Self::new::<LogisticRegression>(),
+            (Algorithm::Poisson, _) => Self::new::<PoissonRegressor>(),
+            (Algorithm::Gamma, _) => Self::new::<GammaRegressor>(),
+            (Algorithm::Tweedie, _) => Self::new::<TweedieRegressor>(),
             (Algorithm::Tree, Task::Classification) => Self::new::<DecisionTreeClassifier>(),
             (Algorithm::Tree, Task::Regression) => Self::new::<DecisionTreeRegressor>(),
             (Algorithm::Forest, Task::Classification) => Self::new::<RandomForestClassifier>(),

@@ -10,6 +10,9 @@ use crate::scores::Score;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct TableModelRecord {
     pub layout: Layout,
+    /// The columns of `layout` and then the exposure, by which each prediction is multiplied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout_with_exposure: Option<Layout>,
     /// The whole file of each step. A pipeline's record has the same field, so `AnyPipeline` reads both.
     pub steps: AnyPipeline,
     pub provenance: Provenance,
@@ -32,6 +35,12 @@ impl Validate for TableModelRecord {
     fn validate(&self) -> Result<(), String> {
         let width = self.layout.columns().len();
         ensure(self.steps.schema().n_columns() == width, "its steps do not take its columns")?;
+        if let Some(wider) = &self.layout_with_exposure {
+            let is_one_more =
+                wider.columns().eq(self.layout.columns().chain(wider.columns().last()));
+            let is_rate = self.steps.last().n_outputs() == 1;
+            ensure(is_one_more && is_rate, "its exposure does not fit its columns and steps")?;
+        }
         let mut values = self.provenance.scores.iter().flat_map(|s| [s.mean, s.std, s.baseline]);
         ensure(values.all(f64::is_finite), "its scores are not finite")
     }

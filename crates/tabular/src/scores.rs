@@ -16,7 +16,8 @@ use crate::target::distinct;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Score {
-    /// `roc_auc` (two classes), `accuracy`, `balanced_accuracy` or `log_loss`; or `r2`, `rmse` or `mae`.
+    /// `roc_auc` (two classes), `accuracy`, `balanced_accuracy` or `log_loss`; or `r2`, `rmse` or `mae`,
+    /// and before them perhaps `poisson_deviance`, `gamma_deviance` or `tweedie_deviance`.
     pub name: String,
     /// The mean over the folds or, if one lacks a class, the score of all their rows together.
     pub mean: f64,
@@ -27,13 +28,21 @@ pub struct Score {
 }
 
 /// The metrics for a target of `n_classes` classes, or 0 for a regression. The first ranks models.
-pub(crate) fn metrics_for(n_classes: usize) -> &'static [Metric] {
+///
+/// The deviance of `power` comes first, if there is one.
+pub(crate) fn metrics_for(n_classes: usize, power: Option<f64>) -> Vec<Metric> {
     let of_classes = &[Metric::Auc, Metric::Accuracy, Metric::BalancedAccuracy, Metric::LogLoss];
-    match n_classes {
+    let usual: &[Metric] = match n_classes {
         0 => &[Metric::R2, Metric::Rmse, Metric::Mae],
         2 => of_classes,
         _ => &of_classes[1..],
-    }
+    };
+    power.map(|power| Metric::Deviance { power }).into_iter().chain(usual.iter().copied()).collect()
+}
+
+/// `score`, or its negative if less is better.
+pub(crate) fn oriented(metric: Metric, score: f64) -> f64 {
+    if metric.higher_is_better() { score } else { -score }
 }
 
 /// What the scores need of a prediction for one row. It does not grow with the number of classes.

@@ -2,21 +2,25 @@
 //!
 //! Cross-validation repeats all of it inside each fold, so its scores are nested ones.
 
-use tuidao_boosting::{BoostingClassifier, BoostingRegressor, Curve};
+use tuidao_boosting::{BoostingClassifier, BoostingRegressor, Curve, Objective};
 use tuidao_core::Result;
 use tuidao_core::label::class_totals;
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
-use tuidao_linear_models::{Lasso, LinearRegression, LogisticRegression, Ridge};
+use tuidao_linear_models::{
+    GammaRegressor, GlmModel, Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge,
+    TweedieRegressor,
+};
 use tuidao_models::{AnyModel, AnyPipeline};
 use tuidao_trees::{
     DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier, RandomForestRegressor,
 };
 
 use crate::algorithm::Algorithm;
+use crate::exposure;
 use crate::folds;
 use crate::preprocessing::Preprocessed;
-use crate::recipe::Recipe;
+use crate::recipe::{DEFAULT_POWER, Recipe};
 use crate::target::{Target, Task, labels};
 use crate::tuning;
 
@@ -53,6 +57,23 @@ macro_rules! seeded {
     };
 }
 
+/// A generalised linear model from `$defaults`. The three estimators share no trait for their setters.
+macro_rules! glm {
+    ($trainer:ident, $defaults:expr, $data:expr, $tuning:expr) => {{
+        let settings = $trainer.recipe.apply($defaults.standardize(true))?;
+        $trainer.glm($data, $tuning, &|data, alpha, monitor| {
+            alpha
+                .into_iter()
+                .fold(settings.clone(), |it, alpha| it.alpha(alpha))
+                .monitor(monitor)
+                .fit_data(data)
+        })?
+    }};
+}
+
+/// Fits some rows, with the given α or else the recipe's.
+type GlmFit<'a> = dyn Fn(&TrainingData<f64>, Option<f64>, Monitor) -> Result<GlmModel> + 'a;
+
 impl Trainer<'_> {
     pub fn fit(&self, data: &TrainingData<f64>) -> Result<(AnyPipeline, Tuning)> {
         let Preprocessed { mut steps, x } = match self.recipe.algorithm.is_tree_based() {
@@ -70,6 +91,11 @@ impl Trainer<'_> {
             Algorithm::Ridge => self.ridge(&data, &mut tuning)?,
             Algorithm::Lasso => self.lasso(&data, &mut tuning)?,
             Algorithm::Logistic => self.logistic(&data, &mut tuning)?,
+            Algorithm::Poisson => glm!(self, PoissonRegressor::new(), &data, &mut tuning),
+            Algorithm::Gamma => glm!(self, GammaRegressor::new(), &data, &mut tuning),
+            Algorithm::Tweedie => {
+                glm!(self, TweedieRegressor::new().power(DEFAULT_POWER), &data, &mut tuning)
+            }
             Algorithm::Tree => self.tree(&data, &mut tuning)?,
             Algorithm::Forest if self.classifies() => {
                 self.classify(seeded!(self, RandomForestClassifier::new()), &data)?.into()
@@ -149,6 +175,17 @@ impl Trainer<'_> {
         self.classify(logistic.monitor(self.monitor.clone()), data).map(AnyModel::from)
     }
 
+    fn glm(&self, data: &TrainingData<f64>, tuning: &mut Tuning, fit: &GlmFit) -> Result<AnyModel> {
+        let splits = self.tuning_folds("alpha", data, REFIT_FOLDS);
+        let silent =
+            |rows: &TrainingData<f64>, alpha| fit(rows, Some(alpha), self.monitor.silent());
+        let search = splits.zip(self.recipe.deviance_power());
+        let alpha = search.map(|(splits, power)| tuning::glm_alpha(silent, power, data, &splits));
+        let alpha = alpha.transpose()?;
+        tuning.chosen = alpha.map(|alpha| ("alpha", alpha));
+        fit(data, alpha, self.monitor.clone()).map(AnyModel::from)
+    }
+
     /// The tree prunes itself, on folds that follow the grouping of `data`.
     fn tree(&self, data: &TrainingData<f64>, tuning: &mut Tuning) -> Result<AnyModel> {
         let can_prune = data.n_rows() >= 2 * PATH_FOLDS;
@@ -180,7 +217,22 @@ impl Trainer<'_> {
             let model = self.classify(seeded!(self, BoostingClassifier::new()), data)?;
             (model.booster().tuning().cloned(), model.into())
         } else {
-            let model = seeded!(self, BoostingRegressor::new()).fit_data(data)?;
+            let model = match data.offsets() {
+                None => seeded!(self, BoostingRegressor::new()).fit_data(data)?,
+                // The Poisson loss of a count is that of its rate, weighted by the exposure.
+                Some(offsets) => {
+                    let rates = Vec::from_iter(
+                        data.y().iter().zip(offsets).map(|(y, offset)| y / offset.exp()),
+                    );
+                    let mean = data.weights().mean(&exposure::of(data));
+                    let weights =
+                        data.weights().scaled(rates.len(), |row| offsets[row].exp() / mean)?;
+                    let rows =
+                        TrainingData::new(data.x(), &rates)?.with_weights(weights.as_slice())?;
+                    seeded!(self, BoostingRegressor::new().objective(Objective::Poisson))
+                        .fit_data(&rows.with_grouping(data.grouping().clone())?)?
+                }
+            };
             (model.booster().tuning().cloned(), model.into())
         };
         if let Some(found) = found.filter(|found| found.curve.is_some()) {

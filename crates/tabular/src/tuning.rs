@@ -7,10 +7,11 @@ use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
 use tuidao_core::{Error, Result};
 use tuidao_linear_models::{
-    AlphaSearch, Lasso, LassoCv, LinearModel, LogisticRegression, Ridge, RidgeCv,
+    AlphaSearch, GlmModel, Lasso, LassoCv, LinearModel, LogisticRegression, Ridge, RidgeCv,
 };
 use tuidao_workflow::{CrossValidation, scoring};
 
+use crate::exposure;
 use crate::folds::MANY_ROWS;
 
 /// A score that changes by less than this share has levelled off.
@@ -89,7 +90,45 @@ pub(crate) fn logistic_c(
     Ok(c(best.power))
 }
 
-/// A power of ten for C, and its held-out score.
+/// The α of a generalised linear model: by factors of ten, while the held-out deviance falls.
+pub(crate) fn glm_alpha(
+    fit: impl Fn(&TrainingData<f64>, f64) -> Result<GlmModel>,
+    power: f64,
+    data: &TrainingData<f64>,
+    splits: &[Split],
+) -> Result<f64> {
+    /// The first α is this many decades below the curvature of the loss.
+    const FIRST_DECADE: i32 = 2;
+    let rate = exposure::overall_rate(data, power);
+    let means = Vec::from_iter(exposure::of(data).iter().map(|exposure| rate * exposure));
+    // On standardised features, an α of this size halves the coefficient of a lone feature.
+    let curvatures =
+        means.iter().map(|mean| if power > 0.0 { mean.powf(2.0 - power) } else { 1.0 });
+    let curvature = data.weights().mean(&Vec::from_iter(curvatures));
+    let alpha = |decade: i32| curvature / 10f64.powi(decade);
+    let deviance = |rows: &TrainingData<f64>, means: &[f64]| {
+        metrics::mean_tweedie_deviance(rows.y(), means, power, rows.weights().as_slice())
+    };
+    let score = |decade: i32| {
+        let mut sum = 0.0;
+        for split in splits {
+            let model = match fit(&data.select_rows(&split.train)?, alpha(decade)) {
+                Err(Error::NotConverged(_)) if decade > FIRST_DECADE => return Ok(f64::MIN),
+                model => model?,
+            };
+            let test = data.select_rows(&split.test)?;
+            let rates = model.predict(test.x())?.into_iter().zip(exposure::of(&test));
+            sum += deviance(&test, &Vec::from_iter(rates.map(|(rate, exposure)| rate * exposure)))?;
+        }
+        Ok(-sum / splits.len() as f64)
+    };
+    let start = Candidate { power: FIRST_DECADE, score: score(FIRST_DECADE)? };
+    // Columns explain little of the deviance of rare events, so small gains count.
+    let min_gain = LEVEL / 10.0 * deviance(data, &means)?;
+    Ok(alpha(hill_climb(start, min_gain, score)?.power))
+}
+
+/// A power of ten for the inverse of a penalty, and its held-out score.
 #[derive(Clone, Copy)]
 struct Candidate {
     power: i32,

@@ -82,7 +82,10 @@ fn scores_are_those_of_the_same_model_on_the_same_folds() {
 fn every_algorithm_learns_through_categories_and_gaps_and_is_stored_whole() {
     let table = shirts();
     let problem = Experiment::new("price").on(&table).unwrap();
-    for algorithm in Algorithm::ALL.into_iter().filter(|&one| one != Algorithm::Logistic) {
+    for algorithm in Algorithm::ALL.into_iter().filter(|&one| {
+        use Algorithm::*;
+        ![Logistic, Poisson, Gamma, Tweedie].contains(&one)
+    }) {
         let outcome = problem.fit(&Recipe::new(algorithm)).unwrap();
         let model = TableModel::from_bytes(&outcome.model().to_bytes().unwrap()).unwrap();
         let found = predictions(&model, "SIZE,note,Colour\n2,x,red\n,y,blue\n");
