@@ -135,6 +135,10 @@ fn parse(source: &str) -> Result<Mentions> {
 }
 
 fn read_modules(folder: &Path, parent: &Segments, modules: &mut Modules) -> Result<()> {
+    // A package may have only examples.
+    if !folder.exists() {
+        return Ok(());
+    }
     for entry in std::fs::read_dir(folder)? {
         let path = entry?.path();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();

@@ -4,19 +4,22 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use tuidao::table::{DateOrder, Reader, Separator};
-use tuidao::tabular::{Algorithm, Experiment, Exploration, Recipe, Task};
+use tuidao::table::Reader;
+use tuidao::tabular::{Algorithm, Experiment, Exploration, PredictOptions, Task};
+
+use crate::input_options::{ColumnOptions, InputOptions};
+use crate::model_options::ModelOptions;
 
 const EXAMPLES: &str = "\
 Examples:
   tuidao compare iris.csv --target species
   tuidao fit forest iris.csv --target species --out iris.tuidao --report iris.html
-  tuidao predict iris.tuidao new.csv --proba
+  tuidao predict iris.tuidao new.xlsx --proba --explain 3 --out scored.xlsx
   tuidao cluster kmeans iris.csv --out clusters.csv
 
 Exit codes: 0 success, 1 a fault in the data or a file, 2 a wrong option, 130 interrupted.";
 
-/// From a CSV or Parquet file to a scored, explained, saved model.
+/// From a CSV, Excel or Parquet file to a scored, explained, saved model.
 #[derive(Parser)]
 #[command(name = "tuidao", version, after_help = EXAMPLES)]
 pub struct Arguments {
@@ -73,22 +76,8 @@ pub enum Command {
     },
     /// Rank all suitable models by cross-validation; --out saves the best
     Compare(SupervisedOptions),
-    /// Write a CSV row of predictions for each row of a table
-    Predict {
-        /// A saved model
-        file: PathBuf,
-        /// Add each class's probability
-        #[arg(long)]
-        proba: bool,
-        /// Write to this file [default: standard output]
-        #[arg(short, long, value_name = "CSV")]
-        out: Option<PathBuf>,
-        /// The index, 0 or 1, of the first column in a LIBSVM file, if the model has no column names
-        #[arg(long, value_name = "INDEX")]
-        first_index: Option<u64>,
-        #[command(flatten)]
-        data: InputOptions,
-    },
+    /// Write a row of predictions for each row of a table, with its identifiers
+    Predict(PredictArguments),
     /// Group similar rows
     #[command(subcommand)]
     Cluster(Clustering),
@@ -137,88 +126,44 @@ pub enum Clustering {
     },
 }
 
-/// A table, and how to read it.
+/// A saved model, and the rows to predict.
 #[derive(Args)]
-#[command(next_help_heading = "Reading (found from the file, unless it is ambiguous)")]
-pub struct InputOptions {
-    /// A CSV, TSV, space-separated, Parquet or LIBSVM file, or - for standard input
-    #[arg(value_name = "DATA", help_heading = None)]
-    pub path: PathBuf,
-    /// The first row is data; columns are named 1, 2, 3 and so on
-    #[arg(long, conflicts_with = "header")]
-    no_header: bool,
-    /// The first row holds names, even if they look like data
+pub struct PredictArguments {
+    /// A saved model
+    pub file: PathBuf,
+    /// Add each class's probability
     #[arg(long)]
-    header: bool,
-    /// A character, `tab` or `space`
-    #[arg(long, value_name = "SEP")]
-    separator: Option<Separator>,
-    /// The decimal mark: `.` or `,`
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<char>,
-    /// Such as utf-8, gbk or windows-1252
-    #[arg(long, value_name = "NAME")]
-    encoding: Option<String>,
-    /// The lines above the header
+    proba: bool,
+    /// Of two classes, predict the positive one if its probability is at least this [default: 0.5]
+    #[arg(long, value_name = "P")]
+    threshold: Option<f64>,
+    /// Add the N columns that moved each row most, with their values and direction
     #[arg(long, value_name = "N")]
-    skip_rows: Option<usize>,
-    /// The rows that make up the header; the first gives the names
-    #[arg(long, value_name = "N", conflicts_with = "no_header")]
-    header_rows: Option<usize>,
-    /// Take the cells that a row lacks at its end for missing
+    explain: Option<usize>,
+    /// Add every column's contribution as a number; with the base they add up to the score
     #[arg(long)]
-    fill_short_rows: bool,
-    /// Years of two digits lie in the hundred years from this one
-    #[arg(long, value_name = "YEAR")]
-    earliest_year: Option<i16>,
-    /// dmy, mdy or ymd
-    #[arg(long, value_name = "ORDER")]
-    date_order: Option<DateOrder>,
-    /// One more mark of a missing cell; may be repeated
-    #[arg(long, value_name = "MARK", allow_hyphen_values = true)]
-    missing: Vec<String>,
-}
-
-impl InputOptions {
-    pub fn reader(&self) -> Reader {
-        let reader = Reader::new()
-            .header((self.header || self.no_header).then_some(self.header))
-            .separator(self.separator)
-            .decimal(self.decimal)
-            .skip_rows(self.skip_rows)
-            .header_rows(self.header_rows)
-            .fill_short_rows(self.fill_short_rows)
-            .earliest_year(self.earliest_year)
-            .date_order(self.date_order)
-            .missing(&self.missing);
-        self.encoding.iter().fold(reader, |reader, label| reader.encoding(label))
-    }
-}
-
-/// A table to learn from, with its columns' types.
-#[derive(Args)]
-#[command(next_help_heading = "Columns (lists are separated by commas)")]
-pub struct ColumnOptions {
-    /// Leave these out
+    contributions: bool,
+    /// Copy these columns to the result, besides the identifiers
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    drop: Vec<String>,
-    /// Read these as numbers
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    numbers: Vec<String>,
-    /// Read these as categories
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    categories: Vec<String>,
-    /// Read these as dates
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    dates: Vec<String>,
+    keep: Vec<String>,
+    /// Write to this .csv, .tsv, .xlsx or .parquet file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// The index, 0 or 1, of the first column in a LIBSVM file, if the model has no column names
+    #[arg(long, value_name = "INDEX")]
+    first_index: Option<u64>,
     #[command(flatten)]
     pub data: InputOptions,
 }
 
-impl ColumnOptions {
+impl PredictArguments {
     pub fn reader(&self) -> Reader {
-        let reader = self.data.reader().drop(&self.drop);
-        reader.numbers(&self.numbers).categories(&self.categories).dates(&self.dates)
+        self.data.reader().first_index(self.first_index).carry_identifiers(true).carry(&self.keep)
+    }
+
+    pub fn options(&self) -> PredictOptions {
+        let options = PredictOptions::new().proba(self.proba).threshold(self.threshold);
+        options.explain(self.explain.unwrap_or(0)).contributions(self.contributions)
     }
 }
 
@@ -245,6 +190,9 @@ pub struct SupervisedOptions {
     /// classification or regression [default: guessed from the target]
     #[arg(long)]
     pub task: Option<Task>,
+    /// Of two classes, the one that the report, thresholds and reasons are about [default: the second]
+    #[arg(long, value_name = "CLASS", allow_hyphen_values = true)]
+    positive: Option<String>,
     /// Save the whole pipeline to this file
     #[arg(short, long, value_name = "FILE")]
     pub out: Option<PathBuf>,
@@ -273,6 +221,7 @@ impl SupervisedOptions {
     pub fn experiment(&self) -> Experiment {
         Experiment::new(self.target.as_deref().unwrap_or("label"))
             .task(self.task)
+            .positive(self.positive.clone())
             .folds(self.folds)
             .group_by(self.group_by.clone())
             .order_by(self.order_by.clone())
@@ -286,9 +235,13 @@ impl SupervisedOptions {
 /// A table with no target.
 #[derive(Args)]
 pub struct UnsupervisedOptions {
-    /// Write each row's cluster or scores to this file, or - for standard output
-    #[arg(short, long, value_name = "CSV")]
+    /// Write each row's cluster or scores to this .csv, .tsv, .xlsx or .parquet file, or - for
+    /// standard output
+    #[arg(short, long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    /// Copy these columns to --out, besides the identifiers
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "out")]
+    keep: Vec<String>,
     /// Save the whole pipeline, for `predict`
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
@@ -308,82 +261,16 @@ pub struct UnsupervisedOptions {
 }
 
 impl UnsupervisedOptions {
+    pub fn reader(&self) -> Reader {
+        self.columns
+            .reader()
+            .keep(&self.label)
+            .carry_identifiers(self.out.is_some())
+            .carry(&self.keep)
+    }
+
     pub fn exploration(&self) -> Exploration {
         let settings = Exploration::new().standardize(!self.no_standardize).one_hot(self.one_hot);
         settings.label(self.label.clone()).seed(self.reporting.seed).spelling(as_flag)
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Model options")]
-pub struct ModelOptions {
-    /// ridge, lasso, poisson, gamma, tweedie: the penalty, on standardised columns [default: tuned]
-    #[arg(long)]
-    alpha: Option<f64>,
-    /// logistic: the inverse penalty, on standardised columns; `inf` is none [default: tuned]
-    #[arg(long, alias = "C")]
-    c: Option<f64>,
-    /// tweedie: the variance is in proportion to this power of the mean [default: 1.5]
-    #[arg(long)]
-    power: Option<f64>,
-    /// logistic, poisson, gamma, tweedie: the L1 share of the penalty [default: 0]
-    #[arg(long, value_name = "SHARE")]
-    l1_ratio: Option<f64>,
-    /// tree: the price of a leaf [default: tuned]
-    #[arg(long, value_name = "ALPHA")]
-    ccp_alpha: Option<f64>,
-    /// tree, forest, boosting: the most splits from root to leaf [default: none; boosting tuned]
-    #[arg(long, value_name = "N")]
-    max_depth: Option<usize>,
-    /// tree, forest: the fewest rows in a leaf [default: 1]
-    #[arg(long, value_name = "N")]
-    min_samples_leaf: Option<usize>,
-    /// tree, forest, boosting: the share of the columns that a node looks at [default: all; √p of p in a
-    /// classification forest; boosting tuned]
-    #[arg(long, value_name = "SHARE")]
-    max_features: Option<f64>,
-    /// forest, boosting: the trees or rounds. Given them, boosting tunes nothing and has XGBoost's
-    /// defaults [default: 100; boosting tuned]
-    #[arg(long, value_name = "N")]
-    n_estimators: Option<usize>,
-    /// boosting: the factor on each leaf [default: tuned]
-    #[arg(long, value_name = "RATE")]
-    learning_rate: Option<f64>,
-    /// boosting: the share of the rows that a round learns from [default: tuned]
-    #[arg(long, value_name = "SHARE")]
-    subsample: Option<f64>,
-    /// boosting: the L2 penalty on leaves [default: tuned]
-    #[arg(long, value_name = "LAMBDA")]
-    reg_lambda: Option<f64>,
-    /// classifiers: weigh every class the same, however rare
-    #[arg(long)]
-    balanced: bool,
-    /// Any parameter of the model's Python class, with a value in JSON or a bare word; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
-    set: Vec<(String, String)>,
-}
-
-fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok((name.trim().replace('-', "_"), value.trim().into()))
-}
-
-impl ModelOptions {
-    pub fn recipe(&self, algorithm: Algorithm) -> Recipe {
-        let recipe = Recipe::new(algorithm)
-            .alpha(self.alpha)
-            .c(self.c)
-            .power(self.power)
-            .l1_ratio(self.l1_ratio)
-            .ccp_alpha(self.ccp_alpha)
-            .max_depth(self.max_depth)
-            .min_samples_leaf(self.min_samples_leaf)
-            .max_features(self.max_features)
-            .n_estimators(self.n_estimators)
-            .learning_rate(self.learning_rate)
-            .subsample(self.subsample)
-            .reg_lambda(self.reg_lambda)
-            .balanced(self.balanced);
-        self.set.iter().fold(recipe, |recipe, (name, value)| recipe.set_text(name, value))
     }
 }

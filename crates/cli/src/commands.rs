@@ -4,11 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use tuidao::prelude::Stored;
-use tuidao::table::{Reader, Table};
+use tuidao::table::{OutputFormat, Reader, Table};
 use tuidao::tabular::{Components, Finding, Points, Recipe, Report, TableModel};
 use tuidao::{Error, Result};
 
-use crate::arguments::{Clustering, Command, SupervisedOptions, UnsupervisedOptions, as_flag};
+use crate::arguments::{
+    Clustering, Command, PredictArguments, SupervisedOptions, UnsupervisedOptions, as_flag,
+};
 use crate::files::{self, check_outputs, is_dash, is_standard_output};
 use crate::terminal::Terminal;
 
@@ -21,14 +23,7 @@ pub fn run(command: Command, terminal: &Terminal) -> Result<()> {
             fit_or_compare(&supervised, Some(&recipe), terminal)
         }
         Command::Compare(supervised) => fit_or_compare(&supervised, None, terminal),
-        Command::Predict { file, proba, out, first_index, data } => predict(
-            &file,
-            &data.path,
-            data.reader().first_index(first_index),
-            proba,
-            &out,
-            terminal,
-        ),
+        Command::Predict(arguments) => predict(&arguments, terminal),
         Command::Cluster(Clustering::Kmeans { k, unsupervised }) => {
             explore(&unsupervised, terminal, |points| points.kmeans(k))
         }
@@ -73,11 +68,13 @@ fn fit_or_compare(
     terminal.begin("Fitting");
     let summary = if let Some(recipe) = recipe {
         let outcome = problem.fit(recipe)?;
+        outcome.warnings().iter().for_each(|text| terminal.warning(text));
         save(&supervised.out, "the model", terminal, || outcome.model().to_bytes())?;
         save(page, "the report", terminal, || Ok(outcome.report()?.to_html().into()))?;
         outcome.summary()
     } else {
         let comparison = problem.compare()?;
+        comparison.warnings().iter().for_each(|text| terminal.warning(text));
         save(&supervised.out, "the best model", terminal, || {
             comparison.fit_best()?.model().to_bytes()
         })?;
@@ -95,18 +92,20 @@ fn explore(
     let (path, page) = (&unsupervised.columns.data.path, &unsupervised.reporting.report);
     let outputs = [("out", &unsupervised.out), ("save", &unsupervised.save), ("report", page)];
     check_outputs(&[path], &outputs.map(|(option, path)| (option, path.as_deref())))?;
-    let table = read(unsupervised.columns.reader().keep(&unsupervised.label), path, terminal)?;
+    let format = OutputFormat::of_path(unsupervised.out.as_deref().unwrap_or("-".as_ref()))?;
+    let table = read(unsupervised.reader(), path, terminal)?;
     let points = unsupervised.exploration().monitor(terminal.monitor()).on(&table)?;
     terminal.note(&points);
 
     terminal.begin("Fitting");
     let finding = find(&points)?;
+    finding.warnings().iter().for_each(|text| terminal.warning(text));
     save(&unsupervised.save, "the model", terminal, || finding.model().to_bytes())?;
     save(page, "the report", terminal, || Ok(finding.report()?.to_html().into()))?;
     let summary = finding.summary()?;
     terminal.clear();
     if let Some(out) = &unsupervised.out
-        && files::stream(out, |out| finding.write_csv(out))?.is_some()
+        && files::stream(out, |out| finding.write_rows(&mut *format.writer(out)))?.is_some()
     {
         terminal.note(format!("Wrote {} rows to {}.", table.n_rows(), out.display()));
     }
@@ -118,15 +117,10 @@ fn explore(
     )
 }
 
-fn predict(
-    file: &Path,
-    path: &Path,
-    mut reader: Reader,
-    proba: bool,
-    out: &Option<PathBuf>,
-    terminal: &Terminal,
-) -> Result<()> {
-    let out = out.as_deref().unwrap_or("-".as_ref());
+fn predict(arguments: &PredictArguments, terminal: &Terminal) -> Result<()> {
+    let (file, path, mut reader) = (&arguments.file, &arguments.data.path, arguments.reader());
+    let out = arguments.out.as_deref().unwrap_or("-".as_ref());
+    let (format, options) = (OutputFormat::of_path(out)?, arguments.options());
     check_outputs(&[file, path], &[("out", Some(out))])?;
     let model = TableModel::load(file)?;
     // Rows on standard output show the progress themselves, and a bar would garble them.
@@ -138,7 +132,9 @@ fn predict(
         true => reader.batches_from(io::stdin(), model.layout()),
         false => reader.batches(path, model.layout()),
     }?;
-    let written = files::stream(out, |out| model.write_predictions(&mut batches, proba, out))?;
+    let written = files::stream(out, |out| {
+        model.write_rows(&mut batches, &options, &mut *format.writer(out))
+    })?;
     let Some(n_rows) = written else { return Ok(()) };
     for (column, count) in batches.unseen() {
         terminal.warning(format!(

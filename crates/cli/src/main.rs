@@ -3,6 +3,8 @@
 mod arguments;
 mod commands;
 mod files;
+mod input_options;
+mod model_options;
 mod terminal;
 
 use std::process::ExitCode;

@@ -404,3 +404,43 @@ fn counts_and_amounts_are_fitted_with_their_exposure() {
         &["exposure is 0", "line 122"],
     );
 }
+
+#[test]
+fn a_workbook_goes_in_and_rows_with_identifiers_and_reasons_come_out() {
+    let folder = Folder::new();
+    let row = |i: usize| {
+        format!(
+            "{:05},{},{}.25,{}\n",
+            3 * i,
+            i % 10,
+            i % 7,
+            ["no", "yes"][usize::from(i % 10 + i % 3 > 6)]
+        )
+    };
+    folder.write(
+        "a.csv",
+        "account,calls,fee,left\n".to_owned() + &(0..120).map(row).collect::<String>(),
+    );
+    folder.run("fit logistic a.csv -t left --out model");
+    let scored = folder.run("predict model a.csv --proba --explain 1 --keep fee --threshold 0");
+    let rows: Vec<Vec<&str>> = scored.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(rows[0], ["left", "p(no)", "p(yes)", "account", "fee", "reason 1"]);
+    assert_eq!([rows[2][0], rows[2][3], rows[2][4]], ["yes", "00003", "1.25"]);
+    assert!(rows[2][5].starts_with("calls = 1 lowers p(yes) (-"), "{scored}");
+
+    for (out, magic) in [("b.xlsx", "PK"), ("b.parquet", "PAR1"), ("b.tsv", "cluster\taccount")] {
+        folder.run(&format!("cluster kmeans a.csv -k 2 --keep calls,fee --out {out}"));
+        assert!(std::fs::read(folder.path().join(out)).unwrap().starts_with(magic.as_bytes()));
+        assert_eq!(
+            folder
+                .run(&format!("predict model {out} --proba --explain 1 --keep fee --threshold 0")),
+            scored
+        );
+    }
+    assert!(folder.run("pca a.csv --components 1 --out -").starts_with("PC1,account\n"));
+    folder.fails(2, "predict model a.csv --out b.xls", &["--out", ".xlsx"]);
+    folder.fails(1, "predict model b.xlsx --sheet May", &["May", "Sheet1"]);
+    folder.fails(1, "predict model a.csv --keep fees", &["fees"]);
+    let (_, warning) = folder.ends(0, "fit tree b.xlsx -t cluster -q");
+    assert!(warning.starts_with("warning: ") && warning.contains("--drop "), "{warning}");
+}

@@ -25,6 +25,7 @@ mod penalty;
 mod regression;
 mod search;
 mod summary;
+mod terms;
 mod tweedie;
 mod vectors;
 
@@ -36,6 +37,8 @@ pub use logistic::{CSearch, LogisticModel, LogisticRegression, LogisticSummary, 
 pub use model::{AlphaSearch, LinearModel, MultiLinearModel};
 pub use search::{ElasticNetCv, Folds, LassoCv, LogisticRegressionCv, RidgeCv};
 pub use summary::{CovType, SummaryOptions, SummaryTable, Term, WeightType};
+#[doc(hidden)]
+pub use terms::Terms;
 pub use tuidao_core::optimize::Convergence;
 pub use tuidao_core::{Error, Result, prelude};
 pub use tweedie::{

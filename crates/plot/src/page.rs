@@ -48,6 +48,23 @@ impl Page {
         self.body += &format!("<p>{}</p>\n", escaped_lines(text));
     }
 
+    /// Adds a warning, which stands out on a screen and in print.
+    pub fn warning(&mut self, text: &str) {
+        self.body += &format!(
+            "<p class=\"warning\"><strong>Warning:</strong> {}</p>\n",
+            escaped_lines(text)
+        );
+    }
+
+    /// Adds a list with a bullet for each item.
+    pub fn list(&mut self, items: &[impl AsRef<str>]) {
+        let item = |text: &str| format!("<li>{}</li>\n", escaped_lines(text));
+        self.body += &format!(
+            "<ul>\n{}</ul>\n",
+            String::from_iter(items.iter().map(|it| item(it.as_ref())))
+        );
+    }
+
     /// Adds text in a font of fixed width, with its lines and spaces kept.
     pub fn preformatted(&mut self, text: &str) {
         // HTML drops a line break that directly follows the tag.
@@ -121,6 +138,6 @@ fn escaped_lines(text: &str) -> String {
 
 /// Whether a cell is like `-1.5e3`, `1,200`, `12%` or `0.95 ± 0.01`.
 fn is_number(cell: &str) -> bool {
-    let plain = cell.replace([',', '%'], "").replace('−', "-");
+    let plain = cell.replace([',', '%', '<', '>'], "").replace('−', "-");
     plain.split('±').all(|part| part.trim().parse::<f64>().is_ok())
 }

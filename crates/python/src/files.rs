@@ -5,21 +5,38 @@ use std::path::PathBuf;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use tuidao::table::{Column, Reader};
+use tuidao::table::{Batches, Column, Layout, Reader, Table};
 
 use crate::model::to_objects;
 use crate::run::{Runner, python_spelling};
 
 #[derive(FromPyObject)]
-enum Input {
+pub enum Input {
     Bytes(PyBackedBytes),
     Path(PathBuf),
+}
+
+impl Input {
+    pub fn read(&self, reader: &Reader) -> tuidao::Result<Table> {
+        match self {
+            Self::Bytes(bytes) => reader.read_from(&**bytes),
+            Self::Path(path) => reader.read(path),
+        }
+    }
+
+    pub fn batches(&self, reader: &Reader, layout: &Layout) -> tuidao::Result<Batches<'_>> {
+        match self {
+            Self::Bytes(bytes) => reader.batches_from(&**bytes, layout),
+            Self::Path(path) => reader.batches(path, layout),
+        }
+    }
 }
 
 /// The keywords of Python's `read_table`.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct ReadSettings {
+pub struct ReadSettings {
+    sheet: Option<String>,
     header: Option<bool>,
     header_rows: Option<usize>,
     separator: Option<String>,
@@ -38,8 +55,9 @@ struct ReadSettings {
 }
 
 impl ReadSettings {
-    fn reader(self) -> tuidao::Result<Reader> {
+    pub fn reader(self) -> tuidao::Result<Reader> {
         let reader = Reader::new()
+            .sheet(self.sheet)
             .header(self.header)
             .header_rows(self.header_rows)
             .separator(self.separator.map(|text| text.parse()).transpose()?)
@@ -70,13 +88,7 @@ fn read_table<'py>(
     settings: ReadSettings,
     runner: Runner<'py>,
 ) -> PyResult<TableData<'py>> {
-    let table = runner.run(py, |monitor| {
-        let reader = settings.reader()?.monitor(monitor);
-        match &input {
-            Input::Bytes(bytes) => reader.read_from(&**bytes),
-            Input::Path(path) => reader.read(path),
-        }
-    })?;
+    let table = runner.run(py, |monitor| input.read(&settings.reader()?.monitor(monitor)))?;
     let (n_rows, left_out, account) =
         (table.n_rows(), table.left_out().to_vec(), table.account(&python_spelling));
     let column_data = |column: Column| {

@@ -27,6 +27,7 @@ mod settings;
 mod shards;
 mod sparse;
 mod table;
+mod tabular;
 mod transformers;
 mod trees;
 
@@ -47,6 +48,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     trees::register(module)?;
     figures::register(module)?;
     files::register(module)?;
+    tabular::register(module)?;
     merged::register(module)?;
     scores::register(module)?;
     shards::register(module)?;

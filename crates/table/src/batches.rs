@@ -7,6 +7,7 @@ use tuidao_core::matrix::{AsMatrix, Matrix, Order, Schema};
 
 use crate::block::LineNumbers;
 use crate::block_reader::Source;
+use crate::carried::CarriedColumn;
 use crate::column_batches::ColumnBatches;
 use crate::layout::Layout;
 use crate::libsvm::LibsvmBatches;
@@ -33,6 +34,7 @@ enum BatchReader<'a> {
 #[derive(Clone, Debug)]
 pub struct Batch {
     values: BatchValues,
+    carried: Vec<CarriedColumn>,
     lines: LineNumbers,
 }
 
@@ -60,6 +62,11 @@ impl Batch {
         }
     }
 
+    /// These rows of the columns that the reader was asked to [`carry`](crate::Reader::carry).
+    pub fn carried(&self) -> &[CarriedColumn] {
+        &self.carried
+    }
+
     /// The line of the file on which this batch's `row` starts, as in [`Table::line`](crate::Table::line).
     pub fn line(&self, row: usize) -> usize {
         self.lines.get(row)
@@ -79,6 +86,16 @@ impl<'a> Batches<'a> {
         Ok(Self { reader, layout: layout.clone(), n_rows: 0, has_ended: false })
     }
 
+    /// The names of each batch's [carried](Batch::carried) columns, identifiers first.
+    pub fn carried_names(&self) -> Vec<&str> {
+        match &self.reader {
+            BatchReader::Columns(reader) => {
+                reader.carried.iter().map(CarriedColumn::name).collect()
+            }
+            BatchReader::Libsvm(_) => Vec::new(),
+        }
+    }
+
     /// Each column that has had categories which the layout lacks, and in how many cells so far.
     /// Such a cell is NaN in its batch.
     pub fn unseen(&self) -> Vec<(String, usize)> {
@@ -90,13 +107,16 @@ impl<'a> Batches<'a> {
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         Ok(match &mut self.reader {
-            BatchReader::Columns(reader) => reader.next_batch()?.map(|(columns, lines)| Batch {
-                values: BatchValues::Columns(columns, self.layout.schema().clone()),
+            BatchReader::Columns(reader) => reader.next_batch()?.map(|rows| Batch {
+                values: BatchValues::Columns(rows.columns, self.layout.schema().clone()),
+                carried: rows.carried,
+                lines: rows.lines,
+            }),
+            BatchReader::Libsvm(reader) => reader.next_batch()?.map(|(x, lines)| Batch {
+                values: BatchValues::Sparse(x),
+                carried: Vec::new(),
                 lines,
             }),
-            BatchReader::Libsvm(reader) => reader
-                .next_batch()?
-                .map(|(x, lines)| Batch { values: BatchValues::Sparse(x), lines }),
         })
     }
 }

@@ -3,6 +3,7 @@
 use tuidao_core::cell::text::has_no_value;
 use tuidao_core::{Result, memory};
 
+use crate::carried::CarriedColumn;
 use crate::cell::number::{self, Decimal};
 use crate::cell::{MissingValues, date, swar};
 use crate::dictionary::Dictionary;
@@ -37,10 +38,22 @@ pub struct ParseOptions {
     pub keeps_empty_rows: bool,
     /// The line of a row of totals, to pass over.
     pub totals: Option<usize>,
+    /// The positions of the columns whose cells are also kept as text.
+    pub carried: Vec<usize>,
+}
+
+impl ParseOptions {
+    /// Whether the cells at `position` are needed at all.
+    #[cfg(feature = "parquet")]
+    pub fn reads(&self, position: usize) -> bool {
+        self.modes[position] != ParseMode::Skip || self.carried.contains(&position)
+    }
 }
 
 pub struct Block {
     pub columns: Vec<ColumnChunk>,
+    /// Each with its position.
+    pub carried: Vec<(usize, CarriedColumn)>,
     pub lines: LineNumbers,
     /// The rows of bare separators, which `columns` lack: how many rows come before each, and its line.
     pub bare_rows: Vec<(usize, usize)>,
@@ -60,6 +73,7 @@ impl Block {
             .collect();
         Self {
             columns,
+            carried: parsing.carried.iter().map(|&at| (at, CarriedColumn::default())).collect(),
             lines: LineNumbers::default(),
             bare_rows: Vec::new(),
             last_row: Vec::new(),
@@ -83,6 +97,9 @@ impl Block {
                 }
                 _ => spans.for_each(|(span, line)| chunk.push(cells.get(span), line, missing)),
             }
+        }
+        for (column, carried) in &mut self.carried {
+            rows.clone().for_each(|(row, _)| carried.push(cells.get(row[*column])));
         }
         lines.iter().for_each(|&line| self.lines.push(line));
     }

@@ -8,7 +8,7 @@ use encoding_rs::Encoding;
 use tuidao_core::{Error, Remedy, Result};
 
 use crate::block::{Block, ParseOptions};
-use crate::file::{FileColumns, FileFormat, read_failed};
+use crate::file::{FileColumns, FileFormat, read_failed, temporary_file};
 use crate::layout::Layout;
 use crate::libsvm::is_libsvm;
 use crate::options::ReadOptions;
@@ -95,7 +95,7 @@ impl<'a> Input<'a> {
 pub type Reopen = Box<dyn Fn() -> Result<Input<'static>> + Sync>;
 
 impl<'a> Bytes<'a> {
-    fn into_stream(self) -> Box<dyn Read + 'a> {
+    pub fn into_stream(self) -> Box<dyn Read + 'a> {
         match self {
             Self::File(file) => Box::new(file),
             Self::Stream(stream) => stream,
@@ -103,7 +103,7 @@ impl<'a> Bytes<'a> {
     }
 
     /// The first bytes, and the input with these still to come.
-    fn peek(self) -> io::Result<(Vec<u8>, Self)> {
+    pub fn peek(self) -> io::Result<(Vec<u8>, Self)> {
         const LEN: u64 = 8192;
         let mut head = Vec::new();
         match self {
@@ -126,11 +126,15 @@ impl<'a> Bytes<'a> {
     fn into_file(self, options: &ReadOptions) -> Result<File> {
         let (head, input) = self.peek().map_err(read_failed)?;
         is_parquet(&head, options)?;
-        match input {
+        input.spooled()
+    }
+
+    /// The same for any content.
+    pub fn spooled(self) -> Result<File> {
+        match self {
             Self::File(file) => Ok(file),
             Self::Stream(mut stream) => {
-                let failed = |source| Error::Io { path: std::env::temp_dir(), source };
-                let mut file = tempfile::tempfile().map_err(failed)?;
+                let mut file = temporary_file()?;
                 io::copy(&mut stream, &mut file).map_err(read_failed)?;
                 Ok(file)
             }
@@ -211,6 +215,19 @@ impl<'a> BlockReader<'a> {
     }
 }
 
+/// Whether the first line of `text` that is no comment declares an ARFF relation.
+fn is_arff(text: &[u8]) -> bool {
+    let mut lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"%"));
+    match first {
+        Some(line) => line
+            .get(..10)
+            .is_some_and(|start| start.trim_ascii_end().eq_ignore_ascii_case(b"@relation")),
+        // Its description can be longer than the text at hand.
+        None => text.len() > 4096,
+    }
+}
+
 /// Tells Parquet from text, and names what is neither.
 fn is_parquet(head: &[u8], options: &ReadOptions) -> Result<bool> {
     let separator = options.separator.map(|separator| separator.0);
@@ -236,18 +253,21 @@ fn is_parquet(head: &[u8], options: &ReadOptions) -> Result<bool> {
         ("JSON".to_owned(), "save the table as CSV or Parquet")
     } else if starts(&["<?xml", "<!doctype", "<html", "<table"]) {
         ("HTML or XML".to_owned(), "save the table as CSV or Parquet")
+    } else if is_arff(text) {
+        ("ARFF".to_owned(), "save it as CSV, as Weka's explorer can")
     } else if controls == 0 || wide || Encoding::for_bom(head).is_some() {
         return Ok(false);
     } else if let Some(kind) = infer::get(head) {
         match kind.extension() {
             name @ ("xlsx" | "xls" | "ods") => {
-                (format!("a workbook ({name})"), "save the sheet as CSV")
+                (format!("a workbook ({name})"), "it needs the `workbooks` feature")
             }
-            "zip" => {
-                ("a zip archive or a workbook".to_owned(), "unpack it, or save the sheet as CSV")
-            }
-            "msi" => ("an Office file such as xls".to_owned(), "save the sheet as CSV"),
-            "gz" => ("compressed with gzip".to_owned(), "unpack it first"),
+            "zip" => (
+                "a zip archive or a workbook".to_owned(),
+                "it needs the `compression` or `workbooks` feature",
+            ),
+            "msi" => ("an Office file such as xls".to_owned(), "it needs the `workbooks` feature"),
+            "gz" => ("compressed with gzip".to_owned(), "it needs the `compression` feature"),
             name @ ("bz2" | "xz" | "zst" | "7z") => {
                 (format!("compressed ({name})"), "unpack it first")
             }

@@ -7,6 +7,7 @@ use tuidao_core::{Error, Remedy, Result, memory};
 
 use crate::block::{Block, LineNumbers, ParseMode, ParseOptions};
 use crate::block_reader::{BlockReader, Input};
+use crate::carried::{self, CarriedColumn};
 use crate::cell::MissingValues;
 use crate::file::FileFormat;
 use crate::inference::{ColumnFormat, ColumnInput, Inference};
@@ -26,6 +27,8 @@ pub struct ColumnBatches<'a> {
     has_header_line: bool,
     /// The lines of the empty rows since the last value.
     trailing: Vec<usize>,
+    /// The carried columns, with no rows.
+    pub carried: Vec<CarriedColumn>,
 }
 
 /// What has been seen of one of the layout's columns.
@@ -39,9 +42,10 @@ struct ColumnState {
 }
 
 /// Some rows in the columns of the layout.
-struct ColumnRows {
-    columns: Vec<Vec<f64>>,
-    lines: LineNumbers,
+pub struct ColumnRows {
+    pub columns: Vec<Vec<f64>>,
+    pub carried: Vec<CarriedColumn>,
+    pub lines: LineNumbers,
 }
 
 impl ColumnRows {
@@ -66,6 +70,7 @@ impl ColumnRows {
         for column in &mut self.columns {
             *column = sources.iter().map(|row| row.map_or(f64::NAN, |row| column[row])).collect();
         }
+        self.carried.iter_mut().for_each(|column| *column = column.select(sources.iter().copied()));
         Ok(Self { lines, ..self })
     }
 }
@@ -79,6 +84,10 @@ impl<'a> ColumnBatches<'a> {
         let (source, file_columns) = BlockReader::open(input, &options, Some(layout))?;
         let width = file_columns.names.len();
         let has_header_line = file_columns.has_header && source.file_format().separator().is_some();
+        let positions = layout.positions(&file_columns)?;
+        let identifiers = options
+            .carry_identifiers
+            .then(|| layout.identifier_positions(&file_columns, &positions));
         let mut parsing = ParseOptions {
             modes: vec![ParseMode::Skip; width],
             known_dates: vec![false; width],
@@ -86,9 +95,14 @@ impl<'a> ColumnBatches<'a> {
             earliest_year: options.earliest_year.or(layout.0.earliest_year),
             keeps_empty_rows: true,
             totals: None,
+            carried: carried::positions(
+                &file_columns,
+                identifiers.unwrap_or_default(),
+                &options.carry,
+            )?,
         };
         let mut columns = Vec::new();
-        for (at, position) in layout.positions(&file_columns)?.into_iter().enumerate() {
+        for (at, position) in positions.into_iter().enumerate() {
             let field = &layout.0.columns[at];
             let format = match (layout.schema().value_type(at), file_columns.durations[position]) {
                 (Some(ValueType::Duration), true) | (None, _) => field.format.clone(),
@@ -113,6 +127,11 @@ impl<'a> ColumnBatches<'a> {
             });
         }
         Ok(Self {
+            carried: parsing
+                .carried
+                .iter()
+                .map(|&at| CarriedColumn::named(&file_columns.names[at]))
+                .collect(),
             source,
             options,
             layout: layout.clone(),
@@ -131,8 +150,7 @@ impl<'a> ColumnBatches<'a> {
         counts.map(|((name, _), column)| (name.to_owned(), column.unseen)).collect()
     }
 
-    /// The next rows, as a value for each in each column, and their lines.
-    pub fn next_batch(&mut self) -> Result<Option<(Vec<Vec<f64>>, LineNumbers)>> {
+    pub fn next_batch(&mut self) -> Result<Option<ColumnRows>> {
         while let Some(raw) = self.source.next_raw_block(&self.parsing)? {
             let mut block = raw(&self.parsing)?;
             if self.update_formats(&block)? {
@@ -151,7 +169,7 @@ impl<'a> ColumnBatches<'a> {
             self.trailing.extend(after_values.iter().map(|&(_, line)| line));
             if block.lines.len() > 0 {
                 let rows = self.rows(block, &self.source.file_format())?.with_empty_rows(&empty)?;
-                return Ok(Some((rows.columns, rows.lines)));
+                return Ok(Some(rows));
             }
         }
         Ok(None)
@@ -235,6 +253,11 @@ impl<'a> ColumnBatches<'a> {
             Ok(std::mem::take(&mut chunk.values))
         };
         let columns = self.columns.iter_mut().enumerate().map(values).collect::<Result<_>>()?;
-        Ok(ColumnRows { columns, lines: block.lines })
+        let mut carried = self.carried.clone();
+        carried
+            .iter_mut()
+            .zip(&block.carried)
+            .try_for_each(|(named, (_, cells))| named.append(cells))?;
+        Ok(ColumnRows { columns, carried, lines: block.lines })
     }
 }

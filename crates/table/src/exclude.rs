@@ -29,6 +29,19 @@ pub fn text_reason(dictionary: &Dictionary) -> Option<String> {
     Some(format!("{what}: {distinct} different values in {present} cells"))
 }
 
+/// Whether `name` is like "id", "user_id" or "PassengerId".
+pub fn is_identifier_name(name: &str) -> bool {
+    let folded = fold(name);
+    let words = || folded.split(|c: char| !c.is_alphanumeric());
+    let mut camel = ["Id", "ID"].iter().filter_map(|id| name.strip_suffix(id));
+    words().next() == Some("id")
+        || words().next_back() == Some("id")
+        || camel.any(|stem| stem.ends_with(char::is_lowercase))
+        || folded.ends_with("编号")
+        || !name.is_ascii()
+            && folded.strip_suffix("id").is_some_and(|stem| !stem.ends_with(char::is_lowercase))
+}
+
 /// Why a column of numbers only names its rows, if it does.
 ///
 /// Values alone cannot tell: 1, 2, 3 may be days or doses. So the name must say it too, unless the
@@ -59,15 +72,7 @@ pub fn number_reason(
     ];
     let folded = fold(name);
     let squeezed: String = folded.chars().filter(|&c| c.is_alphanumeric() || c == '#').collect();
-    let words = || folded.split(|c: char| !c.is_alphanumeric());
-    let mut camel = ["Id", "ID"].iter().filter_map(|id| name.strip_suffix(id));
-    let identifier = is_index
-        || words().next() == Some("id")
-        || words().next_back() == Some("id")
-        || camel.any(|stem| stem.ends_with(char::is_lowercase))
-        || folded.ends_with("编号")
-        || !name.is_ascii()
-            && folded.strip_suffix("id").is_some_and(|stem| !stem.ends_with(char::is_lowercase));
+    let identifier = is_index || is_identifier_name(name);
     let unnamed = unnamed || squeezed == "unnamed0";
     if !(identifier || unnamed || COUNTERS.contains(&&*squeezed) || squeezed.ends_with("id")) {
         return Ok(None);
@@ -77,9 +82,10 @@ pub fn number_reason(
     if sorted.len() < ENOUGH / 2 || sorted.iter().any(|value| value.fract() != 0.0) {
         return Ok(None);
     }
-    if (values[0] == 0.0 || values[0] == 1.0)
-        && values.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
-    {
+    let counts_from = |first: usize| {
+        values.iter().zip(first..).all(|(&value, row)| value.is_nan() || value == row as f64)
+    };
+    if counts_from(0) || counts_from(1) {
         return Ok(Some("identifier: it numbers the rows"));
     }
     sorted.sort_unstable_by(f64::total_cmp);

@@ -12,16 +12,21 @@ use tuidao_core::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileFormat {
-    Text { encoding: String, separator: char },
+    Text {
+        encoding: String,
+        separator: char,
+    },
     Parquet,
     Libsvm,
+    /// A sheet, which is read as CSV text.
+    Workbook,
 }
 
 impl FileFormat {
     /// Places `error` at `line`, which for Parquet is a row counted from 1.
     pub fn locate(&self, error: Error, line: usize) -> Error {
         match self {
-            Self::Text { .. } | Self::Libsvm => error.at_line(line as u64),
+            Self::Text { .. } | Self::Libsvm | Self::Workbook => error.at_line(line as u64),
             Self::Parquet => error.at_row(line - 1),
         }
     }
@@ -29,6 +34,7 @@ impl FileFormat {
     pub fn separator(&self) -> Option<char> {
         match self {
             Self::Text { separator, .. } => Some(*separator),
+            Self::Workbook => Some(','),
             Self::Parquet | Self::Libsvm => None,
         }
     }
@@ -100,6 +106,11 @@ impl FileColumns {
         let Some(what) = self.unreadable[position] else { return Ok(()) };
         Err(Error::input(format!("cannot read the {what}")).named(&self.names[position]))
     }
+}
+
+/// A file with no name, which vanishes when it is closed.
+pub fn temporary_file() -> Result<std::fs::File> {
+    tempfile::tempfile().map_err(|source| Error::Io { path: std::env::temp_dir(), source })
 }
 
 pub fn read_failed(error: io::Error) -> Error {

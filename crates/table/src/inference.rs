@@ -185,7 +185,14 @@ impl Inference<'_> {
         let given =
             self.options.decimal.map(|c| if c == ',' { Decimal::Comma } else { Decimal::Point });
         let earlier = earlier.filter(|_| self.same_dialect_as_layout);
-        let decimal = given.or(observed_decimal(stats)).or(of_file).or(earlier);
+        // A workbook's own numbers come with a point, whatever its cells of text have.
+        let is_native =
+            *self.file_format == FileFormat::Workbook && stats.ambiguous_mark[0].count > 0;
+        let decimal = given
+            .or(is_native.then_some(Decimal::Point))
+            .or(observed_decimal(stats))
+            .or(of_file)
+            .or(earlier);
         if let Some(decimal) = decimal {
             let (mark, other) = if decimal == Decimal::Point { ("point", 1) } else { ("comma", 0) };
             let problem = format!("is no number with a decimal {mark}");

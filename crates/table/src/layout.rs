@@ -1,11 +1,13 @@
 //! What a saved model keeps of its table, so that a later file is read alike.
 
 use serde::{Deserialize, Serialize};
+use tuidao_core::cell::spelling::fold;
 use tuidao_core::frame::Names;
 use tuidao_core::matrix::{ColumnKind, Schema, ValueType};
 use tuidao_core::storage::{Valid, Validate, ensure};
 use tuidao_core::{Error, Result};
 
+use crate::exclude::is_identifier_name;
 use crate::file::{FileColumns, FileFormat};
 use crate::inference::ColumnFormat;
 use crate::options::{ColumnType, is_earliest_year};
@@ -27,6 +29,9 @@ pub(crate) struct LayoutRecord {
     pub earliest_year: Option<i16>,
     /// Whether Parquet's durations are their stored ticks, and not seconds, as in format 1.
     pub durations_as_ticks: bool,
+    /// The name and the place of each identifier in the first file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub identifiers: Vec<(String, usize)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +78,7 @@ impl LayoutRecord {
             missing_values: Vec::new(),
             earliest_year: None,
             durations_as_ticks: false,
+            identifiers: Vec::new(),
         }
     }
 }
@@ -128,6 +134,25 @@ impl Layout {
         let names = Names::new(file_columns.names.clone());
         let positions = names.find_all(self.0.columns.iter().map(|column| &column.name))?;
         positions.iter().try_for_each(|&at| file_columns.check_readable(at)).map(|()| positions)
+    }
+
+    /// Where the identifiers are in a file with these columns, of which the layout's are at `used`.
+    pub(crate) fn identifier_positions(
+        &self,
+        file_columns: &FileColumns,
+        used: &[usize],
+    ) -> Vec<usize> {
+        let (names, known) = (&file_columns.names, &self.0.identifiers);
+        let is_as_wide =
+            self.0.source_file.as_ref().is_some_and(|file| file.n_columns == names.len());
+        let by_place = self.is_nameless() || !file_columns.has_header;
+        let is_known = |at: usize| match by_place {
+            true => is_as_wide && known.iter().any(|&(_, place)| place == at),
+            false => known.iter().any(|(name, _)| fold(name) == fold(&names[at])),
+        };
+        let is_identifier =
+            |&at: &usize| (is_known(at) || is_identifier_name(&names[at])) && !used.contains(&at);
+        (0..names.len()).filter(is_identifier).collect()
     }
 
     /// Without names, only a file as wide as the first, or with just these columns, is safe.

@@ -133,6 +133,7 @@ impl<'a> LineReader<'a> {
             ("date_order", options.date_order.is_some()),
             ("earliest_year", options.earliest_year.is_some()),
             ("missing", !options.missing.is_empty()),
+            ("carrying a column", !options.carry.is_empty()),
             ("a column's type", !options.types.is_empty()),
         ];
         match given.into_iter().find(|&(_, is_given)| is_given) {

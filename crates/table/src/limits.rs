@@ -12,3 +12,9 @@ pub const MAX_CELLS: u64 = 4_000_000_000;
 pub const MAX_CATEGORIES: usize = 100_000;
 /// The most different values of a column of text that is [kept](crate::Reader::keep).
 pub const MAX_KEPT_CATEGORIES: usize = 10_000_000;
+/// A compressed file or a workbook may always expand to this many bytes.
+pub const FREE_EXPANSION_BYTES: u64 = 128 << 20;
+/// Beyond that, it may expand to this many times its own size. Tables seldom pass 30.
+pub const MAX_EXPANSION_RATIO: u64 = 200;
+/// The most cells in the rectangle around a sheet's values.
+pub const MAX_SHEET_CELLS: u64 = 50_000_000;

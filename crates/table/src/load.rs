@@ -12,6 +12,7 @@ use tuidao_core::{Error, Remedy, Result, memory};
 
 use crate::block::{Block, ColumnChunk, ParseMode, ParseOptions};
 use crate::block_reader::{BlockReader, Input, Reopen};
+use crate::carried::{self, CarriedColumn};
 use crate::cell::MissingValues;
 use crate::cell::number::Decimal;
 use crate::exclude;
@@ -21,6 +22,7 @@ use crate::levels::Levels;
 use crate::limits::{MAX_CATEGORIES, MAX_CELLS, MAX_KEPT_CATEGORIES};
 use crate::message::Note;
 use crate::options::{ColumnType, ReadOptions};
+use crate::requests::{ColumnRequest, requests};
 use crate::table::{Column, Table};
 
 /// What a cell takes at most while its block is parsed: its value, and an entry of a dictionary.
@@ -32,14 +34,6 @@ enum Outcome {
     LeftOut(Note),
     /// It has no name and no values, as trailing separators make it.
     Ignored,
-}
-
-/// What the user asked for one column.
-#[derive(Clone, Copy, Default)]
-struct ColumnRequest {
-    dropped: bool,
-    kept: bool,
-    forced: Option<ColumnType>,
 }
 
 struct Loader<'a> {
@@ -73,6 +67,7 @@ pub fn load(options: &ReadOptions, input: Input) -> Result<Table> {
         earliest_year: options.earliest_year,
         keeps_empty_rows: false,
         totals: None,
+        carried: Vec::new(),
     };
     let mut loader = Loader {
         options,
@@ -116,32 +111,7 @@ pub fn load(options: &ReadOptions, input: Input) -> Result<Table> {
         whole = loader.pass(&parsing)?;
     }
     loader.refuse_second_header(&whole)?;
-    loader.table(whole, formats, names, &parsing.missing)
-}
-
-fn requests(
-    options: &ReadOptions,
-    file_columns: &FileColumns,
-    names: &Names,
-) -> Result<Vec<ColumnRequest>> {
-    let mut requests = vec![ColumnRequest::default(); file_columns.names.len()];
-    for name in &options.drop {
-        requests[names.find(name)?].dropped = true;
-    }
-    let forced = options.types.iter().map(|(name, column_type)| (name, Some(*column_type)));
-    for (name, forced) in options.keep.iter().map(|name| (name, None)).chain(forced) {
-        let at = names.find(name)?;
-        file_columns.check_readable(at)?;
-        if requests[at].dropped {
-            let remedy = Remedy::new("take it out of {}").setting_name("drop");
-            return Err(
-                Error::input(format!("column {} is needed", quoted(name))).with_remedy(remedy)
-            );
-        }
-        requests[at] =
-            ColumnRequest { dropped: false, kept: true, forced: forced.or(requests[at].forced) };
-    }
-    Ok(requests)
+    loader.table(whole, formats, names, parsing)
 }
 
 impl Loader<'_> {
@@ -188,12 +158,14 @@ impl Loader<'_> {
         read.zip(inference.formats(&inputs)).collect()
     }
 
+    fn reopened(&self) -> Result<BlockReader<'static>> {
+        let (source, file_columns) = BlockReader::open((self.reopen)()?, self.options, None)?;
+        if file_columns.names == self.file_columns.names { Ok(source) } else { Err(file_changed()) }
+    }
+
     /// Parses every row. A column of text that passes the limit on categories stops storing values.
     fn pass(&mut self, parsing: &ParseOptions) -> Result<Block> {
-        let (mut source, file_columns) = BlockReader::open((self.reopen)()?, self.options, None)?;
-        if file_columns.names != self.file_columns.names {
-            return Err(Error::input("the file changed while it was being read"));
-        }
+        let mut source = self.reopened()?;
         let (mut parsing, mut whole) = (parsing.clone(), Block::new(parsing, 0));
         let width = parsing.modes.iter().filter(|&&mode| mode != ParseMode::Skip).count();
         let stated_cells = source.n_rows().unwrap_or(0).saturating_mul(width as u64);
@@ -261,8 +233,9 @@ impl Loader<'_> {
         whole: Block,
         formats: Vec<(usize, ColumnFormat)>,
         names: Names,
-        missing: &MissingValues,
+        parsing: ParseOptions,
     ) -> Result<Table> {
+        let missing = &parsing.missing;
         let mut by_position = vec![None; whole.columns.len()];
         formats.into_iter().for_each(|(at, format)| by_position[at] = Some(format));
         let outcomes: Result<Vec<Outcome>> =
@@ -270,17 +243,28 @@ impl Loader<'_> {
                 .map(|(at, (chunk, format))| self.column(at, chunk, format, missing))
                 .collect();
         let (mut columns, mut left_out, mut left_out_remedies) = (vec![], vec![], vec![]);
-        for (outcome, name) in outcomes?.into_iter().zip(&self.file_columns.names) {
+        let mut identifiers = Vec::new();
+        for (at, (outcome, name)) in outcomes?.into_iter().zip(&self.file_columns.names).enumerate()
+        {
             match outcome {
                 Outcome::Read(column) => columns.push(column),
                 Outcome::LeftOut(Note { text, remedy }) => {
+                    if text.starts_with("identifier") || exclude::is_identifier_name(name) {
+                        identifiers.push((name.clone(), at));
+                    }
                     left_out.push((name.clone(), text));
                     left_out_remedies.push(remedy);
                 }
                 Outcome::Ignored => {}
             }
         }
+        let wanted = identifiers.iter().filter(|_| self.options.carry_identifiers).map(|it| it.1);
+        let positions =
+            carried::positions(&self.file_columns, wanted.collect(), &self.options.carry)?;
         Ok(Table {
+            carried: self
+                .carried(ParseOptions { carried: positions, ..parsing }, whole.lines.len())?,
+            identifiers,
             columns,
             indexed_features: None,
             left_out,
@@ -294,6 +278,27 @@ impl Loader<'_> {
             earliest_year: self.options.earliest_year,
             notes: self.file_columns.notes,
         })
+    }
+
+    /// The columns that `parsing` carries, from a pass of their own.
+    fn carried(&self, mut parsing: ParseOptions, n_rows: usize) -> Result<Vec<CarriedColumn>> {
+        let named = |&at: &usize| CarriedColumn::named(&self.file_columns.names[at]);
+        let mut columns: Vec<CarriedColumn> = parsing.carried.iter().map(named).collect();
+        if columns.is_empty() {
+            return Ok(columns);
+        }
+        parsing.modes.fill(ParseMode::Skip);
+        let (mut source, mut n_read) = (self.reopened()?, 0);
+        while let Some(raw) = source.next_raw_block(&parsing)? {
+            self.options.monitor.poll()?;
+            let block = raw(&parsing)?;
+            columns
+                .iter_mut()
+                .zip(&block.carried)
+                .try_for_each(|(all, (_, next))| all.append(next))?;
+            n_read += block.lines.len();
+        }
+        if n_read == n_rows { Ok(columns) } else { Err(file_changed()) }
     }
 
     /// Why a column that has values is no feature, if it is none.
@@ -382,6 +387,10 @@ impl Loader<'_> {
             notes,
         }))
     }
+}
+
+fn file_changed() -> Error {
+    Error::input("the file changed while it was being read")
 }
 
 fn too_many_cells() -> Error {

@@ -28,7 +28,13 @@ pub(crate) struct ReadOptions {
     pub types: Vec<(String, ColumnType)>,
     pub drop: Vec<String>,
     pub keep: Vec<String>,
+    pub sheet: Option<String>,
+    pub carry: Vec<String>,
+    pub carry_identifiers: bool,
     pub monitor: Monitor,
+    /// No settings, but what unpacking the file has found.
+    pub is_workbook: bool,
+    pub notes: Vec<String>,
 }
 
 impl ReadOptions {

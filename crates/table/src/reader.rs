@@ -11,7 +11,8 @@ use crate::load::load;
 use crate::options::ReadOptions;
 use crate::{Batches, ColumnType, DateOrder, Layout, Separator, Table};
 
-/// Reads delimited text, Parquet or LIBSVM, told apart by their content.
+/// Reads delimited text, Parquet or LIBSVM, told apart by their content. The feature `compression` adds
+/// gzip, zstd and zip, and `workbooks` adds xlsx, xls and ods.
 ///
 /// Whatever is not set is found from the file. Where the file leaves it open, the error has the
 /// line and the column's name, and a remedy that names the method to call.
@@ -69,6 +70,11 @@ impl Reader {
         /// The index, 0 or 1, that a LIBSVM file gives to the first column of a model without column
         /// names. Unset, the file's first rows must show it.
         first_index: impl Into<Option<u64>>,
+        /// A workbook's sheet, by its name or its number from 1. Unset, the first visible one with values.
+        sheet: impl Into<Option<String>>,
+        /// Whether to [`carry`](Self::carry) the identifiers: the columns that are left out as such, here
+        /// or in a layout's file, and unused ones with a name like "customer_id".
+        carry_identifiers: bool,
         /// Hears of the `"rows"` read, and can cancel.
         monitor: Monitor,
     }
@@ -126,6 +132,14 @@ impl Reader {
         self
     }
 
+    /// Adds columns whose cells are also kept as text, in [`Table::carried`] or
+    /// [`Batch::carried`](crate::Batch::carried). It does not change how they are read otherwise.
+    #[must_use]
+    pub fn carry(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        self.options.carry.extend(owned(names));
+        self
+    }
+
     /// Reads a whole file, or a folder of Parquet files.
     ///
     /// # Errors
@@ -166,25 +180,36 @@ impl Reader {
         self.open_batches(Input::open(path.as_ref())?, layout)
     }
 
-    /// The same as [`batches`](Self::batches), from a stream. Only Parquet needs a temporary file.
+    /// The same as [`batches`](Self::batches), from a stream. Parquet, zip and workbooks need a temporary file.
     pub fn batches_from<'a>(&self, input: impl Read + 'a, layout: &Layout) -> Result<Batches<'a>> {
         self.open_batches(Input::stream(input), layout)
     }
 
     fn load(&self, input: Input) -> Result<Table> {
-        match self.source(input, false)? {
-            Source::Columns(input) => load(&self.options, input),
-            Source::Libsvm(input) => libsvm::load(input, &self.options),
-        }
+        let (source, options) = self.source(input, false)?;
+        let mut table = match source {
+            Source::Columns(input) => load(&options, input),
+            Source::Libsvm(input) => libsvm::load(input, &options),
+        }?;
+        table.notes.splice(..0, options.notes);
+        Ok(table)
     }
 
     fn open_batches<'a>(&self, input: Input<'a>, layout: &Layout) -> Result<Batches<'a>> {
-        Batches::open(&self.options, self.source(input, true)?, layout)
+        let (source, options) = self.source(input, true)?;
+        Batches::open(&options, source, layout)
     }
 
-    fn source<'a>(&self, input: Input<'a>, has_layout: bool) -> Result<Source<'a>> {
+    /// The unpacked input, and the settings that suit it.
+    fn source<'a>(&self, input: Input<'a>, has_layout: bool) -> Result<(Source<'a>, ReadOptions)> {
         self.options.check()?;
-        let source = input.into_source(&self.options)?;
+        let options = &mut self.options.clone();
+        #[cfg(feature = "compression")]
+        let input = crate::unpack::unpack(input, options)?;
+        let source = input.into_source(options)?;
+        if self.options.sheet.is_some() && !options.is_workbook {
+            return Err(Error::parameter("sheet", "is only for a workbook"));
+        }
         if self.options.first_index.is_some()
             && !(has_layout && matches!(source, Source::Libsvm(_)))
         {
@@ -193,6 +218,6 @@ impl Reader {
                 "is only for predicting from a LIBSVM file",
             ));
         }
-        Ok(source)
+        Ok((source, std::mem::take(options)))
     }
 }

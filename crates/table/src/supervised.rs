@@ -120,6 +120,12 @@ impl Table {
             file_format: self.file_format.clone(),
             missing: self.missing.clone(),
             notes: self.notes.clone(),
+            identifiers: self.identifiers.clone(),
+            carried: self
+                .carried
+                .iter()
+                .map(|it| it.select(rows.iter().copied().map(Some)))
+                .collect(),
             ..*self
         })
     }

@@ -11,6 +11,7 @@ use tuidao_core::{Error, Remedy, Result, Spelling};
 use unicode_width::UnicodeWidthStr;
 
 use crate::block::LineNumbers;
+use crate::carried::CarriedColumn;
 use crate::cell::number::Decimal;
 use crate::file::FileFormat;
 use crate::inference::ColumnFormat;
@@ -35,6 +36,9 @@ pub struct Table {
     pub(crate) missing: Vec<String>,
     pub(crate) earliest_year: Option<i16>,
     pub(crate) notes: Vec<String>,
+    /// The name and the place of each identifier.
+    pub(crate) identifiers: Vec<(String, usize)>,
+    pub(crate) carried: Vec<CarriedColumn>,
 }
 
 /// One column of a [`Table`].
@@ -121,6 +125,8 @@ impl Table {
             missing: Vec::new(),
             earliest_year: None,
             notes: Vec::new(),
+            identifiers: Vec::new(),
+            carried: Vec::new(),
         }
     }
 
@@ -173,6 +179,11 @@ impl Table {
         &self.left_out
     }
 
+    /// The columns that the reader was asked to [`carry`](crate::Reader::carry), identifiers first.
+    pub fn carried(&self) -> &[CarriedColumn] {
+        &self.carried
+    }
+
     /// What was done to the file as a whole, such as skipping a title or a row of totals.
     pub fn notes(&self) -> &[String] {
         &self.notes
@@ -204,6 +215,7 @@ impl Table {
             }),
             missing_values: self.missing.clone(),
             earliest_year: self.earliest_year,
+            identifiers: self.identifiers.clone(),
             ..LayoutRecord::new(schema(&columns)?, columns.iter().map(field).collect())
         };
         Valid::checked(record).map(Layout).map_err(Error::input)
@@ -311,6 +323,7 @@ impl Table {
         write!(f, "{rows} and {} from ", counted(n_columns, "column", "columns"))?;
         match &self.file_format {
             FileFormat::Libsvm => write!(f, "LIBSVM text, named by their indices, and:")?,
+            FileFormat::Workbook => write!(f, "a workbook.")?,
             FileFormat::Parquet => write!(f, "Parquet.")?,
             FileFormat::Text { encoding, separator } => {
                 let header = if self.has_header { "" } else { ", with no header" };

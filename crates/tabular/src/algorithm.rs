@@ -56,6 +56,22 @@ impl Algorithm {
         }
     }
 
+    /// Its name in a sentence.
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Linear => "linear regression",
+            Ridge => "ridge regression",
+            Lasso => "lasso regression",
+            Logistic => "logistic regression",
+            Poisson => "Poisson regression",
+            Gamma => "gamma regression",
+            Tweedie => "Tweedie regression",
+            Tree => "one decision tree",
+            Forest => "a random forest",
+            Boosting => "gradient-boosted trees",
+        }
+    }
+
     /// The one task that it can do, or `None` if it does both.
     pub fn task(self) -> Option<Task> {
         match self {

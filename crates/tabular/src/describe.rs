@@ -12,8 +12,9 @@ use tuidao_pca::PcaModel;
 use tuidao_table::ColumnType;
 
 use crate::model::TableModel;
-use crate::report::{Report, number, percent, to_json};
+use crate::report::{Report, to_json};
 use crate::scores::Score;
+use crate::wording::{counted, number, percent};
 
 /// The most rows, and columns, of a table in a report. JSON has all.
 pub(crate) const MAX_SHOWN_ROWS: usize = 30;
@@ -43,7 +44,7 @@ impl TableModel {
             report.paragraph(format!("Settings: {}.", provenance.choices.join("; ")));
         }
         if let Some(n_rows) = provenance.n_rows {
-            report.paragraph(format!("Fitted on {n_rows} rows."));
+            report.paragraph(format!("Fitted on {}.", counted(n_rows, "row")));
             report.json_field("rows", n_rows);
         }
         if let Some(exposure) = self.exposure() {
@@ -136,6 +137,15 @@ pub(crate) fn score_text(name: &str, value: f64) -> String {
         number(value)
     } else {
         format!("{value:.4}")
+    }
+}
+
+/// A score's name in a sentence or on an axis.
+pub(crate) fn score_label(name: &str) -> String {
+    match name {
+        "roc_auc" => "ROC AUC".into(),
+        "r2" => "R²".into(),
+        _ => name.replace('_', " "),
     }
 }
 

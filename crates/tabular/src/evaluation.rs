@@ -9,24 +9,20 @@ use tuidao_core::metrics::Metric;
 use tuidao_core::model::argmax;
 use tuidao_core::prelude::*;
 use tuidao_core::split::Split;
-use tuidao_models::AnyPipeline;
-use tuidao_workflow::{HeldOut, PermutationImportance, Scores};
+use tuidao_workflow::Scores;
 
 use crate::algorithm::Algorithm;
 use crate::exposure;
+use crate::fold_model::FoldModel;
 use crate::folds::FoldScheme;
 use crate::problem::Problem;
 use crate::recipe::Recipe;
-use crate::scores::{self, HeldOutPredictions, Prediction, Score, log_odds_ratio, metrics_for};
+use crate::scores::{self, HeldOutPredictions, Prediction, Score, metrics_for};
 use crate::target::{Task, class_index, is_constant};
 use crate::training::Trainer;
 
-/// Permutation importance costs the square of the columns, so it is measured up to this many.
+/// Permutation importance is measured up to this many.
 const MAX_PERMUTED_COLUMNS: usize = 500;
-/// The held-out rows of a fold on which it is measured.
-const MAX_PERMUTED_ROWS: usize = 2000;
-/// Fewer rows are shuffled repeatedly, but at most this often.
-const MAX_PERMUTATIONS: usize = 5;
 
 /// How a recipe did on rows that it was not fitted or tuned on.
 #[derive(Clone, Debug)]
@@ -35,6 +31,10 @@ pub struct Evaluation {
     /// That of the first score.
     pub(crate) metric: Metric,
     pub(crate) scores: Vec<Score>,
+    /// The first score of each fold that has one, with its sign turned if less is better.
+    pub(crate) by_fold: Vec<Option<f64>>,
+    /// Whether it is better than the baseline by more than noise, in its first score or in log loss.
+    pub(crate) beats_baseline: bool,
     /// Of all folds, one after another.
     pub(crate) held_out: HeldOutPredictions,
     /// For each feature, its permutation importance in each fold. Empty if it was not measured.
@@ -53,6 +53,11 @@ impl Evaluation {
         &self.scores
     }
 
+    /// The mean of the score of that name, and its baseline.
+    pub(crate) fn with_baseline(&self, name: &str) -> Option<(f64, f64)> {
+        self.score(name).map(|score| (score.mean, score.baseline))
+    }
+
     /// The score of that name.
     pub fn score(&self, name: &str) -> Option<&Score> {
         self.scores.iter().find(|score| score.name == name)
@@ -64,46 +69,6 @@ struct FoldResult {
     model: HeldOutPredictions,
     baseline: HeldOutPredictions,
     importances: Option<Vec<f64>>,
-}
-
-/// A fold's fitted pipeline, which may have seen only some of the classes.
-struct FoldModel {
-    pipeline: AnyPipeline,
-    /// The index of each of the pipeline's classes among all. Empty for a regression.
-    class_indices: Vec<usize>,
-    /// The share of the second class in the fit.
-    prior: f64,
-}
-
-impl FoldModel {
-    fn predict(
-        &self,
-        x: &Matrix,
-        y: &[f64],
-        weights: Option<&[f64]>,
-        exposures: &[f64],
-    ) -> Result<HeldOutPredictions> {
-        let mut predictions = Vec::with_capacity(y.len());
-        self.pipeline.for_each_row(x, |outputs| {
-            let truth = y[predictions.len()] as usize;
-            predictions.push(match self.class_indices[..] {
-                [] => Prediction {
-                    value: outputs[0] * exposures[predictions.len()],
-                    ..Prediction::default()
-                },
-                _ => Prediction {
-                    value: self.class_indices[argmax(outputs)] as f64,
-                    likelihood: self
-                        .class_indices
-                        .binary_search(&truth)
-                        .map_or(0.0, |k| outputs[k]),
-                    evidence: log_odds_ratio(outputs[1], self.prior),
-                },
-            });
-            Ok(())
-        })?;
-        Ok(HeldOutPredictions::new(y, weights, predictions))
-    }
 }
 
 impl Problem<'_> {
@@ -158,10 +123,19 @@ impl Problem<'_> {
                 baseline: baseline.mean,
             }));
         }
+        let (metric, mut beats_baseline) = (first.unwrap_or(metrics[0]), false);
+        for &metric in metrics.iter().filter(|&&other| other == metric || other == Metric::LogLoss)
+        {
+            let [model, baseline] =
+                [&of_model, &of_baseline].map(|folds| scores::by_fold(metric, folds));
+            beats_baseline |= scores::is_clear_lead(&model?, &baseline?);
+        }
         let of_feature = |j: usize| Scores(by_fold.iter().map(|fold: &Vec<f64>| fold[j]).collect());
         Ok(Evaluation {
             algorithm: recipe.algorithm,
-            metric: first.unwrap_or(metrics[0]),
+            metric,
+            beats_baseline,
+            by_fold: scores::by_fold(metric, &of_model)?,
             scores,
             held_out: HeldOutPredictions::concat(&of_model),
             importances: (0..by_fold.first().map_or(0, Vec::len)).map(of_feature).collect(),
@@ -190,14 +164,9 @@ impl Problem<'_> {
             pipeline,
         };
         let importances =
-            with_importances.then(|| self.permutation_importances(&model, &test, metric));
+            with_importances.then(|| model.importances(&test, metric, self.seed, &self.monitor));
         Ok(FoldResult {
-            model: model.predict(
-                test.x(),
-                test.y(),
-                test.weights().as_slice(),
-                &exposure::of(&test),
-            )?,
+            model: model.predict(test.x(), &test)?,
             baseline,
             importances: importances.transpose()?.flatten(),
         })
@@ -214,7 +183,8 @@ impl Problem<'_> {
         let predictions = if self.task() == Task::Regression {
             let power = if let Metric::Deviance { power } = metric { power } else { 1.0 };
             let rate = exposure::overall_rate(train, power);
-            let predict = |exposure| Prediction { value: rate * exposure, ..Prediction::default() };
+            let predict =
+                |exposure| Prediction { value: rate * exposure, rate, ..Prediction::default() };
             exposure::of(test).into_iter().map(predict).collect()
         } else {
             let classes: Vec<u32> = y.iter().map(|&class| class as u32).collect();
@@ -223,37 +193,11 @@ impl Problem<'_> {
             let predict = |&class: &f64| Prediction {
                 value,
                 likelihood: totals[class as usize] / total,
+                rate: totals[value as usize] / total,
                 evidence: 0.0,
             };
             test.y().iter().map(predict).collect()
         };
         HeldOutPredictions::new(test.y(), test.weights().as_slice(), predictions)
-    }
-
-    /// For each feature, how far the first score falls when it is shuffled; `None` if the rows of
-    /// `test` are too alike to have that score.
-    fn permutation_importances(
-        &self,
-        model: &FoldModel,
-        test: &TrainingData<f64>,
-        metric: Metric,
-    ) -> Result<Option<Vec<f64>>> {
-        let n = test.n_rows();
-        let rows: Vec<usize> = (0..n).step_by(n.div_ceil(MAX_PERMUTED_ROWS)).collect();
-        let sample = test.select_rows(&rows)?;
-        if scores::min_distinct(metric) > 1 && is_constant(sample.y()) {
-            return Ok(None);
-        }
-        let exposures = exposure::of(&sample);
-        let score = |model: &FoldModel, rows: &HeldOut<f64>| {
-            let predictions = model.predict(rows.x, rows.y, rows.weights, &exposures)?;
-            Ok(scores::oriented(metric, predictions.accumulate(metric)?.score()?))
-        };
-        let importances = PermutationImportance::new()
-            .n_repeats((MAX_PERMUTED_ROWS / 2 / rows.len()).clamp(1, MAX_PERMUTATIONS))
-            .seed(self.seed)
-            .monitor(self.monitor.silent())
-            .measure(model, sample.x(), sample.y(), sample.weights().as_slice(), score)?;
-        Ok(Some(importances.iter().map(Scores::mean).collect()))
     }
 }

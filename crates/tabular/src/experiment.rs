@@ -22,6 +22,7 @@ use crate::target::{Target, Task};
 pub struct Experiment {
     target: String,
     task: Option<Task>,
+    positive: Option<String>,
     folds: usize,
     group_by: Option<String>,
     order_by: Option<String>,
@@ -38,6 +39,7 @@ impl Experiment {
         Self {
             target: target.into(),
             task: None,
+            positive: None,
             folds: 5,
             group_by: None,
             order_by: None,
@@ -53,6 +55,9 @@ impl Experiment {
         /// Default: classification for text, for two values, and for up to ten whole numbers that
         /// repeat; else regression.
         task: impl Into<Option<Task>>,
+        /// Of two classes, the one that reports, thresholds and reasons are about. Default: the second in
+        /// sorted order, such as "yes", true or 1.
+        positive: impl Into<Option<String>>,
         /// The folds of the cross-validation; a very small table gets fewer. Default: 5.
         folds: usize,
         /// A column of groups that no fold parts. It is not a feature. Default: a LIBSVM file's "qid".
@@ -157,6 +162,7 @@ impl Experiment {
             return Err(Error::input(problem).with_remedy("give more rows, groups or times"));
         }
         Ok(Problem {
+            positive: target.positive_class(self.positive.as_deref())?,
             layout,
             weights: weight.map(values),
             layout_with_exposure,

@@ -126,7 +126,7 @@ pub struct Points<'t> {
     pub(crate) label: Option<&'t Column>,
     /// The rows after `steps`.
     pub(crate) x: Matrix<'static>,
-    unused: Vec<&'t Column>,
+    pub(crate) unused: Vec<&'t Column>,
     pub(crate) layout: Layout,
     pub(crate) steps: Vec<AnyModel>,
     pub(crate) settings: Exploration,

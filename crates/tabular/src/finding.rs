@@ -1,4 +1,4 @@
-//! Fitting K-Means, DBSCAN or PCA to some points, and describing the result.
+//! Fitting K-Means, DBSCAN or PCA to some points.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -8,15 +8,15 @@ use tuidao_core::prelude::*;
 use tuidao_core::{Error, Result, check};
 use tuidao_models::{AnyModel, AnyPipeline};
 use tuidao_pca::Pca;
-use tuidao_table::ColumnType;
+use tuidao_table::{CarriedColumn, OutputFormat, RowWriter};
 
 use crate::cluster_count::{self, ClusterCount};
-use crate::describe::{MAX_SHOWN_ROWS, by_feature, describe_learned};
 use crate::exploration::Points;
+use crate::gap_codes;
 use crate::model::TableModel;
-use crate::predictions::PredictionWriter;
+use crate::predictions::{PredictOptions, ResultWriter};
 use crate::record::Provenance;
-use crate::report::{Report, number, percent};
+use crate::wording::{about, number};
 
 /// How many principal components to keep.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,7 +116,7 @@ impl Points<'_> {
                 check::share("variance", share)?;
                 (
                     pca.variance_share(share),
-                    format!(", the fewest that hold {} of the variance", percent(share)),
+                    format!(", the fewest that hold {} of the variance", about(share)),
                 )
             }
         };
@@ -163,100 +163,28 @@ impl Finding<'_> {
         &self.outputs
     }
 
-    /// Writes the outputs as CSV, with a header and a row for each row of the table.
+    /// Writes a header and a row for each row of the table: the outputs, and then the columns that the
+    /// reader [carried](tuidao_table::Reader::carry).
+    pub fn write_rows(&self, out: &mut dyn RowWriter) -> Result<()> {
+        let carried = self.points.table.carried();
+        let names: Vec<&str> = carried.iter().map(CarriedColumn::name).collect();
+        let mut writer = ResultWriter::begin(&self.model, &PredictOptions::new(), &names, out)?;
+        let mut rows = self.outputs.chunks(self.model.pipeline().last().n_outputs()).enumerate();
+        rows.try_for_each(|(row, outputs)| writer.write_row(outputs, carried, row, &[]))?;
+        out.finish()
+    }
+
+    /// [`write_rows`](Self::write_rows) as CSV.
     pub fn write_csv(&self, out: impl Write) -> Result<()> {
-        let mut writer = PredictionWriter::new(&self.model, false, out)?;
-        let mut rows = self.outputs.chunks(self.model.pipeline().last().n_outputs());
-        rows.try_for_each(|outputs| writer.write_row(outputs))?;
-        writer.flush()
+        self.write_rows(&mut *OutputFormat::Csv.writer(out))
+    }
+
+    /// Reasons to distrust the result, each with its remedy: codes such as −9999 that stand for a gap.
+    pub fn warnings(&self) -> Vec<String> {
+        gap_codes::warnings(self.points.used.iter().copied(), self.points.settings.spelling)
     }
 
     pub(crate) fn labels(&self) -> Vec<i32> {
         self.outputs.iter().map(|&label| label as i32).collect()
-    }
-
-    /// The settings, and the clusters' sizes and means or the components' variances and loadings.
-    ///
-    /// Fails only if the work of a score is cancelled.
-    pub fn summary(&self) -> Result<Report> {
-        let last = self.model.pipeline().last();
-        let (title, n_clusters) = match last {
-            AnyModel::KMeans(kmeans) => ("K-Means clusters", Some(kmeans.n_clusters())),
-            AnyModel::Dbscan(dbscan) => ("DBSCAN clusters", Some(dbscan.n_clusters())),
-            _ => ("Principal components", None),
-        };
-        let mut report = Report::new(title);
-        self.model.describe_steps(&mut report);
-        match last {
-            AnyModel::KMeans(kmeans) => report.json_field("inertia", kmeans.inertia()),
-            AnyModel::Dbscan(dbscan) => report.json_field("eps", dbscan.eps()),
-            _ => describe_learned(&mut report, last),
-        }
-        if let Some(n_clusters) = n_clusters {
-            self.describe_clusters(&mut report, n_clusters)?;
-        }
-        Ok(report)
-    }
-
-    fn describe_clusters(&self, report: &mut Report, n_clusters: usize) -> Result<()> {
-        let (labels, mut members) = (self.labels(), vec![Vec::new(); n_clusters]);
-        for (row, &label) in labels.iter().enumerate().filter(|&(_, &label)| label >= 0) {
-            members[label as usize].push(row);
-        }
-        let sizes: Vec<usize> = members.iter().map(Vec::len).collect();
-        let noise = labels.len() - sizes.iter().sum::<usize>();
-        let row = |name: String, size: usize| {
-            vec![name, size.to_string(), percent(size as f64 / labels.len() as f64)]
-        };
-        let clusters = sizes.iter().enumerate().map(|(k, &size)| row(k.to_string(), size));
-        report.heading(format!("{n_clusters} cluster(s)"));
-        let rows = (noise > 0).then(|| row("noise (-1)".into(), noise)).into_iter().chain(clusters);
-        report.truncated_table(["cluster", "rows", "share"], rows.collect(), MAX_SHOWN_ROWS);
-
-        let silhouette = self.points.silhouette(&labels)?;
-        if let Some(score) = silhouette {
-            report.paragraph(format!(
-                "Silhouette: {score:.3}. Near 1 clusters lie far apart; near 0 they blend."
-            ));
-        }
-        if let Some(known) = self.points.label {
-            let classes: Vec<u64> =
-                known.values().iter().map(|class| (class + 0.0).to_bits()).collect();
-            let agreement = metrics::adjusted_rand(&classes, &labels)?;
-            report.paragraph(format!(
-                "Agreement with {}: {}, where 1 is full and 0 chance (adjusted Rand index).",
-                known.name(),
-                number(agreement)
-            ));
-            report.json_field("adjusted_rand", agreement);
-        }
-        report.json_field("clusters", n_clusters);
-        report.json_field("sizes", sizes);
-        report.json_field("noise", noise);
-        report.json_field("silhouette", silhouette);
-        self.describe_means(report, &members);
-        Ok(())
-    }
-
-    fn describe_means(&self, report: &mut Report, members: &[Vec<usize>]) {
-        let mut numbers = self.points.used.clone();
-        numbers.retain(|column| column.column_type() == ColumnType::Number);
-        if numbers.is_empty() || members.is_empty() {
-            return;
-        }
-        let means = DMatrix::from_fn(members.len(), numbers.len(), |k, j| {
-            let mut values = split::select(numbers[j].values(), &members[k]);
-            values.retain(|value| !value.is_nan());
-            Weights::uniform(values.len()).mean(&values)
-        });
-        let names = numbers.iter().map(|column| column.name().into()).collect();
-        report.heading("Each cluster's means, in the table's units");
-        by_feature(
-            report,
-            "means",
-            names,
-            &means,
-            (0..members.len()).map(|k| format!("cluster {k}")).collect(),
-        );
     }
 }

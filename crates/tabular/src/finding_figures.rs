@@ -14,8 +14,17 @@ use crate::target::{distinct, is_whole, label_of};
 impl Finding<'_> {
     /// The summary, with figures and how the table was read. Fails if a figure cannot be drawn.
     pub fn report(&self) -> Result<Report> {
-        let mut report = self.summary()?;
-        self.draw(&mut report)?;
+        let mut report = self.summary_around(|report| self.draw(report))?;
+        match (&self.curve, self.model.pipeline().last()) {
+            (SelectionCurve::Elbow(inertias), AnyModel::KMeans(kmeans)) => {
+                let (ks, inertias): (Vec<usize>, Vec<f64>) = inertias.iter().unzip();
+                report.figure(plot::elbow(&ks, &inertias, Some(kmeans.n_clusters()))?);
+            }
+            (SelectionCurve::KDistances(curve), _) => {
+                report.figure(plot::k_distances(&curve.distances, curve.suggested_eps)?)
+            }
+            _ => {}
+        }
         report.heading("The data");
         report.paragraph(self.points.to_string());
         report.preformatted(self.points.table.account(&self.points.settings.spelling));
@@ -23,22 +32,19 @@ impl Finding<'_> {
     }
 
     fn draw(&self, report: &mut Report) -> Result<()> {
-        report.heading("Figures");
-        match self.model.pipeline().last() {
-            AnyModel::Pca(pca) => self.draw_components(report, pca)?,
-            AnyModel::KMeans(kmeans) => {
-                report.figure(self.clusters(Some(kmeans.cluster_centers()))?);
-                if let SelectionCurve::Elbow(inertias) = &self.curve {
-                    let (ks, inertias): (Vec<usize>, Vec<f64>) = inertias.iter().unzip();
-                    report.figure(plot::elbow(&ks, &inertias, Some(kmeans.n_clusters()))?);
-                }
-            }
-            _ => report.figure(self.clusters(None)?),
+        report.heading("The rows at a glance");
+        let centres = match self.model.pipeline().last() {
+            AnyModel::Pca(pca) => return self.draw_components(report, pca),
+            AnyModel::KMeans(kmeans) => Some(kmeans.cluster_centers()),
+            _ => None,
+        };
+        if self.points.x.ncols() > 2 {
+            report.paragraph(
+                "Each point is a row, and similar rows lie close together. The two axes are the mixtures of the \
+                 columns that show most of the differences.",
+            );
         }
-        if let SelectionCurve::KDistances(curve) = &self.curve {
-            report.figure(plot::k_distances(&curve.distances, curve.suggested_eps)?);
-        }
-        Ok(())
+        self.clusters(centres).map(|figure| report.figure(figure))
     }
 
     /// One or two columns as they are; more by their first two principal components.

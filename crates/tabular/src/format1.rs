@@ -33,7 +33,8 @@ pub(crate) fn migrate(payload: &mut &[u8]) -> Result<TableModelRecord> {
     let Origin { target, n_rows, settings, folds, scores } = decode(payload)?;
     let score = |Score { name, mean, std, baseline }| scores::Score { name, mean, std, baseline };
     let scores = scores.into_iter().map(score).collect();
-    let provenance = Provenance { target, n_rows, choices: settings, folds, scores };
+    let provenance =
+        Provenance { target, n_rows, choices: settings, folds, scores, first_is_positive: false };
     Ok(TableModelRecord {
         layout,
         layout_with_exposure: None,

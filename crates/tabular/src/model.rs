@@ -113,6 +113,12 @@ impl TableModel {
         self.pipeline().last().classes()
     }
 
+    /// Of two classes, the index of the one that thresholds and reasons are about: the second, unless the
+    /// [experiment](crate::Experiment::positive) chose the first.
+    pub fn positive_class(&self) -> Option<usize> {
+        (self.classes()?.len() == 2).then_some(usize::from(!self.provenance().first_is_positive))
+    }
+
     /// The outputs for the rows of `x`, row after row: predictions, probabilities, clusters or scores.
     ///
     /// A frame is [read](Layout::read) by the layout. Plain numbers must have its columns and codes.

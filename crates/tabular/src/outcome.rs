@@ -5,16 +5,19 @@ use tuidao_core::{Error, Result};
 use tuidao_workflow::Scores;
 
 use crate::algorithm::Algorithm;
-use crate::describe::{baseline_note, by_name, descending, score_text};
+use crate::describe::{baseline_note, by_name, descending, score_label, score_text};
+use crate::effects::{self, Effect};
 use crate::evaluation::Evaluation;
 use crate::model::TableModel;
 use crate::problem::Problem;
 use crate::recipe::Recipe;
 use crate::record::Provenance;
-use crate::report::{Report, number};
-use crate::scores::{Score, oriented};
+use crate::report::Report;
+use crate::scores::{Score, is_clear_lead, oriented};
 use crate::target::Task;
 use crate::training::Tuning;
+use crate::wording::{listed, number};
+use crate::{answer, decision_report};
 
 /// The columns whose importance the text lists.
 const MAX_IMPORTANCES: usize = 10;
@@ -25,10 +28,17 @@ impl Problem<'_> {
     /// # Errors
     /// If the recipe does not suit the task or has an option out of range, or if a fit fails.
     pub fn fit(&self, recipe: &Recipe) -> Result<Outcome<'_>> {
-        self.refit(recipe, self.evaluate(recipe, self.deviance_power(recipe), true)?)
+        let evaluation = self.evaluate(recipe, self.deviance_power(recipe), true)?;
+        let warnings = self.warnings(&evaluation)?;
+        self.refit(recipe, evaluation, warnings)
     }
 
-    fn refit(&self, recipe: &Recipe, evaluation: Evaluation) -> Result<Outcome<'_>> {
+    fn refit(
+        &self,
+        recipe: &Recipe,
+        evaluation: Evaluation,
+        warnings: Vec<String>,
+    ) -> Result<Outcome<'_>> {
         let trainer = self.trainer(recipe, self.monitor.clone());
         let (steps, tuning) = trainer.fit(&self.training_data()?)?;
         let tuned_text = tuning.chosen.map(|(name, value)| {
@@ -41,6 +51,7 @@ impl Problem<'_> {
             choices: recipe.describe().into_iter().chain(tuned_text).collect(),
             folds: self.describe_folds(),
             scores: evaluation.scores.clone(),
+            first_is_positive: self.positive == Some(0),
         };
         let model = TableModel::with_exposure(
             self.layout.clone(),
@@ -48,7 +59,8 @@ impl Problem<'_> {
             steps,
             provenance,
         )?;
-        Ok(Outcome { problem: self, model, evaluation, tuning })
+        let effects = effects::of_main_features(self, &evaluation, model.pipeline())?;
+        Ok(Outcome { problem: self, model, evaluation, tuning, effects, warnings })
     }
 
     /// Cross-validates every algorithm that suits the task, on the same folds, and ranks them.
@@ -77,7 +89,7 @@ impl Problem<'_> {
         }
         let merit = |one: &Evaluation| oriented(one.metric, one.scores[0].mean);
         ranked.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-        Ok(Comparison { problem: self, ranked, failed })
+        Ok(Comparison { problem: self, warnings: self.warnings(&ranked[0])?, ranked, failed })
     }
 
     fn begin_report(&self, title: String) -> Report {
@@ -99,6 +111,8 @@ pub struct Outcome<'p> {
     pub(crate) model: TableModel,
     pub(crate) evaluation: Evaluation,
     pub(crate) tuning: Tuning,
+    pub(crate) effects: Vec<Effect>,
+    warnings: Vec<String>,
 }
 
 impl Outcome<'_> {
@@ -112,25 +126,47 @@ impl Outcome<'_> {
         &self.evaluation
     }
 
-    /// The settings, the scores and the columns that matter most.
-    pub fn summary(&self) -> Report {
-        let (problem, algorithm) = (self.problem, self.evaluation.algorithm);
-        let mut report = problem.begin_report(format!(
-            "{algorithm}: {} of {}",
-            problem.task(),
-            problem.target_name
-        ));
-        report.json_field("model", algorithm.name());
-        report.json_field("tuned", self.tuning.chosen.into_iter().collect::<Value>());
-        self.model.describe_steps(&mut report);
-        self.model.describe_scores(&mut report);
+    /// Reasons to distrust the scores, each with its remedy: columns that give the target away, row
+    /// numbers in a sorted file, a code that stands for a gap, or no gain on the baseline.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
 
-        let (importances, features) = (&self.evaluation.importances, problem.features());
+    /// The warnings and the answer in sentences, and all of the JSON.
+    pub(crate) fn answer(&self) -> Report {
+        let (problem, evaluation) = (self.problem, &self.evaluation);
+        let mut report = problem.begin_report(format!("Predicting {}", problem.target_name));
+        report.json_field("model", evaluation.algorithm.name());
+        report.json_field("tuned", self.tuning.chosen.into_iter().collect::<Value>());
+        report.json_field("effects", self.effects.iter().map(Effect::to_json).collect::<Value>());
+        if !evaluation.importances.is_empty() {
+            let means = problem
+                .features()
+                .iter()
+                .cloned()
+                .zip(evaluation.importances.iter().map(Scores::mean));
+            report.json_field("importances", means.collect::<Value>());
+        }
+        decision_report::add_json(&mut report, problem, &evaluation.held_out);
+
+        report.warnings(&self.warnings);
+        report.paragraph(answer::what_is_predicted(problem));
+        report.list(answer::how_well(problem, evaluation));
+        if !self.effects.is_empty() {
+            report.heading("What drives the prediction, with the other columns held as they are");
+            report.list(self.effects.iter().map(Effect::sentence).collect());
+        }
+        report
+    }
+
+    /// The answer in sentences, and then the scores, the columns that matter most and the settings.
+    pub fn summary(&self) -> Report {
+        let mut report = self.answer();
+        self.model.describe_scores(&mut report);
+        let (importances, features) = (&self.evaluation.importances, self.problem.features());
         if !importances.is_empty() {
-            let (name, means) = (
-                &self.evaluation.scores[0].name,
-                importances.iter().map(Scores::mean).collect::<Vec<_>>(),
-            );
+            let name = &self.evaluation.scores[0].name;
+            let means: Vec<f64> = importances.iter().map(Scores::mean).collect();
             let row = |j: usize| {
                 vec![
                     features[j].clone(),
@@ -146,9 +182,9 @@ impl Outcome<'_> {
                 descending(&means).into_iter().map(row).collect(),
                 MAX_IMPORTANCES,
             );
-            report
-                .json_field("importances", features.iter().cloned().zip(means).collect::<Value>());
         }
+        report.heading(format!("The model: {}", self.evaluation.algorithm.in_words()));
+        self.model.describe_steps(&mut report);
         report
     }
 }
@@ -159,6 +195,7 @@ pub struct Comparison<'p> {
     pub(crate) problem: &'p Problem<'p>,
     pub(crate) ranked: Vec<Evaluation>,
     failed: Vec<(Algorithm, Error)>,
+    warnings: Vec<String>,
 }
 
 impl<'p> Comparison<'p> {
@@ -169,17 +206,61 @@ impl<'p> Comparison<'p> {
 
     /// The best algorithm, fitted on all rows. Fails if that fit does.
     pub fn fit_best(&self) -> Result<Outcome<'p>> {
-        self.problem.refit(&Recipe::new(self.ranked[0].algorithm), self.ranked[0].clone())
+        let best = &self.ranked[0];
+        self.problem.refit(&Recipe::new(best.algorithm), best.clone(), self.warnings.clone())
     }
 
-    /// The ranking.
+    /// The [warnings](Outcome::warnings) about the best algorithm.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The other algorithms over which the lead of the best is within noise, by a paired test on the folds.
+    pub fn within_noise(&self) -> Vec<Algorithm> {
+        let is_close =
+            |other: &&Evaluation| !is_clear_lead(&self.ranked[0].by_fold, &other.by_fold);
+        self.ranked[1..].iter().filter(is_close).map(Evaluation::algorithm).collect()
+    }
+
+    fn verdict(&self) -> String {
+        let (best, close) = (&self.ranked[0], self.within_noise());
+        let score = |one: &Evaluation| score_text(&one.scores[0].name, one.scores[0].mean);
+        let mut text = format!(
+            "The winner is {} ({}), with {} as its {}",
+            best.algorithm,
+            best.algorithm.in_words(),
+            score(best),
+            score_label(&best.scores[0].name)
+        );
+        let Some(second) = self.ranked.get(1) else { return text + "." };
+        text += &format!(", against {} for {}. ", score(second), second.algorithm);
+        if close.is_empty() {
+            return text
+                + "Its lead is clear: it is more than the noise between the folds of the test.";
+        }
+        let names = listed(&Vec::from_iter(close.iter().map(Algorithm::to_string)));
+        let simplest =
+            Algorithm::ALL.into_iter().find(|it| *it == best.algorithm || close.contains(it));
+        let simplest = simplest.unwrap_or(best.algorithm);
+        text + &format!(
+            "Its lead over {names} is within noise, so other rows could change the order. The simplest of these is {simplest}."
+        )
+    }
+
+    /// The winner and how well it does, and then the ranking.
     pub fn summary(&self) -> Report {
         let (problem, best) = (self.problem, &self.ranked[0].scores);
-        let mut report = problem.begin_report(format!(
-            "Models for the {} of {}",
-            problem.task(),
-            problem.target_name
-        ));
+        let mut report =
+            problem.begin_report(format!("Which model predicts {} best", problem.target_name));
+        report.warnings(&self.warnings);
+        report.paragraph(self.verdict());
+        report.paragraph(answer::what_is_predicted(problem));
+        report.list(answer::how_well(problem, &self.ranked[0]));
+        report.json_field("winner", self.ranked[0].algorithm.name());
+        report.json_field(
+            "within_noise",
+            self.within_noise().into_iter().map(Algorithm::name).collect::<Value>(),
+        );
         let row = |name: &str, scores: &[Score], value: fn(&Score) -> f64, std: f64| {
             let mut cells: Vec<String> =
                 scores.iter().map(|score| score_text(&score.name, value(score))).collect();

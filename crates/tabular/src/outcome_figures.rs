@@ -1,6 +1,7 @@
 //! The full report of a fit or a comparison: its summary, and the figures that suit its model.
 
 use tuidao_core::Result;
+use tuidao_core::metrics::Metric;
 use tuidao_core::prelude::*;
 use tuidao_linear_models::{Alphas, Lasso};
 use tuidao_models::AnyModel;
@@ -9,15 +10,20 @@ use tuidao_trees::Cart;
 use tuidao_workflow::{Scores, StandardScaler};
 
 use crate::algorithm::Algorithm;
-use crate::describe::{SHOWN_DEPTH, describe_learned, names, score_text};
+use crate::decision_report;
+use crate::describe::{SHOWN_DEPTH, descending, describe_learned, names, score_label, score_text};
 use crate::evaluation::Evaluation;
 use crate::outcome::{Comparison, Outcome};
 use crate::problem::Problem;
 use crate::report::Report;
 use crate::target::{Task, labels};
+use crate::wording::significant;
 
 /// The most classes for which a confusion matrix, with the square of their number, is drawn.
 const MAX_CONFUSION_CLASSES: usize = 1000;
+
+/// The most columns in the chart of importance.
+const MAX_BARS: usize = 15;
 
 type NamedCurve = (&'static str, Vec<(f64, f64)>);
 
@@ -43,32 +49,33 @@ impl Problem<'_> {
 }
 
 impl Outcome<'_> {
-    /// The summary, with the figures that suit the model, what it learned and how the table was read.
+    /// The answer in sentences; then, with figures, the importance and the effect of the columns and what
+    /// the predictions are good for; and last the scores, the settings and how the table was read.
     ///
     /// Fails only if a figure's own fit does, such as the lasso's path.
     pub fn report(&self) -> Result<Report> {
-        let mut report = self.summary();
-        self.draw(&mut report)?;
-        describe_learned(&mut report, self.model.pipeline().last());
-        self.problem.describe_data(&mut report);
-        Ok(report)
-    }
-
-    fn draw(&self, report: &mut Report) -> Result<()> {
-        let (problem, evaluation) = (self.problem, &self.evaluation);
-        if !evaluation.importances.is_empty() {
-            let [means, spreads] = [Scores::mean, Scores::std]
-                .map(|statistic| evaluation.importances.iter().map(statistic).collect::<Vec<_>>());
-            let figure = plot::importances(problem.features(), &means, Some(&spreads))?;
-            report.figure(
-                figure.x_label(format!("Fall in {} when shuffled", evaluation.scores[0].name)),
-            );
-        }
-        report.heading("Held-out predictions, of all folds together");
+        let (problem, evaluation, mut report) = (self.problem, &self.evaluation, self.answer());
         let (classes, rows) = (&problem.target.classes, &evaluation.held_out);
         let predicted = rows.column(|row| row.value);
+        self.draw_columns(&mut report)?;
+        if !classes.is_empty() {
+            decision_report::describe_classes(&mut report, problem, rows)?;
+        } else {
+            report.heading("How close the predictions come");
+            if let Metric::Deviance { .. } = evaluation.metric {
+                decision_report::describe_rates(&mut report, problem, rows)?;
+            } else {
+                report.paragraph("Each point is a row that the model had not seen. On the line, it is exactly right.");
+                report.figure(
+                    plot::predicted_against_actual(&rows.y, &predicted)?
+                        .x_label(format!("Actual {}", problem.target_name))
+                        .y_label(format!("Predicted {}", problem.target_name)),
+                );
+            }
+        }
+
+        self.model.describe_scores(&mut report);
         if classes.is_empty() {
-            report.figure(plot::predicted_against_actual(&rows.y, &predicted)?);
             report.figure(plot::residuals(&rows.y, &predicted)?);
         } else if classes.len() <= MAX_CONFUSION_CLASSES {
             let [y, predicted] = [&rows.y, &predicted].map(|indices| labels(classes, indices));
@@ -76,17 +83,66 @@ impl Outcome<'_> {
             report.figure(plot::confusion_matrix(&matrix)?);
         }
         if let Some(curve) = evaluation.roc_curve()? {
-            report.figure(
-                plot::roc_curves(&[curve])?
-                    .title(format!("ROC curve for {} = {}", problem.target_name, classes[1])),
+            let title = format!("ROC curve for {} = {}", problem.target_name, classes[1]);
+            report.figure(plot::roc_curves(&[curve])?.title(title));
+        }
+        report.heading(format!("The model: {}", evaluation.algorithm.in_words()));
+        self.model.describe_steps(&mut report);
+        [self.model_figure()?, self.fit_figure()?]
+            .into_iter()
+            .flatten()
+            .for_each(|figure| report.figure(figure));
+        // All that an ensemble can show of itself is one more measure of importance.
+        if evaluation.importances.is_empty()
+            || !matches!(evaluation.algorithm, Algorithm::Forest | Algorithm::Boosting)
+        {
+            describe_learned(&mut report, self.model.pipeline().last());
+        }
+        problem.describe_data(&mut report);
+        Ok(report)
+    }
+
+    fn draw_columns(&self, report: &mut Report) -> Result<()> {
+        let (evaluation, features) = (&self.evaluation, self.problem.features());
+        if evaluation.importances.is_empty() {
+            return Ok(());
+        }
+        let means: Vec<f64> = evaluation.importances.iter().map(Scores::mean).collect();
+        let shown = &descending(&means)[..means.len().min(MAX_BARS)];
+        // Without a gain on the baseline, the greatest importance is noise too, and no yardstick.
+        let greatest = Some(means[shown[0]]).filter(|&it| it > 0.0 && evaluation.beats_baseline);
+        let length =
+            |&j: &usize| greatest.map_or(means[j], |it| (100.0 * means[j] / it).round() + 0.0);
+        let score = score_label(&evaluation.scores[0].name);
+        let label = match greatest {
+            Some(it) => format!("Importance; 100 is a loss of {} in {score}", significant(it, 2)),
+            None => format!("Loss in {score} when shuffled"),
+        };
+        let title = match features.len() > MAX_BARS {
+            true => format!("The {MAX_BARS} most important of {} columns", features.len()),
+            false => "The importance of each column".into(),
+        };
+        report.heading("Which columns matter");
+        report.paragraph(
+            "A bar shows how much worse the model does when that column is shuffled. Columns that say the same \
+             thing share their importance.",
+        );
+        let lengths: Vec<f64> = shown.iter().map(length).collect();
+        report.figure(
+            plot::importances(&split::select(features, shown), &lengths, None)?
+                .title(title)
+                .x_label(label),
+        );
+        if !self.effects.is_empty() {
+            report.heading("The effect of each main column");
+            report.paragraph(
+                "Each figure shows the average prediction if every row had that value. It is a pattern in the \
+                 data, and does not show that changing the column would change the outcome.",
             );
         }
-        let figures = [self.model_figure()?, self.fit_figure()?];
-        if figures.iter().any(Option::is_some) {
-            report.heading("The model, fitted on all rows");
-        }
-        figures.into_iter().flatten().for_each(|figure| report.figure(figure));
-        Ok(())
+        self.effects
+            .iter()
+            .try_for_each(|effect| effect.figure().map(|figure| report.figure(figure)))
     }
 
     fn model_figure(&self) -> Result<Option<Figure>> {
@@ -172,7 +228,9 @@ impl Comparison<'_> {
         let figure = plot::bars(&names, &means, Some(&spreads))?.title("Cross-validated scores");
         let baseline = score_text(&first.name, first.baseline);
         report.figure(
-            figure.x_label(format!("{}; the baseline has {baseline}", first.name)).y_label("Model"),
+            figure
+                .x_label(format!("{}; the baseline has {baseline}", score_label(&first.name)))
+                .y_label("Model"),
         );
         let curves = self.ranked.iter().filter_map(|entry| entry.roc_curve().transpose());
         let curves: Vec<_> = curves.collect::<Result<_>>()?;

@@ -14,7 +14,7 @@ use crate::target::{Target, Task};
 
 /// An [`Experiment`](crate::Experiment) on a table, ready for [`fit`](Self::fit) and
 /// [`compare`](Self::compare).
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Problem<'t> {
     pub(crate) table: &'t Table,
     pub(crate) layout: Layout,
@@ -25,6 +25,8 @@ pub struct Problem<'t> {
     pub(crate) x: Matrix<'t>,
     pub(crate) target_name: &'t str,
     pub(crate) target: Target,
+    /// The index of the class of interest, if there are two.
+    pub(crate) positive: Option<usize>,
     pub(crate) is_task_guessed: bool,
     pub(crate) weights: Option<Vec<f64>>,
     /// The logarithm of each row's exposure.
@@ -79,6 +81,22 @@ impl Problem<'_> {
     /// The power of the deviance that `recipe` minimises here, if it minimises one.
     pub(crate) fn deviance_power(&self, recipe: &Recipe) -> Option<f64> {
         recipe.deviance_power().or(self.offsets.as_ref().map(|_| 1.0))
+    }
+
+    /// A class in a sentence. One such as 1 or "yes" says nothing without the target's name.
+    pub(crate) fn class_name(&self, class: usize) -> String {
+        match &self.target.classes[class] {
+            AnyLabel::Text(text) if text.chars().count() > 3 => text.to_string(),
+            label => format!("{} = {label}", self.target_name),
+        }
+    }
+
+    /// What the pipeline predicts: the target, or its rate.
+    pub(crate) fn prediction_name(&self) -> String {
+        match self.layout_with_exposure.as_ref().and_then(|layout| layout.columns().last()) {
+            Some((exposure, _)) => format!("{} per unit of {exposure}", self.target_name),
+            None => self.target_name.into(),
+        }
     }
 
     pub(crate) fn describe_folds(&self) -> String {

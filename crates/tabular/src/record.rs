@@ -29,6 +29,9 @@ pub(crate) struct Provenance {
     /// The folds of `scores`, in words.
     pub folds: String,
     pub scores: Vec<Score>,
+    /// Whether the first of two classes is the positive one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub first_is_positive: bool,
 }
 
 impl Validate for TableModelRecord {

@@ -15,6 +15,8 @@ pub type SettingSpelling = fn(&str, Option<&str>) -> String;
 enum Block {
     Heading(String),
     Paragraph(String),
+    Warning(String),
+    List(Vec<String>),
     Preformatted(String),
     Table { header: Vec<String>, rows: Vec<Vec<String>> },
     Figure(Box<Figure>),
@@ -39,6 +41,16 @@ impl Report {
 
     pub(crate) fn paragraph(&mut self, text: impl Into<String>) {
         self.blocks.push(Block::Paragraph(text.into()));
+    }
+
+    /// Adds each reason to distrust the result, and lists them in the JSON.
+    pub(crate) fn warnings(&mut self, warnings: &[String]) {
+        self.blocks.extend(warnings.iter().cloned().map(Block::Warning));
+        self.json_field("warnings", warnings);
+    }
+
+    pub(crate) fn list(&mut self, items: Vec<String>) {
+        self.blocks.extend((!items.is_empty()).then_some(Block::List(items)));
     }
 
     /// Text whose lines and spaces matter.
@@ -85,6 +97,8 @@ impl Report {
             match block {
                 Block::Heading(text) => page.heading(text),
                 Block::Paragraph(text) => page.paragraph(text),
+                Block::Warning(text) => page.warning(text),
+                Block::List(items) => page.list(items),
                 Block::Preformatted(text) => page.preformatted(text),
                 Block::Table { header, rows } => page.table(header, rows),
                 Block::Figure(figure) => page.figure(figure),
@@ -106,7 +120,11 @@ impl fmt::Display for Report {
         for block in &self.blocks {
             match block {
                 Block::Heading(text) => writeln!(f, "\n{}", printable(text))?,
-                Block::Paragraph(text) => writeln!(f, "  {}", printable(text))?,
+                Block::Paragraph(text) => write_wrapped(f, "", text)?,
+                Block::Warning(text) => write_wrapped(f, "Warning: ", text)?,
+                Block::List(items) => {
+                    items.iter().try_for_each(|item| write_wrapped(f, "- ", item))?
+                }
                 Block::Preformatted(text) => {
                     text.lines().try_for_each(|line| writeln!(f, "  {}", printable(line)))?
                 }
@@ -118,6 +136,20 @@ impl fmt::Display for Report {
     }
 }
 
+/// Writes `text` after `lead`, in lines that fit a terminal.
+fn write_wrapped(f: &mut fmt::Formatter<'_>, lead: &str, text: &str) -> fmt::Result {
+    const LINE_WIDTH: usize = 100;
+    let (mut line, mut has_word) = (format!("  {lead}"), false);
+    for word in printable(text).split(' ') {
+        if has_word && line.width() + word.width() > LINE_WIDTH {
+            writeln!(f, "{}", line.trim_end())?;
+            line = " ".repeat(2 + lead.len());
+        }
+        (line, has_word) = (line + word + " ", true);
+    }
+    writeln!(f, "{}", line.trim_end())
+}
+
 /// Columns of numbers are set flush right, and others flush left.
 fn write_table(f: &mut fmt::Formatter<'_>, header: &[String], rows: &[Vec<String>]) -> fmt::Result {
     let all = [header].into_iter().chain(rows.iter().map(Vec::as_slice));
@@ -125,8 +157,9 @@ fn write_table(f: &mut fmt::Formatter<'_>, header: &[String], rows: &[Vec<String
         all.map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let column = |j: usize| all.iter().map(move |row| &row[j]);
     let shape = |j: usize| {
-        let is_number =
-            |cell: &String| cell.is_empty() || cell.trim_end_matches('%').parse::<f64>().is_ok();
+        let is_number = |cell: &String| {
+            cell.is_empty() || cell.replace([',', '%', '<', '>'], "").parse::<f64>().is_ok()
+        };
         (
             column(j).map(|cell| cell.width()).max().unwrap_or(0),
             j > 0 && column(j).skip(1).all(is_number),
@@ -141,19 +174,6 @@ fn write_table(f: &mut fmt::Formatter<'_>, header: &[String], rows: &[Vec<String
         writeln!(f, "  {}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
     }
     Ok(())
-}
-
-/// About four significant digits, and all those before the point.
-pub(crate) fn number(value: f64) -> String {
-    match value.abs() {
-        0.0 => "0".into(),
-        size if !(1e-4..1e12).contains(&size) => format!("{value:.3e}"),
-        size => format!("{value:.*}", (3.0 - size.log10().floor()).max(0.0) as usize),
-    }
-}
-
-pub(crate) fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
 }
 
 /// A setting's value. JSON has no infinity, and only text as keys, so those become text.

@@ -10,7 +10,7 @@ use tuidao_core::Result;
 use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::*;
 
-use crate::target::distinct;
+use crate::target::{distinct, is_constant};
 
 /// One measure of held-out predictions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,8 @@ pub(crate) struct Prediction {
     pub value: f64,
     /// The probability of the row's true class.
     pub likelihood: f64,
+    /// The probability of the predicted class; in a regression, the prediction for an exposure of 1.
+    pub rate: f64,
     /// For two classes, the [`log_odds_ratio`] of the second.
     pub evidence: f64,
 }
@@ -174,6 +176,30 @@ pub(crate) fn cross_validated(
     Ok(pooled(None)?.map(|mean| Estimate { mean, std }))
 }
 
+/// The [`oriented`] score of each fold that has one.
+pub(crate) fn by_fold(metric: Metric, folds: &[HeldOutPredictions]) -> Result<Vec<Option<f64>>> {
+    let score = |fold: &HeldOutPredictions| {
+        let has_score = min_distinct(metric) == 1 || !is_constant(&fold.y);
+        has_score.then(|| Ok(oriented(metric, fold.accumulate(metric)?.score()?))).transpose()
+    };
+    folds.iter().map(score).collect()
+}
+
+/// Whether the scores `ahead` beat those `behind` on the same folds by over two standard errors.
+///
+/// Folds share their training rows, so the variance of the mean of k differences is taken as
+/// (1/k + 1/(k − 1)) s², and not s²/k: Nadeau and Bengio's corrected resampled t-test.
+pub(crate) fn is_clear_lead(ahead: &[Option<f64>], behind: &[Option<f64>]) -> bool {
+    let leads: Vec<f64> = ahead.iter().zip(behind).filter_map(|(&a, &b)| Some(a? - b?)).collect();
+    let k = leads.len() as f64;
+    let mean = leads.iter().sum::<f64>() / k;
+    let deviation =
+        leads.iter().fold(0.0, |sum, lead| f64::hypot(sum, lead - mean)) / (k - 1.0).sqrt();
+    // Scores that differ only by rounding are equal.
+    let rounding = 1e-12 * ahead.iter().flatten().fold(0.0, |most, score| score.abs().max(most));
+    leads.len() > 1 && mean > rounding + 2.0 * deviation * (1.0 / k + 1.0 / (k - 1.0)).sqrt()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -181,7 +207,7 @@ mod tests {
     /// Rows of weight 1, with each one's target and what is predicted for it.
     fn fold(rows: &[(f64, f64)]) -> HeldOutPredictions {
         let (y, values): (Vec<f64>, Vec<f64>) = rows.iter().copied().unzip();
-        let prediction = |value| Prediction { value, likelihood: 1.0, evidence: value };
+        let prediction = |value| Prediction { value, likelihood: 1.0, rate: 1.0, evidence: value };
         HeldOutPredictions::new(&y, None, values.into_iter().map(prediction).collect())
     }
 
@@ -197,6 +223,14 @@ mod tests {
         assert_eq!(mean(Metric::BalancedAccuracy, &folds), (0.75 + 1.0) / 2.0);
         assert!((mean(Metric::Accuracy, &folds) - 0.8).abs() < 1e-15);
         assert_eq!(cross_validated(Metric::BalancedAccuracy, &folds[1..]).unwrap(), None);
+    }
+
+    #[test]
+    fn a_lead_is_clear_past_two_corrected_standard_errors() {
+        // These differences have s = 1, so the bound is 2 √(1/3 + 1/2) = 1.826.
+        let leads = |mean: f64| [Some(mean - 1.0), Some(mean), None, Some(mean + 1.0)];
+        assert!(is_clear_lead(&leads(1.83), &[Some(0.0); 4]));
+        assert!(!is_clear_lead(&leads(1.82), &[Some(0.0); 4]));
     }
 
     #[test]

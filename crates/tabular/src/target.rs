@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use tuidao_core::frame::Names;
 use tuidao_core::label::{AnyLabel, MAX_CLASSES};
 use tuidao_core::{Error, Result};
 use tuidao_table::{Column, ColumnType};
@@ -91,6 +92,18 @@ impl Target {
                 Ok(Self { y: y.iter().map(index).collect(), classes })
             }
         }
+    }
+
+    /// Of two classes, the index of the one called `name`, or else of the second.
+    pub fn positive_class(&self, name: Option<&str>) -> Result<Option<usize>> {
+        let Some(name) = name else { return Ok((self.classes.len() == 2).then_some(1)) };
+        let [first, second] = &self.classes[..] else {
+            return Err(Error::parameter("positive", "needs a target of two classes"));
+        };
+        let found = Names::new(vec![first.to_string(), second.to_string()]).find(name);
+        found
+            .map(Some)
+            .map_err(|_| Error::parameter("positive", format!("must be {first} or {second}")))
     }
 
     pub fn task(&self) -> Task {

@@ -2,6 +2,9 @@
 //!
 //! A search whose best candidate is the last of its range goes on, until the score levels off.
 
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
 use tuidao_core::label::{Classes, class_totals};
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
@@ -9,7 +12,7 @@ use tuidao_core::{Error, Result};
 use tuidao_linear_models::{
     AlphaSearch, GlmModel, Lasso, LassoCv, LinearModel, LogisticRegression, Ridge, RidgeCv,
 };
-use tuidao_workflow::{CrossValidation, scoring};
+use tuidao_workflow::{HeldOut, Scores, scoring};
 
 use crate::exposure;
 use crate::folds::MANY_ROWS;
@@ -63,12 +66,21 @@ pub(crate) fn logistic_c(
     /// With fewer rows for each coefficient, almost no penalty only overfits, and slowly.
     const MIN_ROWS_PER_COEFFICIENT: usize = 20;
     let (weights, (classes, y)) = (data.weights(), Classes::of(data.y())?);
-    let folds = CrossValidation::new(splits);
+    // Each fold starts from its last fit, which saves most of Newton's steps.
+    let starts: Vec<_> = splits.iter().map(|_| Mutex::new(settings.clone())).collect();
+    let fold_score = |split: &Split, start: &Mutex<LogisticRegression>, c: f64| {
+        let mut start = start.lock().unwrap_or_else(PoisonError::into_inner);
+        let model = start.clone().c(c).fit_data(&data.select_rows(&split.train)?)?;
+        *start = settings.clone().warm_start(&model);
+        scoring::neg_log_loss(&model, &HeldOut::from(&data.select_rows(&split.test)?))
+    };
     // Weights that add up to more rows than there are would only weaken the penalty.
     let c = |power: i32| data.n_rows() as f64 / weights.total() * 10f64.powi(power);
     let score = |power: i32| {
-        let scores = folds.score_data(&settings.clone().c(c(power)), data, scoring::neg_log_loss);
-        match scores {
+        let folds = splits.par_iter().zip(&starts);
+        let scores: Vec<Result<f64>> =
+            folds.map(|(split, start)| fold_score(split, start, c(power))).collect();
+        match scores.into_iter().collect::<Result<_>>().map(Scores) {
             // A penalty too weak for the fit to converge loses to every other.
             Err(Error::NotConverged(_)) if power > FIRST_POWER => Ok(f64::MIN),
             scores => scores.map(|scores| scores.mean()),

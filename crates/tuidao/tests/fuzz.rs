@@ -10,6 +10,7 @@
 //! The file that was being read is then `target/tmp/fuzz-NAME`.
 
 use std::collections::BTreeSet;
+use std::io::{Cursor, Write};
 use std::path::Path;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -285,5 +286,48 @@ fn libsvm_files() {
             let mut batches = Reader::new().batches_from(bytes, &Layout::from_schema(schema))?;
             batches.try_for_each(|batch| batch?.matrix().map(drop))
         })
+    });
+}
+
+fn read_and_carry(bytes: &[u8]) -> Result<()> {
+    Reader::new().carry_identifiers(true).read_from(bytes).map(|table| drop(table.to_string()))
+}
+
+#[test]
+fn workbooks_and_compressed_files() {
+    let seeds = files("../table/tests/workbooks", |name| !name.ends_with(".py"));
+    fuzz("workbooks", seeds, read_and_carry);
+}
+
+/// A checksum stops most mutants of a zipped workbook, so these are mutated before they are zipped.
+#[test]
+fn parts_of_workbooks() {
+    const SEPARATOR: &str = "\u{c}";
+    let unzipped = |bytes: Vec<u8>| {
+        let mut zip = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
+        let mut parts = Vec::new();
+        for at in 0..zip.len() {
+            let mut entry = zip.by_index(at).unwrap();
+            let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
+            if !name.contains("theme") && !name.contains("docProps") {
+                parts.extend([name, std::io::read_to_string(&mut entry).unwrap()]);
+            }
+        }
+        parts.join(SEPARATOR).into_bytes()
+    };
+    let seeds =
+        files("../table/tests/workbooks", |name| name.ends_with(".xlsx") || name.ends_with(".ods"));
+    fuzz("workbook-parts", seeds.into_iter().map(unzipped).collect(), |bytes| {
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        let stored = zip::write::SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Stored);
+        for part in
+            Vec::from_iter(bytes.split(|&byte| byte == SEPARATOR.as_bytes()[0])).chunks_exact(2)
+        {
+            if zip.start_file(String::from_utf8_lossy(part[0]), stored).is_ok() {
+                zip.write_all(part[1]).unwrap();
+            }
+        }
+        read_and_carry(&zip.finish().unwrap().into_inner())
     });
 }

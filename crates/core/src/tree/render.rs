@@ -12,7 +12,7 @@ impl Tree {
     /// The tree as nested rules, one to a line, down to `max_depth` splits.
     ///
     /// `schema` names the features and categories, and `note(node)` says what a leaf, or a node at `max_depth`,
-    /// predicts. Thresholds are written exactly.
+    /// predicts. A threshold is written exactly, or without its rounding error.
     ///
     /// ```
     /// use tuidao_core::matrix::{ColumnKind, Schema};
@@ -105,8 +105,12 @@ impl Split<'_> {
                 let is_code =
                     schema.kinds()[self.feature] == ColumnKind::Category && threshold >= 0.0;
                 let last = levels.get(threshold as usize).filter(|_| is_code);
-                let last = last.map_or(format!("{threshold:?}"), ToString::to_string);
-                format!("{} {last}", if left { "<=" } else { ">" })
+                let shown =
+                    if last.is_some() { threshold } else { without_rounding_error(threshold) };
+                // A value equal to the number shown must be sent to its true side.
+                let signs = if shown > threshold { ["<", ">="] } else { ["<=", ">"] };
+                let last = last.map_or(format!("{shown:?}"), ToString::to_string);
+                format!("{} {last}", signs[usize::from(!left)])
             }
             Rule::Categories { codes, left: listed_left } => {
                 let level = |&code: &u32| {
@@ -119,6 +123,15 @@ impl Split<'_> {
         };
         format!("{name} {rule}{}", if takes_missing { " or missing" } else { "" })
     }
+}
+
+/// The decimal of up to 12 digits from which `value` differs only in its last two bits, or else `value`.
+///
+/// The midpoint of 93.65 and 93.7 is 93.67500000000001 in binary. No number of up to 15 digits lies
+/// between that and 93.675, so both make the same rule.
+fn without_rounding_error(value: f64) -> f64 {
+    let short = format!("{value:.11e}").parse().unwrap_or(value);
+    if short.to_bits().abs_diff(value.to_bits()) <= 2 { short } else { value }
 }
 
 /// A quoted label. Graphviz reads `\N` and `&lt;` inside quotes, so both are escaped too.
@@ -179,6 +192,17 @@ mod tests {
                 .to_text(&schema("x0", 5), |_| String::new(), None)
                 .contains("x0 in {b, e}")
         );
+    }
+
+    #[test]
+    fn a_threshold_is_short_and_sends_its_own_number_the_right_way() {
+        let rule = |threshold| {
+            let split = Split { feature: 1, rule: Rule::Threshold(threshold), missing_left: false };
+            split.condition(&schema("x0", 0), true)
+        };
+        assert_eq!(rule(93.675f64.next_up()), "x1 <= 93.675");
+        assert_eq!(rule(93.675f64.next_down()), "x1 < 93.675");
+        assert_eq!(rule(2.449999988079071), "x1 <= 2.449999988079071");
     }
 
     #[test]

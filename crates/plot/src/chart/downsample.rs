@@ -23,6 +23,8 @@ const MAX_TOTAL_LINE_POINTS: usize = 24_000;
 
 pub struct Downsampler {
     scatter_points: usize,
+    /// The points that stand for rows, as centres do not, and those of them that are drawn.
+    rows: usize,
     drawn: usize,
     cells: HashSet<(i32, i32)>,
     per_line: usize,
@@ -34,6 +36,7 @@ impl Downsampler {
         let (scatters, lines): (Vec<_>, Vec<_>) = series.partition(|s| s.mark == Mark::Points);
         Self {
             scatter_points: scatters.iter().map(|scatter| scatter.x.len()).sum(),
+            rows: 0,
             drawn: 0,
             cells: HashSet::new(),
             per_line: MAX_LINE_POINTS.min(MAX_TOTAL_LINE_POINTS / lines.len().max(1)),
@@ -67,8 +70,11 @@ impl Downsampler {
             let is_sampled = (row as f64 * 0.618_033_988_749_895).fract() < share;
             self.cells.insert(((x / CELL_SIZE) as i32, (y / CELL_SIZE) as i32)) || is_sampled
         };
+        let n_points = points.len();
         let kept: Vec<Point> = points.enumerate().filter(keep).map(|(_, point)| point).collect();
-        self.drawn += kept.len();
+        if style != Style::CENTRE || kept.len() < n_points {
+            (self.rows, self.drawn) = (self.rows + n_points, self.drawn + kept.len());
+        }
         kept
     }
 
@@ -86,8 +92,8 @@ impl Downsampler {
 
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.drawn < self.scatter_points {
-            let (drawn, all) = (count(self.drawn), count(self.scatter_points));
+        if self.drawn < self.rows {
+            let (drawn, all) = (count(self.drawn), count(self.rows));
             notes.push(format!(
                 "{drawn} of {all} points are drawn: a sample, and those that lie apart."
             ));

@@ -53,7 +53,7 @@ fn a_node_has_its_split_impurity_samples_and_shares() {
         "gini = 0; samples = 3,000; b; 100%",
     ];
     assert_eq!(lines(&svg), expected);
-    assert_eq!(contents(svg.all("node")[0], "title"), ["x <= 0.30000000000000004 or missing"]);
+    assert_eq!(contents(svg.all("node")[0], "title"), ["x <= 0.3 or missing"]);
     let [root, left, right] = [0, 1, 2].map(|i| number(tagged(svg.all("node")[i], "rect")[0], "x"));
     assert!(left < root);
     assert_near(root, (left + right) / 2.0);

@@ -4,7 +4,7 @@ Change ``from sklearn.linear_model import Ridge`` to ``from tuidao import Ridge`
 ``save`` writes loads in Rust, and predicts the same bits there.
 """
 
-from tuidao import plot
+from tuidao import plot, tabular
 from tuidao._boosting import BoostingClassifier, BoostingRegressor
 from tuidao._clustering import (
     calinski_harabasz_score,
@@ -77,4 +77,5 @@ __all__ = [
     "read_table",
     "silhouette_samples",
     "silhouette_score",
+    "tabular",
 ]

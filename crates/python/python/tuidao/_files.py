@@ -15,6 +15,7 @@ Names = str | Iterable[str]
 def read_table(
     path: str | PathLike[str] | BinaryIO,
     *,
+    sheet: str | int | None = None,
     header: bool | None = None,
     header_rows: int | None = None,
     separator: str | None = None,
@@ -32,10 +33,13 @@ def read_table(
     keep: Names = (),
     n_jobs: int | None = None,
 ) -> Any:
-    """Read delimited text or Parquet, from a file or a Parquet folder, as a pandas `DataFrame`.
+    """Read delimited text, a workbook, or a Parquet file or folder as a pandas `DataFrame`.
 
     Numbers are `float64`, categories are categoricals, and dates are `datetime64[us]` in UTC with
     no time zone. Parquet's durations are `timedelta64[us]`. `path` may also be a binary file.
+
+    A workbook is xlsx, xls or ods. `sheet` is a name or a number from 1, and by default the first
+    visible sheet with values. Any file may be compressed with gzip, zstd or zip.
 
     Identifiers, free text and empty columns are left out unless `keep` names them.
     `frame.attrs["left_out"]` maps their names to the reasons, and `frame.attrs["account"]` says how
@@ -53,34 +57,25 @@ def read_table(
     """
     import pandas as pd
 
-    if header is not None and not isinstance(header, bool):
-        raise TypeError("header must be True, False or None; to skip lines, give skip_rows")
-    for name, count in [("skip_rows", skip_rows), ("header_rows", header_rows)]:
-        if count is not None and count < 0:
-            raise ValueError(f"{name} must not be negative, but is {count}")
-    source = path.read() if hasattr(path, "read") else path
-    if not isinstance(source, str | PathLike | bytes) or (
-        isinstance(source, str) and source is not path
-    ):
-        raise TypeError("path must be a path or a file that is open in binary mode")
-    settings = {
-        "header": header,
-        "header_rows": header_rows,
-        "separator": separator,
-        "decimal": decimal,
-        "encoding": encoding,
-        "skip_rows": skip_rows,
-        "fill_short_rows": fill_short_rows,
-        "date_order": date_order,
-        "earliest_year": earliest_year,
-        "missing": _texts(missing),
-        "numbers": _texts(numbers),
-        "dates": _texts(dates),
-        "categories": _texts(categories),
-        "drop": _texts(drop),
-        "keep": _texts(keep),
-    }
-    read, n_rows, left_out, account = _tuidao.read_table(source, settings, Runner(n_jobs))
+    settings = read_settings(
+        sheet=sheet,
+        header=header,
+        header_rows=header_rows,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        skip_rows=skip_rows,
+        fill_short_rows=fill_short_rows,
+        date_order=date_order,
+        earliest_year=earliest_year,
+        missing=missing,
+        numbers=numbers,
+        dates=dates,
+        categories=categories,
+        drop=drop,
+        keep=keep,
+    )
+    read, n_rows, left_out, account = _tuidao.read_table(source_of(path), settings, Runner(n_jobs))
 
     columns = {}
     for name, column_type, levels, values in read:
@@ -95,6 +90,34 @@ def read_table(
     return frame
 
 
-def _texts(given: Names) -> list[str]:
+def source_of(path: Any) -> bytes | str | PathLike[str]:
+    """`path` itself, or the content of a binary file."""
+    source = path.read() if hasattr(path, "read") else path
+    if not isinstance(source, str | PathLike | bytes) or (
+        isinstance(source, str) and source is not path
+    ):
+        raise TypeError("path must be a path or a file that is open in binary mode")
+    return source
+
+
+def read_settings(**given: Any) -> dict[str, Any]:
+    """All of `read_table`'s keywords for the reader, checked, with defaults where none is given."""
+    defaults = {k: v for k, v in (read_table.__kwdefaults__ or {}).items() if k != "n_jobs"}
+    if unknown := given.keys() - defaults.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    settings = defaults | given
+    if not isinstance(settings["header"], bool | None):
+        raise TypeError("header must be True, False or None; to skip lines, give skip_rows")
+    for name in ["skip_rows", "header_rows"]:
+        if (settings[name] or 0) < 0:
+            raise ValueError(f"{name} must not be negative, but is {settings[name]}")
+    for name in ["missing", "numbers", "dates", "categories", "drop", "keep"]:
+        settings[name] = texts(settings[name])
+    if settings["sheet"] is not None:
+        settings["sheet"] = str(settings["sheet"])
+    return settings
+
+
+def texts(given: Names) -> list[str]:
     several = isinstance(given, Iterable) and not isinstance(given, str)
     return [str(item) for item in given] if several else [str(given)]

@@ -189,6 +189,20 @@ def read_table(
     input: bytes | _Path, settings: _Fields, runner: Runner
 ) -> tuple[list[tuple[str, str, list[Label], Floats]], int, list[tuple[str, str]], str]: ...
 
+# tabular.rs
+
+_Texts: TypeAlias = tuple[str, str, str, bytes]
+_Columns: TypeAlias = list[tuple[str, list[Any]]]
+
+def tabular_fit(input: bytes | _Path, read: _Fields, given: _Fields, runner: Runner) -> _Texts: ...
+def tabular_explore(
+    input: bytes | _Path, read: _Fields, given: _Fields, runner: Runner
+) -> tuple[_Texts, _Columns | None]: ...
+def tabular_predict(
+    model: bytes | _Path, input: bytes | _Path, read: _Fields, given: _Fields, runner: Runner
+) -> tuple[_Columns | None, list[tuple[str, int]]]: ...
+def write_file(path: _Path, content: bytes) -> None: ...
+
 # merged.rs
 
 def answer(partition: Partition, request: bytes) -> bytes: ...

@@ -13,7 +13,7 @@ use super::error::{catch_damage, damaged};
 use super::footer;
 use super::pages::SharedFile;
 use super::values::{self, Value, ValueType};
-use crate::block::{ParseMode, ParseOptions};
+use crate::block::ParseOptions;
 use crate::file::{FileColumns, read_failed};
 use crate::limits::MAX_COLUMNS;
 
@@ -116,14 +116,13 @@ impl FileReader {
     fn open_group(&mut self, parsing: &ParseOptions) -> Result<(), ParquetError> {
         let group = self.metadata.row_group(self.next_group);
         let rows = group.num_rows().try_into()?;
-        let open = |(source, mode): (&Source, &ParseMode)| match *source {
-            Source::Leaf(leaf, value_type) if *mode != ParseMode::Skip && rows > 0 => {
+        let open = |(at, source): (usize, &Source)| match *source {
+            Source::Leaf(leaf, value_type) if parsing.reads(at) && rows > 0 => {
                 self.file.column(group.column(leaf), rows).map(|reader| Some((reader, value_type)))
             }
             _ => Ok(None),
         };
-        self.readers =
-            self.sources.iter().zip(&parsing.modes).map(open).collect::<Result<_, _>>()?;
+        self.readers = self.sources.iter().enumerate().map(open).collect::<Result<_, _>>()?;
         (self.left_in_group, self.next_group) = (rows, self.next_group + 1);
         Ok(())
     }
@@ -139,17 +138,17 @@ impl FileReader {
             }
             catch_damage(|| self.open_group(parsing))?;
         }
-        let rows = match parsing.modes.iter().filter(|&&mode| mode != ParseMode::Skip).count() {
+        let rows = match (0..self.sources.len()).filter(|&at| parsing.reads(at)).count() {
             0 => self.left_in_group,
             width => self.left_in_group.min((BLOCK_CELLS / width).max(64)),
         };
-        let columns = self.readers.par_iter_mut().zip(&self.sources).zip(&parsing.modes);
+        let columns = self.readers.par_iter_mut().zip(&self.sources).enumerate();
         let columns =
-            collect_in_order(columns.map(|((reader, source), &mode)| match (reader, source) {
+            collect_in_order(columns.map(|(at, (reader, source))| match (reader, source) {
                 (Some((reader, value_type)), _) => {
                     catch_damage(|| values::decode(reader, *value_type, rows))
                 }
-                (None, Source::Partition(cell)) if mode != ParseMode::Skip => {
+                (None, Source::Partition(cell)) if parsing.reads(at) => {
                     Ok(vec![Value::Cell(cell.as_str().into()); rows])
                 }
                 _ => Ok(Vec::new()),

@@ -82,7 +82,7 @@ impl ParquetReader {
             };
             let differs =
                 columns.unreadable[at].is_some() || columns.durations[at] != self.durations[j];
-            if differs && parsing.modes[j] != ParseMode::Skip && file.n_rows() > 0 {
+            if differs && parsing.reads(j) && file.n_rows() > 0 {
                 return refuse(format!(
                     "column {} has another type than in the first file",
                     quoted(name)
@@ -119,12 +119,16 @@ impl ParquetReader {
             let mut block = Block::new(parsing, rows);
             block.lines = LineNumbers::run(first, rows);
             let fill = |((chunk, column), name): ((&mut ColumnChunk, &Vec<Value>), &String)| {
+                let column = if chunk.mode == ParseMode::Skip { &[][..] } else { column };
                 column.iter().zip(first..).try_for_each(|(value, row)| {
                     values::push(chunk, value, row, &parsing.missing)
                         .map_err(|error| error.at_row(row - 1).named(name))
                 })
             };
             collect_in_order(block.columns.par_iter_mut().zip(&columns).zip(&names).map(fill))?;
+            for (at, carried) in &mut block.carried {
+                columns[*at].iter().for_each(|value| carried.push(&values::spell(value)));
+            }
             Ok(block)
         }))
     }

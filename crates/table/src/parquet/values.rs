@@ -200,6 +200,20 @@ pub fn push(
     Ok(())
 }
 
+/// `value` as a text file would have it.
+pub fn spell(value: &Value) -> std::borrow::Cow<'_, str> {
+    match value {
+        Value::Null => "".into(),
+        Value::Bool(truth) => truth.to_string().into(),
+        Value::Integer(n) => n.to_string().into(),
+        Value::Float(x) if x.is_nan() => "".into(),
+        Value::Float(x) => x.to_string().into(),
+        Value::Date(at) => spell_date(*at).into(),
+        Value::Text(bytes) => String::from_utf8_lossy(bytes.data()),
+        Value::Cell(cell) => (**cell).into(),
+    }
+}
+
 fn spell_date(seconds: f64) -> String {
     match jiff::Timestamp::from_microsecond((seconds * 1e6).round() as i64) {
         Ok(instant) => instant.to_string().trim_end_matches("T00:00:00Z").to_owned(),

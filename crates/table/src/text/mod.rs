@@ -40,6 +40,7 @@ pub struct TextReader<'a> {
     ahead: Option<Result<Vec<TextBlock>>>,
     /// Strings to use again, as fresh memory costs a fault for each page.
     spare: Vec<String>,
+    is_workbook: bool,
 }
 
 /// Whole rows, with their first line and their number of line ends.
@@ -82,6 +83,7 @@ impl<'a> TextReader<'a> {
             format: RowFormat { dialect, width: 0, named_width: 0, min_width: 0 },
             ahead: None,
             spare: Vec::new(),
+            is_workbook: options.is_workbook,
         };
         text.skip_lines(options.skip_rows.unwrap_or(0))?;
         text.fill_sample()?;
@@ -133,6 +135,9 @@ impl<'a> TextReader<'a> {
     }
 
     pub fn file_format(&self) -> FileFormat {
+        if self.is_workbook {
+            return FileFormat::Workbook;
+        }
         let encoding = self.input.encoding().name().to_owned();
         FileFormat::Text { encoding, separator: self.format.dialect.separator.0 }
     }

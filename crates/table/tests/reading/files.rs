@@ -211,6 +211,7 @@ fn pounds_are_numbers_whichever_code_page_is_guessed() {
 fn other_kinds_of_file_are_named() {
     assert_refused(b"\x1f\x8b\x08\0\0\0\0\0\0\x03abc", &["gzip"]);
     assert_refused(b"PK\x03\x04\x14\0\0\0\x08\0", &["workbook"]);
+    assert_refused("% wages\n@RELATION pay\n@attribute rise numeric\n@data\n1\n", &["ARFF"]);
     assert_refused(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", &["png"]);
     assert_refused("[\n {\"a\": 1}\n]", &["JSON"]);
     assert_refused("<!DOCTYPE html>\n<html>", &["HTML"]);

@@ -1,6 +1,7 @@
 //! The reader, on files as people save them.
 
 mod batches;
+mod carried;
 mod cells;
 mod columns;
 mod files;
@@ -9,6 +10,8 @@ mod large;
 mod libsvm;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "workbooks")]
+mod workbooks;
 
 use tuidao_table::{Reader, Table};
 

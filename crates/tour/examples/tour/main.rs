@@ -6,18 +6,18 @@ mod figures;
 
 use std::path::PathBuf;
 
-use tuidao::Result;
-use tuidao::boosting::{BoostingClassifier, BoostingRegressor};
-use tuidao::clustering::{Dbscan, KMeans};
-use tuidao::datasets::{self, Dataset};
-use tuidao::label::Label;
-use tuidao::linear_models::{
+use tuidao_boosting::{BoostingClassifier, BoostingRegressor};
+use tuidao_clustering::{Dbscan, KMeans};
+use tuidao_core::Result;
+use tuidao_core::label::Label;
+use tuidao_core::prelude::*;
+use tuidao_datasets::{self as datasets, Dataset};
+use tuidao_linear_models::{
     GradientDescentRegressor, Lasso, LinearRegression, LogisticRegression, Ridge,
 };
-use tuidao::pca::Pca;
-use tuidao::prelude::*;
-use tuidao::trees::{DecisionTreeClassifier, RandomForestClassifier, RandomForestRegressor};
-use tuidao::workflow::{Pipeline, StandardScaler};
+use tuidao_pca::Pca;
+use tuidao_trees::{DecisionTreeClassifier, RandomForestClassifier, RandomForestRegressor};
+use tuidao_workflow::{Pipeline, StandardScaler};
 
 const HELD_OUT: f64 = 0.25;
 const SEED: u64 = 7;

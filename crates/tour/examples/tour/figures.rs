@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use tuidao::boosting::{BoostingClassifier, FitOptions};
-use tuidao::clustering::{Dbscan, KMeans};
-use tuidao::linear_models::{Alphas, Lasso, LinearRegression};
-use tuidao::pca::Pca;
-use tuidao::plot::{self, Figure, Page, PcaScores, TreeDiagram};
-use tuidao::prelude::*;
-use tuidao::trees::{DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier};
-use tuidao::workflow::StandardScaler;
-use tuidao::{Error, Result, datasets};
+use tuidao_boosting::{BoostingClassifier, FitOptions};
+use tuidao_clustering::{Dbscan, KMeans};
+use tuidao_core::prelude::*;
+use tuidao_core::{Error, Result};
+use tuidao_datasets as datasets;
+use tuidao_linear_models::{Alphas, Lasso, LinearRegression};
+use tuidao_pca::Pca;
+use tuidao_plot::{self as plot, Figure, Page, PcaScores, TreeDiagram};
+use tuidao_trees::{DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier};
+use tuidao_workflow::StandardScaler;
 
 use crate::{HELD_OUT, SEED};
 

@@ -10,22 +10,22 @@ use tuidao_table::{Reader, Table};
 use tuidao_tabular::{Algorithm, Components, Experiment, Exploration, Recipe, TableModel, Task};
 use tuidao_workflow::{CrossValidation, Scores, scoring};
 
-fn bundled(name: &str) -> Table {
+pub fn bundled(name: &str) -> Table {
     Reader::new().read(format!("../datasets/data/{name}.csv")).unwrap()
 }
 
-fn parse(header: &str, n_rows: u64, row: impl Fn(u64) -> String) -> Table {
+pub fn parse(header: &str, n_rows: u64, row: impl Fn(u64) -> String) -> Table {
     let text = (0..n_rows).fold(format!("{header}\n"), |text, i| text + &row(i) + "\n");
     Reader::new().read_from(text.as_bytes()).unwrap()
 }
 
 /// A number from 0 to 1 that nothing but its keys predicts.
-fn noise(row: u64, column: u64) -> f64 {
+pub fn noise(row: u64, column: u64) -> f64 {
     (hash(7, &[row, column]) % 10_000) as f64 / 1e4
 }
 
 /// The price is 10 for each unit of size, and 50 more in red. Some sizes are missing.
-fn shirts() -> Table {
+pub fn shirts() -> Table {
     parse("colour,size,price", 90, |i| {
         let (colour, size) = (["red", "blue", "green"][i as usize % 3], i % 7);
         let price = 10 * size + if colour == "red" { 50 } else { 0 };
