@@ -4,6 +4,8 @@ mod arguments;
 mod commands;
 mod export;
 mod files;
+mod input_options;
+mod model_options;
 mod terminal;
 
 use std::process::ExitCode;

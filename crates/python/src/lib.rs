@@ -31,6 +31,7 @@ mod shards;
 mod sparse;
 mod summary;
 mod table;
+mod tabular;
 mod transformers;
 mod trees;
 
@@ -54,6 +55,7 @@ fn _tuidao(module: &Bound<PyModule>) -> PyResult<()> {
     export::register(module)?;
     figures::register(module)?;
     files::register(module)?;
+    tabular::register(module)?;
     merged::register(module)?;
     scores::register(module)?;
     shards::register(module)?;

@@ -9,29 +9,32 @@ use tuidao_core::metrics::Metric;
 use tuidao_core::model::argmax;
 use tuidao_core::prelude::*;
 use tuidao_core::split::Split;
-use tuidao_models::AnyPipeline;
-use tuidao_workflow::{HeldOut, PermutationImportance, Scores};
+use tuidao_workflow::Scores;
 
 use crate::algorithm::Algorithm;
+use crate::exposure;
+use crate::fold_model::FoldModel;
 use crate::folds::FoldScheme;
 use crate::problem::Problem;
 use crate::recipe::Recipe;
-use crate::scores::{self, HeldOutPredictions, Prediction, Score, log_odds_ratio, metrics_for};
+use crate::scores::{self, HeldOutPredictions, Prediction, Score, metrics_for};
 use crate::target::{Task, class_index, is_constant};
 use crate::training::Trainer;
 
-/// Permutation importance costs the square of the columns, so it is measured up to this many.
+/// Permutation importance is measured up to this many.
 const MAX_PERMUTED_COLUMNS: usize = 500;
-/// The held-out rows of a fold on which it is measured.
-const MAX_PERMUTED_ROWS: usize = 2000;
-/// Fewer rows are shuffled repeatedly, but at most this often.
-const MAX_PERMUTATIONS: usize = 5;
 
 /// How a recipe did on rows that it was not fitted or tuned on.
 #[derive(Clone, Debug)]
 pub struct Evaluation {
     pub(crate) algorithm: Algorithm,
+    /// That of the first score.
+    pub(crate) metric: Metric,
     pub(crate) scores: Vec<Score>,
+    /// The first score of each fold that has one, with its sign turned if less is better.
+    pub(crate) by_fold: Vec<Option<f64>>,
+    /// Whether it is better than the baseline by more than noise, in its first score or in log loss.
+    pub(crate) beats_baseline: bool,
     /// Of all folds, one after another.
     pub(crate) held_out: HeldOutPredictions,
     /// For each feature, its permutation importance in each fold. Empty if it was not measured.
@@ -44,9 +47,15 @@ impl Evaluation {
         self.algorithm
     }
 
-    /// The scores. Models are ranked by the first: ROC AUC for two classes, accuracy for more, or R².
+    /// The scores. Models are ranked by the first: ROC AUC for two classes, accuracy for more, and R²
+    /// or a deviance for a regression.
     pub fn scores(&self) -> &[Score] {
         &self.scores
+    }
+
+    /// The mean of the score of that name, and its baseline.
+    pub(crate) fn with_baseline(&self, name: &str) -> Option<(f64, f64)> {
+        self.score(name).map(|score| (score.mean, score.baseline))
     }
 
     /// The score of that name.
@@ -62,42 +71,6 @@ struct FoldResult {
     importances: Option<Vec<f64>>,
 }
 
-/// A fold's fitted pipeline, which may have seen only some of the classes.
-struct FoldModel {
-    pipeline: AnyPipeline,
-    /// The index of each of the pipeline's classes among all. Empty for a regression.
-    class_indices: Vec<usize>,
-    /// The share of the second class in the fit.
-    prior: f64,
-}
-
-impl FoldModel {
-    fn predict(
-        &self,
-        x: &Matrix,
-        y: &[f64],
-        weights: Option<&[f64]>,
-    ) -> Result<HeldOutPredictions> {
-        let mut predictions = Vec::with_capacity(y.len());
-        self.pipeline.for_each_row(x, |outputs| {
-            let truth = y[predictions.len()] as usize;
-            predictions.push(match self.class_indices[..] {
-                [] => Prediction { value: outputs[0], ..Prediction::default() },
-                _ => Prediction {
-                    value: self.class_indices[argmax(outputs)] as f64,
-                    likelihood: self
-                        .class_indices
-                        .binary_search(&truth)
-                        .map_or(0.0, |k| outputs[k]),
-                    evidence: log_odds_ratio(outputs[1], self.prior),
-                },
-            });
-            Ok(())
-        })?;
-        Ok(HeldOutPredictions::new(y, weights, predictions))
-    }
-}
-
 impl Problem<'_> {
     pub(crate) fn trainer<'a>(&'a self, recipe: &'a Recipe, monitor: Monitor) -> Trainer<'a> {
         let has_few_duplicates = matches!(
@@ -107,14 +80,21 @@ impl Problem<'_> {
         Trainer { recipe, target: &self.target, seed: self.seed, has_few_duplicates, monitor }
     }
 
-    pub(crate) fn evaluate(&self, recipe: &Recipe, with_importances: bool) -> Result<Evaluation> {
-        recipe.check(Some(self.task()))?;
+    /// `power` is that of the deviance to score by, if any.
+    pub(crate) fn evaluate(
+        &self,
+        recipe: &Recipe,
+        power: Option<f64>,
+        with_importances: bool,
+    ) -> Result<Evaluation> {
+        self.check(recipe)?;
+        let metrics = metrics_for(self.target.classes.len(), power);
         let (data, trainer) = (self.training_data()?, self.trainer(recipe, self.monitor.silent()));
         let with_importances = with_importances && self.x.ncols() <= MAX_PERMUTED_COLUMNS;
         let (n_done, n_folds) = (AtomicUsize::new(0), Some(self.splits.len()));
         self.monitor.report("fits", 0, n_folds)?;
         let run = |(fold, split): (usize, &Split)| {
-            let result = self.run_fold(&trainer, &data, split, with_importances);
+            let result = self.run_fold(&trainer, &data, split, metrics[0], with_importances);
             let result = result.map_err(|why| why.within(format!("in fold {fold}")))?;
             self.monitor.report("fits", n_done.fetch_add(1, Ordering::Relaxed) + 1, n_folds)?;
             Ok(result)
@@ -131,9 +111,11 @@ impl Problem<'_> {
             by_fold.extend(importances);
         }
         let mut scores = Vec::new();
-        for &metric in metrics_for(self.target.classes.len()) {
+        let mut first = None;
+        for &metric in &metrics {
             let model = scores::cross_validated(metric, &of_model)?;
             let baseline = scores::cross_validated(metric, &of_baseline)?;
+            first = first.or(model.and(Some(metric)));
             scores.extend(model.zip(baseline).map(|(model, baseline)| Score {
                 name: metric.name().into(),
                 mean: model.mean,
@@ -141,9 +123,19 @@ impl Problem<'_> {
                 baseline: baseline.mean,
             }));
         }
+        let (metric, mut beats_baseline) = (first.unwrap_or(metrics[0]), false);
+        for &metric in metrics.iter().filter(|&&other| other == metric || other == Metric::LogLoss)
+        {
+            let [model, baseline] =
+                [&of_model, &of_baseline].map(|folds| scores::by_fold(metric, folds));
+            beats_baseline |= scores::is_clear_lead(&model?, &baseline?);
+        }
         let of_feature = |j: usize| Scores(by_fold.iter().map(|fold: &Vec<f64>| fold[j]).collect());
         Ok(Evaluation {
             algorithm: recipe.algorithm,
+            metric,
+            beats_baseline,
+            by_fold: scores::by_fold(metric, &of_model)?,
             scores,
             held_out: HeldOutPredictions::concat(&of_model),
             importances: (0..by_fold.first().map_or(0, Vec::len)).map(of_feature).collect(),
@@ -155,10 +147,11 @@ impl Problem<'_> {
         trainer: &Trainer,
         data: &TrainingData<f64>,
         split: &Split,
+        metric: Metric,
         with_importances: bool,
     ) -> Result<FoldResult> {
         let (train, test) = (data.select_rows(&split.train)?, data.select_rows(&split.test)?);
-        let baseline = self.baseline(&train, &test);
+        let baseline = self.baseline(&train, &test, metric);
         // Rows of one class can only teach that class, which is what the baseline predicts.
         if self.task() == Task::Classification && is_constant(train.y()) {
             return Ok(FoldResult { model: baseline.clone(), baseline, importances: None });
@@ -170,19 +163,29 @@ impl Problem<'_> {
             prior: trainer.fit_weights(&train)?.mean(train.y()),
             pipeline,
         };
-        let importances = with_importances.then(|| self.permutation_importances(&model, &test));
+        let importances =
+            with_importances.then(|| model.importances(&test, metric, self.seed, &self.monitor));
         Ok(FoldResult {
-            model: model.predict(test.x(), test.y(), test.weights().as_slice())?,
+            model: model.predict(test.x(), &test)?,
             baseline,
             importances: importances.transpose()?.flatten(),
         })
     }
 
-    /// Predicts the mean of `train`, or its class shares, for each row of `test`.
-    fn baseline(&self, train: &TrainingData<f64>, test: &TrainingData<f64>) -> HeldOutPredictions {
+    /// Predicts the mean or the rate of `train`, or its class shares, for each row of `test`.
+    fn baseline(
+        &self,
+        train: &TrainingData<f64>,
+        test: &TrainingData<f64>,
+        metric: Metric,
+    ) -> HeldOutPredictions {
         let (y, weights) = (train.y(), train.weights());
         let predictions = if self.task() == Task::Regression {
-            vec![Prediction { value: weights.mean(y), ..Prediction::default() }; test.n_rows()]
+            let power = if let Metric::Deviance { power } = metric { power } else { 1.0 };
+            let rate = exposure::overall_rate(train, power);
+            let predict =
+                |exposure| Prediction { value: rate * exposure, rate, ..Prediction::default() };
+            exposure::of(test).into_iter().map(predict).collect()
         } else {
             let classes: Vec<u32> = y.iter().map(|&class| class as u32).collect();
             let totals = class_totals(&classes, self.target.classes.len(), weights);
@@ -190,35 +193,11 @@ impl Problem<'_> {
             let predict = |&class: &f64| Prediction {
                 value,
                 likelihood: totals[class as usize] / total,
+                rate: totals[value as usize] / total,
                 evidence: 0.0,
             };
             test.y().iter().map(predict).collect()
         };
         HeldOutPredictions::new(test.y(), test.weights().as_slice(), predictions)
-    }
-
-    /// For each feature, how far the first score falls when it is shuffled; `None` if the rows of
-    /// `test` are too alike to have that score.
-    fn permutation_importances(
-        &self,
-        model: &FoldModel,
-        test: &TrainingData<f64>,
-    ) -> Result<Option<Vec<f64>>> {
-        let (n, metric): (usize, Metric) =
-            (test.n_rows(), metrics_for(self.target.classes.len())[0]);
-        let rows: Vec<usize> = (0..n).step_by(n.div_ceil(MAX_PERMUTED_ROWS)).collect();
-        let sample = test.select_rows(&rows)?;
-        if scores::min_distinct(metric) > 1 && is_constant(sample.y()) {
-            return Ok(None);
-        }
-        let score = |model: &FoldModel, rows: &HeldOut<f64>| {
-            model.predict(rows.x, rows.y, rows.weights)?.accumulate(metric)?.score()
-        };
-        let importances = PermutationImportance::new()
-            .n_repeats((MAX_PERMUTED_ROWS / 2 / rows.len()).clamp(1, MAX_PERMUTATIONS))
-            .seed(self.seed)
-            .monitor(self.monitor.silent())
-            .measure(model, sample.x(), sample.y(), sample.weights().as_slice(), score)?;
-        Ok(Some(importances.iter().map(Scores::mean).collect()))
     }
 }

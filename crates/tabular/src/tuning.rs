@@ -2,15 +2,19 @@
 //!
 //! A search whose best candidate is the last of its range goes on, until the score levels off.
 
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
 use tuidao_core::label::{Classes, class_totals};
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
 use tuidao_core::{Error, Result};
 use tuidao_linear_models::{
-    AlphaSearch, Lasso, LassoCv, LinearModel, LogisticRegression, Ridge, RidgeCv,
+    AlphaSearch, GlmModel, Lasso, LassoCv, LinearModel, LogisticRegression, Ridge, RidgeCv,
 };
-use tuidao_workflow::{CrossValidation, scoring};
+use tuidao_workflow::{HeldOut, Scores, scoring};
 
+use crate::exposure;
 use crate::folds::MANY_ROWS;
 
 /// A score that changes by less than this share has levelled off.
@@ -62,12 +66,21 @@ pub(crate) fn logistic_c(
     /// With fewer rows for each coefficient, almost no penalty only overfits, and slowly.
     const MIN_ROWS_PER_COEFFICIENT: usize = 20;
     let (weights, (classes, y)) = (data.weights(), Classes::of(data.y())?);
-    let folds = CrossValidation::new(splits);
+    // Each fold starts from its last fit, which saves most of Newton's steps.
+    let starts: Vec<_> = splits.iter().map(|_| Mutex::new(settings.clone())).collect();
+    let fold_score = |split: &Split, start: &Mutex<LogisticRegression>, c: f64| {
+        let mut start = start.lock().unwrap_or_else(PoisonError::into_inner);
+        let model = start.clone().c(c).fit_data(&data.select_rows(&split.train)?)?;
+        *start = settings.clone().warm_start(&model);
+        scoring::neg_log_loss(&model, &HeldOut::from(&data.select_rows(&split.test)?))
+    };
     // Weights that add up to more rows than there are would only weaken the penalty.
     let c = |power: i32| data.n_rows() as f64 / weights.total() * 10f64.powi(power);
     let score = |power: i32| {
-        let scores = folds.score_data(&settings.clone().c(c(power)), data, scoring::neg_log_loss);
-        match scores {
+        let folds = splits.par_iter().zip(&starts);
+        let scores: Vec<Result<f64>> =
+            folds.map(|(split, start)| fold_score(split, start, c(power))).collect();
+        match scores.into_iter().collect::<Result<_>>().map(Scores) {
             // A penalty too weak for the fit to converge loses to every other.
             Err(Error::NotConverged(_)) if power > FIRST_POWER => Ok(f64::MIN),
             scores => scores.map(|scores| scores.mean()),
@@ -89,7 +102,45 @@ pub(crate) fn logistic_c(
     Ok(c(best.power))
 }
 
-/// A power of ten for C, and its held-out score.
+/// The α of a generalised linear model: by factors of ten, while the held-out deviance falls.
+pub(crate) fn glm_alpha(
+    fit: impl Fn(&TrainingData<f64>, f64) -> Result<GlmModel>,
+    power: f64,
+    data: &TrainingData<f64>,
+    splits: &[Split],
+) -> Result<f64> {
+    /// The first α is this many decades below the curvature of the loss.
+    const FIRST_DECADE: i32 = 2;
+    let rate = exposure::overall_rate(data, power);
+    let means = Vec::from_iter(exposure::of(data).iter().map(|exposure| rate * exposure));
+    // On standardised features, an α of this size halves the coefficient of a lone feature.
+    let curvatures =
+        means.iter().map(|mean| if power > 0.0 { mean.powf(2.0 - power) } else { 1.0 });
+    let curvature = data.weights().mean(&Vec::from_iter(curvatures));
+    let alpha = |decade: i32| curvature / 10f64.powi(decade);
+    let deviance = |rows: &TrainingData<f64>, means: &[f64]| {
+        metrics::mean_tweedie_deviance(rows.y(), means, power, rows.weights().as_slice())
+    };
+    let score = |decade: i32| {
+        let mut sum = 0.0;
+        for split in splits {
+            let model = match fit(&data.select_rows(&split.train)?, alpha(decade)) {
+                Err(Error::NotConverged(_)) if decade > FIRST_DECADE => return Ok(f64::MIN),
+                model => model?,
+            };
+            let test = data.select_rows(&split.test)?;
+            let rates = model.predict(test.x())?.into_iter().zip(exposure::of(&test));
+            sum += deviance(&test, &Vec::from_iter(rates.map(|(rate, exposure)| rate * exposure)))?;
+        }
+        Ok(-sum / splits.len() as f64)
+    };
+    let start = Candidate { power: FIRST_DECADE, score: score(FIRST_DECADE)? };
+    // Columns explain little of the deviance of rare events, so small gains count.
+    let min_gain = LEVEL / 10.0 * deviance(data, &means)?;
+    Ok(alpha(hill_climb(start, min_gain, score)?.power))
+}
+
+/// A power of ten for the inverse of a penalty, and its held-out score.
 #[derive(Clone, Copy)]
 struct Candidate {
     power: i32,
