@@ -19,6 +19,7 @@ mod booster;
 mod classifier;
 pub mod cluster;
 mod coupled;
+mod curve;
 mod format1;
 mod holdout;
 mod import;

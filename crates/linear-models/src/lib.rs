@@ -26,7 +26,6 @@ mod penalty;
 mod regression;
 mod search;
 mod summary;
-mod terms;
 mod tweedie;
 mod vectors;
 
@@ -40,8 +39,6 @@ pub use logistic::{CSearch, LogisticModel, LogisticRegression, LogisticSummary, 
 pub use model::{AlphaSearch, LinearModel, MultiLinearModel};
 pub use search::{ElasticNetCv, Folds, LassoCv, LogisticRegressionCv, RidgeCv};
 pub use summary::{CovType, SummaryOptions, SummaryTable, Term, WeightType};
-#[doc(hidden)]
-pub use terms::Terms;
 pub use tuidao_core::optimize::Convergence;
 pub use tuidao_core::{Error, Result, prelude};
 pub use tweedie::{

@@ -4,14 +4,10 @@
 //! SHAP value if the columns are taken as independent. The parts of the terms that one column became,
 //! such as its levels and the mark of its gaps, are added up.
 
-use tuidao_core::matrix::Missing;
 use tuidao_core::prelude::*;
 use tuidao_core::{Error, Result, memory};
-use tuidao_linear_models::Terms;
+use tuidao_linear_models::{Effect, Effects};
 use tuidao_models::{AnyModel, AnyPipeline};
-
-/// The code of the level that stands for gaps.
-const GAP: u32 = u32::MAX;
 
 /// For each row and each score, a part for each column and then the base value.
 pub(crate) struct Parts {
@@ -45,7 +41,7 @@ pub(crate) struct Attribution<'m> {
     /// For each column that the last step takes, the input column from which it comes.
     sources: Vec<usize>,
     /// For each score, if the last step is linear.
-    terms: Vec<Terms<'m>>,
+    effects: Vec<Effects>,
 }
 
 impl<'m> Attribution<'m> {
@@ -53,11 +49,11 @@ impl<'m> Attribution<'m> {
     pub fn new(pipeline: &'m AnyPipeline) -> Result<Self> {
         use AnyModel::*;
         let refuse = |problem: String| Error::parameter("explain", problem);
-        let terms = match pipeline.last() {
-            Linear(model) => vec![model.terms()],
-            MultiLinear(model) => model.targets().iter().map(|target| target.terms()).collect(),
-            Glm(model) => vec![model.linear().terms()],
-            Logistic(model) => model.terms(),
+        let effects = match pipeline.last() {
+            Linear(model) => model.effects(),
+            MultiLinear(model) => model.effects(),
+            Glm(model) => model.linear().effects(),
+            Logistic(model) => model.effects(),
             TreeClassifier(_) | TreeRegressor(_) | ForestClassifier(_) | ForestRegressor(_) => {
                 vec![]
             }
@@ -74,11 +70,11 @@ impl<'m> Attribution<'m> {
             let mixes = || refuse(format!("cannot trace columns through a {}", step.kind()));
             sources = split::select(&sources, &step_sources(step).ok_or_else(mixes)?);
         }
-        Ok(Self { pipeline, sources, terms })
+        Ok(Self { pipeline, sources, effects })
     }
 
     pub fn is_linear(&self) -> bool {
-        !self.terms.is_empty()
+        !self.effects.is_empty()
     }
 
     /// About how many values the work holds for each row.
@@ -90,14 +86,21 @@ impl<'m> Attribution<'m> {
     /// Fails on rows that the pipeline refuses.
     pub fn parts(&self, x: &Matrix) -> Result<Parts> {
         let z = self.pipeline.last_input(x)?;
+        if let Some(parts) = self.sparse_linear_parts(&z, x.ncols())? {
+            return Ok(parts);
+        }
         let shap = match self.pipeline.last() {
+            AnyModel::Linear(model) => model.shap_values(&z),
+            AnyModel::MultiLinear(model) => model.shap_values(&z),
+            AnyModel::Glm(model) => model.shap_values(&z),
+            AnyModel::Logistic(model) => model.shap_values(&z),
             AnyModel::TreeClassifier(model) => model.shap_values(&z),
             AnyModel::TreeRegressor(model) => model.shap_values(&z),
             AnyModel::ForestClassifier(model) => model.shap_values(&z),
             AnyModel::ForestRegressor(model) => model.shap_values(&z),
             AnyModel::BoostingClassifier(model) => model.booster().shap_values(&z),
             AnyModel::BoostingRegressor(model) => model.booster().shap_values(&z),
-            linear => return linear.outputs(&z).and_then(|_| self.linear_parts(&z, x.ncols())),
+            _ => unreachable!("`new` has refused the other kinds"),
         }?;
         let mut parts = Parts::zeros(x.nrows(), shap.shape()[1], x.ncols())?;
         for row in 0..x.nrows() {
@@ -110,36 +113,25 @@ impl<'m> Attribution<'m> {
         Ok(parts)
     }
 
-    fn linear_parts(&self, z: &Matrix, n_columns: usize) -> Result<Parts> {
-        let mut parts = Parts::zeros(z.nrows(), self.terms.len(), n_columns)?;
-        for (score, Terms { sources, coef, centre, at_centre }) in self.terms.iter().enumerate() {
-            let mut start = vec![0.0; n_columns];
-            start.push(*at_centre);
-            let has_levels =
-                sources.iter().any(|source| source.1.is_some()) || sources.len() != z.ncols();
-            if let Some(sparse) = z.sparse().filter(|_| !has_levels) {
-                (0..coef.len()).for_each(|j| start[self.sources[j]] -= coef[j] * centre[j]);
-                (0..z.nrows()).for_each(|row| parts.of_mut(row, score).copy_from_slice(&start));
-                sparse.for_each(|row, j, value| {
-                    parts.of_mut(row, score)[self.sources[j]] += coef[j] * value
-                });
-                continue;
+    /// The parts of a linear model from the stored values alone, if `z` is sparse and has only numbers.
+    fn sparse_linear_parts(&self, z: &Matrix, n_columns: usize) -> Result<Option<Parts>> {
+        let Some(sparse) = z.sparse().filter(|_| self.is_linear()) else { return Ok(None) };
+        self.pipeline.last().outputs(z)?;
+        let mut parts = Parts::zeros(z.nrows(), self.effects.len(), n_columns)?;
+        for (score, Effects { base, columns }) in self.effects.iter().enumerate() {
+            let (mut start, mut coefs) = (vec![0.0; n_columns], Vec::new());
+            for (effect, &source) in columns.iter().zip(&self.sources) {
+                let Effect::Slope { mean, coef } = *effect else { return Ok(None) };
+                start[source] -= coef * mean;
+                coefs.push(coef);
             }
-            z.for_each_row(0..z.nrows(), Missing::Allowed, |row, values| {
-                let out = parts.of_mut(row, score);
-                out.copy_from_slice(&start);
-                for (term, &(column, code)) in sources.iter().enumerate() {
-                    let value = match code {
-                        None => values[column],
-                        Some(GAP) => values[column].is_nan().into(),
-                        Some(code) => (values[column] == f64::from(code)).into(),
-                    };
-                    out[self.sources[column]] += coef[term] * (value - centre[term]);
-                }
-                Ok(())
-            })?;
+            start.push(*base);
+            (0..z.nrows()).for_each(|row| parts.of_mut(row, score).copy_from_slice(&start));
+            sparse.for_each(|row, j, value| {
+                parts.of_mut(row, score)[self.sources[j]] += coefs[j] * value
+            });
         }
-        Ok(parts)
+        Ok(Some(parts))
     }
 }
 

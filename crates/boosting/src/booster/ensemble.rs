@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::matrix::Schema;
 use tuidao_core::settings::SavedSettings;
-use tuidao_core::storage::{Validate, array, ensure, ensure_finite};
+use tuidao_core::storage::{Validate, ensure, ensure_finite};
 use tuidao_core::tree::predictor::{Boosted, Preprocessing, TreeEnsemble};
 use tuidao_core::tree::{Node, Tree, TreeBuilder};
 use tuidao_core::{Result, memory};
 
 use super::conventions::Conventions;
 use crate::Link;
+use crate::curve::Curve;
 use crate::settings::Hyperparameters;
 
 /// A node, its cover and gain, and half a leaf value, as about half of all nodes are leaves.
@@ -66,19 +67,6 @@ impl BoostedTree {
         }
         Ok(Self { tree: builder.finish()?, gains })
     }
-}
-
-/// One metric on one validation set, after each round of the latest fit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Curve {
-    /// The number of the validation set, from 0.
-    pub set: usize,
-    /// XGBoost's name for the metric, such as `rmse` or `logloss`.
-    pub metric: String,
-    /// Its value after each round.
-    #[serde(with = "array")]
-    pub values: Vec<f64>,
 }
 
 /// The round that early stopping chose.

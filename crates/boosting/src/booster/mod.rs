@@ -18,7 +18,8 @@ mod sum;
 
 pub use classifier::BoostingClassifierModel;
 pub(crate) use conventions::Conventions;
-pub use ensemble::{Best, Curve, Tuning};
+pub use crate::curve::Curve;
+pub use ensemble::{Best, Tuning};
 pub(crate) use ensemble::{BoostedTree, Ensemble};
 pub use explain::Importance;
 pub use regressor::BoostingRegressorModel;

@@ -11,7 +11,8 @@ use tuidao_core::tree::list;
 use tuidao_core::{Error, Result, memory};
 
 use super::conventions::Conventions;
-use super::ensemble::{Best, BoostedTree, Curve, Ensemble, Tuning};
+use super::ensemble::{Best, BoostedTree, Ensemble, Tuning};
+use crate::curve::Curve;
 use crate::Link;
 
 #[derive(Serialize, Deserialize)]

@@ -15,7 +15,8 @@ use tuidao_core::tree::Tree;
 use tuidao_core::tree::predictor::{Predictor, Preprocessing};
 use tuidao_core::{Error, Result, blocks, memory};
 
-use super::ensemble::{Best, BoostedTree, Curve, Ensemble, Tuning};
+use super::ensemble::{Best, BoostedTree, Ensemble, Tuning};
+use crate::curve::Curve;
 use super::record::Record;
 use crate::Link;
 

@@ -2,8 +2,10 @@
 
 mod cox;
 mod lambda_rank;
+mod rows;
 
 pub(crate) use lambda_rank::LambdaRank;
+pub(crate) use rows::CoupledRows;
 use tuidao_core::loss::{Link, Loss};
 use tuidao_core::metrics::Metric;
 
@@ -13,22 +15,6 @@ use crate::Result;
 pub(crate) enum Coupled {
     Cox,
     Rank(LambdaRank),
-}
-
-/// All rows of a set. `order` is that of [`Coupled::order`].
-#[derive(Clone, Copy)]
-pub(crate) struct CoupledRows<'a> {
-    pub y: &'a [f64],
-    pub scores: &'a [f64],
-    pub weights: Option<&'a [f64]>,
-    pub queries: &'a [usize],
-    pub order: &'a [usize],
-}
-
-impl CoupledRows<'_> {
-    fn weight(&self, row: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row])
-    }
 }
 
 impl Coupled {

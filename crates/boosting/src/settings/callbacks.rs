@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::booster::Curve;
+use crate::curve::Curve;
 
 type Score = dyn Fn(&[f64], &[f64], Option<&[f64]>) -> f64 + Send + Sync;
 type Listener = dyn Fn(usize, &[Curve]) -> ControlFlow<()> + Send + Sync;

@@ -12,6 +12,8 @@ mod float;
 mod lanes;
 mod matching;
 mod schema;
+mod missing;
+mod order;
 mod sparse;
 mod sparse_vector;
 mod values;
@@ -29,25 +31,17 @@ pub use compressed::Compressed;
 pub use convert::AsMatrix;
 pub use float::Float;
 use lanes::{Dense, Lanes};
+pub use missing::Missing;
+pub use order::Order;
 pub use schema::{ColumnKind, Schema};
 #[doc(hidden)]
 pub use sparse::Sparse;
 #[doc(hidden)]
 pub use sparse_vector::SparseVector;
-pub use values::Missing;
 
 pub use crate::cell::ValueType;
 use crate::label::AnyLabel;
 use crate::{Error, Result, memory};
-
-/// The order of a table's values in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    /// Row after row, as in C and NumPy.
-    RowMajor,
-    /// Column after column, as in Fortran and nalgebra.
-    ColumnMajor,
-}
 
 #[derive(Clone)]
 enum Values<'a> {

@@ -1,6 +1,6 @@
 //! The centred Gram matrix and its QR factor, from rows in memory or from a summary.
 
-use super::implicit_gram::ImplicitGram;
+use super::implicit_gram::{ImplicitGram, StreamedGram};
 use super::table::TableSummary;
 use crate::linalg::faer::Mat;
 use crate::linalg::{Scatter, Triangle, gram};
@@ -106,6 +106,16 @@ impl GramSource<'_> {
             Self::InMemory(table) => Triangle::of(table, monitor).map(|triangle| triangle.factor),
             Self::Summary(summary) => Ok(summary.factor()),
             Self::Implicit(_) => Err(no_matrix()),
+        }
+    }
+}
+
+impl StreamedGram<'_> {
+    /// Either, as a solver takes it.
+    pub fn source(&self) -> GramSource<'_> {
+        match self {
+            Self::Summary(summary) => GramSource::Summary(summary),
+            Self::Implicit(gram) => GramSource::Implicit(gram),
         }
     }
 }

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::CheckedBatch;
 use super::columns::ColumnSummary;
-use super::gram_source::GramSource;
 use super::request::{Merge, Request};
 use super::source::BatchSource;
 use super::table::TableSummary;
@@ -50,16 +49,6 @@ pub enum StreamedGram<'a> {
     Summary(Box<TableSummary>),
     /// For wide sparse batches, a way to further passes.
     Implicit(Box<ImplicitGram<'a>>),
-}
-
-impl StreamedGram<'_> {
-    /// Either, as a solver takes it.
-    pub fn source(&self) -> GramSource<'_> {
-        match self {
-            Self::Summary(summary) => GramSource::Summary(summary),
-            Self::Implicit(gram) => GramSource::Implicit(gram),
-        }
-    }
 }
 
 impl<'a> ImplicitGram<'a> {

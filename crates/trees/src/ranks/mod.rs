@@ -9,13 +9,14 @@ mod column;
 mod order;
 mod row_major;
 mod sparse_node;
+mod sparse_rows;
 
 pub use column::Column;
 pub use order::MISSING;
 use rayon::prelude::*;
 use row_major::RowMajorRanks;
 pub use sparse_node::SparseNode;
-use sparse_node::SparseRowRanks;
+use sparse_rows::SparseRowRanks;
 use tuidao_core::matrix::{Missing, Order};
 use tuidao_core::prelude::*;
 use tuidao_core::{Error, Result, blocks, memory};

@@ -169,7 +169,7 @@ fn steps_keep_sparse_rows_sparse() {
             SimpleImputer::new().strategy(strategy).add_indicator(true).keep_empty_features(false);
         let steps = Pipeline::new(imputer, StandardScaler::new().with_mean(false));
         let z = steps.fit(&rows).unwrap().transform_to_matrix(&rows).unwrap();
-        let expected = steps.fit(&x).unwrap().transform(&x).unwrap();
+        let expected = steps.fit(x).unwrap().transform(x).unwrap();
         assert!(z.is_sparse());
         assert_close(z.to_dmatrix().as_slice(), expected.as_slice(), 1e-12, "prepared rows");
     }

@@ -129,7 +129,7 @@ def row(name: str, work: str, y: str | None = None, **fields: Any) -> Row:
 
 LOGISTIC = "sklearn.linear_model.LogisticRegression"
 # liblinear penalises the intercept, which a large column for it makes negligible.
-LIBLINEAR = {"solver": "liblinear", "intercept_scaling": 10.0}
+LIBLINEAR: dict[str, Any] = {"solver": "liblinear", "intercept_scaling": 10.0}
 
 ROWS = [
     # Each `tol` is the largest power of ten at which the objective is within 1e-5 of its minimum.

@@ -189,9 +189,11 @@ class _Reader:
                 y = np.require(y.reshape(len(y), *self.template.y.shape[1:]), requirements="A")
             x = replace(self.template.x, values=values)
             labels, settings = self.template.labels, self.template.settings
-            job = (x, y, labels, weights, {}, Runner(), settings)
+            place: dict[str, Any] = {"number": number, "first_row": first_row}
             offsets = row_offsets(offsets, len(values))
-            return Partition(*job, offsets=offsets, number=number, first_row=first_row)
+            return Partition(
+                x, y, labels, weights, {}, Runner(), settings, offsets=offsets, **place
+            )
 
     def _numbers(self, X: ArrayLike) -> Any:
         runner = task_runner(self.template.runner.n_jobs)
