@@ -15,4 +15,3 @@ pub struct Curve {
     #[serde(with = "array")]
     pub values: Vec<f64>,
 }
-

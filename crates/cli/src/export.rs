@@ -20,5 +20,5 @@ pub fn to_onnx(file: &Path, f32_input: bool) -> Result<Vec<u8>> {
         };
     }
     let model = TableModel::from_bytes(&bytes)?;
-    export.layout(model.layout()).pipeline(model.pipeline())
+    export.layout(model.feature_layout()).pipeline(model.pipeline())
 }

@@ -197,7 +197,7 @@ fn model_files(version: u32) {
         let file = Container { version, ..Container::new(kind, payload) }.to_bytes()?;
         let model = TableModel::from_bytes(&file)?;
         drop(model.summary().to_json());
-        drop(Export::new().layout(model.layout()).pipeline(model.pipeline()));
+        drop(Export::new().layout(model.feature_layout()).pipeline(model.pipeline()));
         for x in rows(model.layout().columns().len()) {
             drop(model.outputs(&x));
             match &model.steps()[0] {

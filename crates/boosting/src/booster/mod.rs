@@ -16,9 +16,9 @@ mod regressor;
 mod scores;
 mod sum;
 
+pub use crate::curve::Curve;
 pub use classifier::BoostingClassifierModel;
 pub(crate) use conventions::Conventions;
-pub use crate::curve::Curve;
 pub use ensemble::{Best, Tuning};
 pub(crate) use ensemble::{BoostedTree, Ensemble};
 pub use explain::Importance;

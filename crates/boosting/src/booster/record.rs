@@ -12,8 +12,8 @@ use tuidao_core::{Error, Result, memory};
 
 use super::conventions::Conventions;
 use super::ensemble::{Best, BoostedTree, Ensemble, Tuning};
-use crate::curve::Curve;
 use crate::Link;
+use crate::curve::Curve;
 
 #[derive(Serialize, Deserialize)]
 pub struct Record<'a> {

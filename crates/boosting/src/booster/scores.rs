@@ -16,9 +16,9 @@ use tuidao_core::tree::predictor::{Predictor, Preprocessing};
 use tuidao_core::{Error, Result, blocks, memory};
 
 use super::ensemble::{Best, BoostedTree, Ensemble, Tuning};
-use crate::curve::Curve;
 use super::record::Record;
 use crate::Link;
+use crate::curve::Curve;
 
 /// A sum of trees that gives one raw score for a row, or one for each class, target or quantile.
 ///

@@ -15,4 +15,3 @@ impl CoupledRows<'_> {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 }
-

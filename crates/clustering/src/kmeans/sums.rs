@@ -282,7 +282,10 @@ impl ClusterSums {
     /// The sums follow: after a step δ they are Σw(x − c) − Wδ and
     /// Σw‖x − c‖² − 2δᵀΣw(x − c) + W‖δ‖².
     pub fn recentre(&mut self, centres: &mut [f64], prior_weight: impl Fn(usize) -> f64 + Sync) {
-        let recentre = |index, cluster: &mut ClusterTotals, centre: &mut [f64], offsets: &mut [f64]| {
+        let recentre = |index,
+                        cluster: &mut ClusterTotals,
+                        centre: &mut [f64],
+                        offsets: &mut [f64]| {
             if cluster.count == 0 {
                 return;
             }
@@ -307,6 +310,8 @@ impl ClusterSums {
         };
         let spans = centres.par_chunks_mut(self.width).zip(self.offsets.par_chunks_mut(self.width));
         let clusters = self.clusters.par_iter_mut().zip(spans).enumerate();
-        clusters.with_min_len(blocks::rows_for(1 << 16, self.width)).for_each(|(index, (cluster, (centre, offsets)))| recentre(index, cluster, centre, offsets));
+        clusters.with_min_len(blocks::rows_for(1 << 16, self.width)).for_each(
+            |(index, (cluster, (centre, offsets)))| recentre(index, cluster, centre, offsets),
+        );
     }
 }

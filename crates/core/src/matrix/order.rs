@@ -8,4 +8,3 @@ pub enum Order {
     /// Column after column, as in Fortran and nalgebra.
     ColumnMajor,
 }
-

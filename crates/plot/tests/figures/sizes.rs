@@ -33,12 +33,12 @@ fn other_drawings_are_scaled_into_their_size() {
 #[test]
 fn chosen_components_are_drawn_and_named() {
     let scores = [[9.0, -2.0, 0.5], [-9.0, 2.0, -0.5]];
-    let chosen = PcaScores::of_components(&scores, [2, 1]).unwrap();
+    let chosen = PcaScores::of_components(scores, [2, 1]).unwrap();
     let svg = read(chosen.classes(&["a", "b"]).shares(&[0.7, 0.2, 0.1]).figure());
     svg.assert_shows("a", &[(0.5, -2.0)]);
     assert!(svg.texts("x-label")[0].starts_with("PC3 (10"));
     assert!(svg.texts("y-label")[0].starts_with("PC2 (20"));
     for components in [[0, 3], [1, 1]] {
-        assert!(PcaScores::of_components(&scores, components).is_err());
+        assert!(PcaScores::of_components(scores, components).is_err());
     }
 }

@@ -7,8 +7,8 @@ use crate::sample::Sample;
 
 /// Each row's features and ranks, but for zeros. The sparse columns are the first.
 pub(super) struct SparseRowRanks {
-    starts: Vec<usize>,
-    entries: Vec<[u32; 2]>,
+    pub starts: Vec<usize>,
+    pub entries: Vec<[u32; 2]>,
     pub n_columns: usize,
 }
 
@@ -36,4 +36,3 @@ impl SparseRowRanks {
         &self.entries[self.starts[sample.row as usize]..self.starts[sample.row as usize + 1]]
     }
 }
-
