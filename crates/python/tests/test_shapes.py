@@ -65,3 +65,11 @@ def test_components_of_a_flat_spectrum_are_exact():
     X = rng.normal(size=(1200, 1000))
     expected = np.linalg.eigvalsh(np.cov(X.T))[:-4:-1]
     assert_allclose(tuidao.PCA(3).fit(X).explained_variance_, expected, rtol=1e-10)
+
+
+def test_a_table_of_mostly_zeros_takes_validation_sets_and_tunes_itself():
+    X, y = ONE_HOT, SIGNAL
+    for settings in ({}, {"n_estimators": 30}):
+        model = tuidao.BoostingRegressor(**settings).fit(X, y, eval_set=[(X[:300], y[:300])])
+        errors = model.predict(X[:300], iteration_range=(0, model.n_rounds_)) - y[:300]
+        assert_allclose(model.evals_result()["validation_0"]["rmse"][-1] ** 2, np.mean(errors**2))

@@ -34,7 +34,8 @@ pub fn search(start: Lloyd, rng: &mut Generator) -> Result<Vec<f64>> {
     let (rows, monitor, k) = (start.backend.rows, start.monitor, start.k());
     let run_lloyd = |centres| Lloyd::new(rows, centres, monitor)?.run(StoppingRule::SHORT);
     let mut best = start.run(StoppingRule::SHORT)?;
-    let mut depth = (k / 10).max(5).min(k);
+    // Two centres have so few arrangements that deeper breaths would only repeat each other.
+    let mut depth = if k == 2 { 2 } else { (k / 10).max(5) };
     for _ in 0..MAX_BREATHS {
         let to_beat = best.sums.inertia()?;
         if depth == 0 || to_beat == 0.0 {

@@ -133,9 +133,7 @@ fn summaries() {
         let intervals = summary.prediction_intervals(data.x.rows(0, 3)).unwrap();
         let ends: Vec<f64> = intervals.into_iter().flat_map(<[f64; 2]>::from).collect();
         assert_close(&ends, &reference().at(&format!("/{name}/prediction")), 1e-9, name);
-        assert!(
-            summary.to_string().contains("90% interval") && summary.to_string().contains("\nbmi ")
-        );
+        assert!(summary.to_string().contains(" 95%\n") && summary.to_string().contains("\nbmi "));
     }
 
     let free = LogisticRegression::new().c(f64::INFINITY).tol(1e-12);

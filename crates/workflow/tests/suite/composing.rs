@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use serde::{Deserialize, Serialize};
 use tuidao_contract::assert_error;
 use tuidao_linear_models::{
-    LinearModel, LinearRegression, LogisticModel, LogisticRegression, Ridge,
+    GlmModel, LinearModel, LinearRegression, LogisticModel, LogisticRegression, Ridge,
+    TweedieRegressor,
 };
 use tuidao_pca::Pca;
 use tuidao_trees::{DecisionTreeClassifier, DecisionTreeRegressor};
@@ -190,15 +191,15 @@ impl FitStep<f64> for MeanOfOthers {
 struct Inspector;
 
 impl Fit<f64> for Inspector {
-    type Model = LinearModel;
+    type Model = GlmModel;
 
-    fn fit_data(&self, data: &TrainingData<f64>) -> Result<LinearModel> {
+    fn fit_data(&self, data: &TrainingData<f64>) -> Result<GlmModel> {
         let groups = data.y().iter().map(|&y| y as usize / 2).collect();
         assert_eq!(*data.grouping(), split::Grouping::Groups(groups));
         assert_eq!(data.offsets(), Some(data.y()));
         let others = (data.y().iter().sum::<f64>() - data.y()[0]) / (data.n_rows() - 1) as f64;
         assert_eq!(data.x().get(0, 1), others);
-        Ridge::new().fit(data.x(), data.y())
+        TweedieRegressor::new().fit_data(data)
     }
 }
 
