@@ -47,9 +47,9 @@ test("the command's file scores named rows as the command does", async (t) => {
   const [names, ...cells] = table(read("customers.csv"));
   const rows = cells.map((row) => Object.fromEntries(names.map((name, j) => [name, row[j] || null])));
   const scores = (await loadModel(scorer, read("churn.tuidao"))).score(rows);
-  const expected = table(read("churn.csv")).slice(1);
+  const [headers, ...expected] = table(read("churn.csv"));
   assert.deepEqual(scores.map((row) => String(row.prediction)), expected.map((row) => row[0]));
-  const probabilities = expected.flatMap((row) => row.slice(1).map(Number));
+  const probabilities = expected.flatMap((row) => row.filter((_, j) => headers[j].startsWith("p(")).map(Number));
   assertClose(t, scores.flatMap((row) => row.probabilities), probabilities, 1e-12);
 });
 
