@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Compressed, Float, Matrix, Missing, Order};
 use tuidao_core::simd::max_abs;
 use tuidao_core::sparse::RowSample;
-use tuidao_core::{Result, Weights, memory};
+use tuidao_core::{Result, Weights, memory, parallel};
 
 use crate::distance::scale_to_one;
 use crate::sparse_distance::squared_between;
@@ -271,7 +271,7 @@ impl<'a> Points<'a> {
         if self.len.saturating_mul(self.width) < MIN_PARALLEL_VALUES {
             work()
         } else {
-            rayon::scope(|_| work())
+            parallel::in_pool(work)
         }
     }
 }

@@ -13,10 +13,9 @@
 
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use tuidao_core::matrix::SparseVector;
 use tuidao_core::simd::{dot, vectorized};
-use tuidao_core::{Result, blocks, memory};
+use tuidao_core::{Result, blocks, memory, parallel};
 
 use crate::distance::{Nearest, SAFE_SQUARES, distance};
 
@@ -50,8 +49,7 @@ impl CentreIndex {
     /// An index for one centre at a time.
     pub fn new(centres: &[f64], width: usize) -> Self {
         let min_len = blocks::rows_for(1 << 16, width);
-        let norms: Vec<f64> =
-            centres.par_chunks(width).with_min_len(min_len).map(|c| dot(c, c)).collect();
+        let norms: Vec<f64> = parallel::map(centres.chunks(width), min_len, |c| dot(c, c));
         Self { width, ranked: vec![OnceLock::new(); norms.len()], norms, by_column: Vec::new() }
     }
 
@@ -59,7 +57,7 @@ impl CentreIndex {
     pub fn with_products(centres: &[f64], width: usize) -> Result<Self> {
         let (k, mut by_column) = (centres.len() / width, memory::zeros(centres.len())?);
         let len = blocks::rows_for(1 << 12, k);
-        by_column.par_chunks_mut(len * k).enumerate().with_min_len(16).for_each(|(block, out)| {
+        parallel::for_each(by_column.chunks_mut(len * k).enumerate(), 16, |(block, out)| {
             for (cluster, centre) in centres.chunks_exact(width).enumerate() {
                 for (out, &value) in out.chunks_exact_mut(k).zip(&centre[block * len..]) {
                     out[cluster] = value;

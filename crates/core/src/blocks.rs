@@ -8,9 +8,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use crate::{Monitor, Result};
+use crate::{Monitor, Result, parallel};
 
 /// The rows that make a block of about `cells` values, for rows of `width` values.
 pub fn rows_for(cells: usize, width: usize) -> usize {
@@ -46,15 +44,15 @@ pub fn summarise<S: Send>(
 fn halve<S: Send>(
     rows: Range<usize>,
     block_len: usize,
-    summary: &(impl Fn(Range<usize>) -> Result<S> + Sync),
-    merge: &(impl Fn(S, S) -> S + Sync),
+    summary: &(dyn Fn(Range<usize>) -> Result<S> + Sync),
+    merge: &(dyn Fn(S, S) -> S + Sync),
 ) -> Result<S> {
     if rows.len() <= block_len {
         Monitor::poll_thread()?;
         return summary(rows);
     }
     let middle = rows.start + rows.len().div_ceil(block_len) / 2 * block_len;
-    let (first, second) = rayon::join(
+    let (first, second) = parallel::join(
         || halve(rows.start..middle, block_len, summary, merge),
         || halve(middle..rows.end, block_len, summary, merge),
     );
@@ -70,21 +68,30 @@ pub fn fill<T: Send>(
     block_len: usize,
     write: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
 ) -> Result<()> {
-    let block = |start: usize, out: &mut [T]| {
+    fill_blocks(out, width, block_len, &write)
+}
+
+/// Takes a trait object, so that it is compiled once for each type of value.
+fn fill_blocks<T: Send>(
+    out: &mut [T],
+    width: usize,
+    block_len: usize,
+    write: Write<T>,
+) -> Result<()> {
+    let block = |(index, out): (usize, &mut [T])| {
         Monitor::poll_thread()?;
-        write(start..start + out.len() / width, out)
+        write(index * block_len..index * block_len + out.len() / width, out)
     };
     if out.is_empty() {
         return Ok(());
     }
     if out.len() <= block_len * width {
-        return block(0, out);
+        return block((0, out));
     }
-    out.par_chunks_mut(block_len * width)
-        .enumerate()
-        .find_map_first(|(index, out)| block(index * block_len, out).err())
-        .map_or(Ok(()), Err)
+    parallel::try_for_each(out.chunks_mut(block_len * width).enumerate(), 1, block)
 }
+
+type Write<'a, T> = &'a (dyn Fn(Range<usize>, &mut [T]) -> Result<()> + Sync);
 
 #[cfg(test)]
 mod tests {

@@ -52,6 +52,8 @@ pub mod moments;
 #[doc(hidden)]
 pub mod ordered;
 #[doc(hidden)]
+pub mod parallel;
+#[doc(hidden)]
 pub mod quantile;
 #[doc(hidden)]
 pub mod row_span;

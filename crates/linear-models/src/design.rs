@@ -9,14 +9,13 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
 use tuidao_core::linalg::{self, add_combination, add_dots, as_rows, plus};
 use tuidao_core::matrix::{Float, Matrix, Order, Sparse};
 use tuidao_core::moments::{Centre, CentredSparse, Moments, column_totals};
 use tuidao_core::simd::dot;
-use tuidao_core::{Monitor, Result, blocks, memory};
+use tuidao_core::{Monitor, Result, blocks, memory, parallel};
 
 use crate::affine::Affine;
 use crate::vectors::subtract;
@@ -151,8 +150,7 @@ impl Design {
         let work: Vec<_> = blocks::ranges(0..n, block_len)
             .map(|rows| (rows, cache.next().unwrap_or_default()))
             .collect();
-        let block_sums: Vec<(f64, Mat<f64>)> =
-            work.into_par_iter().map(block).collect::<Result<_>>()?;
+        let block_sums: Vec<(f64, Mat<f64>)> = parallel::try_map(work, 1, block)?;
 
         let (total, sums) =
             block_sums.into_iter().reduce(|a, b| (a.0 + b.0, plus(a.1, b.1))).expect("x has rows");
@@ -203,7 +201,7 @@ impl Design {
             }
             differentiate(rows, scores, cache)
         };
-        let losses: Vec<f64> = tiles.into_par_iter().with_min_len(2).map(loss).collect();
+        let losses: Vec<f64> = parallel::map(tiles, 2, loss);
         monitor.poll()?;
         self.write_groups(&x.transposed_times(&scores, k)?, &column_totals(&scores, k), 1, out);
         Ok(losses.iter().sum())

@@ -6,13 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Compressed, Missing, Order, SparseVector};
 use tuidao_core::model::{Evaluate, fill_by_any_rows};
 use tuidao_core::prelude::*;
 use tuidao_core::storage::ensure;
-use tuidao_core::{Error, Result, blocks, memory};
+use tuidao_core::{Error, Result, blocks, memory, parallel};
 
 use crate::affine::Affine;
 
@@ -67,7 +66,7 @@ impl SeenLevels {
             }
             Monitor::poll_thread().map(|()| (column, levels))
         };
-        columns.into_par_iter().map(of_column).collect::<Result<_>>().map(Self)
+        Ok(Self(parallel::try_map(columns, 1, of_column)?.into_iter().collect()))
     }
 
     pub fn merge(&mut self, later: Self) {
@@ -243,9 +242,8 @@ impl Dummies {
         let block_len = blocks::rows_for(1 << 14, stride);
         let mut index_blocks = indices.chunks_mut(block_len * stride);
         let work = blocks::ranges(0..n, block_len).zip(values.chunks_mut(block_len * stride));
-        let work =
-            Vec::from_iter(work.map(|block| (block, index_blocks.next().unwrap_or_default())));
-        let failure = work.into_par_iter().find_map_first(|((rows, values), indices)| {
+        let work = work.map(|block| (block, index_blocks.next().unwrap_or_default()));
+        let written = parallel::try_for_each(work, 1, |((rows, values), indices)| {
             let scratch = &mut Vec::new();
             for (at, row) in x.rows::<f64>(rows.clone(), scratch).chunks_exact(p).enumerate() {
                 let (mut place, mut is_finite) = (at * stride, true);
@@ -265,17 +263,13 @@ impl Dummies {
                     }
                 });
                 if !is_finite {
-                    return self
-                        .check_row(&schema, row)
-                        .err()
-                        .map(|why| why.at_row(rows.start + at));
+                    self.check_row(&schema, row).map_err(|why| why.at_row(rows.start + at))?;
                 }
             }
-            Monitor::poll_thread().err()
+            Monitor::poll_thread()
         });
-        if let Some(error) = failure {
-            return Err(error.with_column_names(x.names()));
-        } else if is_dense {
+        written.map_err(|error| error.with_column_names(x.names()))?;
+        if is_dense {
             return Matrix::new(values, n, width, Order::RowMajor).map(Some);
         }
         let starts = memory::collect((0..n + 1).map(|row| row * stride))?;

@@ -6,13 +6,19 @@
 use std::ops::Range;
 
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
-use tuidao_core::linalg::{self, plus, product};
-use tuidao_core::random;
+use tuidao_core::linalg::{self, as_rows, plus, product};
 use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::{parallel, random};
+
+use crate::dots::write_dots;
 
 /// The share of a column that must be left after each round of Gram-Schmidt. Less than the first is
 /// rounding error, and a column that the second round still halves lay in the span all along.
 const LEAST_REMAINDER: [f64; 2] = [1e-14, 0.5];
+
+/// Vectors whose cosine is below this count as orthogonal. Most pairs in Lanczos iteration are, and
+/// leaving them spares a pass over the basis.
+const ORTHOGONAL: f64 = 4e-15;
 
 /// The rows of a strip, and the values of the basis that are worth another thread's task.
 const STRIP: usize = 512;
@@ -36,7 +42,7 @@ fn by_strips<R: Send>(
     let top = || by_strips(top, (first, width), work, merge);
     let bottom = || by_strips(bottom, (first + half, width), work, merge);
     let (top, bottom) =
-        if n * width > TASK_VALUES { rayon::join(top, bottom) } else { (top(), bottom()) };
+        if n * width > TASK_VALUES { parallel::join(top, bottom) } else { (top(), bottom()) };
     merge(top, bottom)
 }
 
@@ -52,19 +58,42 @@ fn length(v: &[f64]) -> f64 {
     }
 }
 
-/// Takes the parts along the `columns` of `basis` out of `block`, and returns their sizes.
-fn project_out(basis: &Mat<f64>, columns: Range<usize>, block: &mut Mat<f64>) -> Mat<f64> {
+/// Takes the parts along the `columns` of `basis` out of `block`, whose columns have these `lengths`,
+/// and returns their sizes.
+fn project_out(
+    basis: &Mat<f64>,
+    columns: Range<usize>,
+    block: &mut Mat<f64>,
+    lengths: &[f64],
+) -> Mat<f64> {
     let strip =
         |j: usize, first: usize, len: usize| &basis.col_as_slice(columns.start + j)[first..][..len];
+    if columns.is_empty() {
+        return Mat::zeros(0, block.ncols());
+    }
     let dots = |first: usize, block: MatMut<f64>| {
-        let entry =
-            |k: usize, j: usize| dot(strip(j, first, block.nrows()), slice(block.as_ref(), k));
-        Mat::from_fn(block.ncols(), columns.len(), entry)
+        let (block, mut sums) = (block.as_ref(), vec![0.0; block.ncols() * columns.len()]);
+        write_dots(
+            |k| slice(block, k),
+            |j| strip(j, first, block.nrows()),
+            columns.len(),
+            &mut sums,
+        );
+        as_rows(&sums, columns.len()).to_owned()
     };
-    let sizes = by_strips(block.as_mut(), (0, columns.len()), &dots, &plus);
+    let mut sizes = by_strips(block.as_mut(), (0, columns.len()), &dots, &plus);
+    for (mut sizes, length) in sizes.row_iter_mut().zip(lengths) {
+        sizes
+            .as_mut()
+            .iter_mut()
+            .filter(|size| size.abs() <= ORTHOGONAL * length)
+            .for_each(|size| *size = 0.0);
+    }
     let subtract = |first: usize, mut block: MatMut<f64>| {
         for j in 0..columns.len() {
-            for (k, column) in block.as_mut().col_iter_mut().enumerate() {
+            for (k, column) in
+                block.as_mut().col_iter_mut().enumerate().filter(|&(k, _)| sizes[(k, j)] != 0.0)
+            {
                 let column = column.try_as_col_major_mut().expect("as in `slice`").as_slice_mut();
                 add_scaled(column, -sizes[(k, j)], strip(j, first, column.len()));
             }
@@ -95,7 +124,7 @@ pub(crate) fn orthonormalise(
     for round in 0..MAX_ROUNDS {
         let first = if round == 0 { recent } else { 0 };
         let lengths: Vec<f64> = (0..width).map(|k| length(block.col_as_slice(k))).collect();
-        let sizes = project_out(basis, first..span, block);
+        let sizes = project_out(basis, first..span, block, &lengths);
         linalg::multiply(
             along.as_mut().subrows_mut(first, span - first),
             Accum::Add,

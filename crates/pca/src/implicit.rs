@@ -4,12 +4,12 @@
 //! eigenvalues only down to a share of the largest. So, as in `deflation`, each level of the spectrum is
 //! taken out of the matrix before the next is looked for.
 
-use rayon::prelude::*;
 use tuidao_core::linalg::faer::{Mat, MatRef};
 use tuidao_core::linalg::{Eigen, as_rows};
 use tuidao_core::moments::CentredSparse;
 use tuidao_core::simd::dot;
 use tuidao_core::stream::ImplicitGram;
+use tuidao_core::{blocks, memory};
 
 use crate::basis::extend_basis;
 use crate::deflation::{LEVEL, NOISE, deflate};
@@ -41,14 +41,16 @@ struct Operator<'a> {
 }
 
 /// `a` row after row, with each row times its factor if there are any.
-fn by_rows(a: MatRef<f64>, factors: &[f64]) -> Vec<f64> {
-    let mut rows = vec![0.0; a.nrows() * a.ncols()];
-    tuidao_core::memory::advise_huge_pages(rows.as_ptr(), rows.len());
-    rows.par_chunks_mut(a.ncols()).with_min_len(1 << 12).enumerate().for_each(|(i, row)| {
-        let factor = factors.get(i).unwrap_or(&1.0);
-        row.iter_mut().enumerate().for_each(|(k, out)| *out = a[(i, k)] * factor);
-    });
-    rows
+fn by_rows(a: MatRef<f64>, factors: &[f64]) -> Result<Vec<f64>> {
+    let mut rows = memory::zeros(a.nrows() * a.ncols())?;
+    blocks::fill(&mut rows, a.ncols(), 1 << 12, |range, out| {
+        for (i, row) in range.zip(out.chunks_exact_mut(a.ncols())) {
+            let factor = factors.get(i).unwrap_or(&1.0);
+            row.iter_mut().enumerate().for_each(|(k, out)| *out = a[(i, k)] * factor);
+        }
+        Ok(())
+    })?;
+    Ok(rows)
 }
 
 fn scaled(mut rows: Vec<f64>, k: usize, factors: &[f64]) -> Vec<f64> {
@@ -65,9 +67,9 @@ impl Operator<'_> {
 
     /// Vectors of the matrix as directions among the features, row after row: Xᵀu, or v itself.
     fn directions(&self, q: MatRef<f64>) -> Result<Vec<f64>> {
-        let Some((x, roots)) = &self.dual else { return Ok(by_rows(q, &[])) };
+        let Some((x, roots)) = &self.dual else { return by_rows(q, &[]) };
         Ok(scaled(
-            x.transposed_times(&by_rows(q, roots), q.ncols())?,
+            x.transposed_times(&by_rows(q, roots)?, q.ncols())?,
             q.ncols(),
             &self.inverse_scales,
         ))

@@ -17,6 +17,7 @@
 
 mod basis;
 mod deflation;
+mod dots;
 mod format1;
 mod implicit;
 mod krylov;

@@ -1,11 +1,12 @@
 //! A fitted model's components: their signs, and their products with rows.
 
-use pulp::{Arch, Simd, WithSimd};
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::matrix::SparseVector;
 use tuidao_core::moments::Centre;
 use tuidao_core::simd::{add_scaled, max_abs, vectorized};
 use tuidao_core::{Cached, Error, Result, memory};
+
+use crate::dots;
 
 /// Entries of a component within this share of each other tie for the largest.
 const SIGN_TIE: f64 = 1e-9;
@@ -28,41 +29,8 @@ pub(crate) const ROWS_AT_ONCE: usize = 8;
 
 /// Writes the products of `rows` with `components`, row after row. A row's bits do not depend on the others.
 pub(crate) fn write_dots(components: &[f64], rows: &[f64], p: usize, out: &mut [f64]) {
-    struct Dots<'a, const R: usize>(&'a [f64], &'a [f64], &'a mut [f64]);
-    impl<const R: usize> WithSimd for Dots<'_, R> {
-        type Output = ();
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) {
-            let (Self(components, rows, out), zero) = (self, simd.splat_f64s(0.0));
-            let (p, k) = (rows.len() / R, out.len() / R);
-            let rows: [_; R] = std::array::from_fn(|r| S::as_simd_f64s(&rows[r * p..][..p]));
-            let mut tails = [zero; R];
-            for r in 0..R {
-                tails[r] = simd.partial_load_f64s(rows[r].1);
-            }
-            for (index, axis) in components.chunks_exact(p).enumerate() {
-                let ((axis, tail), mut sums) = (S::as_simd_f64s(axis), [zero; R]);
-                let (rows, tail) =
-                    (rows.map(|row| &row.0[..axis.len()]), simd.partial_load_f64s(tail));
-                for (at, &entries) in axis.iter().enumerate() {
-                    for r in 0..R {
-                        sums[r] = simd.mul_add_e_f64s(rows[r][at], entries, sums[r]);
-                    }
-                }
-                for r in 0..R {
-                    out[r * k + index] =
-                        simd.reduce_sum_f64s(simd.mul_add_e_f64s(tails[r], tail, sums[r]));
-                }
-            }
-        }
-    }
-    if rows.len() == ROWS_AT_ONCE * p {
-        return Arch::new().dispatch(Dots::<ROWS_AT_ONCE>(components, rows, out));
-    }
-    for (row, out) in rows.chunks_exact(p).zip(out.chunks_exact_mut(components.len() / p)) {
-        Arch::new().dispatch(Dots::<1>(components, row, out));
-    }
+    let (row, component) = (|i| &rows[i * p..][..p], |j| &components[j * p..][..p]);
+    dots::write_dots(row, component, components.len() / p, out);
 }
 
 /// The components feature after feature, so that a sparse row reads only those of its own values.

@@ -10,13 +10,12 @@
 //!
 //! A summary is taken as a tall table.
 
-use rayon::prelude::*;
 use tuidao_core::linalg::faer::{Accum, Mat, MatRef};
 use tuidao_core::linalg::{self, Eigen, Scatter, absorb_rows, as_rows, plus, product};
 use tuidao_core::matrix::Order;
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::stream::GramSource;
-use tuidao_core::{Monitor, Remedy, blocks, memory};
+use tuidao_core::{Monitor, Remedy, blocks, memory, parallel};
 
 use crate::krylov::{F32_RESIDUAL, Lanczos, RESIDUAL};
 use crate::spectrum::{Axes, Columns, Options, Wanted};
@@ -214,7 +213,7 @@ fn centred_rows(table: &Table, columns: &Columns, centres: bool) -> Mat<f64> {
         if centres { (mean.values(), mean.remainders()) } else { (vec![0.0; p], vec![0.0; p]) };
     let kept: Vec<usize> = (0..table.x.nrows()).filter(|&i| table.weights.get(i) > 0.0).collect();
     let mut rows = Mat::zeros(p, kept.len());
-    rows.col_iter_mut().zip(kept).collect::<Vec<_>>().into_par_iter().for_each(|(out, i)| {
+    parallel::for_each(rows.col_iter_mut().zip(kept), 1, |(out, i)| {
         let (root, scratch) = (table.weights.get(i).sqrt(), &mut Vec::new());
         let values = table.x.block::<f64>(i..i + 1, 0..p, Order::RowMajor, scratch);
         for (j, out) in out.iter_mut().enumerate() {

@@ -47,6 +47,8 @@ impl Shared {
 /// Lets work have a request `Q` served on the calling thread, with a reply `R`.
 pub struct Caller<Q, R>(mpsc::Sender<(Q, mpsc::Sender<R>)>);
 
+type ServedTask<'a, Q, R> = &'a mut (dyn FnMut(Monitor, &Caller<Q, R>) -> Result<()> + Send);
+
 impl<Q, R> Caller<Q, R> {
     /// The reply, or `None` if serving has failed and the work should end.
     pub fn call(&self, request: Q) -> Option<R> {
@@ -68,6 +70,20 @@ impl Runner<'_> {
         py: Python,
         work: impl FnOnce(Monitor) -> Result<T> + Send,
     ) -> PyResult<T> {
+        let (mut work, mut value) = (Some(work), None);
+        self.run_task(py, &mut |monitor| {
+            value = work.take().map(|work| work(monitor)).transpose()?;
+            Ok(())
+        })?;
+        Ok(value.expect("the work has run"))
+    }
+
+    /// Takes a trait object, so that it is compiled once.
+    fn run_task(
+        &self,
+        py: Python,
+        work: &mut (dyn FnMut(Monitor) -> Result<()> + Send),
+    ) -> PyResult<()> {
         let pool = Pool::take(self.n_jobs)?;
         let shared = &pool.shared;
         let (monitor, show) = (monitor(shared.clone()), self.show.clone().map(Bound::unbind));
@@ -104,6 +120,21 @@ impl Runner<'_> {
         serve: impl Fn(Python, Q) -> PyResult<R> + Sync,
         work: impl FnOnce(Monitor, &Caller<Q, R>) -> Result<T> + Send,
     ) -> PyResult<T> {
+        let (mut work, mut value) = (Some(work), None);
+        self.serve_task(py, &serve, &mut |monitor, caller| {
+            value = work.take().map(|work| work(monitor, caller)).transpose()?;
+            Ok(())
+        })?;
+        Ok(value.expect("the work has run"))
+    }
+
+    /// Takes trait objects, so that it is compiled once for each kind of request.
+    fn serve_task<Q: Send, R: Send>(
+        &self,
+        py: Python,
+        serve: &(dyn Fn(Python, Q) -> PyResult<R> + Sync),
+        work: ServedTask<Q, R>,
+    ) -> PyResult<()> {
         let pool = Pool::take(self.n_jobs)?;
         let shared = &pool.shared;
         let (monitor, show) = (monitor(shared.clone()), self.show.clone().map(Bound::unbind));

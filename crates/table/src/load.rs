@@ -4,11 +4,10 @@
 //! gathers statistics of every cell. If these call for another format, the file is parsed again. So
 //! the result does not depend on where in the file a deciding cell is.
 
-use rayon::prelude::*;
 use tuidao_core::cell::text::quoted;
 use tuidao_core::cell::{Value, ValueType};
 use tuidao_core::frame::Names;
-use tuidao_core::{Error, Remedy, Result, memory};
+use tuidao_core::{Error, Remedy, Result, memory, parallel};
 
 use crate::block::{Block, ColumnChunk, ParseMode, ParseOptions};
 use crate::block_reader::{BlockReader, Input, Reopen};
@@ -178,10 +177,9 @@ impl Loader<'_> {
             let blocks = source.next_blocks(&parsing)?;
             if blocks.is_empty() {
                 self.file_format = source.file_format();
-                whole
-                    .columns
-                    .par_iter_mut()
-                    .for_each(|chunk| chunk.parse_dictionary(&parsing.missing));
+                parallel::for_each(&mut whole.columns, 1, |chunk| {
+                    chunk.parse_dictionary(&parsing.missing)
+                });
                 return Ok(whole);
             }
             // Parsing allocates in many small pieces, which cannot fail gently. So the table may
@@ -200,7 +198,7 @@ impl Loader<'_> {
                     whole.columns.iter_mut().for_each(|chunk| chunk.try_reserve(rows));
                 }
             }
-            whole.columns.par_iter_mut().enumerate().try_for_each(|(at, chunk)| {
+            parallel::try_for_each(whole.columns.iter_mut().enumerate(), 1, |(at, chunk)| {
                 blocks.iter().try_for_each(|block| chunk.append(&block.columns[at]))
             })?;
             for block in blocks.into_iter().filter(|block| block.lines.len() > 0) {
@@ -238,10 +236,11 @@ impl Loader<'_> {
         let missing = &parsing.missing;
         let mut by_position = vec![None; whole.columns.len()];
         formats.into_iter().for_each(|(at, format)| by_position[at] = Some(format));
-        let outcomes: Result<Vec<Outcome>> =
-            (whole.columns.into_par_iter().zip(by_position).enumerate())
-                .map(|(at, (chunk, format))| self.column(at, chunk, format, missing))
-                .collect();
+        let outcomes: Result<Vec<Outcome>> = parallel::try_map(
+            whole.columns.into_iter().zip(by_position).enumerate(),
+            1,
+            |(at, (chunk, format))| self.column(at, chunk, format, missing),
+        );
         let (mut columns, mut left_out, mut left_out_remedies) = (vec![], vec![], vec![]);
         let mut identifiers = Vec::new();
         for (at, (outcome, name)) in outcomes?.into_iter().zip(&self.file_columns.names).enumerate()

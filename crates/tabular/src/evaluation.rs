@@ -2,13 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-use tuidao_core::Result;
 use tuidao_core::label::class_totals;
 use tuidao_core::metrics::Metric;
 use tuidao_core::model::argmax;
 use tuidao_core::prelude::*;
 use tuidao_core::split::Split;
+use tuidao_core::{Result, parallel};
 use tuidao_workflow::Scores;
 
 use crate::algorithm::Algorithm;
@@ -99,13 +98,10 @@ impl Problem<'_> {
             self.monitor.report("fits", n_done.fetch_add(1, Ordering::Relaxed) + 1, n_folds)?;
             Ok(result)
         };
-        // Collected first, so that the error is the earliest fold's on any number of threads.
-        let results: Vec<Result<FoldResult>> =
-            self.splits.par_iter().enumerate().map(run).collect();
+        let results = parallel::try_map(self.splits.iter().enumerate(), 1, run)?;
 
         let (mut of_model, mut of_baseline, mut by_fold) = (Vec::new(), Vec::new(), Vec::new());
-        for result in results {
-            let FoldResult { model, baseline, importances } = result?;
+        for FoldResult { model, baseline, importances } in results {
             of_model.push(model);
             of_baseline.push(baseline);
             by_fold.extend(importances);

@@ -4,12 +4,11 @@
 //! their number. In a linear model a shuffle only swaps that column's part of the score between rows.
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use tuidao_core::loss::Link;
 use tuidao_core::metrics::Metric;
 use tuidao_core::model::argmax;
 use tuidao_core::prelude::*;
-use tuidao_core::{Result, random};
+use tuidao_core::{Result, parallel, random};
 use tuidao_models::{AnyModel, AnyPipeline};
 use tuidao_workflow::{HeldOut, PermutationImportance, Scores};
 
@@ -158,9 +157,7 @@ impl Shuffling<'_> {
             };
             Ok(Scores((0..self.n_repeats).map(decrease).collect::<Result<_>>()?).mean())
         };
-        let all: Vec<Result<f64>> =
-            (0..self.rows.x().ncols()).into_par_iter().map(importance).collect();
-        all.into_iter().collect()
+        parallel::try_map(0..self.rows.x().ncols(), 1, importance)
     }
 }
 

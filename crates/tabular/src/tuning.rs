@@ -4,11 +4,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
 use tuidao_core::label::{Classes, class_totals};
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Result, parallel};
 use tuidao_linear_models::{
     AlphaSearch, GlmModel, Lasso, LassoCv, LinearModel, LogisticRegression, Ridge, RidgeCv,
 };
@@ -77,10 +76,10 @@ pub(crate) fn logistic_c(
     // Weights that add up to more rows than there are would only weaken the penalty.
     let c = |power: i32| data.n_rows() as f64 / weights.total() * 10f64.powi(power);
     let score = |power: i32| {
-        let folds = splits.par_iter().zip(&starts);
-        let scores: Vec<Result<f64>> =
-            folds.map(|(split, start)| fold_score(split, start, c(power))).collect();
-        match scores.into_iter().collect::<Result<_>>().map(Scores) {
+        let folds = splits.iter().zip(&starts);
+        let scores =
+            parallel::try_map(folds, 1, |(split, start)| fold_score(split, start, c(power)));
+        match scores.map(Scores) {
             // A penalty too weak for the fit to converge loses to every other.
             Err(Error::NotConverged(_)) if power > FIRST_POWER => Ok(f64::MIN),
             scores => scores.map(|scores| scores.mean()),

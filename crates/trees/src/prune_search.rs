@@ -5,12 +5,11 @@
 //! is a leaf from the α at which it collapses to the α at which a node above it does, so its
 //! held-out loss counts for one run of candidates. All are thus scored without pruning any tree.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::prelude::*;
 use tuidao_core::storage::{array, ensure, ensure_finite};
 use tuidao_core::tree::Node;
-use tuidao_core::{Result, check};
+use tuidao_core::{Result, check, parallel};
 
 use crate::cart::Cart;
 use crate::problem::Problem;
@@ -66,7 +65,7 @@ impl PruningSearch {
             let cart = grow(&mut split::select(samples, &fold.train))?;
             Ok(held_out_losses(&cart, x, targets, &split::select(samples, &fold.test), &ccp_alphas))
         };
-        let by_fold = folds.par_iter().map(score).collect::<Result<Vec<_>>>()?;
+        let by_fold = parallel::try_map(folds.iter(), 1, score)?;
         // Folds in time never hold out the earliest rows.
         let total: f64 =
             folds.iter().flat_map(|fold| &fold.test).map(|&at| samples[at].weight).sum();

@@ -1,9 +1,8 @@
 //! Learning something from each column by itself, and applying it to sparse rows.
 
-use rayon::prelude::*;
 use tuidao_core::matrix::{Missing, Order, SparseVector};
-use tuidao_core::memory;
 use tuidao_core::prelude::*;
+use tuidao_core::{memory, parallel};
 
 use crate::Result;
 
@@ -71,7 +70,7 @@ pub(crate) fn map_columns<T: Send>(
         };
         learn(j, column?)
     };
-    (0..x.ncols()).into_par_iter().map(one).collect::<Vec<_>>().into_iter().collect()
+    parallel::try_map(0..x.ncols(), 1, one)
 }
 
 /// The sparse rows that `write(row, entries)` makes of those of `x`, or `None` if `x` is dense.

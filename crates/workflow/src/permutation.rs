@@ -9,7 +9,6 @@ use tuidao_core::matrix::Order;
 use tuidao_core::prelude::*;
 use tuidao_core::{check, random, setters};
 
-use crate::validation::in_order;
 use crate::{HeldOut, Result, Scores};
 
 /// Measures what each column is worth to a fitted model.
@@ -74,7 +73,7 @@ impl PermutationImportance {
         // The model needs the levels, as they may differ from its own.
         let (values, schema) = (x.try_to_dmatrix()?, x.kinds().map(|_| x.schema()).transpose()?);
         let columns: Vec<&[f64]> = values.as_slice().chunks(x.nrows()).collect();
-        in_order(&columns, |j, column| {
+        tuidao_core::parallel::try_map(columns.iter().enumerate(), 1, |(j, column)| {
             let decrease = |repeat: usize| {
                 self.monitor.poll()?;
                 let (mut from, mut shuffled) = (rows.clone(), column.to_vec());

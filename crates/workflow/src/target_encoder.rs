@@ -6,7 +6,6 @@
 //! A training row's own target would show through that mean, and the next model would trust it too
 //! much. So `fit_transform` *cross-fits*: it encodes each fold by the means of the others.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::label::{Class, Classes, Label};
 use tuidao_core::matrix::{Float, Missing, Order};
@@ -15,7 +14,7 @@ use tuidao_core::prelude::*;
 use tuidao_core::settings::{SavedSettings, Settings};
 use tuidao_core::split::{KFold, Split};
 use tuidao_core::storage::{Valid, Validate, ensure, ensure_finite};
-use tuidao_core::{check, fit, memory, random, setters};
+use tuidao_core::{check, fit, memory, parallel, random, setters};
 
 use crate::{Categories, Error, HandleUnknown, Result};
 
@@ -151,7 +150,7 @@ impl TargetEncoder {
             }
             smoothed_means(&samples, n_categories, width(&y.classes), self.smooth)
         };
-        (0..x.ncols()).into_par_iter().map(of_column).collect()
+        parallel::try_map(0..x.ncols(), 1, of_column)
     }
 
     fn cross_fit<Y>(

@@ -6,11 +6,10 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, Split};
-use tuidao_core::{check, setters};
+use tuidao_core::{check, parallel, setters};
 
 use crate::{Error, Result};
 
@@ -167,11 +166,11 @@ impl CrossValidation {
         data.x().check_values(<S::Model as Evaluate>::MISSING)?;
         self.check_splits(data.n_rows(), data.grouping())?;
         let (done, total) = (AtomicUsize::new(0), self.splits.len() * candidates.len());
-        in_order(&self.splits, |fold, split| {
+        parallel::try_map(self.splits.iter().enumerate(), 1, |(fold, split)| {
             let select =
                 |rows| data.select_rows(rows).map_err(|why| why.within(format!("in fold {fold}")));
             let (train, test) = (select(&split.train)?, select(&split.test)?);
-            in_order(candidates, |_, (settings, note)| {
+            parallel::try_map(candidates, 1, |(settings, note)| {
                 let placed = |error: Error, rows: &[usize]| {
                     error
                         .map_row(|row| rows.get(row).copied().unwrap_or(row))
@@ -228,18 +227,4 @@ fn first_leak(grouping: &Grouping, train: &[usize], test: &[usize]) -> Option<us
         }
         _ => None,
     }
-}
-
-/// Maps `items` in parallel. The error is that of the first item that fails, on any number of
-/// threads, and items after a failed one are not started.
-pub(crate) fn in_order<I: Sync, T: Send>(
-    items: &[I],
-    work: impl Fn(usize, &I) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let failed = AtomicUsize::new(usize::MAX);
-    let one = |(at, item)| {
-        let result = (at < failed.load(Ordering::Relaxed)).then(|| work(at, item))?;
-        Some(result.inspect_err(|_| _ = failed.fetch_min(at, Ordering::Relaxed)))
-    };
-    items.par_iter().enumerate().map(one).collect::<Vec<_>>().into_iter().flatten().collect()
 }

@@ -1,12 +1,11 @@
 //! The leader's backend: commands wait for the next request, and the responses are merged.
 
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
-use tuidao_core::blocks;
 use tuidao_core::derived::{Response, Summary};
 use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::ColumnKind;
 use tuidao_core::stream::message::{damaged, decode, encode, open};
+use tuidao_core::{blocks, parallel};
 
 use super::message::{COMMAND, REQUEST, RESPONSE, Request};
 use super::quantile::{Estimate, Run, refine};
@@ -129,7 +128,7 @@ impl TrainingBackend for Remote<'_> {
                 Bins::new(&ValueCounts::of_all(sketches), column, kind, max_bin)
                     .map_err(|why| why.with_column_names(schema.names()))
             };
-            bins.par_extend(columns.into_par_iter().zip(sketches).map(of_column));
+            bins.extend(parallel::map(columns.zip(sketches), 1, of_column));
         }
         bins.into_iter().collect()
     }
@@ -142,8 +141,7 @@ impl TrainingBackend for Remote<'_> {
     ) -> Result<Vec<Histogram>> {
         let responses =
             self.ask(Request::Histograms { nodes: nodes.into(), columns: columns.into() })?;
-        let payloads =
-            responses.par_iter().map(|bytes| open(RESPONSE, bytes)).collect::<Result<Vec<_>>>()?;
+        let payloads = parallel::try_map(&responses, 1, |bytes| open(RESPONSE, bytes))?;
         let columns: Vec<_> = layout.dense_columns(columns).collect();
         let node_bytes = columns.iter().map(|column| BIN_BYTES * column.span.len()).sum::<usize>();
         if payloads.iter().any(|payload| payload.len() < node_bytes * nodes.len()) {
@@ -163,8 +161,7 @@ impl TrainingBackend for Remote<'_> {
             }
             Ok(histogram)
         };
-        let mut histograms: Vec<Histogram> =
-            (0..nodes.len()).into_par_iter().map(merge).collect::<Result<_>>()?;
+        let mut histograms: Vec<Histogram> = parallel::try_map(0..nodes.len(), 1, merge)?;
         for payload in &payloads {
             let mut bytes = &payload[nodes.len() * node_bytes..];
             for group in
@@ -191,8 +188,7 @@ impl TrainingBackend for Remote<'_> {
         let (mut quantiles, mut brackets) = (Vec::new(), Vec::new());
         loop {
             let runs = self.ask_by_place::<Vec<Run>>(Request::ResidualRuns(brackets.clone()))?;
-            let estimates: Vec<_> =
-                runs.into_par_iter().map(|runs| refine(runs.concat(), alpha)).collect();
+            let estimates: Vec<_> = parallel::map(runs, 1, |runs| refine(runs.concat(), alpha));
             // The first request lists no bracket, and is answered for every node.
             let asked = std::mem::take(&mut brackets);
             quantiles.resize(quantiles.len().max(estimates.len()), 0.0);

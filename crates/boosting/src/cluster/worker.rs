@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use tuidao_core::prelude::*;
 use tuidao_core::stream::message::{decode, decode_all, encode, seal};
-use tuidao_core::{check, memory};
+use tuidao_core::{check, memory, parallel};
 
 use super::message::{COMMAND, REQUEST, RESPONSE, Request};
 use super::quantile::{WHOLE_LINE, summarise};
@@ -61,7 +60,7 @@ impl Worker {
         let (commands, request) = (decode_all(COMMAND, commands)?, decode(REQUEST, request)?);
         let data = &mut self.0;
         // As on one machine, short parallel steps cost no wake-up call from inside the pool.
-        rayon::scope(|_| {
+        parallel::in_pool(|| {
             commands.into_iter().try_for_each(|command| data.apply(command, &tables))?;
             respond(data, request, &tables)
         })
@@ -105,9 +104,10 @@ fn respond(data: &LocalData, request: Request, tables: &[Matrix]) -> Result<Vec<
             if brackets.is_empty() {
                 brackets.extend((0..data.n_nodes()).map(|node| (node, WHOLE_LINE)));
             }
-            let runs =
-                brackets.par_iter().map(|&(node, ends)| summarise(&data.residuals(node), ends));
-            encode(RESPONSE, &runs.collect::<Vec<_>>())
+            let runs = parallel::map(brackets.iter(), 1, |&(node, ends)| {
+                summarise(&data.residuals(node), ends)
+            });
+            encode(RESPONSE, &runs)
         }
         Request::Metrics(metrics) => encode(RESPONSE, &data.metrics(&metrics)?),
         Request::ScoreSketches(set, budget) => {
@@ -138,7 +138,7 @@ fn column_sketches(
         });
         sketches.collect::<Result<_>>().map(ValueCounts::of_all)
     };
-    columns.into_par_iter().zip(kinds).map(sketch).collect::<Vec<_>>().into_iter().collect()
+    parallel::try_map(columns.zip(kinds), 1, sketch)
 }
 
 fn score_sketches(data: &LocalData, set: usize, budget: SketchBudget) -> Result<Vec<ValueCounts>> {

@@ -10,11 +10,10 @@
 //! Δ is 1 for `rank:pairwise`. For `rank:ndcg` it is how much the NDCG would change if the two rows changed
 //! places, so the pairs that matter to the top of the list count most.
 
-use rayon::prelude::*;
 use tuidao_core::loss::Logistic;
-use tuidao_core::memory;
 use tuidao_core::metrics::{discount, gain};
 use tuidao_core::simd::vectorized;
+use tuidao_core::{memory, parallel};
 
 use super::CoupledRows;
 use crate::Result;
@@ -40,9 +39,9 @@ impl LambdaRank {
         let longest = queries.iter().map(|query| query.len()).max().unwrap_or(0);
         let discounts = Vec::from_iter((0..longest).map(discount));
         let found =
-            queries.par_iter().with_min_len(16).map(|query| self.of_query(query, rows, &discounts));
+            parallel::map(queries.iter(), 16, |query| self.of_query(query, rows, &discounts));
         let (mut g, mut h) = (memory::zeros(rows.y.len())?, memory::zeros(rows.y.len())?);
-        for (row, [gradient, hessian]) in found.collect::<Vec<_>>().into_iter().flatten() {
+        for (row, [gradient, hessian]) in found.into_iter().flatten() {
             (g[row], h[row]) = (rows.weight(row) * gradient, rows.weight(row) * hessian);
         }
         Ok([g, h])

@@ -1,9 +1,8 @@
 //! Each training row's weighted gradient g and Hessian h for the next tree.
 
-use rayon::prelude::*;
 use tuidao_core::loss::{Link, Loss};
 use tuidao_core::simd::{exp_of_negative, vectorized};
-use tuidao_core::{Remedy, blocks, memory};
+use tuidao_core::{Remedy, blocks, memory, parallel};
 
 use super::fixed_point::{FixedPointUnits, GradientPair};
 use super::shards::{Shard, ShardedRows};
@@ -98,7 +97,7 @@ impl ShardedRows {
             0 => shard.compute_gradients(objective, output, joint.get(shard.partition)),
             _ => GradientTotals::default(),
         };
-        let totals: Vec<_> = self.shards.par_iter_mut().map(of_shard).collect();
+        let totals = parallel::map(&mut self.shards, 1, of_shard);
         let sum = |field: fn(&GradientTotals) -> f64| totals.iter().map(field).sum();
         Ok(GradientTotals {
             absolute_g: sum(|t| t.absolute_g),

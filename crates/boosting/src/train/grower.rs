@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
+use tuidao_core::parallel;
 use tuidao_core::random::hash;
 
 use super::backend::{Command, TrainingBackend};
@@ -262,18 +262,15 @@ impl<'a> TreeGrower<'a> {
             }
         };
         let min_jobs = MIN_TASK_BINS / self.layout.n_bins();
-        let candidates: Vec<_> =
-            jobs.into_par_iter().with_min_len(min_jobs).map(evaluate).collect();
-        Ok(candidates.into_iter().flatten().collect())
+        Ok(parallel::map(jobs, min_jobs, evaluate).into_iter().flatten().collect())
     }
 
     fn evaluate_node(&self, node: usize, histogram: Histogram) -> Option<SplitCandidate> {
         let splitter = self.splitter(node)?;
-        let splits = histogram
-            .par_iter()
-            .enumerate()
-            .map(|(group, histogram)| splitter.best_split(group, histogram));
-        SplitCandidate::new(node, &splitter, splits.collect(), histogram)
+        let splits = parallel::map(histogram.iter().enumerate(), 1, |(group, histogram)| {
+            splitter.best_split(group, histogram)
+        });
+        SplitCandidate::new(node, &splitter, splits, histogram)
     }
 
     /// Subtracts the first node's histogram from the parent's and searches both, group by group, so
@@ -285,15 +282,15 @@ impl<'a> TreeGrower<'a> {
         mut parent: Histogram,
     ) -> [Option<SplitCandidate>; 2] {
         let [first, second] = nodes.map(|node| self.splitter(node));
-        let groups = smaller.par_iter().zip(&mut parent).enumerate();
-        let splits = groups.map(|(group, (smaller, larger))| {
+        let groups = smaller.iter().zip(&mut parent).enumerate();
+        let splits = parallel::map(groups, 1, |(group, (smaller, larger))| {
             let second = second.as_ref().and_then(|splitter| {
                 larger.subtract(smaller);
                 splitter.best_split(group, larger)
             });
             (first.as_ref().and_then(|splitter| splitter.best_split(group, smaller)), second)
         });
-        let (first_splits, second_splits) = splits.unzip();
+        let (first_splits, second_splits) = splits.into_iter().unzip();
         [
             first.and_then(|splitter| {
                 SplitCandidate::new(nodes[0], &splitter, first_splits, smaller)

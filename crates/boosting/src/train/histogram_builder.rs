@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use rayon::prelude::*;
+use tuidao_core::parallel;
 use tuidao_core::simd::prefetch;
 
 use super::accumulate::{ColumnSlot, GatherBuffer, accumulate};
@@ -44,16 +44,9 @@ impl ShardedRows {
             let group = |(group, slots): (usize, &Vec<ColumnSlot>)| {
                 self.group_histogram(&self.nodes[node].sampled, group, slots, task)
             };
-            let groups = slots.par_iter().with_min_len(min_len).enumerate().map(group);
-            groups.collect::<Vec<_>>().into_iter().collect()
+            parallel::try_map(slots.iter().enumerate(), min_len, group)
         };
-        nodes
-            .par_iter()
-            .with_min_len(min_len)
-            .map(histogram)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .collect()
+        parallel::try_map(nodes, min_len, histogram)
     }
 
     fn group_histogram(
@@ -74,7 +67,7 @@ impl ShardedRows {
         if runs.len() > 1 && work > task.max(16 * features.n_bins) {
             let (first, second) = runs.split_at(runs.len() / 2);
             let half = |runs| self.group_histogram(runs, group, slots, task);
-            let (first, second) = rayon::join(|| half(first), || half(second));
+            let (first, second) = parallel::join(|| half(first), || half(second));
             let mut both = first?;
             both.add(&second?);
             return Ok(both);

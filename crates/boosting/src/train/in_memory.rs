@@ -1,10 +1,9 @@
 //! The backend whose rows are all in this process.
 
-use rayon::prelude::*;
 use tuidao_core::derived::{Response, Summary};
 use tuidao_core::metrics::{Accumulator, Metric, ndcg};
 use tuidao_core::prelude::*;
-use tuidao_core::{blocks, quantile};
+use tuidao_core::{blocks, parallel, quantile};
 
 use super::backend::{Command, DrawnRows, SumQuery, TrainingBackend};
 use super::binned::BinLayout;
@@ -71,11 +70,12 @@ impl TrainingBackend for InMemory<'_> {
             let bins = Bins::new(&counts, column, kind, max_bin);
             bins.map_err(|why| why.with_column_names(schema.names()))
         };
-        let features = features.par_iter().with_min_len(blocks::rows_for(
-            MIN_TASK_VALUES,
-            self.tables[0].n_stored() / schema.n_columns() + 1,
-        ));
-        features.enumerate().map(bins).collect::<Vec<_>>().into_iter().collect()
+        let column_len = self.tables[0].n_stored() / schema.n_columns() + 1;
+        parallel::try_map(
+            features.iter().enumerate(),
+            blocks::rows_for(MIN_TASK_VALUES, column_len),
+            bins,
+        )
     }
 
     fn histograms(
@@ -92,8 +92,8 @@ impl TrainingBackend for InMemory<'_> {
     }
 
     fn quantiles(&mut self, alpha: f64) -> Result<Vec<f64>> {
-        let nodes = (0..self.data.n_nodes()).into_par_iter();
-        Ok(nodes.map(|node| quantile::weighted(&mut self.data.residuals(node), alpha)).collect())
+        let of_node = |node| quantile::weighted(&mut self.data.residuals(node), alpha);
+        Ok(parallel::map(0..self.data.n_nodes(), 1, of_node))
     }
 
     fn metrics(&mut self, metrics: &[Metric]) -> Result<Vec<Accumulator>> {

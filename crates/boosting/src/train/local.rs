@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use tuidao_core::derived::{Response, Summary, TrainingRows, training_features};
 use tuidao_core::loss::Loss;
-use tuidao_core::memory;
 use tuidao_core::metrics::{Accumulator, Metric};
 use tuidao_core::prelude::*;
 use tuidao_core::random::hash;
 use tuidao_core::sparse::RowSample;
 use tuidao_core::split::select_rows;
+use tuidao_core::{memory, parallel};
 
 use super::backend::{Command, DataStats, DrawnRows, LeafPoint, SumQuery, add_up, merge_all};
 use super::evaluation::accumulate_metric;
@@ -104,7 +103,7 @@ impl LocalData {
         let objective = self.plan.objective.for_output(output).into_owned();
         if objective.n_targets > 1 && output != self.output {
             let select = |shard: &mut Shard| shard.y = shard.targets_of(output).collect();
-            self.rows.shards.par_iter_mut().for_each(select);
+            parallel::for_each(&mut self.rows.shards, 1, select);
         }
         self.plan.objective = ResolvedObjective { origin: self.origins[output], ..objective };
         self.output = output;
@@ -236,8 +235,8 @@ impl LocalData {
             }
             Command::ApplySplits(splits) => rows.apply_splits(&splits),
             Command::CacheResiduals => {
-                let nodes = (0..self.n_nodes()).into_par_iter();
-                self.cached_residuals = nodes.map(|node| self.residuals(node)).collect();
+                self.cached_residuals =
+                    parallel::map(0..self.n_nodes(), 1, |node| self.residuals(node));
             }
             Command::UpdateScores { output, leaves } => {
                 rows.update_scores(output, &leaves);
@@ -255,7 +254,7 @@ impl LocalData {
                 write(shard, &mut sums);
                 sums
             };
-            add_up(len, self.rows.shards.par_iter().map(of_shard).collect::<Vec<_>>())
+            add_up(len, parallel::map(&self.rows.shards, 1, of_shard))
         };
         Ok(match *query {
             SumQuery::Stats => by_shard(DataStats::LEN * (n_sets + 1), &|shard, sums| {
@@ -298,7 +297,7 @@ impl LocalData {
                     let residuals = self.cached_residuals[node].iter();
                     residuals.map(|&(r, w)| w * loss.derivatives(r - median, step).0).sum::<f64>()
                 };
-                points.par_iter().map(gradient).collect()
+                parallel::map(points, 1, gradient)
             }
         })
     }
@@ -313,7 +312,7 @@ impl LocalData {
                 })
                 .collect()
         };
-        let found: Vec<_> = self.rows.shards.par_iter().map(of_shard).collect();
+        let found = parallel::map(&self.rows.shards, 1, of_shard);
         let mut totals: Vec<_> =
             metrics.repeat(self.plan.n_sets).into_iter().map(Accumulator::new).collect();
         for (shard, found) in self.rows.shards.iter().zip(found).filter(|pair| pair.0.set > 0) {

@@ -8,9 +8,8 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use tuidao_core::prelude::*;
-use tuidao_core::{blocks, memory};
+use tuidao_core::{blocks, memory, parallel};
 
 use super::binned::{BinCodes, BinLayout};
 use super::fixed_point::{FixedPointUnits, GradientPair};
@@ -216,7 +215,7 @@ impl ShardedRows {
         monitor: &Monitor,
     ) -> Result<()> {
         self.layout = layout;
-        self.shards.par_iter_mut().try_for_each(|shard| {
+        parallel::try_for_each(&mut self.shards, 1, |shard| {
             monitor.poll()?;
             let (x, n, is_training) = (&tables[shard.partition], shard.y.len(), shard.set == 0);
             shard.codes = self.layout.encode(x, shard.span.clone(), is_training)?;
@@ -254,7 +253,7 @@ impl ShardedRows {
             units.round(&mut shard.sums);
             (sampled, n_weighted)
         };
-        let counts: Vec<_> = self.shards.par_iter_mut().map(start_tree).collect();
+        let counts = parallel::map(&mut self.shards, 1, start_tree);
         let mut root = NodeRows::default();
         for (shard, (sampled, n_weighted)) in counts.into_iter().enumerate() {
             root.sampled.extend(RowRun::new(shard, 0..sampled));
@@ -354,7 +353,7 @@ fn for_each_run<'m, R: Send>(
         results.collect::<Vec<R>>().into_iter()
     };
     let min_len = if n_rows < MAX_SHARD_ROWS { usize::MAX } else { 1 };
-    shards.par_iter_mut().zip(jobs).with_min_len(min_len).map(run).collect()
+    parallel::map(shards.iter_mut().zip(jobs), min_len, run)
 }
 
 fn partition(order: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {

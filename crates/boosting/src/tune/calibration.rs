@@ -4,8 +4,7 @@
 //! same fit is made without each of some folds. The α-quantile of the held-out residuals is what the
 //! α-quantile's predictions lack, and it is added to their base score.
 
-use rayon::prelude::*;
-use tuidao_core::quantile;
+use tuidao_core::{parallel, quantile};
 
 use super::folds::Fold;
 use super::sample::Sample;
@@ -29,8 +28,7 @@ pub fn shifts(sample: &Sample, settings: Hyperparameters) -> Result<Vec<f64>> {
             in_memory(&plan, vec![fold.training(sample)?], |backend| boost(&plan, backend))?;
         Booster::fitted(model)?.raw_scores(&fold.x)
     };
-    let scores: Vec<_> = folds.par_iter().with_max_len(1).map(predict).collect();
-    let scores = scores.into_iter().collect::<Result<Vec<_>>>()?;
+    let scores = parallel::try_map(folds.iter(), 1, predict)?;
 
     let mut shifts = vec![0.0; plan.objective.n_outputs];
     for _ in 0..N_STEPS {

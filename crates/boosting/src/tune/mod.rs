@@ -15,6 +15,8 @@ mod race;
 mod sample;
 mod schedule;
 
+use tuidao_core::parallel;
+
 use race::Race;
 use sample::Sample;
 
@@ -33,7 +35,7 @@ pub fn fit(plan: &TrainingPlan, backend: &mut dyn TrainingBackend) -> Result<Boo
     let searches =
         plan.params.named.n_estimators.is_none() && (has_metric || !plan.objective.is_joint);
     // A fit has thousands of short parallel steps. From inside the pool they cost no wake-up call.
-    let ensemble = rayon::scope(|_| {
+    let ensemble = parallel::in_pool(|| {
         if !searches && !plan.calibrates {
             return boost(plan, backend);
         }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use tuidao_core::metrics::Metric;
+use tuidao_core::parallel;
 
 use super::folds::Fold;
 use super::sample::Sample;
@@ -63,8 +63,7 @@ impl<'a> Race<'a> {
     /// The best trial of `candidates`, which get bolder from first to last.
     pub fn best_of(&self, candidates: Vec<Hyperparameters>) -> Result<Trial> {
         // The last are the slowest, and so start first.
-        let trials = candidates.into_par_iter().rev().with_max_len(1).map(|one| self.trial(one));
-        let trials: Vec<Trial> = trials.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
+        let trials = parallel::try_map(candidates.into_iter().rev(), 1, |one| self.trial(one))?;
         let n_held_out: usize = self.folds.iter().map(|fold| fold.x.nrows()).sum();
         let margin = MARGIN / (n_held_out as f64).sqrt();
         let handicapped = |(trial, rank): &(Trial, u8)| {
@@ -93,8 +92,7 @@ impl<'a> Race<'a> {
             monitor.report("trials", self.done.fetch_add(1, Ordering::Relaxed) + 1, None)?;
             Ok(model)
         };
-        let models: Vec<_> = self.folds.par_iter().with_max_len(1).map(fit).collect();
-        let models: Vec<Ensemble> = models.into_iter().collect::<Result<_>>()?;
+        let models: Vec<Ensemble> = parallel::try_map(self.folds.iter(), 1, fit)?;
 
         let curve =
             mean_curve(&Vec::from_iter(models.iter().flat_map(|model| model.history.last())));

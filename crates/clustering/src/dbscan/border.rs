@@ -3,9 +3,8 @@
 //! scikit-learn grows cluster 0 to its end before it starts cluster 1, so a border point goes to the
 //! first cluster that reaches it. This rule gives the same label in any order, and serves new points.
 
-use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
-use tuidao_core::{Monitor, Result};
+use tuidao_core::{Monitor, Result, parallel};
 
 use super::density::PointTypes;
 use super::kd_tree::{KdTree, Node};
@@ -57,8 +56,8 @@ impl CoreLabels {
             );
             monitor.poll().map(|()| found)
         };
-        let leaves = tree.leaves.par_iter().zip(types).with_min_len(4);
-        let found = leaves.map(label_leaf).collect::<Result<Vec<_>>>()?;
+        let found =
+            parallel::try_map(tree.leaves.iter().zip(types), tree.leaves_per_task(4), label_leaf)?;
         for ((rows, types), found) in tree.rows.chunks(LANES).zip(types).zip(found) {
             set_lanes(types.border_candidates)
                 .for_each(|lane| labels[rows[lane] as usize] = found[lane]);

@@ -3,8 +3,7 @@
 //! The points of a leaf walk the tree together, nearest subtrees first. A point drops out once its
 //! neighbours weigh enough, so dense regions cost the least.
 
-use rayon::prelude::*;
-use tuidao_core::{Monitor, Result};
+use tuidao_core::{Monitor, Result, parallel};
 
 use super::kd_tree::Node;
 use super::neighbours::Neighbours;
@@ -58,7 +57,7 @@ pub fn classify(
     };
     counter.node_weights =
         tree.fold(|leaf| counter.weight_of(leaf, tree.occupied(leaf)), |a, b| a + b);
-    tree.leaves.par_iter().with_min_len(4).map(|&leaf| counter.classify(leaf)).collect()
+    parallel::try_map(&tree.leaves, tree.leaves_per_task(4), |&leaf| counter.classify(leaf))
 }
 
 impl NeighbourCounter<'_> {

@@ -4,11 +4,10 @@
 //! through the clusters and shoot up in the noise. The knee, where the curve lies farthest below
 //! its chord, parts the two.
 
-use rayon::prelude::*;
 use tuidao_core::fit::checked_shapes;
 use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
-use tuidao_core::{Weights, check, memory};
+use tuidao_core::{Weights, check, memory, parallel};
 
 use super::index::build_index;
 use super::kd_tree::{KdTree, Node};
@@ -79,9 +78,8 @@ impl Dbscan {
         };
         // The distances of each leaf, and then all in one list.
         memory::ensure(2 * rows.len * size_of::<f64>())?;
-        let leaves = (0..tree.leaves.len()).into_par_iter().map(of_leaf);
-        let mut distances = leaves.collect::<Result<Vec<_>>>()?.concat();
-        distances.par_sort_unstable_by(f64::total_cmp);
+        let mut distances = parallel::try_map(0..tree.leaves.len(), 1, of_leaf)?.concat();
+        distances.sort_unstable_by(f64::total_cmp);
         if distances[distances.len() - 1].is_infinite() {
             return Err(Error::overflow());
         }

@@ -4,8 +4,7 @@
 //! follows from the number of points alone and is not stored, the depth is logarithmic whatever the
 //! duplicates, and every leaf but the last is full. A point's *position* is 32 · leaf + lane.
 
-use rayon::prelude::*;
-use tuidao_core::{Error, Monitor, Result, memory, ordered};
+use tuidao_core::{Error, Monitor, Result, memory, ordered, parallel};
 
 use super::metric::BoundingBox;
 use crate::lanes::{LANES, Lanes, first_lanes};
@@ -45,7 +44,7 @@ impl Node {
         if self.n_leaves < LEAVES_FOR_A_TASK {
             return first().and_then(|()| second());
         }
-        let (first, second) = rayon::join(first, second);
+        let (first, second) = parallel::join(first, second);
         first.and(second)
     }
 }
@@ -83,8 +82,8 @@ impl KdTree {
         drop(entries);
 
         let mut tiles = memory::filled(n_leaves * width, Lanes::default())?;
-        let leaves = tiles.par_chunks_mut(width).enumerate();
-        leaves.with_min_len(256usize.div_ceil(width)).for_each(|(leaf, tile)| {
+        let leaves = tiles.chunks_mut(width).enumerate();
+        parallel::for_each(leaves, 256usize.div_ceil(width), |(leaf, tile)| {
             // A few columns at a time stay in the cache while the rows pass.
             for (first, columns) in (0..).step_by(64).zip(tile.chunks_mut(64)) {
                 for lane in 0..LANES {
@@ -125,6 +124,11 @@ impl KdTree {
                 }
             };
         }
+    }
+
+    /// The leaves that are worth a task, if `narrow` of them are where the points have few coordinates.
+    pub fn leaves_per_task(&self, narrow: usize) -> usize {
+        (narrow * 256 / self.width).clamp(1, narrow)
     }
 
     pub fn root(&self) -> Node {

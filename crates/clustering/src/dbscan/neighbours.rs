@@ -4,9 +4,8 @@
 //! the sums are computed outright. With many, boxes rule out little and nearly all the work is
 //! here, so [`gemm_distance`](crate::expanded) distances settle the pairs that are not close to ε.
 
-use rayon::prelude::*;
-use tuidao_core::memory;
 use tuidao_core::simd::vectorized;
+use tuidao_core::{memory, parallel};
 
 use super::kd_tree::{KdTree, Node};
 use super::metric::ReducedDistance;
@@ -42,7 +41,7 @@ impl Estimates {
             sample.sort_unstable_by(f64::total_cmp);
             sample[sample.len() / 2]
         };
-        let origin: Vec<f64> = (0..tree.width).map(median).collect();
+        let origin: Vec<f64> = parallel::map(0..tree.width, 1024, median);
         let scale = scale_to_one(radius.sqrt());
         let narrow = |leaf: usize| {
             let columns = tree.tile(leaf).iter().zip(&origin);
@@ -50,7 +49,7 @@ impl Estimates {
                 columns.map(|(x, origin)| x.map(|x| ((x - origin) * scale) as f32)),
             )
         };
-        let tiles = (0..tree.leaves.len()).into_par_iter().with_min_len(16).map(narrow).collect();
+        let tiles = parallel::map(0..tree.leaves.len(), tree.leaves_per_task(16), narrow);
         let radius = (radius * scale * scale) as f32;
         Self { tiles, radii: [radius.next_down(), radius.next_up()] }
     }
@@ -58,9 +57,11 @@ impl Estimates {
 
 impl<'a> Neighbours<'a> {
     pub fn new(tree: &'a KdTree, reduced: ReducedDistance, radius: f64) -> Self {
-        let estimate = matches!(reduced, ReducedDistance::Squares) && tree.width >= ESTIMATE_FROM
-// The estimates only save time, so the fit goes on without them if they do not fit in memory.
-&& memory::ensure(tree.leaves.len() * (tree.width + 1) * size_of::<Lanes<f32>>()).is_ok();
+        // The estimates only save time, so the fit goes on without them if they do not fit in memory.
+        let estimate = matches!(reduced, ReducedDistance::Squares)
+            && tree.width >= ESTIMATE_FROM
+            && memory::ensure(tree.leaves.len() * (tree.width + 1) * size_of::<Lanes<f32>>())
+                .is_ok();
         Self { tree, reduced, radius, estimates: estimate.then(|| Estimates::new(tree, radius)) }
     }
 

@@ -5,9 +5,8 @@
 //! cluster adds these up as its *drift*, and a row is measured again only when the drift has grown
 //! by its margin. Wide rows also use [`elkan`]'s bounds. The labels are those of the plain method.
 
-use rayon::prelude::*;
 use tuidao_core::simd::vectorized;
-use tuidao_core::{Monitor, Result, blocks, memory};
+use tuidao_core::{Monitor, Result, blocks, memory, parallel};
 
 use super::assign::Assigner;
 use super::backend::{DistantRow, KMeansBackend, keep_farthest};
@@ -100,7 +99,7 @@ impl<'a> InMemory<'a> {
             })
             .collect();
         let (moves, saved): (Vec<_>, Vec<isize>) =
-            blocks.into_par_iter().map(block).collect::<Result<_>>()?;
+            parallel::try_map(blocks, 1, block)?.into_iter().unzip();
         if saved.iter().sum::<isize>() < 0 {
             self.bounds = Some(Vec::new());
         }

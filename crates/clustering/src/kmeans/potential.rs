@@ -7,12 +7,11 @@
 //! changes Φ by a share of about 4u√(Φ₁/Φ), where Φ₁ is the potential of the origin alone. So `f32`
 //! serves until Φ has fallen to 10⁻⁸ Φ₁.
 
-use rayon::prelude::*;
 use tuidao_core::matrix::{Compressed, Float};
 use tuidao_core::moments::column_totals;
 use tuidao_core::random::Generator;
 use tuidao_core::simd::{max_abs, prefetch, vectorized};
-use tuidao_core::{Monitor, Result, blocks, memory};
+use tuidao_core::{Monitor, Result, blocks, memory, parallel};
 
 use super::sampling::draw;
 use crate::distance::scale_to_one;
@@ -142,8 +141,7 @@ impl<T: Float> TiledPotential<T> {
         let scale = rows.weights.as_deref().map(|weights| scale_to_one(max_abs(weights)));
         let block =
             |index| monitor.poll().map(|()| Block::new(rows, index * BLOCK, &origin, scale));
-        let blocks = (0..rows.len.div_ceil(BLOCK)).into_par_iter().with_min_len(8).map(block);
-        let blocks = blocks.collect::<Result<_>>()?;
+        let blocks = parallel::try_map(0..rows.len.div_ceil(BLOCK), 8, block)?;
         let mut potential =
             Self { width: rows.width, blocks, newest: Vec::new(), of_blocks: Vec::new() };
         potential.newest = potential.row(first);
@@ -177,8 +175,8 @@ impl<T: Float> Potential for TiledPotential<T> {
         let (count, newest) = (candidates.len(), &self.newest);
         let points: Vec<T> = candidates.iter().flat_map(|&i| self.row(i)).collect();
         let mut tried = vec![0.0; self.blocks.len() * count];
-        let blocks = self.blocks.par_iter_mut().zip(tried.par_chunks_mut(count));
-        blocks.with_min_len(8).try_for_each(|(block, potentials)| {
+        let blocks = self.blocks.iter_mut().zip(tried.chunks_mut(count));
+        parallel::try_for_each(blocks, 8, |(block, potentials)| {
             block.try_points(newest, &points, potentials);
             monitor.poll()
         })?;

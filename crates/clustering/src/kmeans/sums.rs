@@ -7,11 +7,10 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::matrix::{Compressed, Float};
 use tuidao_core::simd::{add_scaled, prefetch, vectorized};
-use tuidao_core::{Error, Monitor, Result, blocks, memory};
+use tuidao_core::{Error, Monitor, Result, blocks, memory, parallel};
 
 use crate::distance::sum_of_eight;
 use crate::points::{Points, Values};
@@ -177,11 +176,10 @@ impl ClusterSums {
                 .for_each(|terms| terms.push((row, -rows.weight(row))));
         }
         let mut offsets = memory::zeros(centres.len())?;
-        let of_cluster = |stored_weights: &mut Vec<f64>,
-                          (cluster, offsets): (usize, &mut [f64])| {
+        let of_cluster = |(cluster, offsets): (usize, &mut [f64])| {
             let (centre, mut totals) =
                 (&centres[cluster * width..][..width], ClusterTotals::default());
-            stored_weights.resize(width, 0.0);
+            let mut stored_weights = memory::zeros::<f64>(width)?;
             for &(row, weight) in &terms[cluster] {
                 totals.add(&ClusterTotals::of_row(
                     weight,
@@ -194,13 +192,13 @@ impl ClusterSums {
             }
             if !terms[cluster].is_empty() {
                 for ((offset, c), stored) in offsets.iter_mut().zip(centre).zip(stored_weights) {
-                    *offset -= c * (totals.weight - std::mem::take(stored));
+                    *offset -= c * (totals.weight - stored);
                 }
             }
             monitor.poll().map(|()| totals)
         };
-        let clusters = offsets.par_chunks_mut(width).enumerate().map_init(Vec::new, of_cluster);
-        Ok(Self { clusters: clusters.collect::<Result<_>>()?, offsets, width })
+        let clusters = parallel::try_map(offsets.chunks_mut(width).enumerate(), 1, of_cluster)?;
+        Ok(Self { clusters, offsets, width })
     }
 
     fn add_moves<T: Float>(
@@ -308,9 +306,11 @@ impl ClusterSums {
             cluster.inertia -= gain;
             cluster.absolute_inertia += gain.abs();
         };
-        let spans = centres.par_chunks_mut(self.width).zip(self.offsets.par_chunks_mut(self.width));
-        let clusters = self.clusters.par_iter_mut().zip(spans).enumerate();
-        clusters.with_min_len(blocks::rows_for(1 << 16, self.width)).for_each(
+        let spans = centres.chunks_mut(self.width).zip(self.offsets.chunks_mut(self.width));
+        let clusters = self.clusters.iter_mut().zip(spans).enumerate();
+        parallel::for_each(
+            clusters,
+            blocks::rows_for(1 << 16, self.width),
             |(index, (cluster, (centre, offsets)))| recentre(index, cluster, centre, offsets),
         );
     }

@@ -1,13 +1,12 @@
 //! Learning derived features from summaries that merge, so that the rows may be on many machines.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::features::{Derivation, DerivedFeatures, combine};
 use super::level_sums::{LevelSums, Response, TrainingRows};
 use crate::matrix::{ColumnKind, Matrix, Order, Schema};
 use crate::stream::message::damaged;
-use crate::{Monitor, Result, memory};
+use crate::{Monitor, Result, memory, parallel};
 
 /// Of several targets, the first so many get statistics.
 pub const MAX_SUMMARISED_TARGETS: usize = 16;
@@ -71,7 +70,7 @@ impl Summary {
                 _ => LevelSums::of(columns, response, rows).map(Self::Levels),
             }
         };
-        sources.par_iter().map(summary).collect()
+        parallel::try_map(sources, 1, summary)
     }
 
     /// The summaries of the rows of all `parts`, each of which has the same sources.
@@ -118,7 +117,7 @@ pub fn learn(summaries: &[Summary]) -> DerivedFeatures {
             Derivation::Numbers { columns, factor: Spread::ratio(spreads) }
         }
     };
-    DerivedFeatures(summaries.par_iter().map(derivation).collect())
+    DerivedFeatures(parallel::map(summaries, 1, derivation))
 }
 
 /// How each of `n_features` is split. A category that has statistics is split by its code.
@@ -157,7 +156,7 @@ pub fn training_features(
             }
         }
     };
-    let groups: Vec<Vec<f64>> = summaries.par_iter().map(features).collect::<Result<_>>()?;
+    let groups: Vec<Vec<f64>> = parallel::try_map(summaries, 1, features)?;
     let mut values = memory::with_capacity(groups.iter().map(Vec::len).sum())?;
     groups.into_iter().for_each(|group| values.extend(group));
     let width = values.len().checked_div(n).unwrap_or_else(|| learn(summaries).len());

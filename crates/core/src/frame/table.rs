@@ -2,14 +2,12 @@
 
 use std::fmt;
 
-use rayon::prelude::*;
-
 use super::column::Column;
 use super::dictionary::GAP;
 use super::names::Names;
 use crate::cell::Value;
 use crate::label::AnyLabel;
-use crate::{Error, Monitor, Result, memory};
+use crate::{Error, Monitor, Result, memory, parallel};
 
 /// Below this many rows, columns are handled on the calling thread, so a request wakes no pool.
 const PARALLEL_ROWS: usize = 4096;
@@ -23,9 +21,7 @@ pub(super) fn map_columns<T: Send>(
     if n_rows < PARALLEL_ROWS {
         return (0..n_columns).map(work).collect();
     }
-    let results =
-        (0..n_columns).into_par_iter().map(|j| Monitor::poll_thread().and_then(|()| work(j)));
-    results.collect::<Vec<_>>().into_iter().collect()
+    parallel::try_map(0..n_columns, 1, |j| Monitor::poll_thread().and_then(|()| work(j)))
 }
 
 /// Named columns of numbers, text, booleans, dates and durations, with gaps. Every model takes one.

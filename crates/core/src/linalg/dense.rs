@@ -3,7 +3,7 @@
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use crate::{Error, Monitor, Result, blocks, memory};
+use crate::{Error, Monitor, Result, blocks, memory, parallel};
 
 /// A matrix of zeros, or an error if there is no memory for it.
 pub fn zeros(nrows: usize, ncols: usize) -> Result<Mat<f64>> {
@@ -44,7 +44,7 @@ pub fn product_in_parallel(a: MatRef<f64>, b: MatRef<f64>) -> Mat<f64> {
         }
         let half = (a.nrows() / 2).next_multiple_of(24);
         let ((top, bottom), (first, second)) = (out.split_at_row_mut(half), a.split_at_row(half));
-        rayon::join(|| halve(top, first, b), || halve(bottom, second, b));
+        parallel::join(|| halve(top, first, b), || halve(bottom, second, b));
     }
     let mut out = Mat::zeros(a.nrows(), b.ncols());
     halve(out.as_mut(), a, b);

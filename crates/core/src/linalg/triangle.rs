@@ -16,17 +16,23 @@
 //! a share of about ε/λ. Sums of squares only add, so that share still holds once other rows have
 //! joined, however ill-conditioned those make the whole. So each batch of a stream can be judged alone.
 
-use faer::{Mat, MatRef};
+use std::ops::Range;
+
+use faer::{Accum, Mat, MatRef};
 
 use super::cholesky::Cholesky;
-use super::dense::{as_rows, ensure_matrices, zeros};
+use super::dense::{as_rows, ensure_matrices, multiply, product, zeros};
 use super::scatter::Scatter;
 use crate::moments::{Mean, Table};
 use crate::simd::{add_scaled, dot};
-use crate::{Monitor, Result, blocks};
+use crate::{Monitor, Result, blocks, parallel};
 
 /// From this λ up, the Cholesky factor keeps thirteen digits in every direction.
 const WELL_CONDITIONED: f64 = 1e-3;
+
+/// The columns of a panel, and the later columns that one task updates.
+const PANEL: usize = 16;
+const TASK_COLUMNS: usize = 192;
 
 /// An upper-triangular R with RᵀR = Σw(x − mean)(x − mean)ᵀ, found without squaring anything.
 #[derive(Clone, Debug)]
@@ -100,26 +106,105 @@ fn rows_in_cache(width: usize) -> usize {
 }
 
 /// Updates the square, upper-triangular `r` so that RᵀR grows by `rows`ᵀ`rows`.
+///
+/// The reflections of a panel of columns reach the later columns together, by two matrix products (the
+/// compact WY form).
 pub fn absorb_rows(r: &mut Mat<f64>, rows: MatRef<f64>) {
-    // A column this short is rounding noise whose square has begun to underflow.
-    const NEGLIGIBLE_SQUARE: f64 = f64::MIN_POSITIVE / f64::EPSILON;
     let width = r.ncols();
+    let panel_len = if width < 4 * PANEL { width.max(1) } else { PANEL };
     for range in blocks::ranges(0..rows.nrows(), rows_in_cache(width)) {
         let mut tile = rows.subrows(range.start, range.len()).to_owned();
-        for j in 0..width {
-            let v = tile.col_as_slice(j).to_vec();
-            let (a, below) = (r[(j, j)], dot(&v, &v));
-            if below < NEGLIGIBLE_SQUARE {
-                continue;
+        for panel in blocks::ranges(0..width, panel_len) {
+            let reflections = reflect_panel(r, &mut tile, panel.clone());
+            if panel.end == width {
+                break;
             }
-            let beta = -(a * a + below).sqrt().copysign(a);
-            let u0 = a - beta;
-            r[(j, j)] = beta;
-            for k in j + 1..width {
-                let share = (u0 * r[(j, k)] + dot(&v, tile.col_as_slice(k))) / (beta * u0);
-                r[(j, k)] += share * u0;
-                add_scaled(tile.col_as_slice_mut(k), share, &v);
+            let (done, mut later) = tile.as_mut().split_at_col_mut(panel.end);
+            let v = done.as_ref().subcols(panel.start, panel.len());
+            let (v_rows, overlaps) = (v.transpose().to_owned(), product(v.transpose(), v));
+            let mut top =
+                r.as_mut().submatrix_mut(panel.start, panel.end, panel.len(), later.ncols());
+            let mut parts = Vec::new();
+            while later.ncols() > 0 {
+                let len = later.ncols().min(TASK_COLUMNS);
+                let (first_top, first);
+                ((first_top, top), (first, later)) =
+                    (top.split_at_col_mut(len), later.split_at_col_mut(len));
+                parts.push((first_top, first));
             }
+            parallel::for_each(parts, 1, |(mut top, later)| {
+                let mut shares = product(v_rows.as_ref(), later.as_ref());
+                for k in 0..later.ncols() {
+                    let shares = shares.col_as_slice_mut(k);
+                    for (j, &Reflection { u0, scale }) in reflections.iter().enumerate() {
+                        let (share, rest) =
+                            shares[j..].split_first_mut().expect("j is in the panel");
+                        *share = (u0 * top[(j, k)] + *share) * scale;
+                        top[(j, k)] += *share * u0;
+                        // The later reflections meet the column as this one leaves it.
+                        let overlaps = &overlaps.col_as_slice(j)[j + 1..];
+                        rest.iter_mut()
+                            .zip(overlaps)
+                            .for_each(|(sum, overlap)| *sum += *share * overlap);
+                    }
+                }
+                multiply(later, Accum::Add, v, shares.as_ref());
+            });
+        }
+    }
+}
+
+/// H = I + `scale` · uuᵀ, whose v stays in the tile.
+#[derive(Clone, Copy)]
+struct Reflection {
+    u0: f64,
+    scale: f64,
+}
+
+/// Reflects away each column of the `panel` of `tile`, and updates the panel's later columns.
+fn reflect_panel(r: &mut Mat<f64>, tile: &mut Mat<f64>, panel: Range<usize>) -> Vec<Reflection> {
+    // A column this short is rounding noise whose square has begun to underflow.
+    const NEGLIGIBLE_SQUARE: f64 = f64::MIN_POSITIVE / f64::EPSILON;
+    let end = panel.end;
+    let reflect = |j: usize| {
+        let v = tile.col_as_slice(j).to_vec();
+        let (a, below) = (r[(j, j)], dot(&v, &v));
+        if below < NEGLIGIBLE_SQUARE {
+            return Reflection { u0: 0.0, scale: 0.0 };
+        }
+        let beta = -(a * a + below).sqrt().copysign(a);
+        let u0 = a - beta;
+        r[(j, j)] = beta;
+        for k in j + 1..end {
+            let share = (u0 * r[(j, k)] + dot(&v, tile.col_as_slice(k))) / (beta * u0);
+            r[(j, k)] += share * u0;
+            add_scaled(tile.col_as_slice_mut(k), share, &v);
+        }
+        Reflection { u0, scale: (beta * u0).recip() }
+    };
+    panel.map(reflect).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn panels_keep_the_products_of_the_columns() {
+        for width in [5, 4 * PANEL + 3, TASK_COLUMNS + 50] {
+            // Column 2 is empty, and column 4 repeats column 3.
+            let entry = |i: usize, j: usize| match j {
+                2 => 0.0,
+                _ => {
+                    (crate::random::hash(1, &[i as u64, (j - usize::from(j == 4)) as u64]) % 19)
+                        as f64
+                }
+            };
+            let (rows, mut r) = (Mat::from_fn(600, width, entry), Mat::zeros(width, width));
+            absorb_rows(&mut r, rows.as_ref());
+            let expected = product(rows.transpose(), rows.as_ref());
+            let error = product(r.transpose(), r.as_ref()) - &expected;
+            assert!(error.norm_max() < 1e-13 * expected.norm_max());
         }
     }
 }

@@ -77,6 +77,7 @@ impl Centre {
 pub struct CentredSparse<'a> {
     x: &'a Sparse<'a>,
     centre: Centre,
+    has_implicit_centre: bool,
     /// The explicit columns, one after another.
     explicit: Vec<f64>,
 }
@@ -92,7 +93,8 @@ impl<'a> CentredSparse<'a> {
         for (column, (_, [high, low])) in explicit.chunks_exact_mut(n).zip(&centre.explicit) {
             column.iter_mut().for_each(|value| *value = (*value - high) - low);
         }
-        Ok(Self { x, centre, explicit })
+        let has_implicit_centre = centre.implicit.iter().any(|&value| value != 0.0);
+        Ok(Self { x, centre, has_implicit_centre, explicit })
     }
 
     /// The table as it is stored.
@@ -127,9 +129,11 @@ impl<'a> CentredSparse<'a> {
             masked.to_mut()[j * k..][..k].fill(0.0);
         }
         let mut out = self.x.times(&masked, k)?;
-        let offsets = combination(&self.centre.implicit, v, k);
-        for row in out.chunks_exact_mut(k) {
-            row.iter_mut().zip(&offsets).for_each(|(out, offset)| *out -= offset);
+        if self.has_implicit_centre {
+            let offsets = combination(&self.centre.implicit, v, k);
+            for row in out.chunks_exact_mut(k) {
+                row.iter_mut().zip(&offsets).for_each(|(out, offset)| *out -= offset);
+            }
         }
         self.explicit().for_each(|(j, column)| add_outer(&mut out, 1.0, column, &v[j * k..][..k]));
         Ok(out)
@@ -139,7 +143,9 @@ impl<'a> CentredSparse<'a> {
     pub fn transposed_times(&self, u: &[f64], k: usize) -> Result<Vec<f64>> {
         let mut out = self.x.transposed_times(u, k)?;
         out.resize(self.width() * k, 0.0);
-        add_outer(&mut out, -1.0, &self.centre.implicit, &column_totals(u, k));
+        if self.has_implicit_centre {
+            add_outer(&mut out, -1.0, &self.centre.implicit, &column_totals(u, k));
+        }
         for (j, column) in self.explicit() {
             out[j * k..][..k].copy_from_slice(&combination(column, u, k));
         }

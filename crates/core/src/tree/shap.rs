@@ -234,7 +234,8 @@ impl<'a> EdgeList<'a> {
         column_places: &mut [Option<usize>],
     ) -> Self {
         let tree = term.tree;
-        let (mut edges, mut features, mut columns) = (Vec::<Edge>::new(), Vec::new(), Vec::new());
+        let mut edges = Vec::<Edge>::with_capacity(tree.n_nodes());
+        let (mut features, mut columns) = (Vec::new(), Vec::new());
         let (mut mean, mut deepest, mut most_distinct) = (vec![0.0; tree.width()], 0, 0);
         // The edges down to the current node, and each feature's last depth among them.
         let (mut path, mut latest) = (Vec::<usize>::new(), Vec::new());

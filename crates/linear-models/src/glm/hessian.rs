@@ -4,14 +4,13 @@
 //! the diagonal is the Gram matrix of rows scaled by √(share · p(1 − p)). The others are minus those
 //! of one Gram matrix, of the rows √share · (p ⊗ x̃).
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{Gram, Vectorized, ensure_matrices, pack_lower};
 use tuidao_core::moments::column_totals;
 use tuidao_core::simd::{read_ahead, vectorized};
 use tuidao_core::split::select;
-use tuidao_core::{Result, blocks, memory};
+use tuidao_core::{Result, blocks, memory, parallel};
 
 use super::in_memory::InMemory;
 use crate::design::Design;
@@ -84,7 +83,7 @@ impl InMemory<'_> {
             let block = self.diagonal_block::<f32>(design, score, &columns, FLAT_ROW * mean)?;
             Ok(pack_lower(block.as_ref()))
         };
-        Ok((0..self.n_scores).into_par_iter().map(block).collect::<Result<Vec<_>>>()?.concat())
+        Ok(parallel::try_map(0..self.n_scores, 1, block)?.concat())
     }
 
     /// The lower triangle of one score's block, without the rows whose curvature is at most `floor`.

@@ -7,12 +7,11 @@
 //! Adding one vector to every class's coefficients changes no probability, so the softmax Hessian is
 //! singular that way. The coefficients start with zero sum over the classes, and every step keeps that.
 
-use rayon::prelude::*;
 use tuidao_core::linalg::Cholesky;
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::optimize::{Curvature, Objective, conjugate_gradient};
 use tuidao_core::simd::max_abs;
-use tuidao_core::{Error, Monitor, Result};
+use tuidao_core::{Error, Monitor, Result, parallel};
 
 use super::backend::GlmBackend;
 use super::in_memory::DataStats;
@@ -148,14 +147,15 @@ impl<'a> Newton<'a> {
         };
         if has_blocks && (self.factors.is_empty() || self.last_solve > SLOW_SOLVE) {
             self.factors.clear();
-            let blocks = objective.preconditioner_blocks()?.into_par_iter();
+            let blocks = objective.preconditioner_blocks()?;
             let monitor = objective.backend.monitor();
-            self.factors =
-                blocks.map(|block| damped_cholesky(block, monitor)).collect::<Result<_>>()?;
+            self.factors = parallel::try_map(blocks, 1, |block| damped_cholesky(block, monitor))?;
         }
         let diagonal = if has_blocks { Vec::new() } else { objective.diagonal()? };
         let precondition = |v: &mut [f64]| {
-            v.par_chunks_mut(width).zip(&self.factors).for_each(|(v, factor)| factor.solve(v));
+            parallel::for_each(v.chunks_mut(width).zip(&self.factors), 1, |(v, factor)| {
+                factor.solve(v)
+            });
             v.iter_mut().zip(&diagonal).for_each(|(v, &h)| *v = if h > 0.0 { *v / h } else { 0.0 });
             remove_common_part(v, width);
         };

@@ -5,9 +5,8 @@
 //! of them is the minimum-norm solution. Rank is judged on scaled columns, so that units do not
 //! matter; length is measured in the user's units.
 
-use rayon::prelude::*;
 use tuidao_core::linalg::{Cholesky, ensure_matrices};
-use tuidao_core::{Monitor, Result};
+use tuidao_core::{Monitor, Result, parallel};
 
 use super::pivoted_qr::PivotedQr;
 use crate::vectors::expand;
@@ -93,7 +92,7 @@ pub(super) fn factorise(
         }
         monitor.poll().map(|()| terms)
     };
-    let t: Vec<Vec<f64>> = (rank..p).into_par_iter().map(combination).collect::<Result<_>>()?;
+    let t: Vec<Vec<f64>> = parallel::try_map(rank..p, 1, combination)?;
     let equation = |i: usize| {
         let terms = (0..rank).map(|k| f64::from(k == i)).chain(t.iter().map(|terms| terms[i]));
         expand(&terms.collect::<Vec<_>>(), order, p)

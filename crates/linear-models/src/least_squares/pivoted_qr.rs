@@ -3,9 +3,8 @@
 //! Choosing columns reveals the rank. Choosing rows (Powell and Reid) keeps a row of small numbers
 //! accurate beside rows of large ones, and never mixes rows that share no column.
 
-use rayon::prelude::*;
 use tuidao_core::simd::{add_scaled, dot};
-use tuidao_core::{Monitor, Result, blocks};
+use tuidao_core::{Monitor, Result, blocks, parallel};
 
 pub(super) struct PivotedQr {
     /// R from the diagonal up; below it, each reflection's vector u but for its leading 1.
@@ -44,16 +43,17 @@ impl PivotedQr {
             let larger =
                 |a: usize, b: usize| if columns[k][b].abs() > columns[k][a].abs() { b } else { a };
             let row = (k..height).fold(k, larger);
-            columns.iter_mut().for_each(|column| column.swap(k, row));
 
             let (done, rest) = columns.split_at_mut(k + 1);
+            done.iter_mut().for_each(|column| column.swap(k, row));
             let (head, u) = done[k].split_at_mut(k + 1);
             let beta = -length.copysign(head[k]);
             let tau = (beta - head[k]) / beta;
             u.iter_mut().for_each(|u| *u /= head[k] - beta);
             head[k] = beta;
-            let work = rest.par_iter_mut().zip(&mut squares[k + 1..]);
-            work.with_min_len(blocks::rows_for(1 << 16, height)).for_each(|(column, square)| {
+            let work = rest.iter_mut().zip(&mut squares[k + 1..]);
+            parallel::for_each(work, blocks::rows_for(1 << 15, height - k), |(column, square)| {
+                column.swap(k, row);
                 reflect(tau, u, &mut column[k..]);
                 *square = dot(&column[k + 1..], &column[k + 1..]);
             });

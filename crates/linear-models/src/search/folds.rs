@@ -2,14 +2,13 @@
 //!
 //! A fold is the same table with weight 0 on its held-out rows, so nothing is copied to fit it.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::linalg::faer::Mat;
 use tuidao_core::linalg::{as_rows, ensure_matrices, product};
 use tuidao_core::matrix::{Matrix, Order};
 use tuidao_core::moments::{Moments, Table};
 use tuidao_core::split::{Grouping, KFold, Split, select};
-use tuidao_core::{Error, Monitor, Result, Weights, blocks, memory};
+use tuidao_core::{Error, Monitor, Result, Weights, blocks, memory, parallel};
 
 use crate::model::Solution;
 use crate::vectors::{subtract, sum};
@@ -153,8 +152,7 @@ pub(super) fn by_candidate(
     splits: &[Split],
     fold: impl Fn(&Split) -> Result<Vec<f64>> + Sync + Send,
 ) -> Result<Vec<Vec<f64>>> {
-    let by_fold: Vec<Result<Vec<f64>>> = splits.par_iter().map(fold).collect();
-    let by_fold: Vec<Vec<f64>> = by_fold.into_iter().collect::<Result<_>>()?;
+    let by_fold: Vec<Vec<f64>> = parallel::try_map(splits.iter(), 1, fold)?;
     let of_candidate = |candidate: usize| by_fold.iter().map(|fold| fold[candidate]).collect();
     Ok((0..by_fold[0].len()).map(of_candidate).collect())
 }

@@ -6,8 +6,7 @@ use parquet::basic::{Compression, ConvertedType};
 use parquet::column::reader::ColumnReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
-use rayon::prelude::*;
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Result, parallel};
 
 use super::error::{catch_damage, damaged};
 use super::footer;
@@ -142,9 +141,9 @@ impl FileReader {
             0 => self.left_in_group,
             width => self.left_in_group.min((BLOCK_CELLS / width).max(64)),
         };
-        let columns = self.readers.par_iter_mut().zip(&self.sources).enumerate();
+        let columns = self.readers.iter_mut().zip(&self.sources).enumerate();
         let columns =
-            collect_in_order(columns.map(|(at, (reader, source))| match (reader, source) {
+            parallel::try_map(columns, 1, |(at, (reader, source))| match (reader, source) {
                 (Some((reader, value_type)), _) => {
                     catch_damage(|| values::decode(reader, *value_type, rows))
                 }
@@ -152,15 +151,8 @@ impl FileReader {
                     Ok(vec![Value::Cell(cell.as_str().into()); rows])
                 }
                 _ => Ok(Vec::new()),
-            }))?;
+            })?;
         self.left_in_group -= rows;
         Ok(Some((rows, columns)))
     }
-}
-
-/// All the results, or the error of the first column that has one, whichever thread met it first.
-pub fn collect_in_order<T: Send>(
-    results: impl ParallelIterator<Item = Result<T>>,
-) -> Result<Vec<T>> {
-    results.collect::<Vec<_>>().into_iter().collect()
 }

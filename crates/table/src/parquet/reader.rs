@@ -4,11 +4,10 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use tuidao_core::cell::text::quoted;
-use tuidao_core::{Error, Result};
+use tuidao_core::{Error, Result, parallel};
 
-use super::file::{FileReader, collect_in_order};
+use super::file::FileReader;
 use super::folder::Part;
 use super::values::{self, Value};
 use crate::block::{Block, ColumnChunk, LineNumbers, ParseMode, ParseOptions};
@@ -125,7 +124,7 @@ impl ParquetReader {
                         .map_err(|error| error.at_row(row - 1).named(name))
                 })
             };
-            collect_in_order(block.columns.par_iter_mut().zip(&columns).zip(&names).map(fill))?;
+            parallel::try_for_each(block.columns.iter_mut().zip(&columns).zip(&names), 1, fill)?;
             for (at, carried) in &mut block.carried {
                 columns[*at].iter().for_each(|value| carried.push(&values::spell(value)));
             }

@@ -6,13 +6,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
 use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::label::Label;
 use tuidao_core::matrix::Float;
 use tuidao_core::model::Evaluate;
 use tuidao_core::prelude::*;
-use tuidao_core::{Error, Result, memory};
+use tuidao_core::{Error, Result, memory, parallel};
 
 use super::held_out;
 use super::trainer::{Trainer, row_stream};
@@ -141,8 +140,9 @@ fn grow(
         params.monitor.report("trees", done, Some(params.n_estimators))?;
         Ok((cart, leaf_targets))
     };
-    let indices = (0..params.n_estimators).into_par_iter().with_max_len(1);
-    let (trees, leaf_targets): (Vec<_>, Vec<_>) = indices.map(grow).collect::<Result<_>>()?;
+
+    let (trees, leaf_targets): (Vec<_>, Vec<_>) =
+        parallel::try_map(0..params.n_estimators, 1, grow)?.into_iter().unzip();
 
     let out_of_bag =
         params.oob_score.then(|| held_out::predict(params, &trees, problem, Some(&trainer)));

@@ -11,10 +11,9 @@
 //! If rows have groups or times, the forest's trees have all seen a row's relatives. Then every row
 //! is cross-validated, by folds that respect the grouping.
 
-use rayon::prelude::*;
 use tuidao_core::prelude::*;
 use tuidao_core::split::{Grouping, select};
-use tuidao_core::{Result, memory, random};
+use tuidao_core::{Result, memory, parallel, random};
 
 use super::trainer::{Trainer, row_stream};
 use crate::bootstrap::{Bootstrap, balance};
@@ -52,7 +51,7 @@ pub fn predict(
             let drawn = bootstrap.draw(draws, &mut row_stream(params, index))?;
             Ok(RowSet::of(&drawn, x.nrows())?.complement())
         };
-        let missed: Vec<_> = (0..trees.len()).into_par_iter().map(missed).collect::<Result<_>>()?;
+        let missed = parallel::try_map(0..trees.len(), 1, missed)?;
         sums.add(trees, &missed, x, &params.monitor)?;
         seldom_out_of_bag(&samples, draws, &sums)
     } else {
@@ -106,7 +105,7 @@ impl Validation<'_> {
         };
         // Only a few rounds' trees are alive at once. Rows add them in order, whatever the batch.
         for rounds in tuidao_core::blocks::ranges(0..n_rounds, rayon::current_num_threads()) {
-            let grown: Vec<_> = rounds.into_par_iter().map(round).collect::<Result<_>>()?;
+            let grown = parallel::try_map(rounds, 1, round)?;
             let (trees, held_out): (Vec<_>, Vec<_>) = grown.into_iter().flatten().unzip();
             sums.add(&trees, &held_out, self.problem.x, &self.params.monitor)?;
         }
@@ -145,7 +144,10 @@ impl Validation<'_> {
             let seed = random::hash(seed, &[fold as u64]);
             (!train.is_empty()).then(|| Ok((self.grow(train, seed)?, held_out))).transpose()
         };
-        splits.into_par_iter().enumerate().map(grow).filter_map(Result::transpose).collect()
+        Ok(parallel::try_map(splits.into_iter().enumerate(), 1, grow)?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// A tree such as a forest fitted on `train` alone would have.

@@ -1,8 +1,7 @@
 //! The best split of a node over its features.
 
-use rayon::prelude::*;
-use tuidao_core::Result;
 use tuidao_core::random::hash;
+use tuidao_core::{Result, parallel};
 
 use super::grower::{Grower, MIN_PARALLEL_ROWS};
 use super::nodes::{BestSplit, OpenNode};
@@ -118,7 +117,7 @@ impl Grower<'_> {
             );
             Ok(self.workspaces.borrow().finder.search(self.ranks, feature as usize, query))
         };
-        workspace.order[..self.limits.max_features].par_iter().map(search).collect()
+        parallel::try_map(&workspace.order[..self.limits.max_features], 1, search)
     }
 
     fn query<'a>(

@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use rayon::prelude::*;
-use tuidao_core::{Result, memory};
+use tuidao_core::{Result, memory, parallel};
 
 use super::grower::{Grower, MIN_PARALLEL_ROWS};
 use super::nodes::{BestSplit, GrowingNode, OpenNode};
@@ -78,7 +77,7 @@ impl Grower<'_> {
                 let best = self.best_split(open, node_samples, workspace)?;
                 Ok(best.map(|best| (self.partition(&best, node_samples, workspace), best)))
             };
-            let splits = level.par_iter_mut().map(split).collect::<Result<Vec<_>>>()?;
+            let splits = parallel::try_map(&mut level, 1, split)?;
             for ((open, node_samples), split) in std::mem::take(&mut level).into_iter().zip(splits)
             {
                 let Some((n_left, best)) = split else { continue };
@@ -90,8 +89,7 @@ impl Grower<'_> {
         let grow = |(open, node_samples): (OpenNode, &mut [Sample])| {
             Ok((open.index, self.depth_first(open, node_samples)?))
         };
-        let subtrees =
-            small.into_par_iter().with_max_len(1).map(grow).collect::<Result<Vec<_>>>()?;
+        let subtrees = parallel::try_map(small, 1, grow)?;
         for (index, mut subtree) in subtrees {
             let offset = nodes.len() as u32 - 1;
             subtree.iter_mut().flat_map(|node| &mut node.branch).for_each(|b| b.left += offset);

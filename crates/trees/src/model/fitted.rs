@@ -1,6 +1,5 @@
 //! What a fit learns, apart from its labels. These records are also the payload of a model file.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tuidao_core::derived::DerivedFeatures;
 use tuidao_core::matrix::Schema;
@@ -8,7 +7,7 @@ use tuidao_core::model::to_dmatrix;
 use tuidao_core::prelude::*;
 use tuidao_core::settings::SavedSettings;
 use tuidao_core::storage::ensure;
-use tuidao_core::{Error, Result, check, memory};
+use tuidao_core::{Error, Result, check, memory, parallel};
 
 use crate::cart::{Cart, shares};
 use crate::ensemble;
@@ -75,8 +74,7 @@ impl FittedForest {
         let mut sums = vec![0.0; p];
         // A few trees at a time bound the memory, and are added in order.
         for trees in self.trees.chunks(64) {
-            for tree_shares in trees.par_iter().map(|cart| cart.importances(p)).collect::<Vec<_>>()
-            {
+            for tree_shares in parallel::map(trees, 1, |cart| cart.importances(p)) {
                 sums.iter_mut().zip(tree_shares).for_each(|(sum, share)| *sum += share);
             }
         }

@@ -13,13 +13,12 @@ mod sparse_rows;
 
 pub use column::Column;
 pub use order::MISSING;
-use rayon::prelude::*;
 use row_major::RowMajorRanks;
 pub use sparse_node::SparseNode;
 use sparse_rows::SparseRowRanks;
 use tuidao_core::matrix::{Missing, Order};
 use tuidao_core::prelude::*;
-use tuidao_core::{Error, Result, blocks, memory};
+use tuidao_core::{Error, Result, blocks, memory, parallel};
 
 use crate::sample::Sample;
 
@@ -98,20 +97,18 @@ fn rank_columns(x: &Matrix, monitor: &Monitor) -> Result<Vec<Column>> {
         memory::ensure(
             sparse.n_stored() * BYTES_PER_ROW + stored.n_lanes() * 2 * size_of::<Column>(),
         )?;
-        columns.par_extend(
-            (0..stored.n_lanes())
-                .into_par_iter()
-                .map(|j| Column::of_sparse(stored.lane(j), n, kind(j))),
-        );
+        columns = parallel::map(0..stored.n_lanes(), 1, |j| {
+            Column::of_sparse(stored.lane(j), n, kind(j))
+        });
     } else if let Some(sparse) = x.leading_sparse() {
         sparse.columns()?;
     }
     // Neighbouring columns share the cache lines of a row-major table, so they are read together.
-    let groups: Vec<_> =
-        blocks::ranges(columns.len()..x.ncols(), (GROUP_CELLS / n).clamp(1, GROUP_COLUMNS))
-            .collect();
-    let rank_group = |scratch: &mut Vec<f64>, group: std::ops::Range<usize>| {
+    let groups =
+        blocks::ranges(columns.len()..x.ncols(), (GROUP_CELLS / n).clamp(1, GROUP_COLUMNS));
+    let rank_group = |group: std::ops::Range<usize>| {
         memory::ensure(n * (group.len() * size_of::<f64>() + BYTES_PER_ROW))?;
+        let scratch = &mut Vec::new();
         let block = x.block(0..n, group.clone(), Order::ColumnMajor, scratch);
         let rank = |(j, values): (usize, &[f64])| {
             monitor.poll()?;
@@ -122,11 +119,7 @@ fn rank_columns(x: &Matrix, monitor: &Monitor) -> Result<Vec<Column>> {
         };
         group.zip(block.chunks_exact(n)).map(rank).collect::<Result<Vec<_>>>()
     };
-    // Collecting every result reports the leftmost error, whichever thread found it first.
-    let ranked: Vec<_> = groups.into_par_iter().map_init(Vec::new, rank_group).collect();
-    let ranked = ranked
-        .into_iter()
-        .collect::<Result<Vec<_>>>()
+    let ranked = parallel::try_map(groups, 1, rank_group)
         .map_err(|error| error.with_column_names(x.names()))?;
     columns.extend(ranked.into_iter().flatten());
     Ok(columns)

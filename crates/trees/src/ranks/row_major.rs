@@ -4,9 +4,8 @@
 //! and the next feature needs other lines. Here a row's ranks lie side by side. They are loaded
 //! once, and then serve every feature of the node and of all nodes below it.
 
-use rayon::prelude::*;
-use tuidao_core::memory;
 use tuidao_core::simd::CACHE_LINE;
+use tuidao_core::{memory, parallel};
 
 use super::column::{Cells, Column};
 use crate::sample::Sample;
@@ -45,8 +44,8 @@ impl RowMajorRanks {
             return None;
         }
         let mut bytes = memory::zeros(n * row_len + 3).ok()?;
-        let blocks = bytes[..n * row_len].par_chunks_mut(CACHE_LINE * row_len);
-        blocks.enumerate().for_each(|(block, bytes)| {
+        let blocks = bytes[..n * row_len].chunks_mut(CACHE_LINE * row_len);
+        parallel::for_each(blocks.enumerate(), 1, |(block, bytes)| {
             for (column, &(offset, _)) in columns.iter().zip(&fields) {
                 let places = bytes.chunks_exact_mut(row_len).map(|row| &mut row[offset..]);
                 let first = block * CACHE_LINE;
