@@ -34,7 +34,7 @@ def catalogue(request: Json) -> Json:
                 "peers": list(row.peers),
                 "needs": dict(row.needs),
                 "fastest": row.fastest,
-                "target": row.target,
+                "target": row.target_here(),
                 "through_python": row.through_python is not None,
                 "per_row_of": row.per_row_of,
                 "data_packages": [make_data.PACKAGES[s] for s in absent if s in make_data.PACKAGES],

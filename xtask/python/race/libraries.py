@@ -30,6 +30,7 @@ LIBRARIES = {
         XGBOOST, environment="dask", extras=("dask[array,dataframe,distributed]", "scikit-learn")
     ),
     "lightgbm": Library("lightgbm"),
+    "tl2cgen": Library("tl2cgen"),
     "catboost": Library("catboost"),
     "faiss": Library("faiss-cpu"),
     "ydf": Library("ydf"),

@@ -45,8 +45,8 @@ class Row:
     peers: Mapping[str, Peer]
     # Without this peer's time the row is unverified.
     fastest: str
-    # The fastest peer's time over tuidao's.
-    target: float
+    # The fastest peer's time over tuidao's. A pair holds with AVX-512 and without.
+    target: float | tuple[float, float]
     # Scores the arrays that one contender saved.
     quality: Callable[[Race, Arrays], list[Metric]]
     # Further settings that depend on the inputs, computed once and outside the time.
@@ -59,6 +59,13 @@ class Row:
     per_row_of: str | None = None
     # `--quick` keeps the first 1/quick_divisor of each input's rows.
     quick_divisor: int = 10
+
+    def target_here(self) -> float:
+        """The target for this processor."""
+        if not isinstance(self.target, tuple):
+            return self.target
+        info = Path("/proc/cpuinfo")
+        return self.target[0 if info.exists() and "avx512f" in info.read_text().split() else 1]
 
 
 def held_out(data_set: str, first: int | None = None, target: str = "y") -> dict[str, Input]:

@@ -30,9 +30,14 @@ pub fn machine(threads: usize) -> String {
     });
     let has = |flag| field("flags").is_some_and(|(_, all)| all.split(' ').any(|f| f == flag));
     let vectors = [("avx512f", ", AVX-512"), ("avx2", ", AVX2")].into_iter().find(|v| has(v.0));
+    // A virtual machine may name only the brand. The family and model then tell the generation.
+    let model = field("cpu family").zip(field("model")).map(|((_, family), (_, model))| {
+        format!(" (family {}, model {})", family.trim(), model.trim())
+    });
     format!(
-        "{}{}, {threads} thread{}",
+        "{}{}{}, {threads} thread{}",
         processor.as_deref().unwrap_or(std::env::consts::ARCH),
+        model.unwrap_or_default(),
         vectors.map_or("", |(_, name)| name),
         if threads == 1 { "" } else { "s" },
     )

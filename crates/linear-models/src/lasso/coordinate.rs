@@ -20,6 +20,10 @@ use crate::penalty::Penalty;
 /// A sweep seldom leaves less than this share of the violation that it found.
 const FASTEST_FALL: f64 = 0.2;
 
+/// Signs are settled if a solve costs this many sweeps for each that the last sweep changed. About ten
+/// times as many are then still to change, and each costs the solve most of a sweep.
+const SOLVE_PER_SIGN_CHANGE: usize = 16;
+
 /// The quadratic q around the present coefficients.
 pub(crate) trait Quadratic {
     /// Whether gⱼ is at hand. Otherwise, finding all of it costs half a sweep.
@@ -64,18 +68,26 @@ pub(crate) fn minimise<Q: Quadratic>(
     max_sweeps: usize,
     monitor: &Monitor,
 ) -> Result<usize> {
-    let mut since_solve = 0.0;
+    let (mut since_solve, mut first_step) = (0.0, 0.0);
     for sweeps in 1..=max_sweeps {
-        let before = sweep(q, beta, penalties);
+        let Sweep { largest_step, sign_changes } = sweep(q, beta, penalties);
         monitor.poll()?;
-        let may_be_done = Q::HOLDS_GRADIENT || before * FASTEST_FALL <= target;
+        let may_be_done = Q::HOLDS_GRADIENT || largest_step * FASTEST_FALL <= target;
         if may_be_done && violation(q, beta, penalties) <= target {
             return Ok(sweeps);
         }
-        // Solve once the sweeps have cost as much as a solve would. That takes at most twice the time
-        // of whichever is better, sweeping on or solving at once.
+        if since_solve == 0.0 {
+            first_step = largest_step;
+        }
+        // The sweeps still needed, if the steps go on shrinking at their mean rate.
+        let remaining =
+            since_solve * (largest_step / target).ln() / (first_step / largest_step).ln();
         since_solve += 1.0;
-        if since_solve >= q.solve_cost(beta) {
+        // Solve once the sweeps have cost as much as a solve would. That takes at most twice the time of
+        // whichever is better, sweeping on or solving at once. With settled signs, there is no need to wait.
+        let cost = q.solve_cost(beta);
+        let is_settled = Q::HOLDS_GRADIENT && (SOLVE_PER_SIGN_CHANGE * sign_changes) as f64 <= cost;
+        if since_solve >= cost || (is_settled && remaining >= cost) {
             q.solve_on_support(beta, penalties, monitor)?;
             since_solve = 0.0;
             if violation(q, beta, penalties) <= target {
@@ -86,9 +98,16 @@ pub(crate) fn minimise<Q: Quadratic>(
     Ok(max_sweeps)
 }
 
-/// Returns the largest step, in the units of the [`violation`] that it removed.
-fn sweep(q: &mut impl Quadratic, beta: &mut [f64], penalties: &[Penalty]) -> f64 {
-    let mut largest_square = 0.0f64;
+/// What a sweep did.
+struct Sweep {
+    /// In the units of the [`violation`] that it removed.
+    largest_step: f64,
+    /// The coefficients that left, reached or crossed zero.
+    sign_changes: usize,
+}
+
+fn sweep(q: &mut impl Quadratic, beta: &mut [f64], penalties: &[Penalty]) -> Sweep {
+    let (mut largest_square, mut sign_changes) = (0.0f64, 0);
     for (j, (beta, penalty)) in beta.iter_mut().zip(penalties).enumerate() {
         let c = q.curvature(j);
         let best = if c > 0.0 {
@@ -99,8 +118,9 @@ fn sweep(q: &mut impl Quadratic, beta: &mut [f64], penalties: &[Penalty]) -> f64
         if best != *beta {
             q.update(j, best - *beta);
             largest_square = largest_square.max((best - *beta).powi(2) * (c + penalty.l2));
+            sign_changes += usize::from(best * *beta <= 0.0);
             *beta = best;
         }
     }
-    largest_square.sqrt()
+    Sweep { largest_step: largest_square.sqrt(), sign_changes }
 }

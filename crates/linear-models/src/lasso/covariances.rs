@@ -13,7 +13,7 @@ use tuidao_core::moments::{Mean, Table};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
 use tuidao_core::split::select;
 use tuidao_core::stream::{GramSource, ImplicitGram};
-use tuidao_core::{Monitor, Result, blocks, memory};
+use tuidao_core::{Monitor, Result, blocks, memory, parallel};
 
 use super::columns::{CentredColumns, DenseColumns};
 use crate::vectors::{expand, moments_of, subtract, sum};
@@ -114,7 +114,8 @@ impl<'a> Covariances<'a> {
         let variances = columns.iter().map(|&j| matrix[(j, j)] / total).collect();
         let squares = columns.iter().map(|&j| product(j, j)).collect();
         let column = |&j: &usize| columns.iter().map(|&i| product(i, j)).collect();
-        let storage = Storage::Products(columns.iter().map(column).collect());
+        let storage =
+            Storage::Products(parallel::map(&columns, blocks::rows_for(1 << 16, p), column));
         Self { mean, target: p + target, variances, squares, storage }.checked()
     }
 
@@ -213,10 +214,8 @@ impl<'a> Covariances<'a> {
         let (m, new) = (working.len(), &working[first..]);
         let rows = match &self.storage {
             Storage::Products(all) => {
-                return Ok(new
-                    .iter()
-                    .map(|&j| working.iter().map(|&i| all[j][i]).collect())
-                    .collect());
+                let column = |&j: &usize| select(&all[j], working);
+                return Ok(parallel::map(new, blocks::rows_for(1 << 16, m), column));
             }
             Storage::Implicit(_, _) if new.is_empty() => return Ok(Vec::new()),
             Storage::Implicit(gram, _) => {

@@ -2,7 +2,7 @@
 //! of G, however many rows the data has.
 
 use tuidao_core::simd::add_scaled;
-use tuidao_core::{Monitor, Result};
+use tuidao_core::{Monitor, Result, blocks, parallel};
 
 use super::coordinate::Quadratic;
 use super::support::SupportFactor;
@@ -25,9 +25,10 @@ impl Gram {
 
     /// Adds features, each with its products with all features, old and new.
     pub fn extend(&mut self, new: Vec<Vec<f64>>) {
-        for (j, column) in self.columns.iter_mut().enumerate() {
+        let columns = self.columns.iter_mut().enumerate();
+        parallel::for_each(columns, blocks::rows_for(1 << 16, new.len()), |(j, column)| {
             column.extend(new.iter().map(|new| new[j]));
-        }
+        });
         self.columns.extend(new);
     }
 
@@ -80,7 +81,7 @@ impl Quadratic for Gram {
             let support = (0..beta.len()).filter(|&j| beta[j] != 0.0).collect();
             self.factor = SupportFactor::of(support, &self.columns, |j| penalties[j].l2, monitor)?;
         }
-        self.factor.retain(|j| beta[j] != 0.0);
+        self.factor.retain(|j| beta[j] != 0.0, None);
         let mut is_member = vec![false; beta.len()];
         self.factor.members().iter().for_each(|&j| is_member[j] = true);
         for j in (0..beta.len()).filter(|&j| beta[j] != 0.0 && !is_member[j]) {
@@ -88,13 +89,14 @@ impl Quadratic for Gram {
             monitor.poll()?;
         }
         let start = beta.to_vec();
-        let mut kkt_residuals: Vec<f64> = (0..beta.len())
-            .map(|j| penalties[j].kkt_residual(beta[j], self.neg_gradient[j]))
-            .collect();
+        // The step is L⁻ᵀL⁻¹r, for the KKT residuals r. L⁻¹r is found once, and then kept up to date.
+        let residual = |&j: &usize| penalties[j].kkt_residual(beta[j], self.neg_gradient[j]);
+        let mut half_solved: Vec<f64> = self.factor.members().iter().map(residual).collect();
+        self.factor.solve_lower(&mut half_solved);
         loop {
             let members = self.factor.members();
-            let mut step: Vec<f64> = members.iter().map(|&j| kkt_residuals[j]).collect();
-            self.factor.solve(&mut step);
+            let mut step = half_solved.clone();
+            self.factor.solve_upper(&mut step);
             let to_zero = |(&j, step): (&usize, &f64)| {
                 (penalties[j].is_nonsmooth() && beta[j] * step < 0.0).then(|| (-beta[j] / step, j))
             };
@@ -106,11 +108,11 @@ impl Quadratic for Gram {
                 let moved = beta[j] + length * step;
                 let crossed = penalties[j].is_nonsmooth() && moved * beta[j] <= 0.0;
                 beta[j] = if crossed { 0.0 } else { moved };
-                kkt_residuals[j] *= 1.0 - length;
             }
             let Some((_, dropped)) = blocked else { break };
             beta[dropped] = 0.0;
-            self.factor.retain(|j| beta[j] != 0.0);
+            half_solved.iter_mut().for_each(|value| *value *= 1.0 - length);
+            self.factor.retain(|j| beta[j] != 0.0, Some(&mut half_solved));
             monitor.poll()?;
         }
         for j in (0..beta.len()).filter(|&j| beta[j] != start[j]) {

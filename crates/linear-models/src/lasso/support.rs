@@ -1,11 +1,11 @@
 //! Cholesky updates and downdates: the factor L of G + diag(l2) on the coefficients that are not zero.
 //!
-//! A feature joins by one forward solve, which gives its row of L. It leaves by losing its row; each
-//! later row then sticks out by one entry, which Givens rotations fold back in. Both take s² steps
-//! for s members, where factorising anew takes s³/3, though of much faster steps.
+//! A feature joins by one forward solve, which gives its row of L. When it leaves, its column of L is
+//! folded into the later columns by Givens rotations. Both take s² steps for s members, where
+//! factorising anew takes s³/3, though of much faster steps.
 
 use tuidao_core::linalg::{Cholesky, zeros};
-use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::simd::{add_scaled, dot, vectorized};
 use tuidao_core::{Monitor, Result};
 
 /// This share is added to the diagonal. A collinear feature then gets a long, finite step along the
@@ -15,8 +15,8 @@ const JITTER: f64 = 1e-13;
 #[derive(Default)]
 pub(super) struct SupportFactor {
     members: Vec<usize>,
-    /// Row k of L has k + 1 entries.
-    rows: Vec<Vec<f64>>,
+    /// Each column of L, from the diagonal down.
+    lower: Vec<Vec<f64>>,
 }
 
 impl SupportFactor {
@@ -38,13 +38,8 @@ impl SupportFactor {
             out[0] = (out[0] + l2(j)) * (1.0 + JITTER);
         }
         let Some(factor) = Cholesky::new(g, monitor)? else { return Ok(Self::default()) };
-        let mut rows = Vec::from_iter((1..=members.len()).map(|len| vec![0.0; len]));
-        for first in (0..members.len()).step_by(8) {
-            for (k, row) in rows.iter_mut().enumerate().skip(first) {
-                (first..=k.min(first + 7)).for_each(|i| row[i] = factor.triangle(i, k));
-            }
-        }
-        Ok(Self { members, rows })
+        let column = |k: usize| (k..members.len()).map(|i| factor.triangle(k, i)).collect();
+        Ok(Self { lower: (0..members.len()).map(column).collect(), members })
     }
 
     /// Adds feature `j`, whose `column` of G covers all features.
@@ -52,61 +47,60 @@ impl SupportFactor {
         let mut row: Vec<f64> = self.members.iter().map(|&member| column[member]).collect();
         self.solve_lower(&mut row);
         let diagonal = column[j] + l2;
-        row.push(((diagonal - dot(&row, &row)).abs() + JITTER * diagonal).sqrt());
-        self.rows.push(row);
+        self.lower.iter_mut().zip(&row).for_each(|(column, &entry)| column.push(entry));
+        self.lower.push(vec![((diagonal - dot(&row, &row)).abs() + JITTER * diagonal).sqrt()]);
         self.members.push(j);
     }
 
-    pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
+    /// Drops the other members. If `half_solved` is L⁻¹b, it stays so for what is left of L and b.
+    pub fn retain(&mut self, keep: impl Fn(usize) -> bool, mut half_solved: Option<&mut Vec<f64>>) {
         for at in (0..self.members.len()).rev() {
             if !keep(self.members[at]) {
-                self.remove(at);
+                self.remove(at, half_solved.as_deref_mut());
             }
         }
     }
 
-    fn remove(&mut self, at: usize) {
+    fn remove(&mut self, at: usize, half_solved: Option<&mut Vec<f64>>) {
         self.members.remove(at);
-        self.rows.remove(at);
-        let mut rotations: Vec<(f64, f64)> = Vec::with_capacity(self.rows.len() - at);
-        let rotate = |row: &mut [f64], k: usize, carried: &mut f64, (cosine, sine): (f64, f64)| {
-            (row[k], *carried) =
-                (cosine * *carried + sine * row[k + 1], cosine * row[k + 1] - sine * *carried);
-        };
-        // Along a row each rotation waits for the last, so several rows advance together.
-        for rows in self.rows[at..].chunks_mut(8) {
-            let (shared, mut carried) = (rotations.len(), [0.0; 8]);
-            carried.iter_mut().zip(&*rows).for_each(|(carried, row)| *carried = row[at]);
-            for (k, &rotation) in (at..).zip(&rotations) {
-                rows.iter_mut()
-                    .zip(&mut carried)
-                    .for_each(|(row, carried)| rotate(row, k, carried, rotation));
-            }
-            for (row, mut carried) in rows.iter_mut().zip(carried) {
-                for (k, &rotation) in (at..).zip(&rotations).skip(shared) {
-                    rotate(row, k, &mut carried, rotation);
+        self.lower[..at].iter_mut().enumerate().for_each(|(k, column)| _ = column.remove(at - k));
+        let mut folded = self.lower.remove(at);
+        // L⁻¹b turns with the columns, as a further row of L would.
+        let mut extra_row = half_solved.map(|row| (row.remove(at), row));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (k, column) in self.lower.iter_mut().enumerate().skip(at) {
+                    let folded = &mut folded[k + 1 - at..];
+                    let length = (column[0] * column[0] + folded[0] * folded[0]).sqrt();
+                    let (cosine, sine) = (column[0] / length, folded[0] / length);
+                    let rotate = |a: &mut f64, b: &mut f64| {
+                        (*a, *b) = (cosine * *a + sine * *b, cosine * *b - sine * *a);
+                    };
+                    for (a, b) in column.iter_mut().zip(folded) {
+                        rotate(a, b);
+                    }
+                    if let Some((folded, row)) = &mut extra_row {
+                        rotate(&mut row[k], folded);
+                    }
                 }
-                let extra = row.pop().unwrap_or_default();
-                let length = (carried * carried + extra * extra).sqrt();
-                row[at + rotations.len()] = length;
-                rotations.push((carried / length, extra / length));
-            }
-        }
+            },
+        );
     }
 
-    fn solve_lower(&self, b: &mut [f64]) {
-        for (k, row) in self.rows.iter().enumerate() {
-            b[k] = (b[k] - dot(&row[..k], &b[..k])) / row[k];
-        }
-    }
-
-    /// b ← (LLᵀ)⁻¹b, in the order of the members.
-    pub fn solve(&self, b: &mut [f64]) {
-        self.solve_lower(b);
-        for (k, row) in self.rows.iter().enumerate().rev() {
-            b[k] /= row[k];
+    /// b ← L⁻¹b, in the order of the members.
+    pub fn solve_lower(&self, b: &mut [f64]) {
+        for (k, column) in self.lower.iter().enumerate() {
+            b[k] /= column[0];
             let value = b[k];
-            add_scaled(&mut b[..k], -value, &row[..k]);
+            add_scaled(&mut b[k + 1..], -value, &column[1..]);
+        }
+    }
+
+    /// b ← L⁻ᵀb.
+    pub fn solve_upper(&self, b: &mut [f64]) {
+        for (k, column) in self.lower.iter().enumerate().rev() {
+            b[k] = (b[k] - dot(&column[1..], &b[k + 1..])) / column[0];
         }
     }
 }
@@ -127,9 +121,10 @@ mod tests {
             let g = x.map(|a| x.map(|b| dot(&a, &b)));
             let mut factor = SupportFactor::default();
             (0..8).for_each(|j| factor.push(j, &g[j], 0.5));
-            factor.retain(|j| keep[j]);
-            let mut solution = vec![1.0; factor.members().len()];
-            factor.solve(&mut solution);
+            let mut solution = vec![1.0; 8];
+            factor.solve_lower(&mut solution);
+            factor.retain(|j| keep[j], Some(&mut solution));
+            factor.solve_upper(&mut solution);
             for (&i, value) in factor.members().iter().zip(&solution) {
                 let sum: f64 = factor.members().iter().zip(&solution).map(|(&j, x)| g[i][j] * x).sum();
                 prop_assert!((sum + 0.5 * value - 1.0).abs() < 1e-10);

@@ -154,7 +154,7 @@ def default_row(name: str, data_set: str, k: int) -> Row:
         settings={"n_clusters": k},
         peers={"sklearn": default_sklearn},
         fastest="sklearn",
-        target=1,
+        target=(2, 1.5),
         quality=partial(inertia, slack=1e-5),
     )
 
@@ -180,7 +180,7 @@ ROWS = [
         settings=LLOYD,
         peers=LLOYD_PEERS,
         fastest="sklearn",
-        target=1.5,
+        target=(2, 1.5),
         quality=partial(inertia, slack=5e-3),
     ),
     Row(
@@ -190,7 +190,7 @@ ROWS = [
         settings={"n_clusters": 64, "n_local_trials": 6},
         peers={"onedal": seeding_onedal, "sklearn": seeding_sklearn},
         fastest="onedal",
-        target=1.5,
+        target=(2, 1.5),
         # Seeding is random, and its inertia moves by a few percent with the seed.
         quality=partial(inertia, slack=0.05),
     ),

@@ -191,7 +191,7 @@ ROWS = [
         settings={},
         peers={"onedal": ols_onedal, "sklearn": ols_sklearn},
         fastest="onedal",
-        target=1.5,
+        target=(2, 1.5),
         quality=squares_quality,
     ),
     Row(
@@ -201,7 +201,7 @@ ROWS = [
         settings={"alpha": 1.0},
         peers={"sklearn": ridge_sklearn, "onedal": ridge_onedal},
         fastest="sklearn",
-        target=1.3,
+        target=(2, 1.5),
         quality=squares_quality,
     ),
     Row(
@@ -212,7 +212,7 @@ ROWS = [
         derive=lambda race: {"alpha": alpha_max(race) / 20},
         peers={"adelie": lasso_adelie, "skglm": lasso_skglm, "sklearn": lasso_sklearn},
         fastest="adelie",
-        target=1.5,
+        target=(2, 1.5),
         quality=lasso_quality,
         quick_divisor=4,
     ),

@@ -59,7 +59,7 @@ ROWS = [
         settings={"n_components": 50},
         peers=PEERS,
         fastest="sklearn",
-        target=1.2,
+        target=(2, 1.5),
         quality=quality,
     ),
     Row(
@@ -82,7 +82,7 @@ ROWS = [
             "onedal": partial(pca_onedal, solver="auto"),
         },
         fastest="sklearn",
-        target=1,
+        target=(2, 1.5),
         quality=quality,
         quick_divisor=4,
     ),

@@ -76,7 +76,7 @@ ROWS: list[Row] = [
         work="as boosting-tall, on a Dask cluster with a worker process for each thread",
         peers={"xgboost-dask": fit_xgboost},
         fastest="xgboost-dask",
-        target=1,
+        target=(1.5, 1.3),
         through_python=fit_tuidao,
     )
 ]

@@ -142,7 +142,7 @@ ROWS = [
         settings={**FOREST, "max_features": 16},
         peers={"onedal": regression_onedal, "sklearn": regression_sklearn},
         fastest="onedal",
-        target=1,
+        target=(2, 1.5),
         quality=regression_quality,
     ),
     Row(
@@ -155,7 +155,7 @@ ROWS = [
             "sklearn": partial(forest_sklearn, timed="predict"),
         },
         fastest="onedal",
-        target=1.5,
+        target=(2.5, 2),
         quality=quality,
     ),
 ]
