@@ -8,13 +8,32 @@ mod input_options;
 mod model_options;
 mod terminal;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use clap::Parser;
 use tuidao::Error;
 
 use crate::arguments::{Arguments, as_flag};
 use crate::terminal::Terminal;
+
+/// Prints a panic only if it ends `work`. The table readers turn those of their libraries, on damaged
+/// files, into errors.
+fn with_quiet_panics<T>(work: impl FnOnce() -> T) -> T {
+    static LATEST: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|panic| {
+        if let Ok(mut latest) = LATEST.lock() {
+            *latest = panic.to_string();
+        }
+    }));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        if let Ok(latest) = LATEST.lock() {
+            eprintln!("tuidao {latest}");
+        }
+        panic::resume_unwind(payload)
+    })
+}
 
 fn main() -> ExitCode {
     let Arguments { command, quiet, threads } = Arguments::parse();
@@ -24,7 +43,7 @@ fn main() -> ExitCode {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
             pool.map_err(|why| Error::parameter("threads", format!("cannot be started: {why}")))?;
         }
-        commands::run(command, &terminal)
+        with_quiet_panics(|| commands::run(command, &terminal))
     });
     terminal.clear();
     match result {

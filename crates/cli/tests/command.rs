@@ -444,3 +444,15 @@ fn a_workbook_goes_in_and_rows_with_identifiers_and_reasons_come_out() {
     let (_, warning) = folder.ends(0, "fit tree b.xlsx -t cluster -q");
     assert!(warning.starts_with("warning: ") && warning.contains("--drop "), "{warning}");
 }
+
+#[test]
+fn a_workbook_that_trips_its_library_gets_one_plain_error() {
+    let mut bytes = include_bytes!("../../table/tests/workbooks/1900.xls").to_vec();
+    // The record of merged cells now counts more ranges than it holds.
+    let record = bytes.windows(2).position(|pair| pair == [0xe5, 0]).unwrap();
+    bytes[record + 4] = 200;
+    let folder = Folder::new();
+    folder.write("bad.xls", bytes);
+    let (_, error) = folder.ends(1, "pca bad.xls");
+    assert!(error.contains("damaged") && !error.contains("panicked"), "{error}");
+}

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::Result;
+use crate::{Result, memory};
 
 /// A thread gets at most about this many tasks from one call: enough to even out unequal ones.
 const TASKS_PER_THREAD: usize = 64;
@@ -55,7 +55,10 @@ pub fn map<T: Send, R: Send>(
     min_len: usize,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
-    run(items.into_iter().map(Some).collect(), min_len, &|_, item| Some(work(item)))
+    let mut items: Vec<_> = items.into_iter().map(Some).collect();
+    let mut results: Vec<_> = items.iter().map(|_| None).collect();
+    run(&mut items, &mut results, min_len, &|_, item| Some(work(item)));
+    results.into_iter().map(|result| result.expect("every item has run")).collect()
 }
 
 /// The same, or the error of the earliest item that fails. Items after a failed one are not started.
@@ -69,7 +72,19 @@ pub fn try_map<T: Send, R: Send>(
         let result = (at < failed.load(Ordering::Relaxed)).then(|| work(item))?;
         Some(result.inspect_err(|_| _ = failed.fetch_min(at, Ordering::Relaxed)))
     };
-    run(items.into_iter().map(Some).collect(), min_len, &attempt).into_iter().collect()
+    // The work may use up the memory, so all else is allocated first, and may fail.
+    let mut slots = Vec::new();
+    for item in items {
+        memory::reserve(&mut slots, 1)?;
+        slots.push(Some(item));
+    }
+    let mut results = memory::collect(slots.iter().map(|_| None))?;
+    let mut values = memory::with_capacity(slots.len())?;
+    run(&mut slots, &mut results, min_len, &attempt);
+    for result in results.into_iter().flatten() {
+        values.push(result?);
+    }
+    Ok(values)
 }
 
 /// As [`try_map`], for work that gives no value.
@@ -84,17 +99,18 @@ pub fn try_for_each<T: Send>(
 /// Takes an item and its position.
 type Work<'a, T, R> = &'a (dyn Fn(usize, T) -> Option<R> + Sync);
 
-fn run<T: Send, R: Send>(mut items: Vec<Option<T>>, min_len: usize, work: Work<T, R>) -> Vec<R> {
+fn run<T: Send, R: Send>(
+    items: &mut [Option<T>],
+    results: &mut [Option<R>],
+    min_len: usize,
+    work: Work<T, R>,
+) {
     let (n, mut min_len) = (items.len(), min_len.max(1));
     // Asking for the number of threads starts the pool.
     if n / 2 >= min_len {
         min_len = min_len.max(n / (TASKS_PER_THREAD * rayon::current_num_threads()));
     }
-    let mut results: Vec<Option<R>> = std::iter::repeat_with(|| None).take(n).collect();
-    halve(0, &mut items, &mut results, min_len, work);
-    let mut values = Vec::with_capacity(n);
-    values.extend(results.into_iter().flatten());
-    values
+    halve(0, items, results, min_len, work);
 }
 
 fn halve<T: Send, R: Send>(

@@ -3,6 +3,7 @@
 mod agreement;
 mod cluster;
 mod contract;
+mod coupled;
 mod features;
 mod hard_cases;
 mod import;

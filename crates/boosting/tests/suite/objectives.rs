@@ -20,6 +20,9 @@ fn means_medians_and_quantiles_at_any_scale() {
     for scale in [1.0, 1e9] {
         assert_close(&groups(Objective::Squared, scale), &[10.0, 110.0], 1e-9, "mean");
         assert_close(&groups(Objective::Poisson, scale), &[10.0, 110.0], 1e-9, "Poisson");
+        assert_close(&groups(Objective::Gamma, scale), &[10.0, 110.0], 1e-9, "gamma");
+        let tweedie = Objective::Tweedie { power: 1.3 };
+        assert_close(&groups(tweedie, scale), &[10.0, 110.0], 1e-9, "Tweedie");
         assert_close(&groups(Objective::Absolute, scale), &[3.0, 103.0], 1e-9, "median");
         let quantile = Objective::Quantile { alpha: 0.7 };
         assert_close(&groups(quantile, scale), &[4.0, 104.0], 1e-9, "quantile");
@@ -130,4 +133,50 @@ fn class_weights_move_the_odds() {
         yes(new().scale_pos_weight(12.0)),
     ];
     assert_close(&found, &[0.25, 0.5, 0.75, 0.8], 1e-12, "shares");
+}
+
+#[test]
+fn offsets_turn_counts_into_rates() {
+    let (x, counts) = ([[0.0], [0.0], [1.0], [1.0]], [1.0, 5.0, 2.0, 0.0]);
+    let offsets = [1.0, 2.0, 3.0, 5.0].map(f64::ln);
+    let data = TrainingData::new(&x, &counts).unwrap().with_offsets(&offsets).unwrap();
+    let settings = BoostingRegressor::new().objective(Objective::Poisson).n_estimators(400);
+    let model = settings.min_child_weight(0.0).fit_data(&data).unwrap();
+    let expected = model.predict_with_offsets(x, &offsets).unwrap();
+    assert_close(&expected, &[2.0, 4.0, 0.75, 1.25], 1e-9, "expected counts");
+}
+
+#[test]
+fn a_list_of_quantiles_covers_new_rows_and_never_crosses() {
+    let [train, test] = [0, 1].map(|seed| Sample::new(Task::Regression, 3000, seed));
+    let objective = Objective::Quantiles { alphas: vec![0.1, 0.5, 0.9] };
+    let settings = BoostingRegressor::new().objective(objective).n_estimators(60);
+    let found = settings.fit(&train.x, &train.y).unwrap().predict_targets(&test.x).unwrap();
+    assert!(found.row_iter().all(|row| row[0] <= row[1] && row[1] <= row[2]));
+    let inside = found.row_iter().zip(&test.y).filter(|(row, y)| (row[0]..=row[2]).contains(y));
+    assert!((2280..2520).contains(&inside.count()));
+}
+
+#[test]
+fn several_targets_equal_a_model_for_each() {
+    let sample = Sample::new(Task::Regression, 300, 0);
+    let targets: Vec<[f64; 2]> = sample.y.iter().map(|&y| [y, y.abs().sqrt()]).collect();
+    let settings = BoostingRegressor::new().n_estimators(5).max_depth(3);
+    let model = settings.fit_targets(&sample.x, &targets, None).unwrap();
+    let together = model.predict_targets(&sample.x).unwrap();
+    for (k, found) in together.as_slice().chunks(300).enumerate() {
+        let y: Vec<f64> = targets.iter().map(|row| row[k]).collect();
+        let alone = settings.fit(&sample.x, &y).unwrap().predict(&sample.x).unwrap();
+        assert_close(found, &alone, 1e-9, "a target");
+    }
+}
+
+#[test]
+fn columns_that_may_not_interact_give_the_best_additive_fit() {
+    let (x, y) = ([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]], [0.0, 0.0, 0.0, 4.0]);
+    let settings = BoostingRegressor::new().n_estimators(300);
+    let apart = settings.clone().interaction_constraints([vec![0], vec![1]]);
+    for (settings, expected) in [(settings, y), (apart, [-1.0, 1.0, 1.0, 3.0])] {
+        assert_close(&settings.fit(x, &y).unwrap().predict(x).unwrap(), &expected, 1e-9, "fit");
+    }
 }

@@ -3,6 +3,7 @@
 mod agreement;
 mod contract;
 mod convergence;
+mod families;
 mod hard_cases;
 mod properties;
 mod search;
