@@ -96,12 +96,18 @@ impl Dictionary {
         };
         let found = self.table.find(hash, |&at| {
             let entry = &self.entries[at as usize];
-            (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.cell(entry) == cell)
+            (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.holds_long(entry, cell))
         });
         match found {
             Some(&at) => at as usize,
             None => self.insert(cell, line, ends, hash),
         }
+    }
+
+    /// Kept out of line, so that the test of a short cell is small enough to be inlined.
+    #[inline(never)]
+    fn holds_long(&self, entry: &Entry, cell: &str) -> bool {
+        self.cell(entry) == cell
     }
 
     #[inline(never)]
