@@ -55,7 +55,9 @@ def objective(model: Any, x: Any, y: Any) -> float | None:
     if name == "LogisticRegression":
         loss = find(False, "log_loss")(y, model.predict_proba(x), normalize=False)
         w, share = model.coef_, model.l1_ratio
-        return float(loss + (share * np.abs(w) + (1 - share) * w**2 / 2).sum() / model.C)
+        # From scikit-learn 1.10 on, the default of C is a word.
+        c = 1.0 if isinstance(model.C, str) else model.C
+        return float(loss + (share * np.abs(w) + (1 - share) * w**2 / 2).sum() / c)
     if name == "Lasso":
         penalty = model.alpha * np.abs(model.coef_).sum()
         return float(np.mean((y - model.predict(x)) ** 2) / 2 + penalty)
