@@ -8,7 +8,6 @@ use tuidao_core::prelude::*;
 use tuidao_core::simd::vectorized;
 use tuidao_core::{Weights, blocks, check, memory};
 
-use crate::dbscan::ReducedDistance;
 use crate::distance::{distance, squared};
 use crate::kmeans::ClusterSums;
 use crate::lanes::{LANES, Lanes};
@@ -258,10 +257,21 @@ fn sum_distances(tile: &[Lanes<f64>], points: &[f64]) -> [f64; LANES] {
         #[inline(always)]
         || {
             let mut sums = [0.0; LANES];
-            for point in points.chunks_exact(tile.len()) {
-                let squares = ReducedDistance::Squares.to_point(tile, point.iter().copied());
+            // A wide tile does not fit the first-level cache, so each pass over it serves two points.
+            for pair in points.chunks(2 * tile.len()) {
+                let (first, second) = (&pair[..tile.len()], &pair[pair.len() - tile.len()..]);
+                let mut squares = [[0.0; LANES]; 2];
+                for (column, (a, b)) in tile.iter().zip(first.iter().zip(second)) {
+                    for lane in 0..LANES {
+                        squares[0][lane] += (column[lane] - a) * (column[lane] - a);
+                        squares[1][lane] += (column[lane] - b) * (column[lane] - b);
+                    }
+                }
+                if pair.len() == tile.len() {
+                    squares[1] = [0.0; LANES];
+                }
                 for lane in 0..LANES {
-                    sums[lane] += squares[lane].sqrt();
+                    sums[lane] = sums[lane] + squares[0][lane].sqrt() + squares[1][lane].sqrt();
                 }
             }
             sums

@@ -21,6 +21,5 @@ mod union_find;
 
 pub use k_distances::KDistances;
 pub use metric::Metric;
-pub(crate) use metric::ReducedDistance;
 pub use model::DbscanModel;
 pub use settings::Dbscan;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Float, SparseVector};
 use crate::simd::{add_scaled, vectorized};
-use crate::{Result, blocks, memory};
+use crate::{Result, blocks, memory, parallel};
 
 /// The stored values of one task of a product: some tens of microseconds.
 const TASK_VALUES: usize = 1 << 15;
@@ -158,26 +158,50 @@ impl<'a> Compressed<'a> {
     pub(super) fn transposed_as<T: Float>(
         &self,
         count: usize,
-        place: impl Fn(usize) -> usize,
+        place: impl Fn(usize) -> usize + Sync,
     ) -> Result<Compressed<'static>> {
-        // A lane's count goes two places on. The sums then put its start one place on, and filling it
-        // moves that to the start of the next.
-        let mut starts = memory::zeros::<usize>(count + 3)?;
-        for &index in self.span(0..self.n_lanes()).indices {
-            starts[place(index as usize).min(count) + 2] += 1;
+        // Each part of the lanes counts its values, and then fills its own stretch of each new lane.
+        let most_parts = self.n_stored() / (VALUES_PER_SUM * count).max(TASK_VALUES);
+        let n_parts = if most_parts > 1 { most_parts.min(rayon::current_num_threads()) } else { 1 };
+        let parts = || blocks::ranges(0..self.n_lanes(), self.n_lanes().div_ceil(n_parts).max(1));
+        let counts = parallel::try_map(parts(), 1, |lanes| {
+            let mut counts = memory::zeros::<u32>(count + 1)?;
+            for &index in self.span(lanes).indices {
+                let counter = &mut counts[place(index as usize).min(count)];
+                // Only the count of the values that are left out can wrap, and it is not read.
+                *counter = counter.wrapping_add(1);
+            }
+            Ok(counts)
+        })?;
+        let mut starts = memory::zeros::<usize>(count + 1)?;
+        for lane in 0..count {
+            starts[lane + 1] =
+                starts[lane] + counts.iter().map(|part| part[lane] as usize).sum::<usize>();
         }
-        (2..count + 2).for_each(|lane| starts[lane] += starts[lane - 1]);
         let (mut indices, mut values) =
-            (memory::zeros(starts[count + 1])?, memory::zeros::<T>(starts[count + 1])?);
-        for lane in 0..self.n_lanes() {
-            self.lane(lane).for_each(|index, value| {
-                if let Some(next) = starts[1..=count].get_mut(place(index)) {
-                    (indices[*next], values[*next]) = (lane as u32, T::from_f64(value));
-                    *next += 1;
-                }
-            });
+            (memory::zeros(starts[count])?, memory::zeros::<T>(starts[count])?);
+        let mut stretches =
+            counts.iter().map(|_| memory::with_capacity(count)).collect::<Result<Vec<_>>>()?;
+        let mut rest = (&mut indices[..], &mut values[..]);
+        for lane in 0..count {
+            for (stretches, counts) in stretches.iter_mut().zip(&counts) {
+                let len = counts[lane] as usize;
+                let (indices, values) = (rest.0.split_at_mut(len), rest.1.split_at_mut(len));
+                stretches.push((indices.0.iter_mut(), values.0.iter_mut()));
+                rest = (indices.1, values.1);
+            }
         }
-        starts.truncate(count + 1);
+        parallel::for_each(parts().zip(stretches), 1, |(lanes, mut stretches)| {
+            for lane in lanes {
+                self.lane(lane).for_each(|index, value| {
+                    if let Some((indices, values)) = stretches.get_mut(place(index))
+                        && let (Some(to_index), Some(to_value)) = (indices.next(), values.next())
+                    {
+                        (*to_index, *to_value) = (lane as u32, T::from_f64(value));
+                    }
+                });
+            }
+        });
         Ok(Compressed::new::<T>(starts, indices, values, self.n_lanes()))
     }
 
@@ -257,5 +281,27 @@ impl<'a> Compressed<'a> {
             add_scaled(&mut sums, 1.0, &more);
             sums
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transposition_in_parts_keeps_the_order_of_the_lanes() {
+        let n = 3 * TASK_VALUES;
+        let indices: Vec<u32> = (0..n as u32).flat_map(|lane| [lane % 3, 3]).collect();
+        let values: Vec<f64> = (0..2 * n).map(|at| at as f64).collect();
+        let rows =
+            Compressed::new::<f64>(Vec::from_iter((0..=2 * n).step_by(2)), indices, values, 4);
+        let columns = rows.transposed_as::<f64>(3, |index| index).unwrap();
+        for column in 0..3 {
+            let mut found = Vec::new();
+            columns.lane(column).for_each(|row, value| found.push((row, value)));
+            assert!(
+                found.into_iter().eq((column..n).step_by(3).map(|row| (row, 2.0 * row as f64)))
+            );
+        }
     }
 }
