@@ -3,6 +3,8 @@
 //! rayon's parallel iterators are compiled anew for each closure, at tens of kilobytes of machine code
 //! a use. These functions hand rayon trait objects, so it is compiled once. That costs an indirect call
 //! for each item, so an item should be a block of work and not a single value.
+//!
+//! A thread that waits here takes up other tasks. So never call these while holding a lock.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

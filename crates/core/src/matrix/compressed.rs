@@ -146,11 +146,13 @@ impl<'a> Compressed<'a> {
     }
 
     /// The same table in the other order, by a counting sort.
+    ///
+    /// It uses no other thread. Its caller holds a lock, on which a task taken up meanwhile could wait for ever.
     pub(super) fn transposed(&self) -> Result<Compressed<'static>> {
         let all = |index| index;
         match self.is_f32() {
-            true => self.transposed_as::<f32>(self.lane_len, all),
-            false => self.transposed_as::<f64>(self.lane_len, all),
+            true => self.transposed_as::<f32>(self.lane_len, all, false),
+            false => self.transposed_as::<f64>(self.lane_len, all, false),
         }
     }
 
@@ -159,10 +161,15 @@ impl<'a> Compressed<'a> {
         &self,
         count: usize,
         place: impl Fn(usize) -> usize + Sync,
+        in_parallel: bool,
     ) -> Result<Compressed<'static>> {
         // Each part of the lanes counts its values, and then fills its own stretch of each new lane.
         let most_parts = self.n_stored() / (VALUES_PER_SUM * count).max(TASK_VALUES);
-        let n_parts = if most_parts > 1 { most_parts.min(rayon::current_num_threads()) } else { 1 };
+        let n_parts = if in_parallel && most_parts > 1 {
+            most_parts.min(rayon::current_num_threads())
+        } else {
+            1
+        };
         let parts = || blocks::ranges(0..self.n_lanes(), self.n_lanes().div_ceil(n_parts).max(1));
         let counts = parallel::try_map(parts(), 1, |lanes| {
             let mut counts = memory::zeros::<u32>(count + 1)?;
@@ -295,7 +302,7 @@ mod tests {
         let values: Vec<f64> = (0..2 * n).map(|at| at as f64).collect();
         let rows =
             Compressed::new::<f64>(Vec::from_iter((0..=2 * n).step_by(2)), indices, values, 4);
-        let columns = rows.transposed_as::<f64>(3, |index| index).unwrap();
+        let columns = rows.transposed_as::<f64>(3, |index| index, true).unwrap();
         for column in 0..3 {
             let mut found = Vec::new();
             columns.lane(column).for_each(|row, value| found.push((row, value)));
