@@ -1,6 +1,7 @@
 //! A block of rows, parsed into a chunk of values and statistics for each column.
 
 use tuidao_core::cell::text::has_no_value;
+use tuidao_core::simd::vectorized;
 use tuidao_core::{Result, memory};
 
 use crate::carried::CarriedColumn;
@@ -84,6 +85,7 @@ impl Block {
     /// Adds the rows on `lines`, whose `cells` follow one another, a column at a time.
     pub fn extend(&mut self, cells: &CellSpans, lines: &[usize], missing: &MissingValues) {
         let rows = cells.spans.chunks_exact(self.columns.len()).zip(lines);
+        let (mut batch, mut column_spans) = (swar::Batch::new(), [(0, 0); swar::BATCH]);
         for (column, chunk) in self.columns.iter_mut().enumerate() {
             let spans = rows.clone().map(|(row, &line)| (row[column], line));
             match chunk.mode {
@@ -93,7 +95,13 @@ impl Block {
                     chunk.dictionary.extend(cells, &mut chunk.values);
                 }
                 ParseMode::Number(decimal) if !chunk.known_dates => {
-                    chunk.extend_numbers(cells, spans, decimal, missing)
+                    let mut rest = spans;
+                    for lines in lines.chunks(swar::BATCH) {
+                        let spans = &mut column_spans[..lines.len()];
+                        spans.iter_mut().zip(&mut rest).for_each(|(span, cell)| *span = cell.0);
+                        batch.read(cells.text.as_bytes(), spans, decimal);
+                        chunk.extend_numbers(cells, spans, lines, &batch, missing);
+                    }
                 }
                 _ => spans.for_each(|(span, line)| chunk.push(cells.get(span), line, missing)),
             }
@@ -144,42 +152,67 @@ impl ColumnChunk {
         self.store(value);
     }
 
-    /// The same as pushing each cell, but most numbers take the fast path.
+    /// The same as pushing each cell, where `batch` has read most numbers already.
     #[inline(never)]
     fn extend_numbers(
         &mut self,
         cells: &CellSpans,
-        spans: impl ExactSizeIterator<Item = ((u32, u32), usize)> + Clone,
-        decimal: Decimal,
+        spans: &[(u32, u32)],
+        lines: &[usize],
+        batch: &swar::Batch,
         missing: &MissingValues,
     ) {
-        let text = cells.text.as_bytes();
-        let (mut fast_stats, mut seen) =
-            (FastNumberStats::new(&self.stats), self.stats.patterns_seen());
-        let (mut values, len) = (std::mem::take(&mut self.values), spans.len());
-        assert!(len <= FastNumberStats::CAPACITY);
+        const { assert!(swar::BATCH <= FastNumberStats::CAPACITY && swar::BATCH <= 64) };
+        let (mut values, len) = (std::mem::take(&mut self.values), spans.len().min(swar::BATCH));
         let done = values.len();
         values.resize(done + len, f64::NAN);
-        for (value, (span, line)) in values[done..].iter_mut().zip(spans.clone()) {
-            let (start, end) = (span.0 as usize, span.1 as usize);
-            let fast = swar::parse(text, start, end, decimal);
-            if let Some(fast) = fast
-                && seen[fast.pattern]
-                && !missing.may_have(fast.value)
-            {
-                fast_stats.add(fast, &text[start..end]);
-                *value = fast.value;
-            } else if start < end {
-                *value =
-                    self.parse_cell(Occurrence { cell: cells.get(span), line, count: 1 }, missing);
-                seen = self.stats.patterns_seen();
+        let out = &mut values[done..][..len];
+        // A bit for each cell. The first of each pattern takes the slow path, which notes it as an example.
+        let mut seen = self.stats.patterns_seen();
+        let is_fast = |k: usize, seen: u64| seen >> (batch.get(k).pattern % 64) & 1 == 1;
+        let slow = vectorized(
+            #[inline(always)]
+            move || {
+                let mut slow = 0u64;
+                for (k, span) in spans[..len.min(swar::BATCH)].iter().enumerate() {
+                    slow |= u64::from(!is_fast(k, seen) & (span.0 < span.1)) << k;
+                }
+                slow
+            },
+        );
+        let declared = missing
+            .possible_values()
+            .flat_map(|value| (0..len).filter(move |&k| batch.get(k).value == value));
+        let declared = declared.fold(0u64, |cells, k| cells | 1 << k);
+        let (mut parsed, mut waiting) = (0u64, slow | declared);
+        while waiting != 0 {
+            let k = waiting.trailing_zeros() as usize;
+            waiting &= waiting - 1;
+            if !is_fast(k, seen) || declared >> k & 1 == 1 {
+                let cell = Occurrence { cell: cells.get(spans[k]), line: lines[k], count: 1 };
+                out[k] = self.parse_cell(cell, missing);
+                (parsed, seen) = (parsed | 1 << k, self.stats.patterns_seen());
             }
         }
+        let start = FastNumberStats::new(&self.stats);
+        let fast_stats = vectorized(
+            #[inline(always)]
+            move || {
+                let mut fast_stats = start;
+                for (k, out) in out[..len.min(swar::BATCH)].iter_mut().enumerate() {
+                    let (fast, is_taken) =
+                        (batch.get(k), (parsed >> k & 1 == 0) & is_fast(k, seen));
+                    fast_stats.add(fast, is_taken);
+                    *out = if is_taken { fast.value } else { *out };
+                }
+                fast_stats
+            },
+        );
         self.stats.add_fast(&fast_stats);
         // Kept out of the loop above, as real decimal commas prove themselves within a few rows.
         if self.stats.only_with[1].count > 0 && !self.stats.commas.is_decimal {
             let numbers = values[done..].iter().zip(spans).filter(|(value, _)| !value.is_nan());
-            numbers.for_each(|(_, (span, _))| self.stats.commas.add(cells.get(span)));
+            numbers.for_each(|(_, &span)| self.stats.commas.add(cells.get(span)));
         }
         self.values = values;
     }
@@ -243,8 +276,7 @@ impl ColumnChunk {
         if !matches!(self.mode, ParseMode::Skip | ParseMode::StatsOnly)
             && self.values.try_reserve_exact(rows).is_ok()
         {
-            #[cfg(target_os = "linux")]
-            prefer_huge_pages(self.values.spare_capacity_mut());
+            memory::advise_huge_pages(self.values.as_ptr(), self.values.capacity());
         }
     }
 
@@ -265,20 +297,6 @@ impl ColumnChunk {
             }
         }
         Ok(())
-    }
-}
-
-/// Asks for pages of 2 MiB, as NumPy does. Faults on small ones take a sixth of a large file's time.
-#[cfg(target_os = "linux")]
-#[expect(unsafe_code)]
-fn prefer_huge_pages<T>(memory: &mut [T]) {
-    const PAGE: usize = 1 << 21;
-    let (start, size) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
-    let skipped = start.addr().next_multiple_of(PAGE) - start.addr();
-    if size >= skipped + PAGE {
-        let len = (size - skipped) / PAGE * PAGE;
-        // SAFETY: the range lies within `memory`, and this advice changes none of its contents.
-        unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 

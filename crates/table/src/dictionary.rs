@@ -21,7 +21,7 @@ pub struct Dictionary {
 }
 
 struct Entry {
-    ends: [u64; 2],
+    ends: (u64, u64),
     hash: u64,
     start: usize,
     len: usize,
@@ -30,16 +30,18 @@ struct Entry {
 }
 
 /// The first and last bytes of a cell. With its length, they are all of it up to 16 bytes.
+///
+/// An array would be copied as one vector, which stalls on its two fresh stores.
 #[inline]
-fn ends(cell: &[u8]) -> [u64; 2] {
+fn ends(cell: &[u8]) -> (u64, u64) {
     if let (Some(first), Some(last)) = (cell.first_chunk(), cell.last_chunk()) {
-        [u64::from_le_bytes(*first), u64::from_le_bytes(*last)]
+        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
     } else if let (Some(first), Some(last)) = (cell.first_chunk(), cell.last_chunk()) {
-        [u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into()]
+        (u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into())
     } else if let (Some(&first), Some(&last)) = (cell.first(), cell.last()) {
-        [u16::from_le_bytes([first, last]).into(), cell[cell.len() / 2].into()]
+        (u16::from_le_bytes([first, last]).into(), cell[cell.len() / 2].into())
     } else {
-        [0, 0]
+        (0, 0)
     }
 }
 
@@ -89,14 +91,11 @@ impl Dictionary {
     fn number(&mut self, cell: &str, line: usize) -> usize {
         let (bytes, len) = (cell.as_bytes(), cell.len());
         let ends = ends(bytes);
-        let hash = if len <= 16 {
-            self.hasher.hash_one((ends[0], ends[1]))
-        } else {
-            self.hasher.hash_one(bytes)
-        };
-        let found = self.table.find(hash, |&at| {
-            let entry = &self.entries[at as usize];
-            (entry.ends, entry.len) == (ends, len) && (len <= 16 || self.holds_long(entry, cell))
+        let hash = if len <= 16 { self.hasher.hash_one(ends) } else { self.hasher.hash_one(bytes) };
+        let this = &*self;
+        let found = this.table.find(hash, move |&at| {
+            let entry = &this.entries[at as usize];
+            (entry.ends, entry.len) == (ends, len) && (len <= 16 || this.holds_long(entry, cell))
         });
         match found {
             Some(&at) => at as usize,
@@ -111,7 +110,7 @@ impl Dictionary {
     }
 
     #[inline(never)]
-    fn insert(&mut self, cell: &str, line: usize, ends: [u64; 2], hash: u64) -> usize {
+    fn insert(&mut self, cell: &str, line: usize, ends: (u64, u64), hash: u64) -> usize {
         let at = self.entries.len();
         self.entries.push(Entry {
             ends,

@@ -84,7 +84,7 @@ pub struct FastNumberStats {
     is_saturated: bool,
     distinct: DistinctSketch,
     zero_padded: usize,
-    has_negative: bool,
+    negatives: u64,
     lengths: u64,
 }
 
@@ -99,22 +99,22 @@ impl FastNumberStats {
             is_saturated: distinct.is_many(),
             distinct,
             zero_padded: 0,
-            has_negative: false,
+            negatives: 0,
             lengths: 0,
         }
     }
 
+    /// Counts `fast` if `is_taken`. It has no branch, so a loop of calls vectorises.
     #[inline(always)]
-    pub fn add(&mut self, fast: FastNumber, cell: &[u8]) {
-        self.by_pattern += 1 << (12 * fast.pattern);
-        if !self.is_saturated {
-            self.distinct.add(fast.with_point.to_bits());
-        }
-        if fast.pattern == 0 {
-            self.lengths |= 1 << cell.len();
-            self.zero_padded += usize::from(is_zero_padded(cell));
-            self.has_negative |= fast.value < 0.0;
-        }
+    pub fn add(&mut self, fast: FastNumber, is_taken: bool) {
+        let is_whole = is_taken & (fast.pattern == 0);
+        self.by_pattern += u64::from(is_taken) << (12 * fast.pattern % 64);
+        let mut sketch = DistinctSketch(0);
+        sketch.add(fast.with_point.to_bits());
+        self.distinct.0 |= if is_taken & !self.is_saturated { sketch.0 } else { 0 };
+        self.lengths |= u64::from(is_whole) << (fast.len % 64);
+        self.zero_padded += usize::from(is_whole & fast.is_zero_padded);
+        self.negatives += u64::from(is_whole & (fast.value < 0.0));
     }
 }
 
@@ -233,10 +233,11 @@ impl ColumnStats {
         }
     }
 
-    /// For each [`FastNumber::pattern`], whether its tallies have their first cell, and so need only counts.
-    pub fn patterns_seen(&self) -> [bool; 5] {
+    /// A bit for each [`FastNumber::pattern`], set if its tallies have their first cell, and so need only counts.
+    pub fn patterns_seen(&self) -> u64 {
         let ([a, b], [c, d]) = (&self.only_with, &self.ambiguous_mark);
-        [&self.bare, a, b, c, d].map(|tally| tally.count > 0 && self.bare.count > 0)
+        let tallies = [d, c, b, a, &self.bare].into_iter().filter(|_| self.bare.count > 0);
+        tallies.fold(0, |seen, tally| seen << 1 | u64::from(tally.count > 0))
     }
 
     pub fn add_fast(&mut self, fast_stats: &FastNumberStats) {
@@ -251,7 +252,7 @@ impl ColumnStats {
         self.bare.count += counts.iter().sum::<usize>();
         self.whole += whole;
         self.zero_padded += fast_stats.zero_padded;
-        self.has_negative |= fast_stats.has_negative;
+        self.has_negative |= fast_stats.negatives > 0;
         self.lengths |= fast_stats.lengths;
         self.distinct_numbers.0 |= fast_stats.distinct.0;
     }
@@ -325,7 +326,7 @@ impl ColumnStats {
 mod tests {
     use super::*;
     use crate::cell::number::{self, Decimal};
-    use crate::cell::swar::parse;
+    use crate::cell::swar::{Batch, UNREAD};
 
     #[test]
     fn the_fast_path_agrees_with_the_plain_parser() {
@@ -345,10 +346,13 @@ mod tests {
         ];
         let random =
             (0..300_000).map(|_| (0..draw(23)).map(|_| symbols[draw(symbols.len())]).collect());
-        let mut taken = [0; 5];
+        let (mut taken, mut batch) = ([0; 5], Batch::new());
         for cell in ties.map(String::from).into_iter().chain(random) {
-            let text = format!("7,8.-9,1{cell}-");
-            let read = |decimal| parse(text.as_bytes(), 8, 8 + cell.len(), decimal);
+            let text = format!("{}{cell}-", "7,8.-9,1".repeat(3));
+            let mut read = |decimal| {
+                batch.read(text.as_bytes(), &[(24, 24 + cell.len() as u32)], decimal);
+                Some(batch.get(0)).filter(|fast| fast.pattern != UNREAD)
+            };
             let Some(fast) = read(Decimal::Point) else { continue };
             let (number, _) = number::parse(&cell).expect(&cell);
             for decimal in [Decimal::Point, Decimal::Comma] {
@@ -363,10 +367,11 @@ mod tests {
             plain.add_number(number, "", seen);
             let (mut merged, mut fast_stats) = (plain.clone(), FastNumberStats::new(&plain));
             plain.add_number(number, "", seen);
-            fast_stats.add(fast, cell.as_bytes());
+            fast_stats.add(fast, true);
+            fast_stats.add(fast, false);
             merged.add_fast(&fast_stats);
             assert_eq!(merged, plain, "{cell}");
-            taken[fast.pattern] += 1;
+            taken[fast.pattern as usize] += 1;
         }
         assert!(taken.iter().all(|&count| count > 100), "{taken:?}");
     }

@@ -34,10 +34,9 @@ impl MissingValues {
         }
     }
 
-    /// A quick filter: if it is false, no cell of this value has been declared missing.
-    #[inline(always)]
-    pub fn may_have(&self, value: f64) -> bool {
-        self.possible_values.iter().any(|values| values.contains(&value))
+    /// No cell of any other value has been declared missing.
+    pub fn possible_values(&self) -> impl Iterator<Item = f64> {
+        self.possible_values.iter().flatten().copied()
     }
 
     /// Whether `cell` is a mark, or another spelling of one that is a number.

@@ -25,7 +25,7 @@ use tokenizer::{Dialect, Tokenizer, count_lines, next_line};
 /// The least size of a block. Where blocks end depends on the text alone, not on the threads.
 const BLOCK_BYTES: usize = 1 << 19;
 /// At least this much is split at a time, and then parsed by columns while it is in the cache.
-const TILE_CELLS: usize = 2048;
+const TILE_CELLS: usize = 1024;
 const TILE_ROWS: usize = 32;
 /// This many short rows are the habit of the file's writer. Fewer are taken for damage.
 const HABITUAL_SHORT_ROWS: usize = 3;
@@ -319,7 +319,7 @@ impl RowFormat {
                 cells.spans.resize(start + self.width, (0, 0));
             }
             // The newest row stays behind, as it may be the last.
-            if start >= TILE_CELLS && lines.len() >= TILE_ROWS {
+            if start >= TILE_CELLS && lines.len().is_multiple_of(TILE_ROWS) {
                 block.extend(&cells, &lines, &parsing.missing);
                 cells.spans.drain(..start);
                 lines.clear();

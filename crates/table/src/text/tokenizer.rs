@@ -6,9 +6,10 @@
 
 use memchr::{memchr, memchr_iter, memchr2};
 use tuidao_core::cell::text::trim;
+use tuidao_core::simd::vectorized;
 use tuidao_core::{Error, Result};
 
-use super::scanner::DelimiterScanner;
+use super::scanner::{DelimiterScanner, Window, is_line_end};
 use crate::spans::CellSpans;
 use crate::{MAX_CELL_BYTES, MAX_COLUMNS, Separator};
 
@@ -99,8 +100,14 @@ impl<'a> Tokenizer<'a> {
         }
         let (separator, mut at) = (self.dialect.separator, self.at);
         loop {
-            if separator.0.is_ascii() && separator != Separator::SPACE {
-                at = self.plain_cells(at, cells);
+            if separator.0.is_ascii()
+                && separator != Separator::SPACE
+                && bytes.get(at) != Some(&self.dialect.quote)
+            {
+                at = vectorized(
+                    #[inline(always)]
+                    || self.plain_cells(at, cells),
+                );
             }
             let start = self.after_padding(at);
             if bytes.get(start) == Some(&self.dialect.quote) {
@@ -123,27 +130,40 @@ impl<'a> Tokenizer<'a> {
 
     /// Takes some cells that have no quotes or padding and end in a separator, and returns where
     /// the next one starts.
-    #[inline(never)]
-    fn plain_cells(&mut self, mut at: usize, cells: &mut CellSpans<'a>) -> usize {
-        let (bytes, quote) = (self.text.as_bytes(), self.dialect.quote);
-        let solid = |byte: &u8| byte.is_ascii_graphic() && *byte != quote;
-        if !bytes.get(at).is_some_and(solid) {
-            return at;
-        }
-        let (mut scanner, mut spans, mut count) = (self.scanner, [(0, 0); 32], 0);
-        while count < spans.len() && bytes.get(at).is_some_and(solid) {
-            let end = scanner.next(bytes, at);
-            let plain = bytes.get(end) == Some(&scanner.separators[0])
-                && end - at <= MAX_CELL_BYTES
-                && (end == at || bytes[end - 1].is_ascii_graphic());
-            if !plain {
+    #[inline(always)]
+    fn plain_cells(&self, mut at: usize, cells: &mut CellSpans<'a>) -> usize {
+        /// The most text in a call, far below the limit on a cell.
+        const SPAN: usize = 1024;
+        let (bytes, Dialect { separator, quote }) = (self.text.as_bytes(), self.dialect);
+
+        // Whether the byte before the window is a separator, and whether a plain cell may not end in it.
+        let (mut after_separator, mut after_edge) = (1, 0);
+        for base in (at..bytes.len().min(at + SPAN)).step_by(64) {
+            let window = Window::new(&bytes[base..]);
+            let separators = window.mask(|byte| byte == separator.0 as u8);
+            let edges =
+                window.mask(|byte| !byte.is_ascii_graphic() | (byte == quote)) & !separators;
+            let stops = window.mask(is_line_end)
+                | edges & (separators << 1 | after_separator)
+                | separators & (edges << 1 | after_edge);
+            let mut ends = separators & stops.wrapping_sub(1) & !stops;
+            let len = cells.spans.len() + ends.count_ones() as usize;
+            let mut start = at as u32;
+            at = ends.checked_ilog2().map_or(at, |last| base + last as usize + 1);
+            // Eight cells at a time, whether there are so many or not, spare a branch for each.
+            while ends != 0 {
+                cells.spans.extend((0..8).map(|_| {
+                    let end = base as u32 + ends.trailing_zeros();
+                    ends &= ends.wrapping_sub(1);
+                    (std::mem::replace(&mut start, end + 1), end)
+                }));
+            }
+            cells.spans.truncate(len);
+            if stops != 0 {
                 break;
             }
-            spans[count] = (at as u32, end as u32);
-            (at, count) = (end + 1, count + 1);
+            (after_separator, after_edge) = (separators >> 63, edges >> 63);
         }
-        cells.spans.extend_from_slice(&spans[..count]);
-        self.scanner = scanner;
         at
     }
 
