@@ -13,8 +13,9 @@ use super::sketch::SketchBudget;
 use crate::booster::Booster;
 use crate::settings::CustomMetric;
 use crate::train::{
-    BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, GroupHistogram, Histogram, SumQuery,
-    TrainingBackend, TrainingPlan, ValueCounts, add_up, area_under_curve, merge_all,
+    BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, GroupHistogram, Histogram,
+    PendingHistogram, SumQuery, TrainingBackend, TrainingPlan, ValueCounts, add_up,
+    area_under_curve, merge_all,
 };
 use crate::{Result, tune};
 
@@ -138,7 +139,7 @@ impl TrainingBackend for Remote<'_> {
         layout: &BinLayout,
         nodes: &[usize],
         columns: &[usize],
-    ) -> Result<Vec<Histogram>> {
+    ) -> Result<Vec<PendingHistogram<'_>>> {
         let responses =
             self.ask(Request::Histograms { nodes: nodes.into(), columns: columns.into() })?;
         let payloads = parallel::try_map(&responses, 1, |bytes| open(RESPONSE, bytes))?;
@@ -151,7 +152,8 @@ impl TrainingBackend for Remote<'_> {
             let mut histogram: Histogram =
                 layout.groups.iter().map(GroupHistogram::unused).collect();
             for group in columns.chunk_by(|a, b| a.group == b.group).map(|run| run[0].group) {
-                histogram[group] = GroupHistogram::zeros(&layout.groups[group])?;
+                let features = &layout.groups[group];
+                histogram[group] = GroupHistogram::zeros(features, features.n_bins)?;
             }
             for payload in &payloads {
                 let mut bytes = &payload[node * node_bytes..];
@@ -177,7 +179,8 @@ impl TrainingBackend for Remote<'_> {
                 return Err(damaged());
             }
         }
-        Ok(histograms)
+        let ready = |group: GroupHistogram| Box::new(|| Ok(group)) as _;
+        Ok(histograms.into_iter().map(|groups| groups.into_iter().map(ready).collect()).collect())
     }
 
     fn n_sampled(&self, _: usize) -> Option<usize> {

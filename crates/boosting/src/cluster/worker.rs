@@ -11,7 +11,7 @@ use super::quantile::{WHOLE_LINE, summarise};
 use super::sketch::SketchBudget;
 use crate::train::{
     BIN_BYTES, LocalData, Partition, RowExtras, RowWeights, Shard, TrainingPlan, ValueCounts,
-    check_auc,
+    build, check_auc,
 };
 use crate::{Error, Result};
 
@@ -92,7 +92,7 @@ fn respond(data: &LocalData, request: Request, tables: &[Matrix]) -> Result<Vec<
             let binned = || layout.dense_columns(&columns);
             let n_bins: usize = binned().map(|column| column.span.len()).sum();
             memory::reserve(&mut bytes, BIN_BYTES * n_bins * nodes.len())?;
-            let histograms = data.rows.histograms(&nodes, &columns)?;
+            let histograms = parallel::try_map(data.rows.histograms(&nodes, &columns)?, 1, build)?;
             for histogram in &histograms {
                 binned().for_each(|column| histogram[column.group].write(column, &mut bytes));
             }

@@ -27,8 +27,14 @@ const MAX_PASS_COLUMNS: usize = 10;
 /// The bins of one pass: 24 KiB, which leaves room for rows in a first-level cache of 32 KiB.
 const CACHED_BINS: usize = 1536;
 
-/// So many columns of 256 bins still fit that cache.
-const MIN_PASS_COLUMNS: usize = 7;
+/// So many columns of 256 bins still fit that cache. Most processors with AVX-512 have a larger one.
+fn min_pass_columns() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if pulp::x86::V4::is_available() {
+        return 8;
+    }
+    7
+}
 
 /// A column's position in a row, and its first bin in the histogram.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +55,7 @@ pub fn accumulate(
     sums: &[GradientPair],
     prefetch: Prefetch,
 ) {
-    let size = (CACHED_BINS * stride / bins.len()).clamp(MIN_PASS_COLUMNS, MAX_PASS_COLUMNS);
+    let size = (CACHED_BINS * stride / bins.len()).clamp(min_pass_columns(), MAX_PASS_COLUMNS);
     let (bins, n_passes) = (Cell::from_mut(bins).as_slice_of_cells(), slots.len().div_ceil(size));
     let (mut rest, rows_to_prefetch) = (slots, (PREFETCH_INTERVAL / n_passes).max(8));
     for n_left in (1..=n_passes).rev() {
@@ -99,6 +105,8 @@ fn pass<const N: usize>(
     });
     let positions: [usize; N] = std::array::from_fn(|k| slots[k].position);
     let (first, last) = (positions[0], positions[N - 1]);
+    let word_at = first.min(stride - 8);
+    assert!(word_at < stride && word_at + 8 <= stride);
     assert!(first < stride && first + N <= stride && positions.iter().all(|&at| at < stride));
     vectorized(
         #[inline(always)]
@@ -108,9 +116,13 @@ fn pass<const N: usize>(
                 prefetch(rows_to_prefetch);
                 if last - first == N - 1 {
                     for (row, &pair) in rows.chunks_exact(stride).zip(sums) {
-                        let codes = &row[first..][..N];
+                        // One load serves eight columns, which leaves the load units to the bins.
+                        let (codes, word) = (&row[first..][..N], &row[word_at..][..8]);
+                        let word = u64::from_le_bytes(word.try_into().expect("eight bytes"))
+                            >> (8 * (first - word_at));
                         for k in 0..N {
-                            add(&windows[k][usize::from(codes[k])], pair);
+                            let code = if k < 8 { (word >> (8 * k)) as u8 } else { codes[k] };
+                            add(&windows[k][usize::from(code)], pair);
                         }
                     }
                 } else {

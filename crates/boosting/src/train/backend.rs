@@ -14,7 +14,7 @@ use tuidao_core::sparse::RowSample;
 use super::binned::BinLayout;
 use super::binning::Bins;
 use super::fixed_point::FixedPointUnits;
-use super::histogram::Histogram;
+use super::histogram::PendingHistogram;
 use super::splitter::SplitInfo;
 use crate::Result;
 use crate::settings::{CustomMetric, Hyperparameters};
@@ -146,7 +146,7 @@ pub trait TrainingBackend: Send {
         layout: &BinLayout,
         nodes: &[usize],
         columns: &[usize],
-    ) -> Result<Vec<Histogram>>;
+    ) -> Result<Vec<PendingHistogram<'_>>>;
 
     /// The number of sampled rows in a node, if that is known without a round trip.
     fn n_sampled(&self, node: usize) -> Option<usize>;

@@ -4,6 +4,7 @@
 //! line. A column of more bins is a wide group by itself. The columns of sparse input make a few sparse
 //! groups, which come first.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -15,7 +16,9 @@ use tuidao_core::tree::predictor::EytzingerIndex;
 use tuidao_core::{blocks, memory};
 
 use super::binning::Bins;
+use super::bundles::RowLayout;
 use super::fixed_point::GradientPair;
+use super::shards::MAX_SHARD_ROWS;
 use super::sparse_codes::{BinKey, SparseCodes};
 use crate::Result;
 
@@ -89,14 +92,6 @@ impl FeatureGroup {
     pub fn is_sparse(&self) -> bool {
         !self.keys.is_empty()
     }
-
-    /// The bytes from one row to the next: whole words, and a whole cache line in place of 56.
-    pub fn stride(&self) -> usize {
-        match self.columns.len().next_multiple_of(8) {
-            56 => 64,
-            bytes => bytes,
-        }
-    }
 }
 
 impl BinLayout {
@@ -152,6 +147,12 @@ impl BinLayout {
             // Columns a multiple of 4 KiB apart would have their common bins fight over a cache set.
             group.n_bins += if len % 64 == 0 && absent.is_none() { len + 4 } else { len };
         }
+        // Groups of a like size share a pool, so that one's buffer is still in the cache for the next.
+        // A sparse group keeps its own, whose buffers must stay all zeros.
+        let mut pools = HashMap::<_, Arc<HistogramPool>>::new();
+        for group in groups.iter_mut().filter(|group| !group.is_sparse()) {
+            group.pool = pools.entry(group.n_bins.next_power_of_two()).or_default().clone();
+        }
         Self { columns, groups, absent }
     }
 
@@ -185,15 +186,16 @@ impl BinLayout {
             .map(|&column| &self.columns[column])
     }
 
-    /// The bins of some `rows` of `x`, group by group. Only training rows are also laid out by row.
+    /// The bins of some `rows` of `x`, group by group. Only training rows have `row_layouts`, and are
+    /// also laid out by row.
     pub fn encode(
         &self,
         x: &Matrix,
         rows: Range<usize>,
-        is_training: bool,
+        row_layouts: Option<&[RowLayout]>,
     ) -> Result<Vec<BinCodes>> {
         let (n, mut scratch) = (rows.len(), Vec::new());
-        let encode_group = |group: &FeatureGroup| {
+        let encode_group = |(number, group): (usize, &FeatureGroup)| {
             if group.is_sparse() {
                 return SparseCodes::new(
                     x,
@@ -213,9 +215,10 @@ impl BinLayout {
                 let codes = values.iter().map(|&v| columns[0].bins.find(v) as u16);
                 return memory::collect(codes).map(BinCodes::Wide);
             }
-            let stride = group.stride();
-            let mut by_column = memory::zeros(n * columns.len())?;
-            let mut by_row = AlignedBytes::zeros(if is_training { n * stride } else { 0 })?;
+            let row_layout = row_layouts.map(|all| &all[number]);
+            let stride = row_layout.map_or(0, RowLayout::stride);
+            let mut by_column = memory::zeros(n * (columns.len() - 1) + MAX_SHARD_ROWS)?;
+            let mut by_row = AlignedBytes::zeros(n * stride)?;
             for block in blocks::ranges(0..n, BLOCK) {
                 let source = rows.start + block.start..rows.start + block.end;
                 let values =
@@ -223,13 +226,18 @@ impl BinLayout {
                 for (column, values) in columns.iter().zip(values.chunks_exact(block.len())) {
                     let codes = &mut by_column[column.position * n..][block.clone()];
                     column.encode(values, codes);
-                    let targets = by_row.as_mut().chunks_exact_mut(stride).skip(block.start);
-                    targets.zip(codes).for_each(|(row, code)| row[column.position] = *code);
+                    if let Some(row_layout) = row_layout {
+                        row_layout.write(
+                            column.position,
+                            codes,
+                            &mut by_row.as_mut()[block.start * stride..],
+                        );
+                    }
                 }
             }
             Ok(BinCodes::Narrow { by_row, by_column })
         };
-        self.groups.iter().map(encode_group).collect()
+        self.groups.iter().enumerate().map(encode_group).collect()
     }
 }
 
@@ -238,6 +246,7 @@ pub enum BinCodes {
     /// Histograms read whole rows, and partitions one column, so both orders are kept.
     Narrow {
         by_row: AlignedBytes,
+        /// With padding, so that any row number of a shard can index any column.
         by_column: Vec<u8>,
     },
     Wide(Vec<u16>),
@@ -301,5 +310,19 @@ impl AsRef<[u8]> for AlignedBytes {
 impl AsMut<[u8]> for AlignedBytes {
     fn as_mut(&mut self) -> &mut [u8] {
         &mut self.bytes[self.used.clone()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_dense_groups_share_buffers() {
+        // Two sparse groups and two dense ones, all of 8,192 to 16,384 bins.
+        let layout =
+            BinLayout::new(vec![Bins::Categories((0..200).collect()); 82 + 128], vec![0.0; 82]);
+        let sharers = layout.groups.iter().map(|group| Arc::strong_count(&group.pool));
+        assert_eq!(Vec::from_iter(sharers), [1, 1, 2, 2]);
     }
 }

@@ -14,7 +14,7 @@ use super::backend::{Command, TrainingBackend};
 use super::binned::BinLayout;
 use super::fixed_point::GradientPair;
 use super::gain::{Bounds, Regularization, SplitEvaluator};
-use super::histogram::Histogram;
+use super::histogram::{Histogram, PendingHistogram, build};
 use super::interactions::Interactions;
 use super::sampling::Sampler;
 use super::splitter::{SplitInfo, Splitter, best_of};
@@ -62,12 +62,15 @@ const IGNORED_GAIN_BITS: u32 = 20;
 /// The bins that are worth handing to another thread.
 const MIN_TASK_BINS: usize = 1 << 12;
 
+/// Searching a bin takes about as long as adding so many values to a histogram.
+const VALUES_PER_BIN: usize = 16;
+
 /// What gives the histogram of the larger of two siblings.
-enum LargerChild {
+enum LargerChild<'a> {
     /// The parent's histogram, from which the smaller child's is subtracted.
     FromParent(Histogram),
     /// Its own, as the parent's was not kept.
-    Built(Histogram),
+    Built(PendingHistogram<'a>),
 }
 
 pub struct TreeGrower<'a> {
@@ -109,7 +112,8 @@ impl<'a> TreeGrower<'a> {
         backend: &mut dyn TrainingBackend,
         bounds: Bounds,
     ) -> Result<Vec<TreeNode>> {
-        let histogram = backend.histograms(self.layout, &[0], &self.sampler.columns)?.remove(0);
+        let histogram =
+            build(backend.histograms(self.layout, &[0], &self.sampler.columns)?.remove(0))?;
         let of_first_column = || {
             let first = &self.layout.columns[self.sampler.columns[0]];
             GradientPair::total(histogram[first.group].of(first))
@@ -257,12 +261,15 @@ impl<'a> TreeGrower<'a> {
         }
         let evaluate = |(nodes, (smaller, larger)): ([usize; 2], _)| match larger {
             LargerChild::FromParent(parent) => self.evaluate_siblings(nodes, smaller, parent),
-            LargerChild::Built(larger) => {
-                [self.evaluate_node(nodes[0], smaller), self.evaluate_node(nodes[1], larger)]
-            }
+            LargerChild::Built(larger) => Ok([
+                self.evaluate_node(nodes[0], build(smaller)?),
+                self.evaluate_node(nodes[1], build(larger)?),
+            ]),
         };
-        let min_jobs = MIN_TASK_BINS / self.layout.n_bins();
-        Ok(parallel::map(jobs, min_jobs, evaluate).into_iter().flatten().collect())
+        let n_rows: usize = wanted.iter().filter_map(|&node| self.nodes[node].n_rows).sum();
+        let n_values = (n_rows / jobs.len()).saturating_mul(self.sampler.columns.len());
+        let min_jobs = MIN_TASK_BINS / (self.layout.n_bins() + n_values / VALUES_PER_BIN);
+        Ok(parallel::try_map(jobs, min_jobs, evaluate)?.into_iter().flatten().collect())
     }
 
     fn evaluate_node(&self, node: usize, histogram: Histogram) -> Option<SplitCandidate> {
@@ -270,35 +277,37 @@ impl<'a> TreeGrower<'a> {
         let splits = parallel::map(histogram.iter().enumerate(), 1, |(group, histogram)| {
             splitter.best_split(group, histogram)
         });
-        SplitCandidate::new(node, &splitter, splits, histogram)
+        SplitCandidate::new(node, &splitter, splits, Some(histogram))
     }
 
-    /// Subtracts the first node's histogram from the parent's and searches both, group by group, so
-    /// that a wide table's bins pass through the cache once.
+    /// Builds the first node's histogram, subtracts it from the parent's and searches both, group by group,
+    /// so that a wide table's bins pass through the cache once.
     fn evaluate_siblings(
         &self,
         nodes: [usize; 2],
-        smaller: Histogram,
-        mut parent: Histogram,
-    ) -> [Option<SplitCandidate>; 2] {
-        let [first, second] = nodes.map(|node| self.splitter(node));
-        let groups = smaller.iter().zip(&mut parent).enumerate();
-        let splits = parallel::map(groups, 1, |(group, (smaller, larger))| {
-            let second = second.as_ref().and_then(|splitter| {
-                larger.subtract(smaller);
-                splitter.best_split(group, larger)
+        smaller: PendingHistogram,
+        parent: Histogram,
+    ) -> Result<[Option<SplitCandidate>; 2]> {
+        let splitters = nodes.map(|node| self.splitter(node));
+        // The children of the last nodes to be split need no histograms.
+        let is_last = self.nodes[nodes[0]].depth + 1 == self.params.max_depth;
+        let groups = smaller.into_iter().zip(parent).enumerate();
+        let found = parallel::try_map(groups, 1, |(group, (build, mut larger))| {
+            let smaller = build()?;
+            let first = splitters[0].as_ref().and_then(|it| it.best_split(group, &smaller));
+            let second = splitters[1].as_ref().and_then(|splitter| {
+                larger.subtract(&smaller);
+                splitter.best_split(group, &larger)
             });
-            (first.as_ref().and_then(|splitter| splitter.best_split(group, smaller)), second)
-        });
-        let (first_splits, second_splits) = splits.into_iter().unzip();
-        [
-            first.and_then(|splitter| {
-                SplitCandidate::new(nodes[0], &splitter, first_splits, smaller)
-            }),
-            second.and_then(|splitter| {
-                SplitCandidate::new(nodes[1], &splitter, second_splits, parent)
-            }),
-        ]
+            let [smaller, larger] = [smaller, larger].map(|bins| (!is_last).then_some(bins));
+            Ok(((first, smaller), (second, larger)))
+        })?;
+        let candidate = |side: usize, (splits, groups): (Vec<_>, Vec<Option<_>>)| {
+            let histogram = groups.into_iter().collect();
+            SplitCandidate::new(nodes[side], splitters[side].as_ref()?, splits, histogram)
+        };
+        let (first, second) = found.into_iter().unzip();
+        Ok([candidate(0, first), candidate(1, second)])
     }
 
     fn splitter(&self, node: usize) -> Option<Splitter<'a>> {
@@ -332,14 +341,9 @@ impl SplitCandidate {
         node: usize,
         splitter: &Splitter,
         splits: Vec<Option<SplitInfo>>,
-        histogram: Histogram,
+        histogram: Option<Histogram>,
     ) -> Option<Self> {
         let info = best_of(splits)?;
-        Some(Self {
-            node,
-            gain: splitter.evaluator.gain(info.score)?,
-            info,
-            histogram: Some(histogram),
-        })
+        Some(Self { node, gain: splitter.evaluator.gain(info.score)?, info, histogram })
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use tuidao_core::memory;
 use tuidao_core::simd::vectorized;
+use tuidao_core::{memory, parallel};
 
 use super::accumulate::PADDING_BINS;
 use super::binned::{BinnedColumn, FeatureGroup, HistogramPool};
@@ -17,6 +17,9 @@ pub const BIN_BYTES: usize = size_of::<GradientPair>();
 /// The bins of each feature group. A group of which the tree uses no column is empty.
 pub type Histogram = Vec<GroupHistogram>;
 
+/// For each feature group, the work that gives its bins. They are best used at once, while in the cache.
+pub type PendingHistogram<'a> = Vec<Box<dyn FnOnce() -> Result<GroupHistogram> + Send + 'a>>;
+
 /// The bins of one feature group, which return to the group's pool when dropped.
 ///
 /// The allocator would hand blocks this large back to the system, and fault them in again.
@@ -28,11 +31,14 @@ pub struct GroupHistogram {
 }
 
 impl GroupHistogram {
-    pub fn zeros(group: &FeatureGroup) -> Result<Self> {
+    /// It has `n_bins` bins, which are at least those of `group`.
+    pub fn zeros(group: &FeatureGroup, n_bins: usize) -> Result<Self> {
         let mut bins = group.pool.lock().ok().and_then(|mut pool| pool.pop()).unwrap_or_default();
         bins.clear();
-        memory::reserve(&mut bins, group.n_bins + PADDING_BINS)?;
-        bins.resize(group.n_bins + PADDING_BINS, GradientPair::default());
+        if bins.capacity() < n_bins + PADDING_BINS {
+            bins = memory::with_capacity(n_bins + PADDING_BINS)?;
+        }
+        bins.resize(n_bins + PADDING_BINS, GradientPair::default());
         Ok(Self { bins, sparse: None, pool: group.pool.clone() })
     }
 
@@ -102,4 +108,9 @@ fn combine(
             }
         },
     );
+}
+
+/// The bins of all groups.
+pub fn build(pending: PendingHistogram) -> Result<Histogram> {
+    parallel::try_map(pending, 1, |build| build())
 }

@@ -1,14 +1,17 @@
-//! Building histograms from the rows of nodes, in parallel over nodes, feature groups and rows.
+//! Building histograms from the rows of nodes, a feature group at a time, in parallel over many rows.
 
 use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::Arc;
 
 use tuidao_core::parallel;
 use tuidao_core::simd::prefetch;
 
 use super::accumulate::{ColumnSlot, GatherBuffer, accumulate};
-use super::binned::BinCodes;
+use super::binned::{BinCodes, FeatureGroup};
+use super::bundles::RowLayout;
 use super::fixed_point::GradientPair;
-use super::histogram::{GroupHistogram, Histogram};
+use super::histogram::{GroupHistogram, PendingHistogram};
 use super::shards::{RowRun, ShardedRows};
 use super::sparse_histogram::SparseHistogram;
 use crate::Result;
@@ -19,14 +22,28 @@ const MIN_TASK_WORK: usize = 1 << 16;
 /// A row of a sparse group takes about as long as this many additions in a dense one.
 const SPARSE_ROW_WORK: usize = 32;
 
+/// With so many additions to each bin, every thread can afford histograms of its own.
+const TALL: usize = 8;
+
 impl ShardedRows {
     /// The histogram of each of `nodes` in the given rising `columns`.
-    pub fn histograms(&self, nodes: &[usize], columns: &[usize]) -> Result<Vec<Histogram>> {
-        let mut slots = vec![Vec::new(); self.layout.groups.len()];
-        for column in self.layout.dense_columns(columns) {
-            slots[column.group]
-                .push(ColumnSlot { position: column.position, first_bin: column.span.start });
-        }
+    pub fn histograms(
+        &self,
+        nodes: &[usize],
+        columns: &[usize],
+    ) -> Result<Vec<PendingHistogram<'_>>> {
+        let of_group = |(group, row_layout): (&FeatureGroup, &RowLayout)| {
+            let Range { start, end } = group.columns;
+            let [first, last] =
+                [start, end].map(|at| columns.partition_point(|&column| column < at));
+            match group {
+                _ if first == last || group.is_sparse() => Vec::new(),
+                _ if group.is_wide => vec![ColumnSlot { position: 0, first_bin: 0 }],
+                _ => row_layout.slots(columns[first..last].iter().map(|column| column - start)),
+            }
+        };
+        let slots: Arc<[_]> =
+            self.layout.groups.iter().zip(&self.row_layouts).map(of_group).collect();
         let width = slots.iter().map(Vec::len).sum::<usize>()
             + SPARSE_ROW_WORK * self.layout.n_sparse_groups();
         let work = nodes
@@ -39,14 +56,52 @@ impl ShardedRows {
             1 => usize::MAX,
             threads => (work / (4 * threads)).max(MIN_TASK_WORK),
         };
-        let min_len = if work < MIN_TASK_WORK { usize::MAX } else { 1 };
+        let bins = rayon::current_num_threads() * self.layout.n_bins() * nodes.len();
+        if work > TALL * bins && self.layout.n_sparse() == 0 {
+            return self.histograms_by_shards(nodes, &slots, task);
+        }
         let histogram = |&node: &usize| {
-            let group = |(group, slots): (usize, &Vec<ColumnSlot>)| {
-                self.group_histogram(&self.nodes[node].sampled, group, slots, task)
+            let pending = |group: usize| {
+                let (runs, slots) = (&self.nodes[node].sampled, slots.clone());
+                Box::new(move || self.group_histogram(runs, group, &slots[group], task)) as _
             };
-            parallel::try_map(slots.iter().enumerate(), min_len, group)
+            (0..slots.len()).map(pending).collect()
         };
-        parallel::try_map(nodes, min_len, histogram)
+        Ok(nodes.iter().map(histogram).collect())
+    }
+
+    /// The same, where each thread starts on the shards whose gradients it wrote. Lines of memory that two
+    /// threads share have to be fetched from the other's cache for each tree. What is left is to add the parts.
+    fn histograms_by_shards(
+        &self,
+        nodes: &[usize],
+        slots: &[Vec<ColumnSlot>],
+        task: usize,
+    ) -> Result<Vec<PendingHistogram<'_>>> {
+        let n_shards =
+            self.shards.iter().rposition(|shard| shard.set == 0).map_or(1, |last| last + 1);
+        let n_parts = rayon::current_num_threads().min(n_shards);
+        let of_part = |part: usize| {
+            let of_group = |at: usize| {
+                let (runs, group) =
+                    (&self.nodes[nodes[at / slots.len()]].sampled, at % slots.len());
+                let [start, end] = [part, part + 1].map(|part| {
+                    runs.partition_point(|run| run.shard() < part * n_shards / n_parts)
+                });
+                self.group_histogram(&runs[start..end], group, &slots[group], task)
+            };
+            parallel::try_map(0..nodes.len() * slots.len(), 1, of_group).map(Vec::into_iter)
+        };
+        let mut parts = parallel::try_map(0..n_parts, 1, of_part)?;
+        let mut next = || {
+            let mut terms = Vec::from_iter(parts.iter_mut().filter_map(Iterator::next));
+            Box::new(move || {
+                let mut sum = terms.swap_remove(0);
+                terms.iter().for_each(|term| sum.add(term));
+                Ok(sum)
+            }) as _
+        };
+        Ok(nodes.iter().map(|_| slots.iter().map(|_| next()).collect()).collect())
     }
 
     fn group_histogram(
@@ -86,14 +141,17 @@ impl ShardedRows {
             histogram.sparse = Some(SparseHistogram::of(features, rows)?);
             return Ok(histogram);
         }
-        let mut histogram = GroupHistogram::zeros(features)?;
+        let row_layout = &self.row_layouts[group];
+        let mut histogram = GroupHistogram::zeros(features, row_layout.n_bins)?;
         if features.is_wide {
             self.add_wide_rows(&mut histogram.bins, runs, group);
         } else {
             BUFFER.with_borrow_mut(|buffer| {
                 self.add_rows(&mut histogram.bins, runs, group, slots, buffer)
             });
+            row_layout.marginalise(slots, &mut histogram.bins);
         }
+        histogram.bins.truncate(features.n_bins);
         Ok(histogram)
     }
 
@@ -105,7 +163,7 @@ impl ShardedRows {
         slots: &[ColumnSlot],
         buffer: &mut GatherBuffer,
     ) {
-        let stride = self.layout.groups[group].stride();
+        let stride = self.row_layouts[group].stride();
         for (number, run) in runs.iter().enumerate() {
             let shard = &self.shards[run.shard()];
             let (order, mut rest) = (&shard.order, run.range());
@@ -160,7 +218,7 @@ struct Prefetcher<'a> {
 
 impl Prefetcher<'_> {
     fn prefetch(&mut self, mut n_rows: usize) {
-        let stride = self.rows.layout.groups[self.group].stride();
+        let stride = self.rows.row_layouts[self.group].stride();
         while let ([run, later @ ..], 1..) = (self.runs, n_rows) {
             let shard = &self.rows.shards[run.shard()];
             let BinCodes::Narrow { by_row, .. } = &shard.codes[self.group] else { return };

@@ -9,7 +9,7 @@ use super::backend::{Command, DrawnRows, SumQuery, TrainingBackend};
 use super::binned::BinLayout;
 use super::binning::{Bins, RowWeights, ValueCounts};
 use super::evaluation::{area_under_curve, predictions};
-use super::histogram::Histogram;
+use super::histogram::PendingHistogram;
 use super::local::LocalData;
 use super::partition::{Partition, RowExtras};
 use super::plan::TrainingPlan;
@@ -83,7 +83,7 @@ impl TrainingBackend for InMemory<'_> {
         _: &BinLayout,
         nodes: &[usize],
         columns: &[usize],
-    ) -> Result<Vec<Histogram>> {
+    ) -> Result<Vec<PendingHistogram<'_>>> {
         self.data.rows.histograms(nodes, columns)
     }
 

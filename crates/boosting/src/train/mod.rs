@@ -9,15 +9,17 @@
 //! | The rounds | `plan`, `weighting`, `initial`, `rounds`, `early_stopping`, `evaluation` |
 //! | One tree | `grower`, `splitter`, `gain`, `sampling`, `interactions`, `finalize`, `root_search` |
 //! | Where the rows are | `backend`, `in_memory`, `local`, `partition`, `shards` |
-//! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned` |
+//! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned`, `bundles` |
 //! | Gradient histograms | `gradients`, `fixed_point`, `histogram`, `histogram_builder` |
 //! | The same for sparse columns | `sparse_codes`, `sparse_histogram` |
-//! | Kernels | `accumulate`, `row_partitioner` |
+//! | Kernels | `accumulate`, `screen`, `row_partitioner`, `byte_set` |
 
 mod accumulate;
 mod backend;
 mod binned;
 mod binning;
+mod bundles;
+mod byte_set;
 mod early_stopping;
 mod evaluation;
 mod features;
@@ -39,6 +41,7 @@ mod root_search;
 mod rounds;
 mod row_partitioner;
 mod sampling;
+mod screen;
 mod shards;
 mod sparse_codes;
 mod sparse_histogram;
@@ -50,7 +53,7 @@ pub use binned::BinLayout;
 pub use binning::{Bins, RowWeights, ValueCounts};
 pub use early_stopping::EarlyStopping;
 pub use evaluation::{area_under_curve, check_auc};
-pub use histogram::{BIN_BYTES, GroupHistogram, Histogram};
+pub use histogram::{BIN_BYTES, GroupHistogram, Histogram, PendingHistogram, build};
 pub use in_memory::in_memory;
 pub use local::LocalData;
 pub use partition::{Partition, RowExtras, in_set};

@@ -16,10 +16,20 @@ impl RowPartitioner {
     }
 
     /// Moves the rows that go left to the front of `order`, and counts them. Each side keeps its order.
+    ///
+    /// `head_start(order, sides)` may write the sides of the first rows, and returns how many.
     #[inline(never)]
-    pub fn partition(&mut self, order: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {
+    pub fn partition(
+        &mut self,
+        order: &mut [u16],
+        head_start: impl FnOnce(&[u16], &mut [u8]) -> usize,
+        goes_left: impl Fn(usize) -> bool,
+    ) -> usize {
         let (sides, right) = (&mut self.sides[..order.len()], &mut self.right[..order.len()]);
-        sides.iter_mut().zip(&*order).for_each(|(side, &row)| *side = goes_left(row.into()).into());
+        let known = head_start(order, sides);
+        for (side, &row) in sides[known..].iter_mut().zip(&order[known..]) {
+            *side = goes_left(row.into()).into();
+        }
         let (done, mut n_left) = partition_with_simd(order, sides, right);
         for at in done..order.len() {
             // The row is written to both sides, and only its own side's count moves on.
@@ -115,7 +125,7 @@ mod tests {
         #[test]
         fn each_side_keeps_its_order(mut order in prop::collection::vec(0..500u16, 0..200)) {
             let (left, right): (Vec<u16>, Vec<u16>) = order.iter().partition(|&&row| row % 3 == 0);
-            prop_assert_eq!(super::RowPartitioner::new(200).partition(&mut order, |row| row % 3 == 0), left.len());
+            prop_assert_eq!(super::RowPartitioner::new(200).partition(&mut order, |_, _| 0, |row| row % 3 == 0), left.len());
             prop_assert_eq!(order, [left, right].concat());
         }
     }

@@ -12,6 +12,8 @@ use tuidao_core::prelude::*;
 use tuidao_core::{blocks, memory, parallel};
 
 use super::binned::{BinCodes, BinLayout};
+use super::bundles::RowLayout;
+use super::byte_set::ByteSet;
 use super::fixed_point::{FixedPointUnits, GradientPair};
 use super::partition::{Partition, RowExtras};
 use super::row_partitioner::RowPartitioner;
@@ -146,6 +148,8 @@ impl NodeRows {
 pub struct ShardedRows {
     /// It has no columns until the rows are binned.
     pub layout: Arc<BinLayout>,
+    /// One for each of its groups.
+    pub row_layouts: Vec<RowLayout>,
     pub shards: Vec<Shard>,
     /// The rows in each leaf of the growing tree. A node that is split has none.
     pub nodes: Vec<NodeRows>,
@@ -155,6 +159,7 @@ impl ShardedRows {
     pub fn new() -> Self {
         Self {
             layout: BinLayout::new(Vec::new(), Vec::new()).into(),
+            row_layouts: Vec::new(),
             shards: Vec::new(),
             nodes: Vec::new(),
         }
@@ -214,11 +219,16 @@ impl ShardedRows {
         scores: impl Fn(&Matrix, Range<usize>) -> Result<Vec<f64>> + Sync,
         monitor: &Monitor,
     ) -> Result<()> {
+        let training = self.shards.iter().filter(|shard| shard.set == 0);
+        let n_rows = training.map(|shard| shard.y.len()).sum();
+        self.row_layouts =
+            layout.groups.iter().map(|group| RowLayout::new(&layout, group, n_rows)).collect();
         self.layout = layout;
         parallel::try_for_each(&mut self.shards, 1, |shard| {
             monitor.poll()?;
             let (x, n, is_training) = (&tables[shard.partition], shard.y.len(), shard.set == 0);
-            shard.codes = self.layout.encode(x, shard.span.clone(), is_training)?;
+            let row_layouts = is_training.then_some(&self.row_layouts[..]);
+            shard.codes = self.layout.encode(x, shard.span.clone(), row_layouts)?;
             shard.scores = scores(x, shard.span.clone())?;
             for at in
                 (0..shard.scores.len()).take(if shard.offsets.is_empty() { 0 } else { usize::MAX })
@@ -268,6 +278,7 @@ impl ShardedRows {
         let parents: Vec<_> =
             splits.iter().map(|split| std::mem::take(&mut self.nodes[split.0])).collect();
         let goes_left: Vec<_> = splits.iter().map(|(_, split)| split.goes_left(layout)).collect();
+        let left_bytes: Vec<_> = goes_left.iter().map(|members| ByteSet::new(members)).collect();
         let mut counts = for_each_run(&mut self.shards, parents.iter(), |shard, node, range| {
             let (column, n) = (&layout.columns[splits[node].1.column], shard.y.len());
             let (order, goes_left) = (&mut shard.order[range], &goes_left[node]);
@@ -282,11 +293,17 @@ impl ShardedRows {
                     partition(order, move |row| goes_left[usize::from(codes[row])])
                 }
                 BinCodes::Narrow { by_column, .. } => {
-                    let (codes, goes_left) = (
-                        &by_column[column.position * n..][..n],
-                        goes_left.first_chunk::<256>().expect("a route for each byte"),
-                    );
-                    partition(order, move |row| goes_left[usize::from(codes[row])])
+                    // Arrays of known lengths spare the bounds checks.
+                    let codes: &[u8; MAX_SHARD_ROWS] =
+                        by_column[column.position * n..].first_chunk().expect("it is padded");
+                    let goes_left: &[bool; 256] =
+                        goes_left.first_chunk().expect("a route for each byte");
+                    let head_start = |rows: &[u16], sides: &mut [u8]| {
+                        left_bytes[node].look_up(codes, n, rows, sides)
+                    };
+                    let goes_left =
+                        move |row: usize| goes_left[usize::from(codes[row % MAX_SHARD_ROWS])];
+                    PARTITIONER.with_borrow_mut(|it| it.partition(order, head_start, goes_left))
                 }
             }
         });
@@ -356,7 +373,8 @@ fn for_each_run<'m, R: Send>(
     parallel::map(shards.iter_mut().zip(jobs), min_len, run)
 }
 
+thread_local!(static PARTITIONER: RefCell<RowPartitioner> = RefCell::new(RowPartitioner::new(MAX_SHARD_ROWS)));
+
 fn partition(order: &mut [u16], goes_left: impl Fn(usize) -> bool) -> usize {
-    thread_local!(static PARTITIONER: RefCell<RowPartitioner> = RefCell::new(RowPartitioner::new(MAX_SHARD_ROWS)));
-    PARTITIONER.with_borrow_mut(|partitioner| partitioner.partition(order, goes_left))
+    PARTITIONER.with_borrow_mut(|partitioner| partitioner.partition(order, |_, _| 0, goes_left))
 }

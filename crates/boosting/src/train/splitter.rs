@@ -16,6 +16,7 @@ use super::fixed_point::GradientPair;
 use super::gain::SplitEvaluator;
 use super::histogram::GroupHistogram;
 use super::sampling::{NodeColumns, uniform};
+use super::screen::may_beat;
 use super::sparse_codes::BinKey;
 use super::sparse_histogram::SparseHistogram;
 use crate::settings::BoosterParams;
@@ -125,9 +126,23 @@ impl Splitter<'_> {
                 let offset = draw / self.params.random_splits;
                 self.try_random_thresholds(column, bins, missing, offset, best)
             }
+            Bins::Edges(_) if self.is_hopeless(bins, missing, best) => {}
             Bins::Edges(_) => self.try_thresholds(column, bins, missing, scratch, best),
             Bins::Categories(_) => self.try_subsets(column, bins, missing, best),
         }
+    }
+
+    /// Whether it is quick to see that no threshold among `bins` beats the `best`.
+    #[inline(always)]
+    fn is_hopeless(
+        &self,
+        bins: &[GradientPair],
+        missing: GradientPair,
+        best: &Option<SplitInfo>,
+    ) -> bool {
+        let (Some(best), true) = (best, self.evaluator.is_unconstrained) else { return false };
+        let floor = best.score * TIE_RATIO;
+        !missing_directions(missing).any(|(_, start)| may_beat(&self.evaluator, start, bins, floor))
     }
 
     /// A column's listed bins show its best score at little cost. Only one that may win is written out
