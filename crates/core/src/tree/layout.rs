@@ -113,7 +113,7 @@ impl Tree {
     }
 
     /// The node at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn node(&self, index: usize) -> Node<'_> {
         let node = self.nodes[index];
         if node.is_leaf() {

@@ -39,9 +39,12 @@ impl<'a> LeafValues<'a> {
     /// Adds the values to the first [`width`](Self::width) of `sums`.
     #[inline(always)]
     pub fn add_to(self, sums: &mut [f64]) {
-        match self.indices {
-            None => sums.iter_mut().zip(self.stored).for_each(|(sum, value)| *sum += value),
-            Some(indices) => {
+        match (self.indices, self.stored) {
+            // A loop would spend longer on its ends than on so few values.
+            (None, &[value]) => sums[0] += value,
+            (None, &[first, second]) => (sums[0], sums[1]) = (sums[0] + first, sums[1] + second),
+            (None, _) => sums.iter_mut().zip(self.stored).for_each(|(sum, value)| *sum += value),
+            (Some(indices), _) => {
                 indices.iter().zip(self.stored).for_each(|(&k, value)| sums[k as usize] += value);
             }
         }

@@ -17,22 +17,29 @@
 //! a path those changes add up to the leaf's own term. The integrand is a polynomial of degree
 //! below d, so one walk at each of ⌈d/2⌉ Gauss-Legendre points is exact.
 
+use std::collections::BTreeMap;
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use super::layout::{Node, Tree};
 use super::leaves::LeafValues;
 use super::split::Split;
 use crate::matrix::{Matrix, Missing};
-use crate::simd::vectorized;
+use crate::simd::{add_scaled, vectorized};
 use crate::sparse::SparseRows;
 use crate::{Monitor, Result, blocks, memory};
 
-/// The rows that walk a tree together, one in each lane of a vector.
+/// The rows that walk a tree together, one in each lane of a vector. A lone row has a point in each.
 const LANES: usize = 8;
 type Lanes = [f64; LANES];
 
 /// The steps along an edge that make a block of rows worth a thread's task: some tens of µs.
 const STEPS_PER_BLOCK: usize = 1 << 13;
+
+/// Groups of trees each sum a result of their own, if it has at most so many values.
+const FEW_VALUES: usize = 1 << 14;
+const GROUP_NODES: usize = 1 << 10;
+const MAX_GROUPS: usize = 32;
 
 /// One tree of a sum.
 #[derive(Clone, Copy, Debug)]
@@ -154,23 +161,38 @@ pub(crate) fn explain_players<'a>(
     x.check_values(Missing::Allowed)?;
     let (n_features, n_outputs) = (players.iter().max().map_or(0, |last| last + 1), offsets.len());
     let row_len = n_outputs * (n_features + 1);
-    let mut values = memory::zeros(x.nrows().saturating_mul(row_len))?;
-    let mut sums = vec![0.0; n_outputs];
-    let (mut places, mut column_places) = (vec![None; n_features], vec![None; x.ncols()]);
-    for term in terms {
-        let list = EdgeList::new(term, players, &mut places, &mut column_places);
-        let tree_sums = sums[term.first_output..].iter_mut();
-        tree_sums.zip(&list.mean).for_each(|(sum, mean)| *sum += term.scale * mean);
-        let block_len =
-            LANES * blocks::rows_for(STEPS_PER_BLOCK, list.edges.len() * list.points.len());
-        blocks::fill(&mut values, row_len, block_len, |rows, out| {
-            let mut workspace = Workspace::new(&list)?;
-            for (first, out) in rows.step_by(LANES).zip(out.chunks_mut(LANES * row_len)) {
-                workspace.explain(x, first, out, row_len)?;
-            }
-            Ok(())
-        })?;
-    }
+    let (terms, len) = (Vec::from_iter(terms), x.nrows().saturating_mul(row_len));
+    let of_trees = |trees: Range<usize>| {
+        let (mut values, mut sums) = (memory::zeros(len)?, vec![0.0; n_outputs]);
+        let (mut places, mut column_places) = (vec![None; n_features], vec![None; x.ncols()]);
+        let mut rules = BTreeMap::new();
+        for &term in &terms[trees] {
+            let list = EdgeList::new(term, players, &mut places, &mut column_places);
+            let points =
+                &*rules.entry(list.n_points).or_insert_with(|| gauss_legendre(list.n_points));
+            let tree_sums = sums[term.first_output..].iter_mut();
+            tree_sums.zip(&list.mean).for_each(|(sum, mean)| *sum += term.scale * mean);
+            let block_len =
+                LANES * blocks::rows_for(STEPS_PER_BLOCK, list.edges.len() * points.len());
+            blocks::fill(&mut values, row_len, block_len, |rows, out| {
+                let mut workspace = Workspace::new(&list, points)?;
+                for (first, out) in rows.step_by(LANES).zip(out.chunks_mut(LANES * row_len)) {
+                    workspace.explain(x, first, out, row_len)?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok([values, sums])
+    };
+    // Few rows give threads nothing to share, so they share the trees.
+    let n_nodes: usize = terms.iter().map(|term| term.tree.n_nodes()).sum();
+    let n_groups = if len <= FEW_VALUES { (n_nodes / GROUP_NODES).clamp(1, MAX_GROUPS) } else { 1 };
+    let add = |mut sums: [Vec<f64>; 2], more: [Vec<f64>; 2]| {
+        sums.iter_mut().zip(more).for_each(|(sums, more)| add_scaled(sums, 1.0, &more));
+        sums
+    };
+    let [mut values, sums] =
+        blocks::summarise(terms.len(), terms.len().div_ceil(n_groups), of_trees, add)?;
     for (phi, output) in values.chunks_exact_mut(n_features + 1).zip((0..n_outputs).cycle()) {
         phi[n_features] = offsets[output] + sums[output];
     }
@@ -210,8 +232,7 @@ struct EdgeList<'a> {
     depth: usize,
     /// The mean of the leaves, by cover.
     mean: Vec<f64>,
-    /// Each t, with its weight.
-    points: Vec<(f64, f64)>,
+    n_points: usize,
 }
 
 /// A node that the depth-first pass has yet to visit.
@@ -235,10 +256,11 @@ impl<'a> EdgeList<'a> {
     ) -> Self {
         let tree = term.tree;
         let mut edges = Vec::<Edge>::with_capacity(tree.n_nodes());
-        let (mut features, mut columns) = (Vec::new(), Vec::new());
+        let most = tree.n_leaves().min(column_places.len());
+        let (mut features, mut columns) = (Vec::with_capacity(most), Vec::with_capacity(most));
         let (mut mean, mut deepest, mut most_distinct) = (vec![0.0; tree.width()], 0, 0);
         // The edges down to the current node, and each feature's last depth among them.
-        let (mut path, mut latest) = (Vec::<usize>::new(), Vec::new());
+        let (mut path, mut latest) = (Vec::<usize>::with_capacity(16), Vec::with_capacity(most));
         let mut stack = vec![Visit { node: 0, parent: 0, depth: 0, reach: 1.0, distinct: 0 }];
         while let Some(Visit { node, parent, depth, mut reach, mut distinct }) = stack.pop() {
             let leaf = if let Node::Leaf(values) = tree.node(node) { Some(values) } else { None };
@@ -286,7 +308,7 @@ impl<'a> EdgeList<'a> {
         }
         features.iter().for_each(|&feature| places[feature] = None);
         columns.iter().for_each(|&column| column_places[column] = None);
-        let points = gauss_legendre(points_for(most_distinct));
+
         Self {
             term,
             edges,
@@ -295,7 +317,7 @@ impl<'a> EdgeList<'a> {
             n_features: places.len(),
             depth: deepest,
             mean,
-            points,
+            n_points: points_for(most_distinct),
         }
     }
 }
@@ -343,6 +365,8 @@ struct Level {
 /// The buffers for walks of one tree.
 struct Workspace<'a> {
     list: &'a EdgeList<'a>,
+    /// Each t, with its weight.
+    points: &'a [(f64, f64)],
     /// The rows' values, by the place of their column.
     values: Vec<Lanes>,
     /// Whether each row takes each edge, once it is at the branch.
@@ -355,11 +379,12 @@ struct Workspace<'a> {
 }
 
 impl<'a> Workspace<'a> {
-    fn new(list: &'a EdgeList<'a>) -> Result<Self> {
+    fn new(list: &'a EdgeList<'a>, points: &'a [(f64, f64)]) -> Result<Self> {
         let (zeros, ones, width) = ([0.0; LANES], [1.0; LANES], list.mean.len());
         let is_sparse = list.term.tree.leaves.dense().is_none();
         Ok(Self {
             list,
+            points,
             values: vec![zeros; list.columns.len()],
             takes: vec![[false; LANES]; list.edges.len()],
             levels: vec![
@@ -375,7 +400,10 @@ impl<'a> Workspace<'a> {
     fn explain(&mut self, x: &Matrix, first: usize, out: &mut [f64], row_len: usize) -> Result<()> {
         let (list, last) = (self.list, x.nrows() - 1);
         for (values, &column) in self.values.iter_mut().zip(&list.columns) {
-            *values = std::array::from_fn(|lane| x.get(last.min(first + lane), column));
+            *values = match last {
+                0 => [x.get(0, column); LANES],
+                _ => std::array::from_fn(|lane| x.get(last.min(first + lane), column)),
+            };
         }
         self.phi.fill([0.0; LANES]);
         vectorized(
@@ -386,20 +414,33 @@ impl<'a> Workspace<'a> {
                     for (takes, &value) in takes.iter_mut().zip(values) {
                         *takes = edge.split.goes_left(value) == edge.is_left;
                     }
+                    if last == 0 {
+                        *takes = [takes[0]; LANES];
+                    }
                 }
-                for &(t, weight) in &list.points {
+                for points in self.points.chunks(if last == 0 { LANES } else { 1 }) {
                     // A small tree's whole block is short, and is polled before it starts.
                     if list.edges.len() > STEPS_PER_BLOCK {
                         Monitor::poll_thread()?;
                     }
+                    let (mut t, mut weights) = ([points[0].0; LANES], [0.0; LANES]);
+                    for (lane, point) in points.iter().enumerate() {
+                        (t[lane], weights[lane]) = (point.0, point.1 * list.term.scale);
+                    }
+                    if last > 0 {
+                        weights = [weights[0]; LANES];
+                    }
                     match self.below.is_empty() {
-                        true => self.walk::<true>(t, weight * list.term.scale),
-                        false => self.walk::<false>(t, weight * list.term.scale),
+                        true => self.walk::<true>(t, weights),
+                        false => self.walk::<false>(t, weights),
                     }
                 }
                 Ok(())
             },
         )?;
+        if last == 0 {
+            self.phi.iter_mut().for_each(|phi| phi[0] = phi.iter().sum());
+        }
         for (phi, feature) in self.phi.chunks_exact(list.mean.len()).zip(&list.features) {
             for (phi, output) in phi.iter().zip(list.term.first_output..) {
                 let at = output * (list.n_features + 1) + feature;
@@ -409,17 +450,17 @@ impl<'a> Workspace<'a> {
         Ok(())
     }
 
-    /// Adds the integrand at `t`, times `weight`, to φ.
+    /// Adds the integrand at each lane's `t`, times its weight, to φ.
     ///
     /// Passing every value up from a `SPARSE` leaf would cost its full width at each edge. So such a
     /// leaf adds its few values to φ directly, once for each edge of its path.
     #[inline(always)]
-    fn walk<const SPARSE: bool>(&mut self, t: f64, weight: f64) {
+    fn walk<const SPARSE: bool>(&mut self, t: Lanes, weights: Lanes) {
         // P only falls on the way down. Cutting it off here keeps slow subnormal numbers away.
         const NEGLIGIBLE: f64 = 1e-150;
-        let (list, width, u) = (self.list, self.list.mean.len(), 1.0 - t);
+        let (list, width, u) = (self.list, self.list.mean.len(), t.map(|t| 1.0 - t));
         // (o − z)/f where o = 0, whatever z is.
-        let strayed = -1.0 / u;
+        let strayed = u.map(|u| -1.0 / u);
         let mut depth = 0;
         for (index, edge) in list.edges.iter().enumerate() {
             if !SPARSE {
@@ -427,14 +468,15 @@ impl<'a> Workspace<'a> {
             }
             depth = edge.depth;
             let (z, z_new, takes) = (edge.z, edge.z * edge.share, self.takes[index]);
-            let (over_f, f_new) = (1.0 / (t + z * u), t + z_new * u);
-            let was = (1.0 - z) * over_f;
-            let stays = (f_new * over_f, weight * ((1.0 - z_new) / f_new - was));
-            let strays = (z_new * u * over_f, weight * (strayed - was));
+
             let followed = self.levels[edge.earlier].follows;
             let mut level = Level { place: edge.place, ..self.levels[depth - 1] };
             for lane in 0..LANES {
-                let (factor, change) = if takes[lane] { stays } else { strays };
+                let (t, u) = (t[lane], u[lane]);
+                let (over_f, f_new) = (1.0 / (t + z * u), t + z_new * u);
+                let (stays, strays) = ((f_new, (1.0 - z_new) / f_new), (z_new * u, strayed[lane]));
+                let (f_new, now) = if takes[lane] { stays } else { strays };
+                let (factor, change) = (f_new * over_f, weights[lane] * (now - (1.0 - z) * over_f));
                 let on_path = followed[lane] != 0.0;
                 let product = level.product[lane] * if on_path { factor } else { edge.share };
                 level.product[lane] = if product < NEGLIGIBLE { 0.0 } else { product };

@@ -14,8 +14,8 @@ use crate::tree::layout::{Node, Packed, Tree};
 use crate::tree::leaves::LeafValues;
 use crate::{Result, blocks, memory};
 
-/// The rows in flight, which stay in the L1 cache.
-const BATCH: usize = 64;
+/// The rows in flight. They stay in the L1 cache, and a sweep over them outlasts a load from memory.
+const BATCH: usize = 128;
 
 /// The most sweeps before finished rows leave.
 const SWEEPS: u32 = 8;

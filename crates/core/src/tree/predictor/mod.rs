@@ -159,8 +159,8 @@ impl<E: TreeEnsemble> Predictor<E> {
 fn block_len(x: &Matrix, n_trees: usize) -> usize {
     /// Fewer walks than this are not worth handing to another thread.
     const MIN_WALKS: usize = 4096;
-    /// The values of a block: at most 2 MB, and fewer if there are few trees to repay the copy.
-    const MAX_BYTES: usize = 1 << 21;
+    /// The values of a block: at most 4 MB, and fewer if there are few trees to repay the copy.
+    const MAX_BYTES: usize = 1 << 22;
     const VALUES_PER_TREE: usize = 1 << 13;
 
     let (n_rows, shortest) = (x.nrows(), (MIN_WALKS / n_trees.max(1)).max(64));
