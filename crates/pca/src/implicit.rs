@@ -5,9 +5,9 @@
 //! taken out of the matrix before the next is looked for.
 
 use tuidao_core::linalg::faer::{Mat, MatRef};
-use tuidao_core::linalg::{Eigen, as_rows};
+use tuidao_core::linalg::{Eigen, as_rows, ensure_matrices};
 use tuidao_core::moments::CentredSparse;
-use tuidao_core::simd::dot;
+use tuidao_core::simd::{CACHE_LINE, dot};
 use tuidao_core::stream::ImplicitGram;
 use tuidao_core::{blocks, memory};
 
@@ -145,23 +145,30 @@ pub(crate) fn axes(gram: &ImplicitGram, columns: &Columns, wanted: Wanted) -> Re
             break;
         }
         let level = values.iter().take_while(|&&value| value >= LEVEL * values[0]).count();
-        let mut vectors = vectors.subcols(0, level).to_owned();
         if level < count {
             // One more product makes even the small entries exact, as the next level needs.
-            vectors = operator.times(vectors.as_ref())?;
+            extend_basis(&mut found, operator.times(vectors.subcols(0, level))?);
+        } else if found.ncols() > 0 {
+            extend_basis(&mut found, vectors);
+        } else {
+            found = vectors;
         }
-        extend_basis(&mut found, vectors);
         if found.ncols() < squares.len() + level {
             break;
         }
         squares.extend_from_slice(&values[..level]);
     }
 
-    let mut vectors = Mat::zeros(p, 0);
-    if !squares.is_empty() {
-        let directions = operator.directions(found.subcols(0, squares.len()))?;
-        vectors = as_rows(&directions, squares.len()).to_owned();
+    ensure_matrices(1, p, squares.len())?;
+    let mut vectors = Mat::with_capacity(p, squares.len());
+    memory::advise_huge_pages(vectors.as_ptr(), p * squares.len());
+    vectors.resize_with(p, 0, |_, _| 0.0);
+    // Rows of a cache line keep the sums of a product near the processor.
+    for part in blocks::ranges(0..squares.len(), CACHE_LINE / size_of::<f64>()) {
+        let directions = operator.directions(found.subcols(part.start, part.len()))?;
+        vectors.resize_with(p, part.end, |j, k| directions[j * part.len() + k - part.start]);
     }
+    drop(found);
     if operator.dual.is_some() {
         make_orthonormal(&mut vectors, &squares);
     }

@@ -15,6 +15,7 @@ use tuidao_core::storage::{Valid, Validate, array, ensure, ensure_finite};
 use tuidao_core::stream::GramSource;
 use tuidao_core::{check, memory, setters};
 
+use crate::deflation::LEVEL;
 use crate::projection::{LazyProjection, SparseProjection, with_fixed_signs};
 use crate::solve::solve;
 use crate::spectrum::{Options, Wanted};
@@ -74,19 +75,36 @@ impl FitUnsupervised for TruncatedSvd {
         let (schema, possible) = (data.schema()?, p.min(weights.n_positive()));
         let options = Options { centres: false, standardize: false, monitor: &self.monitor };
         let (columns, axes) = solve(options, data, Wanted { count, share: None, possible })?;
-        let model = TruncatedSvdModel(Valid::fitted(Record {
-            settings: SavedSettings::of(self),
-            schema,
-            components: with_fixed_signs(&axes.vectors)?,
-            singular_values: axes.squares.iter().map(|squares| squares.sqrt()).collect(),
-            variances: vec![0.0; count],
-            total_variance: columns.moments.variances().iter().sum(),
-            projection: Default::default(),
-        })?);
-        let scores = model.transform_to_matrix(x)?;
-        let variances =
-            Moments::unchecked(&Table::new(&scores, weights), &self.monitor)?.variances();
-        Valid::fitted(Record { variances, ..model.0.into_inner() }).map(TruncatedSvdModel)
+        let components = with_fixed_signs(&axes.vectors)?;
+        let record = |components: Vec<f64>, squares: &[f64], variances: Vec<f64>| {
+            let record = Record {
+                settings: SavedSettings::of(self),
+                schema: schema.clone(),
+                components,
+                singular_values: squares.iter().map(|squares| squares.sqrt()).collect(),
+                variances,
+                total_variance: columns.moments.variances().iter().sum(),
+                projection: Default::default(),
+            };
+            Valid::fitted(record).map(TruncatedSvdModel)
+        };
+
+        // Scores have the squares σ², of which their mean takes Σw(μᵀv)². That difference cancels where the
+        // mean takes most, and a σ far below the first has fewer digits. Such scores are computed.
+        let (squares, axis) = (&axes.squares, |k: usize| &components[k * p..][..p]);
+        let centred = |k: usize| squares[k] - dot(&columns.offset_row, axis(k)).powi(2);
+        let mut variances = Vec::from_iter((0..count).map(|k| centred(k) / weights.total()));
+        let is_sound = |k: usize| centred(k) > (0.5 * squares[k]).max(LEVEL * squares[0]);
+        let unsound = Vec::from_iter((0..count).filter(|&k| !is_sound(k)));
+        if !unsound.is_empty() {
+            let mut part = memory::with_capacity(unsound.len() * p)?;
+            unsound.iter().for_each(|&k| part.extend_from_slice(axis(k)));
+            let zeros = vec![0.0; unsound.len()];
+            let scores = record(part, &zeros, zeros.clone())?.transform_to_matrix(x)?;
+            let moments = Moments::unchecked(&Table::new(&scores, weights), &self.monitor)?;
+            unsound.iter().zip(moments.variances()).for_each(|(&k, found)| variances[k] = found);
+        }
+        record(components, squares, variances)
     }
 }
 

@@ -149,20 +149,53 @@ impl<'a> Compressed<'a> {
     ///
     /// It uses no other thread. Its caller holds a lock, on which a task taken up meanwhile could wait for ever.
     pub(super) fn transposed(&self) -> Result<Compressed<'static>> {
-        let all = |index| index;
         match self.is_f32() {
-            true => self.transposed_as::<f32>(self.lane_len, all, false),
-            false => self.transposed_as::<f64>(self.lane_len, all, false),
+            true => self.transposed_as::<f32>(false),
+            false => self.transposed_as::<f64>(false),
         }
     }
 
-    /// Likewise, where the values at an index go to the lane `place(index)`, if that is below `count`.
-    pub(super) fn transposed_as<T: Float>(
-        &self,
-        count: usize,
-        place: impl Fn(usize) -> usize + Sync,
-        in_parallel: bool,
-    ) -> Result<Compressed<'static>> {
+    /// A lane for each of some different `chosen` indices, in their order.
+    pub(super) fn transposed_part(&self, chosen: &[usize]) -> Result<Compressed<'static>> {
+        let mut places = memory::zeros::<u32>(self.lane_len)?;
+        let mut is_chosen = memory::zeros::<bool>(self.lane_len)?;
+        for (&index, place) in chosen.iter().zip(0..) {
+            (places[index], is_chosen[index]) = (place, true);
+        }
+        let parts = blocks::ranges(0..self.n_lanes(), self.lanes_per_task(1));
+        let parts = parallel::try_map(parts, 1, |lanes| {
+            // Which values are chosen cannot be foreseen, so each is noted, and only those are counted.
+            let (stored, mut count) = (self.span(lanes.clone()), 0);
+            let (mut kept, mut ends) = (memory::zeros(stored.indices.len() + 1)?, Vec::new());
+            memory::reserve(&mut ends, lanes.len())?;
+            let mut at = 0;
+            for lane in lanes {
+                for &index in self.lane(lane).indices {
+                    kept[count] = at;
+                    (count, at) = (count + usize::from(is_chosen[index as usize]), at + 1);
+                }
+                ends.push(count);
+            }
+            let indices = kept[..count].iter().map(|&at| places[stored.indices[at] as usize]);
+            let values = kept[..count].iter().map(|&at| stored.value(at));
+            Ok((ends, memory::collect(indices)?, memory::collect(values)?))
+        })?;
+        let count = parts.iter().map(|part| part.1.len()).sum();
+        let mut starts = memory::with_capacity(self.n_lanes() + 1)?;
+        let (mut indices, mut values) =
+            (memory::with_capacity(count)?, memory::with_capacity(count)?);
+        starts.push(0);
+        for part in parts {
+            starts.extend(part.0.iter().map(|end| indices.len() + end));
+            indices.extend(part.1);
+            values.extend(part.2);
+        }
+        // These lanes' indices need not rise, which the counting sort does not mind.
+        Compressed::new::<f64>(starts, indices, values, chosen.len()).transposed_as::<f64>(true)
+    }
+
+    fn transposed_as<T: Float>(&self, in_parallel: bool) -> Result<Compressed<'static>> {
+        let count = self.lane_len;
         // Each part of the lanes counts its values, and then fills its own stretch of each new lane.
         let most_parts = self.n_stored() / (VALUES_PER_SUM * count).max(TASK_VALUES);
         let n_parts = if in_parallel && most_parts > 1 {
@@ -172,12 +205,8 @@ impl<'a> Compressed<'a> {
         };
         let parts = || blocks::ranges(0..self.n_lanes(), self.n_lanes().div_ceil(n_parts).max(1));
         let counts = parallel::try_map(parts(), 1, |lanes| {
-            let mut counts = memory::zeros::<u32>(count + 1)?;
-            for &index in self.span(lanes).indices {
-                let counter = &mut counts[place(index as usize).min(count)];
-                // Only the count of the values that are left out can wrap, and it is not read.
-                *counter = counter.wrapping_add(1);
-            }
+            let mut counts = memory::zeros::<u32>(count)?;
+            self.span(lanes).indices.iter().for_each(|&index| counts[index as usize] += 1);
             Ok(counts)
         })?;
         let mut starts = memory::zeros::<usize>(count + 1)?;
@@ -201,9 +230,8 @@ impl<'a> Compressed<'a> {
         parallel::for_each(parts().zip(stretches), 1, |(lanes, mut stretches)| {
             for lane in lanes {
                 self.lane(lane).for_each(|index, value| {
-                    if let Some((indices, values)) = stretches.get_mut(place(index))
-                        && let (Some(to_index), Some(to_value)) = (indices.next(), values.next())
-                    {
+                    let (indices, values) = &mut stretches[index];
+                    if let (Some(to_index), Some(to_value)) = (indices.next(), values.next()) {
                         (*to_index, *to_value) = (lane as u32, T::from_f64(value));
                     }
                 });
@@ -267,7 +295,7 @@ impl<'a> Compressed<'a> {
         let n_blocks = match n_stored < self.lane_len.max(2 * TASK_VALUES) {
             true => 1,
             false => {
-                (n_stored / (VALUES_PER_SUM * self.lane_len.max(len / 8)).max(TASK_VALUES))
+                (n_stored / (VALUES_PER_SUM * self.lane_len.max(len / 2)).max(TASK_VALUES))
                     .clamp(2, MAX_BLOCKS)
                     & !1
             }
@@ -302,10 +330,10 @@ mod tests {
         let values: Vec<f64> = (0..2 * n).map(|at| at as f64).collect();
         let rows =
             Compressed::new::<f64>(Vec::from_iter((0..=2 * n).step_by(2)), indices, values, 4);
-        let columns = rows.transposed_as::<f64>(3, |index| index, true).unwrap();
+        let columns = rows.transposed_part(&[2, 1, 0]).unwrap();
         for column in 0..3 {
             let mut found = Vec::new();
-            columns.lane(column).for_each(|row, value| found.push((row, value)));
+            columns.lane(2 - column).for_each(|row, value| found.push((row, value)));
             assert!(
                 found.into_iter().eq((column..n).step_by(3).map(|row| (row, 2.0 * row as f64)))
             );

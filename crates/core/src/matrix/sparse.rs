@@ -74,9 +74,7 @@ impl<'a> Sparse<'a> {
         if self.order == Order::ColumnMajor || self.transposed.get().is_some() {
             return self.columns()?.select(columns);
         }
-        let mut places = memory::filled(self.given.lane_len(), u32::MAX)?;
-        columns.iter().zip(0..).for_each(|(&column, place)| places[column] = place);
-        self.given.transposed_as::<f64>(columns.len(), |column| places[column] as usize, true)
+        self.given.transposed_part(columns)
     }
 
     /// Calls `visit(row, column, value)` for each stored value, in the order in which they lie.
