@@ -16,6 +16,12 @@ impl DelimiterScanner {
         Self { separators, mask: Self::mask(separators, bytes), base: 0 }
     }
 
+    /// Takes the `mask` of the window at `base`, which the caller has at hand.
+    #[inline(always)]
+    pub fn move_to(&mut self, base: usize, mask: u64) {
+        (self.base, self.mask) = (base, mask);
+    }
+
     /// The first delimiter from `at` on.
     #[inline(always)]
     pub fn next(&mut self, bytes: &[u8], mut at: usize) -> usize {

@@ -6,7 +6,7 @@
 
 use memchr::{memchr, memchr_iter, memchr2};
 use tuidao_core::cell::text::trim;
-use tuidao_core::simd::vectorized;
+use tuidao_core::simd::{prefetch, vectorized};
 use tuidao_core::{Error, Result};
 
 use super::scanner::{DelimiterScanner, Window, is_line_end};
@@ -131,7 +131,7 @@ impl<'a> Tokenizer<'a> {
     /// Takes some cells that have no quotes or padding and end in a separator, and returns where
     /// the next one starts.
     #[inline(always)]
-    fn plain_cells(&self, mut at: usize, cells: &mut CellSpans<'a>) -> usize {
+    fn plain_cells(&mut self, mut at: usize, cells: &mut CellSpans<'a>) -> usize {
         /// The most text in a call, far below the limit on a cell.
         const SPAN: usize = 1024;
         let (bytes, Dialect { separator, quote }) = (self.text.as_bytes(), self.dialect);
@@ -139,11 +139,14 @@ impl<'a> Tokenizer<'a> {
         // Whether the byte before the window is a separator, and whether a plain cell may not end in it.
         let (mut after_separator, mut after_edge) = (1, 0);
         for base in (at..bytes.len().min(at + SPAN)).step_by(64) {
+            // Another thread wrote the text.
+            prefetch(bytes, base + 2 * SPAN);
             let window = Window::new(&bytes[base..]);
             let separators = window.mask(|byte| byte == separator.0 as u8);
             let edges =
                 window.mask(|byte| !byte.is_ascii_graphic() | (byte == quote)) & !separators;
-            let stops = window.mask(is_line_end)
+            let line_ends = window.mask(is_line_end);
+            let stops = line_ends
                 | edges & (separators << 1 | after_separator)
                 | separators & (edges << 1 | after_edge);
             let mut ends = separators & stops.wrapping_sub(1) & !stops;
@@ -160,6 +163,7 @@ impl<'a> Tokenizer<'a> {
             }
             cells.spans.truncate(len);
             if stops != 0 {
+                self.scanner.move_to(base, separators | line_ends);
                 break;
             }
             (after_separator, after_edge) = (separators >> 63, edges >> 63);
