@@ -9,6 +9,7 @@ use std::cell::Cell;
 use tuidao_core::simd::vectorized;
 
 use super::binned::{AlignedBytes, MAX_GROUP_COLUMNS};
+use super::bundles::ColumnSlot;
 use super::fixed_point::GradientPair;
 
 /// Unused bins at the end of a histogram. They give every column a window that any `u8` can index.
@@ -34,13 +35,6 @@ fn min_pass_columns() -> usize {
         return 8;
     }
     7
-}
-
-/// A column's position in a row, and its first bin in the histogram.
-#[derive(Clone, Copy, Debug)]
-pub struct ColumnSlot {
-    pub position: usize,
-    pub first_bin: usize,
 }
 
 /// Called now and then to prefetch this many of the next rows, which keeps pace with the passes.

@@ -18,9 +18,11 @@ use tuidao_core::{blocks, memory};
 use super::binning::Bins;
 use super::bundles::RowLayout;
 use super::fixed_point::GradientPair;
-use super::shards::MAX_SHARD_ROWS;
 use super::sparse_codes::{BinKey, SparseCodes};
 use crate::Result;
+
+/// The most rows in a shard: a row number takes two bytes, and a column stays in first-level cache.
+pub const MAX_SHARD_ROWS: usize = 1 << 14;
 
 /// The most columns in a group.
 pub const MAX_GROUP_COLUMNS: usize = 64;

@@ -7,15 +7,19 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::accumulate::ColumnSlot;
-use super::binned::{BinLayout, FeatureGroup};
 use super::fixed_point::GradientPair;
 
 /// Each node clears and sums all joint bins, so a bundle has at most one for so many training rows.
 const ROWS_PER_JOINT_BIN: usize = 256;
 
+/// A bundle's position in a row, and its first bin in the histogram.
+#[derive(Clone, Copy, Debug)]
+pub struct ColumnSlot {
+    pub position: usize,
+    pub first_bin: usize,
+}
+
 /// How the training rows of a narrow group are stored: a byte for each bundle.
-#[derive(Default)]
 pub struct RowLayout {
     bundles: Vec<Bundle>,
     /// For each column of the group, its byte and its place value there.
@@ -32,18 +36,19 @@ struct Bundle {
 }
 
 impl RowLayout {
-    /// Each column, from the most bins down, joins the first bundle that has room for it.
-    pub fn new(layout: &BinLayout, group: &FeatureGroup, n_rows: usize) -> Self {
-        let (mut bundles, mut n_bins) = (Vec::<Bundle>::new(), group.n_bins);
-        if group.is_sparse() || group.is_wide {
-            return Self { n_bins, ..Self::default() };
-        }
-        let most = (n_rows / ROWS_PER_JOINT_BIN).min(256);
-        let mut columns = Vec::from_iter(&layout.columns[group.columns.clone()]);
-        columns.sort_by_key(|column| Reverse(column.span.len()));
+    /// For columns that have these `spans` among `n_bins`. Each, from the most bins down, joins the first
+    /// bundle that has room for it.
+    pub fn new(
+        spans: impl Iterator<Item = Range<usize>>,
+        mut n_bins: usize,
+        n_rows: usize,
+    ) -> Self {
+        let (mut bundles, most) = (Vec::<Bundle>::new(), (n_rows / ROWS_PER_JOINT_BIN).min(256));
+        let mut columns = Vec::from_iter(spans.enumerate());
+        columns.sort_by_key(|(_, span)| Reverse(span.len()));
         let mut digits = vec![(0, 1); columns.len()];
-        for column in columns {
-            let (span, digit) = (column.span.clone(), &mut digits[column.position]);
+        for (position, span) in columns {
+            let digit = &mut digits[position];
             // A place value must fit a byte even if its digit is always 0.
             let has_room = |bundle: &Bundle| bundle.bins.len() * span.len().max(2) <= most;
             if let Some(byte) = bundles.iter().position(has_room) {
@@ -117,8 +122,6 @@ mod tests {
     use proptest::prelude::*;
     use tuidao_core::random::hash;
 
-    use super::super::accumulate::{PADDING_BINS, accumulate};
-    use super::super::binning::Bins;
     use super::*;
 
     proptest! {
@@ -126,28 +129,28 @@ mod tests {
 
         #[test]
         fn marginals_equal_the_columns_own_sums(
-            levels in prop::collection::vec(prop_oneof![0..4u32, 0..20u32, 0..=255u32], 1..=64),
+            lens in prop::collection::vec(prop_oneof![1..5usize, 1..20usize, 1..=256usize], 1..=64),
             n_rows in 0..100_000usize, seed: u64,
         ) {
-            let bins = levels.iter().map(|&count| Bins::Categories((0..count).collect()));
-            let layout = BinLayout::new(bins.collect(), Vec::new());
-            let row_layout = RowLayout::new(&layout, &layout.groups[0], n_rows);
+            let span = |position: usize| 256 * position..256 * position + lens[position];
+            let layout = RowLayout::new((0..lens.len()).map(span), 256 * lens.len(), n_rows);
             let sums = Vec::from_iter((0..90).map(|row| GradientPair { g: 25 - row, h: row + 1 }));
-            let mut rows = vec![0; sums.len() * row_layout.stride()];
-            let mut found = vec![GradientPair::default(); row_layout.n_bins + PADDING_BINS];
+            let mut rows = vec![0; sums.len() * layout.stride()];
+            let mut found = vec![GradientPair::default(); layout.n_bins];
             let mut expected = found.clone();
-            for column in &layout.columns {
-                let code = |row| (hash(seed, &[row, column.position as u64]) % column.span.len() as u64) as u8;
-                let codes = Vec::from_iter((0..90).map(code));
-                row_layout.write(column.position, &codes, &mut rows);
-                codes.iter().zip(&sums).for_each(|(&code, &pair)| expected[column.span.start + usize::from(code)] += pair);
+            for (position, &len) in lens.iter().enumerate() {
+                let codes = Vec::from_iter((0..90).map(|row| (hash(seed, &[row, position as u64]) % len as u64) as u8));
+                layout.write(position, &codes, &mut rows);
+                codes.iter().zip(&sums).for_each(|(&code, &pair)| expected[256 * position + usize::from(code)] += pair);
             }
-            let used = || layout.columns.iter().filter(|column| (seed | 1) >> column.position & 1 == 1);
-            let slots = row_layout.slots(used().map(|column| column.position));
-            accumulate(&mut found, &slots, &rows, row_layout.stride(), &sums, &mut |_| ());
-            row_layout.marginalise(&slots, &mut found);
-            for column in used() {
-                prop_assert_eq!(&found[column.span.clone()], &expected[column.span.clone()]);
+            let used = || (0..lens.len()).filter(|position| (seed | 1) >> position & 1 == 1);
+            let slots = layout.slots(used());
+            for (row, &pair) in rows.chunks(layout.stride()).zip(&sums) {
+                slots.iter().for_each(|slot| found[slot.first_bin + usize::from(row[slot.position])] += pair);
+            }
+            layout.marginalise(&slots, &mut found);
+            for position in used() {
+                prop_assert_eq!(&found[span(position)], &expected[span(position)]);
             }
         }
     }

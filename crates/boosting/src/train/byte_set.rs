@@ -4,7 +4,7 @@
 //! gives a bit for every row of the shard. Rows of a node rise, so sixteen of them mostly find their bits
 //! within two vectors, where one permutation fetches all. That spares three loads for each row.
 
-use super::shards::MAX_SHARD_ROWS;
+use super::binned::MAX_SHARD_ROWS;
 
 /// Testing all codes pays for a node that has one in so many of the shard's rows.
 #[cfg(target_arch = "x86_64")]

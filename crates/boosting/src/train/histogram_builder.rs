@@ -7,9 +7,9 @@ use std::sync::Arc;
 use tuidao_core::parallel;
 use tuidao_core::simd::prefetch;
 
-use super::accumulate::{ColumnSlot, GatherBuffer, accumulate};
+use super::accumulate::{GatherBuffer, accumulate};
 use super::binned::{BinCodes, FeatureGroup};
-use super::bundles::RowLayout;
+use super::bundles::{ColumnSlot, RowLayout};
 use super::fixed_point::GradientPair;
 use super::histogram::{GroupHistogram, PendingHistogram};
 use super::shards::{RowRun, ShardedRows};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use tuidao_core::prelude::*;
 use tuidao_core::{blocks, memory, parallel};
 
-use super::binned::{BinCodes, BinLayout};
+use super::binned::{BinCodes, BinLayout, FeatureGroup, MAX_SHARD_ROWS};
 use super::bundles::RowLayout;
 use super::byte_set::ByteSet;
 use super::fixed_point::{FixedPointUnits, GradientPair};
@@ -20,9 +20,6 @@ use super::row_partitioner::RowPartitioner;
 use super::sampling::Sampler;
 use super::splitter::SplitInfo;
 use crate::Result;
-
-/// The most rows in a shard: a row number takes two bytes, and a column stays in first-level cache.
-pub const MAX_SHARD_ROWS: usize = 1 << 14;
 
 #[derive(Default)]
 pub struct Shard {
@@ -221,8 +218,12 @@ impl ShardedRows {
     ) -> Result<()> {
         let training = self.shards.iter().filter(|shard| shard.set == 0);
         let n_rows = training.map(|shard| shard.y.len()).sum();
-        self.row_layouts =
-            layout.groups.iter().map(|group| RowLayout::new(&layout, group, n_rows)).collect();
+        let row_layout = |group: &FeatureGroup| {
+            let columns = layout.columns[group.columns.clone()].iter();
+            let narrow = columns.take_while(|_| !group.is_sparse() && !group.is_wide);
+            RowLayout::new(narrow.map(|column| column.span.clone()), group.n_bins, n_rows)
+        };
+        self.row_layouts = layout.groups.iter().map(row_layout).collect();
         self.layout = layout;
         parallel::try_for_each(&mut self.shards, 1, |shard| {
             monitor.poll()?;
