@@ -180,6 +180,16 @@ def before_request(monkeypatch, number, act):
     monkeypatch.setattr(ActorPool, "ask", counted)
 
 
+@pytest.mark.parametrize("asked, used", [(None, True), (False, False)])
+def test_messages_skip_a_scheduler_in_the_same_process(client, monkeypatch, asked, used):
+    seen = []
+    monkeypatch.setattr(client, "direct_to_workers", asked)
+    before_request(monkeypatch, 9, lambda _: seen.append(client.direct_to_workers))
+    found, expected = both("BoostingRegressor")
+    assert_same(found.fit(spread(client), Y), expected.fit(X, Y))
+    assert seen == [used] and client.direct_to_workers is asked
+
+
 def test_ctrl_c_ends_the_fit_and_leaves_nothing(client, monkeypatch):
     before_request(monkeypatch, 20, lambda _: _thread.interrupt_main())
     with pytest.raises(KeyboardInterrupt) as caught:
@@ -188,7 +198,9 @@ def test_ctrl_c_ends_the_fit_and_leaves_nothing(client, monkeypatch):
     assert caught.traceback
 
 
-def test_a_worker_that_dies_in_a_step_changes_nothing(client, tmp_path):
+@pytest.mark.parametrize("direct", [True, False])
+def test_a_worker_that_dies_in_a_step_changes_nothing(client, tmp_path, monkeypatch, direct):
+    monkeypatch.setattr(client, "direct_to_workers", direct)
     mark, calls = tmp_path / "killed", []
 
     def deadly(y, z):

@@ -14,12 +14,13 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Accum, Mat, MatMut, Par};
 
 use crate::simd::{add_scaled, dot};
-use crate::{Monitor, Result, blocks, random};
+use crate::{Monitor, Result, blocks, parallel, random};
 
-/// A matrix up to this size takes 3·10⁹ operations, a fraction of a second. A larger one is factorised
-/// in panels, between which the work can be cancelled.
-const MAX_WHOLE: usize = 2048;
-const PANEL_WIDTH: usize = 256;
+/// A matrix up to this size is too small to share among threads. A larger one is factorised in panels,
+/// between which the work can be cancelled, and a task takes so many rows of a panel.
+const MAX_WHOLE: usize = 768;
+const PANEL_WIDTH: usize = 192;
+const TASK_ROWS: usize = 192;
 
 /// A factorised G.
 #[derive(Clone, Debug)]
@@ -137,7 +138,11 @@ fn factorise_in_panels(mut g: MatMut<f64>, panel_width: usize, monitor: &Monitor
         if first > 0 {
             monitor.poll()?;
             let top = done.rb().subrows(0, width);
-            matmul(panel.rb_mut(), Accum::Add, done.rb(), top.transpose(), -1.0, Par::Seq);
+            let parts = row_blocks(panel.rb_mut()).enumerate();
+            parallel::for_each(parts, 1, |(number, part)| {
+                let left = done.rb().subrows(number * TASK_ROWS, part.nrows());
+                matmul(part, Accum::Add, left, top.transpose(), -1.0, Par::Seq);
+            });
         }
         let (mut diagonal, below) = panel.split_at_row_mut(width);
         let stack = MemStack::new(&mut scratch);
@@ -152,9 +157,22 @@ fn factorise_in_panels(mut g: MatMut<f64>, panel_width: usize, monitor: &Monitor
         {
             return Ok(false);
         }
-        solve_lower_triangular_in_place(diagonal.rb(), below.transpose_mut(), Par::Seq);
+        parallel::for_each(row_blocks(below), 1, |part| {
+            solve_lower_triangular_in_place(diagonal.rb(), part.transpose_mut(), Par::Seq);
+        });
     }
     Ok(true)
+}
+
+fn row_blocks(matrix: MatMut<f64>) -> impl Iterator<Item = MatMut<f64>> {
+    let mut rest = Some(matrix);
+    std::iter::from_fn(move || {
+        let rows = rest.take().filter(|rows| rows.nrows() > 0)?;
+        let height = rows.nrows().min(TASK_ROWS);
+        let (block, below) = rows.split_at_row_mut(height);
+        rest = Some(below);
+        Some(block)
+    })
 }
 
 #[cfg(test)]
@@ -176,6 +194,12 @@ mod tests {
             indefinite[(20, 20)] = 0.1;
             assert!(!factorise_in_panels(indefinite.as_mut(), width, &Monitor::default()).unwrap());
         }
+        let n = 2 * TASK_ROWS + 50;
+        let large = Mat::from_fn(n, n, |i, j| 0.99f64.powi(i.abs_diff(j) as i32));
+        let mut l = large.clone();
+        assert!(factorise_in_panels(l.as_mut(), 20, &Monitor::default()).unwrap());
+        let l = Mat::from_fn(n, n, |i, j| if j <= i { l[(i, j)] } else { 0.0 });
+        assert!((&l * l.transpose() - &large).norm_max() < 1e-13);
         let cancelled = Monitor::new(|_| ControlFlow::Break(()));
         assert!(factorise_in_panels(g.clone().as_mut(), 5, &cancelled).is_err());
     }

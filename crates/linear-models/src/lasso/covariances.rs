@@ -1,12 +1,13 @@
 //! The covariances that coordinate descent needs: of features with each other, and with the residual.
 //!
-//! A tall table is read once, into its scatter matrix, which a summary gives too. A wide one is read
-//! again for each check of all features, and only the columns of the working set are copied out.
-//! So is a large sparse one, which in a stream gives the working set's products in a further pass.
+//! A table is read again for each check of all features, and only the columns of the working set are
+//! copied out. Once that is expected to cost more than the scatter matrix of all columns, which a
+//! summary gives too, that matrix takes the table's place. A large sparse table never has one; in a
+//! stream, it gives the working set's products in a further pass.
 
 use std::ops::Range;
 
-use tuidao_core::linalg::faer::{Accum, MatMut};
+use tuidao_core::linalg::faer::Accum;
 use tuidao_core::linalg::{self, Scatter, as_rows, ensure_matrices};
 use tuidao_core::matrix::{Compressed, Matrix, Order};
 use tuidao_core::moments::{Mean, Table};
@@ -18,8 +19,16 @@ use tuidao_core::{Monitor, Result, blocks, memory, parallel};
 use super::columns::{CentredColumns, DenseColumns};
 use crate::vectors::{expand, moments_of, subtract, sum};
 
-/// Up to this many features, a full scatter matrix costs less than the passes that it saves.
-const SCATTER_FEATURES: usize = 2048;
+/// Steps that wait on memory, in multiply-adds of a matrix product, as measured on tables of 40 to 160 MB:
+/// reading a value in a pass, copying one into the working set, and merging and copying a scatter's entry.
+const READ_COST: f64 = 32.0;
+const GATHER_COST: f64 = 400.0;
+const SCATTER_ENTRY_COST: f64 = 1000.0;
+
+/// The least that a fit without a scatter matrix takes: passes for the moments, the start and two
+/// rounds, and the first round's features.
+const FEWEST_PASSES: usize = 4;
+pub(super) const FIRST_FEATURES: usize = 200;
 
 /// A dense working set keeps a Gram matrix up to this size, or to three times the number of rows.
 const GRAM_FEATURES: usize = 2048;
@@ -41,7 +50,7 @@ pub(super) struct Covariances<'a> {
 enum Storage<'a> {
     /// All products, column by column.
     Products(Vec<Vec<f64>>),
-    Wide(WideTable<'a>),
+    Rows(ScaledRows<'a>),
     /// With the working set's columns if the rows are in memory, as they joined it.
     Implicit(&'a ImplicitGram<'a>, Vec<Compressed<'static>>),
 }
@@ -52,8 +61,9 @@ pub(super) enum WorkingColumns<'a> {
     Sparse(CentredColumns<'a>),
 }
 
-struct WideTable<'a> {
-    x: &'a Matrix<'a>,
+struct ScaledRows<'a> {
+    table: Table<'a>,
+    fit_intercept: bool,
     /// Subtracted from each column, in two parts.
     centre: (Vec<f64>, Vec<f64>),
     /// √(w / Σw), by which each row is scaled.
@@ -79,7 +89,7 @@ impl<'a> Covariances<'a> {
         };
         let table = Table { targets: &table.targets[target..=target], ..*table };
         let (x, p, total) = (table.x, table.x.ncols(), table.weights.total());
-        if p <= SCATTER_FEATURES.min(x.nrows()) {
+        if scatter_pays(x, FIRST_FEATURES, FEWEST_PASSES) {
             return Self::of_scatter(GramSource::InMemory(&table), 0, fit_intercept, monitor);
         }
         let moments = moments_of(&table, monitor)?;
@@ -94,8 +104,9 @@ impl<'a> Covariances<'a> {
             (0..x.nrows()).map(|i| (table.weights.get(i) / total).sqrt()).collect();
         let scaled = |(y, root): (&f64, &f64)| root * ((y - centre.0[p]) - centre.1[p]);
         let y = table.targets[0].iter().zip(&root_shares).map(scaled).collect();
-        let storage = Storage::Wide(WideTable { x, centre, root_shares, y, gathered: Vec::new() });
-        Self { mean, target: p, variances, squares, storage }.checked()
+        let rows =
+            ScaledRows { table, fit_intercept, centre, root_shares, y, gathered: Vec::new() };
+        Self { mean, target: p, variances, squares, storage: Storage::Rows(rows) }.checked()
     }
 
     fn of_scatter(
@@ -106,8 +117,7 @@ impl<'a> Covariances<'a> {
     ) -> Result<Self> {
         let (Scatter { mean, matrix }, total) = (data.scatter(monitor)?, data.total_weight());
         let p = matrix.ncols() - data.n_targets();
-        // The products, and at most as much again for the working set and its factor.
-        ensure_matrices(3, p + 1, p + 1)?;
+        ensure_products(p)?;
         let columns: Vec<usize> = (0..p).chain([p + target]).collect();
         let offsets = if fit_intercept { vec![0.0; matrix.ncols()] } else { mean.values() };
         let product = |i: usize, j: usize| matrix[(i, j)] / total + offsets[i] * offsets[j];
@@ -137,6 +147,17 @@ impl<'a> Covariances<'a> {
         if is_finite { Ok(self) } else { Err(tuidao_core::Error::overflow()) }
     }
 
+    /// Forms the scatter matrix, if that costs less than a working set of `size` and so many more `passes`.
+    pub fn expect(&mut self, size: usize, passes: usize, monitor: &Monitor) -> Result<()> {
+        if let Storage::Rows(ScaledRows { table, fit_intercept, .. }) = self.storage
+            && scatter_pays(table.x, size, passes)
+        {
+            let data = GramSource::InMemory(&table);
+            *self = Self::of_scatter(data, 0, fit_intercept, monitor)?;
+        }
+        Ok(())
+    }
+
     /// Transposes sparse rows, which pays if columns will be gathered many times.
     pub fn expect_many_rounds(&self) {
         if let Storage::Implicit(gram, _) = &self.storage
@@ -151,7 +172,7 @@ impl<'a> Covariances<'a> {
     pub fn prefers_columns(&self, size: usize) -> bool {
         match &self.storage {
             Storage::Products(_) => false,
-            Storage::Wide(rows) => size > GRAM_FEATURES.max(3 * rows.y.len()),
+            Storage::Rows(rows) => size > GRAM_FEATURES.max(3 * rows.y.len()),
             Storage::Implicit(gram, _) => gram.rows().is_some(),
         }
     }
@@ -160,7 +181,7 @@ impl<'a> Covariances<'a> {
     pub fn columns(&self, working: &[usize]) -> Option<WorkingColumns<'_>> {
         Some(match &self.storage {
             Storage::Products(_) => return None,
-            Storage::Wide(rows) => {
+            Storage::Rows(rows) => {
                 WorkingColumns::Dense(DenseColumns { values: &rows.gathered, n_rows: rows.y.len() })
             }
             Storage::Implicit(gram, gathered) => {
@@ -186,11 +207,12 @@ impl<'a> Covariances<'a> {
             let roots: Vec<f64> = (0..x.nrows()).map(root_share).collect();
             gathered.push(x.columns(&working[first..], |_, i| roots[i])?);
         }
-        let Storage::Wide(WideTable { x, centre, root_shares, gathered, .. }) = &mut self.storage
+        let Storage::Rows(ScaledRows { table, centre, root_shares, gathered, .. }) =
+            &mut self.storage
         else {
             return Ok(());
         };
-        let n = root_shares.len();
+        let (x, n) = (table.x, root_shares.len());
         memory::reserve(gathered, working.len() * n - gathered.len())?;
         gathered.resize(working.len() * n, 0.0);
         blocks::fill(&mut gathered[first * n..], n, blocks::rows_for(1 << 14, n), |range, out| {
@@ -204,7 +226,10 @@ impl<'a> Covariances<'a> {
         })
     }
 
-    /// The products of each feature from position `first` on with the whole working set.
+    /// The products of each feature from position `first` on with the working set, as [`Gram::extend`]
+    /// takes them.
+    ///
+    /// [`Gram::extend`]: super::gram::Gram::extend
     pub fn products(
         &self,
         working: &[usize],
@@ -223,19 +248,21 @@ impl<'a> Covariances<'a> {
                 let column = |j| entries.col_as_slice(j).iter().map(|sum| sum / total).collect();
                 return Ok((first..m).map(column).collect());
             }
-            Storage::Wide(rows) => rows,
+            Storage::Rows(rows) => rows,
         };
-        // The products, their copy in the Gram matrix, and the rows that the old columns gain.
-        ensure_matrices(3, m, new.len())?;
-        let (columns, mut products) =
-            (as_rows(&rows.gathered, rows.y.len()), vec![0.0; m * new.len()]);
-        blocks::fill(&mut products, m, new.len().div_ceil(2).clamp(12, 96), |range, out| {
-            let out = MatMut::from_column_major_slice_mut(out, m, range.len());
-            let new_columns = columns.subrows(first + range.start, range.len());
-            linalg::multiply(out, Accum::Replace, columns, new_columns.transpose());
-            monitor.poll()
-        })?;
-        Ok(products.chunks(m.max(1)).map(Vec::from).collect())
+        // The products, and the rows that the old columns gain.
+        ensure_matrices(2, m, new.len())?;
+        let columns = as_rows(&rows.gathered, rows.y.len());
+        let block = |range: Range<usize>| {
+            let mut out = linalg::zeros(range.end, range.len())?;
+            let (all, new) =
+                (columns.subrows(0, range.end), columns.subrows(range.start, range.len()));
+            linalg::multiply(out.as_mut(), Accum::Replace, all, new.transpose());
+            let column = |k| out.col_as_slice(k).to_vec();
+            monitor.poll().map(|()| Vec::from_iter((0..range.len()).map(column)))
+        };
+        let blocks = blocks::ranges(first..m, new.len().div_ceil(2).clamp(12, 96));
+        Ok(parallel::try_map(blocks, 1, block)?.into_iter().flatten().collect())
     }
 
     /// The residual's product with every feature, and with itself, for `beta` on the working set.
@@ -248,7 +275,7 @@ impl<'a> Covariances<'a> {
                 let with_fit: f64 = working.iter().zip(beta).map(|(&j, beta)| beta * g[j]).sum();
                 Ok((g, (with_target - with_fit).max(0.0)))
             }
-            Storage::Wide(rows) => {
+            Storage::Rows(rows) => {
                 let mut residual = rows.y.clone();
                 let columns = rows.gathered.chunks_exact(residual.len()).zip(beta);
                 for (column, &beta) in columns.filter(|(_, beta)| **beta != 0.0) {
@@ -256,7 +283,7 @@ impl<'a> Covariances<'a> {
                 }
                 let mean_square = dot(&residual, &residual);
                 residual.iter_mut().zip(&rows.root_shares).for_each(|(r, root)| *r *= root);
-                let g = centred_products(rows.x, &rows.centre.0, &residual)?;
+                let g = centred_products(rows.table.x, &rows.centre.0, &residual)?;
                 Ok((g, mean_square))
             }
             Storage::Implicit(gram, _) => {
@@ -272,6 +299,23 @@ impl<'a> Covariances<'a> {
             }
         }
     }
+}
+
+/// Whether the scatter matrix of `x` costs less than a working set of `size` and so many `passes`.
+///
+/// For each row, the matrix takes p²/2 multiply-adds, and the set's own products size²/2.
+fn scatter_pays(x: &Matrix, size: usize, passes: usize) -> bool {
+    let counts = [x.nrows(), x.ncols(), size.min(x.ncols()), passes];
+    let [n, p, size, passes] = counts.map(|count| count as f64);
+    let with = (n / 2.0 + SCATTER_ENTRY_COST) * p * p;
+    let without = n * (READ_COST * passes * p + (GATHER_COST + size / 2.0) * size);
+    let fits = || x.check_covariance_fits().and(ensure_products(x.ncols())).is_ok();
+    x.ncols() <= x.nrows() && with < without && fits()
+}
+
+/// Fails without room for the products of p features, and as much again for the working set and its factor.
+fn ensure_products(p: usize) -> Result<()> {
+    ensure_matrices(3, p + 1, p + 1)
 }
 
 /// Σᵢ (xᵢⱼ − centreⱼ) rᵢ for each column j, reading x in the order in which it lies.

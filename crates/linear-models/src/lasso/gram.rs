@@ -23,13 +23,19 @@ impl Gram {
         Self { columns, neg_gradient, factor: SupportFactor::default() }
     }
 
-    /// Adds features, each with its products with all features, old and new.
-    pub fn extend(&mut self, new: Vec<Vec<f64>>) {
-        let columns = self.columns.iter_mut().enumerate();
-        parallel::for_each(columns, blocks::rows_for(1 << 16, new.len()), |(j, column)| {
-            column.extend(new.iter().map(|new| new[j]));
-        });
-        self.columns.extend(new);
+    /// Adds features, in blocks. Each comes with its products with all features up to the end of its
+    /// block, and symmetry gives the rest.
+    pub fn extend(&mut self, mut new: Vec<Vec<f64>>) {
+        let size = self.columns.len() + new.len();
+        while let Some(first) = new.first() {
+            let block = Vec::from_iter(new.drain(..first.len() - self.columns.len()));
+            let columns = self.columns.iter_mut().enumerate();
+            parallel::for_each(columns, blocks::rows_for(1 << 16, block.len()), |(j, column)| {
+                column.reserve(size - column.len());
+                column.extend(block.iter().map(|new| new[j]));
+            });
+            self.columns.extend(block);
+        }
     }
 
     /// In sweeps, what it costs to update the factor to the support of `beta`, and to make it anew.

@@ -12,7 +12,7 @@ use tuidao_core::{Error, Result, check};
 
 use super::columns::Columns;
 use super::coordinate::minimise;
-use super::covariances::{Covariances, WorkingColumns};
+use super::covariances::{Covariances, FIRST_FEATURES, WorkingColumns};
 use super::gap::duality_gap;
 use super::gram::Gram;
 use super::settings::{Alphas, ElasticNet};
@@ -21,9 +21,8 @@ use crate::model::Solution;
 use crate::penalty::{Penalty, penalty_unit};
 use crate::vectors::expand;
 
-/// A round adds at most this many features, or as many as are in use.
-const GROWTH: usize = 200;
-/// The same for a set that is held as columns, in which a feature costs little.
+/// A round adds at most [`FIRST_FEATURES`], or as many as are in use. A set that is held as columns, in
+/// which a feature costs little, takes this many.
 const COLUMNS_GROWTH: usize = 2000;
 /// The sweeps in a round, after which rounding errors are cleared and all features are checked.
 const ROUND_SWEEPS: usize = 1000;
@@ -156,6 +155,7 @@ impl<'a> PathSolver<'a> {
         }
         if alphas.len() > 1 {
             self.covariances.expect_many_rounds();
+            self.covariances.expect(FIRST_FEATURES, alphas.len(), &self.settings.monitor)?;
         }
         for (k, &alpha) in alphas.iter().enumerate() {
             let strong_rule = (2.0 - alphas[k.saturating_sub(1)] / alpha).max(MIN_ADMISSION);
@@ -247,8 +247,15 @@ impl<'a> PathSolver<'a> {
             .map(|j| ((slope(j) - penalties[j].l1) / (squares[j] + penalties[j].l2).sqrt(), j))
             .collect();
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let growth = if self.covariances.prefers_columns(0) { COLUMNS_GROWTH } else { GROWTH };
-        let room = self.beta.iter().filter(|&&beta| beta != 0.0).count().max(growth);
+        let growth =
+            if self.covariances.prefers_columns(0) { COLUMNS_GROWTH } else { FIRST_FEATURES };
+        let in_use = self.beta.iter().filter(|&&beta| beta != 0.0).count();
+        if in_use > 0 {
+            // Until something is fitted, noise in the target makes many features look needed.
+            let size = self.working.len() + candidates.len();
+            self.covariances.expect(size, 2, &self.settings.monitor)?;
+        }
+        let room = in_use.max(growth);
         self.add_features(candidates.iter().take(room).map(|&(_, j)| j).collect())?;
         Ok(candidates.get(room).map_or(0.0, |&(violation, _)| violation))
     }

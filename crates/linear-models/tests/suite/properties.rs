@@ -186,6 +186,18 @@ fn a_working_set_too_wide_for_a_gram_matrix_is_optimal() {
     data.check_balance(&data.residuals(&model), model.coef(), |_| 1e-7, 0.01 - 1e-7, 1e-6);
 }
 
+/// A strong penalty is fitted from the rows alone. A weak one turns to the scatter matrix after its first round.
+#[test]
+fn a_lasso_is_optimal_with_or_without_the_scatter_matrix() {
+    let mut data = problem(4000, 700, 1, false);
+    data.x.column_mut(0).add_scalar_mut(EPOCH);
+    for (alpha, n_used) in [(0.1, 2..200), (1e-5, 690..701)] {
+        let model = data.fit(Lasso::new().alpha(alpha));
+        assert!(n_used.contains(&model.coef().iter().filter(|&&beta| beta != 0.0).count()));
+        data.check_balance(&data.residuals(&model), model.coef(), |_| alpha, 0.0, 1e-7);
+    }
+}
+
 #[test]
 fn logistic_regression_on_far_more_columns_than_rows_is_optimal() {
     let data = problem(30, 3000, 1, false);

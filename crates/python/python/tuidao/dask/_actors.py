@@ -46,8 +46,18 @@ class ActorPool:
         self._slots: list[_Slot] = []
         self._unassigned = list(range(len(partitions)))
         self._last_failure: Exception | None = None
+        # Dask passes an actor's messages through the scheduler, as a client may have no way to the
+        # workers. One that runs the scheduler in its own process has, and saves that hop.
+        scheduler = getattr(self._client.cluster, "scheduler", None)
+        self._skips_scheduler = (
+            isinstance(scheduler, distributed.Scheduler) and self._client.direct_to_workers is None
+        )
+        if self._skips_scheduler:
+            self._client.direct_to_workers = True
 
     def close(self) -> None:
+        if self._skips_scheduler:
+            self._client.direct_to_workers = None
         self._client.cancel([slot.future for slot in self._slots] + self._partitions)
 
     def ask(self, commands: bytes, request: bytes) -> list[Any]:
