@@ -11,6 +11,7 @@ use tuidao_core::parallel;
 use tuidao_core::random::hash;
 
 use super::backend::{Command, TrainingBackend};
+use super::best_first::{self, BestFirst, Prospect};
 use super::binned::BinLayout;
 use super::fixed_point::GradientPair;
 use super::gain::{Bounds, Regularization, SplitEvaluator};
@@ -39,6 +40,15 @@ pub struct TreeNode {
     /// A hash of its path from the root, which keys its draw of columns.
     path: u64,
     bounds: Bounds,
+    /// That of its split among the candidates, if it has been one.
+    priority: Option<u64>,
+}
+
+pub struct GrownTree {
+    /// Parents before their children. After speculation, some may be out of the root's reach.
+    pub nodes: Vec<TreeNode>,
+    /// Each node that holds rows in the backend, and the tree's leaf to which they belong.
+    pub leaves: Vec<(usize, usize)>,
 }
 
 pub struct NodeSplit {
@@ -55,9 +65,6 @@ struct SplitCandidate {
     gain: f64,
     histogram: Option<Histogram>,
 }
-
-/// Gains that differ only in so many last bits tie, and the older leaf is split first.
-const IGNORED_GAIN_BITS: u32 = 20;
 
 /// The bins that are worth handing to another thread.
 const MIN_TASK_BINS: usize = 1 << 12;
@@ -84,6 +91,8 @@ pub struct TreeGrower<'a> {
     candidates: BTreeMap<(u64, usize), SplitCandidate>,
     /// How many candidates hold a histogram.
     n_histograms: usize,
+    /// For leaf-wise growth under a limit on leaves.
+    best_first: Option<BestFirst>,
 }
 
 impl<'a> TreeGrower<'a> {
@@ -103,15 +112,18 @@ impl<'a> TreeGrower<'a> {
             nodes: Vec::new(),
             candidates: BTreeMap::new(),
             n_histograms: 0,
+            best_first: (params.max_leaves > 0 && params.grow_policy == GrowPolicy::LeafWise)
+                .then(|| BestFirst::new(params.max_leaves)),
         }
     }
 
-    /// The nodes, parents before their children.
+    /// Unless it `may_speculate`, the tree's leaves are those of the backend.
     pub fn grow(
         mut self,
         backend: &mut dyn TrainingBackend,
         bounds: Bounds,
-    ) -> Result<Vec<TreeNode>> {
+        may_speculate: bool,
+    ) -> Result<GrownTree> {
         let histogram =
             build(backend.histograms(self.layout, &[0], &self.sampler.columns)?.remove(0))?;
         let of_first_column = || {
@@ -135,13 +147,21 @@ impl<'a> TreeGrower<'a> {
             depth: 0,
             path: 0,
             bounds,
+            priority: None,
         });
+        let n_speculative = match n_rows {
+            _ if !may_speculate => 0,
+            // In memory, one keeps a second thread busy. More cost more in vain than they gain.
+            Some(_) => usize::from(rayon::current_num_threads() > 1),
+            // With remote rows, a round trip costs as much as many histograms.
+            None => self.max_step_splits() - 1,
+        };
         self.push_candidate(self.evaluate_node(0, histogram));
         loop {
             self.params.monitor.poll()?;
-            let candidates = self.pop_candidates();
+            let candidates = self.pop_candidates(n_speculative);
             if candidates.is_empty() {
-                return Ok(self.nodes);
+                return Ok(self.finish());
             }
             backend.apply(Command::ApplySplits(
                 candidates
@@ -160,10 +180,33 @@ impl<'a> TreeGrower<'a> {
 
     /// How many more splits `max_leaves` allows.
     fn splits_left(&self) -> usize {
-        match self.params.max_leaves {
-            0 => usize::MAX,
-            limit => limit - self.nodes.len().div_ceil(2),
+        match (&self.best_first, self.params.max_leaves) {
+            (Some(order), _) => order.splits_left,
+            (None, 0) => usize::MAX,
+            (None, limit) => limit - self.nodes.len().div_ceil(2),
         }
+    }
+
+    fn max_step_splits(&self) -> usize {
+        (MAX_STEP_BINS / self.layout.n_bins()).max(2)
+    }
+
+    /// The tree without the splits that were made in vain.
+    fn finish(self) -> GrownTree {
+        let mut nodes = self.nodes;
+        let mut is_kept = vec![self.best_first.is_none(); nodes.len()];
+        self.best_first.iter().flat_map(|order| &order.kept).for_each(|&at| is_kept[at] = true);
+        // Each node itself, or else the nearest one above it that is kept.
+        let (mut owners, mut leaves) = (vec![0; nodes.len()], Vec::with_capacity(nodes.len()));
+        for (at, node) in nodes.iter_mut().enumerate() {
+            owners[at] = node.parent.filter(|_| !is_kept[at]).map_or(at, |parent| owners[parent]);
+            match &node.split {
+                None => leaves.push((at, owners[at])),
+                Some(split) if !is_kept[split.left] => node.split = None,
+                Some(_) => {}
+            }
+        }
+        GrownTree { nodes, leaves }
     }
 
     fn is_splittable(&self, node: usize) -> bool {
@@ -182,10 +225,9 @@ impl<'a> TreeGrower<'a> {
             // keeps the fewest histograms.
             (0, _) => !depth,
             (_, GrowPolicy::DepthWise) => depth,
-            (_, GrowPolicy::LeafWise) => {
-                !((candidate.gain.to_bits() + (1 << (IGNORED_GAIN_BITS - 1))) >> IGNORED_GAIN_BITS)
-            }
+            (_, GrowPolicy::LeafWise) => best_first::priority(candidate.gain),
         };
+        self.nodes[candidate.node].priority = Some(priority);
         if self.n_histograms > (MAX_CACHED_BINS / self.layout.n_bins()).max(8) {
             candidate.histogram = None;
         }
@@ -193,19 +235,24 @@ impl<'a> TreeGrower<'a> {
         self.candidates.insert((priority, candidate.node), candidate);
     }
 
-    fn pop_candidates(&mut self) -> Vec<SplitCandidate> {
-        let limit = match (self.params.max_leaves, self.params.grow_policy) {
-            (1.., GrowPolicy::LeafWise) => 1,
-            _ => (MAX_STEP_BINS / self.layout.n_bins()).max(2),
+    fn pop_candidates(&mut self, n_speculative: usize) -> Vec<SplitCandidate> {
+        let (limit, nodes) = (self.max_step_splits().min(self.splits_left()), &self.nodes);
+        let prospect = |node: usize| Prospect {
+            priority: nodes[node].priority,
+            left: nodes[node].split.as_ref().map(|split| split.left),
         };
-        let (limit, mut candidates) = (limit.min(self.splits_left()), Vec::new());
-        while let Some((_, candidate)) =
-            (candidates.len() < limit).then(|| self.candidates.pop_first()).flatten()
-        {
-            self.n_histograms -= usize::from(candidate.histogram.is_some());
-            candidates.push(candidate);
-        }
-        candidates
+        let popped: Vec<_> = match &mut self.best_first {
+            None => {
+                std::iter::from_fn(|| Some(self.candidates.pop_first()?.1)).take(limit).collect()
+            }
+            Some(order) => {
+                let Some(next) = order.next(nodes.len(), prospect) else { return Vec::new() };
+                let chosen = [next].into_iter().chain(order.likely(n_speculative, prospect));
+                chosen.filter_map(|at| self.candidates.remove(&(nodes[at].priority?, at))).collect()
+            }
+        };
+        self.n_histograms -= popped.iter().filter(|it| it.histogram.is_some()).count();
+        popped
     }
 
     /// Adds a candidate's children. Returns the left one, and the candidate's histogram.
@@ -228,6 +275,7 @@ impl<'a> TreeGrower<'a> {
             depth: depth + 1,
             path: hash(path, &[side as u64]),
             bounds: bounds[side],
+            priority: None,
         }));
         self.nodes[node].split = Some(NodeSplit { info, gain, left });
         (left, histogram)

@@ -7,7 +7,7 @@
 //! | Stage | Files |
 //! |---|---|
 //! | The rounds | `plan`, `weighting`, `initial`, `rounds`, `early_stopping`, `evaluation` |
-//! | One tree | `grower`, `splitter`, `gain`, `sampling`, `interactions`, `finalize`, `root_search` |
+//! | One tree | `grower`, `best_first`, `splitter`, `gain`, `sampling`, `interactions`, `finalize`, `root_search` |
 //! | Where the rows are | `backend`, `in_memory`, `local`, `partition`, `shards` |
 //! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned`, `bundles` |
 //! | Gradient histograms | `gradients`, `fixed_point`, `histogram`, `histogram_builder` |
@@ -16,6 +16,7 @@
 
 mod accumulate;
 mod backend;
+mod best_first;
 mod binned;
 mod binning;
 mod bundles;

@@ -7,7 +7,7 @@ use super::binned::BinLayout;
 use super::early_stopping::EarlyStopping;
 use super::gain::{Bounds, Regularization};
 use super::gradients::GradientTotals;
-use super::grower::TreeGrower;
+use super::grower::{GrownTree, TreeGrower};
 use super::interactions::Interactions;
 use super::plan::TrainingPlan;
 use super::sampling::{self, Sampler};
@@ -111,7 +111,9 @@ fn add_tree(
     let value_unit = units.g / units.h;
     let max_step = if objective.refits_leaves() { 0.0 } else { params.max_delta_step / value_unit };
     let grower = TreeGrower::new(params, layout, &sampler, interactions, regularization);
-    let nodes = grower.grow(backend, Bounds::within(max_step))?;
+    // Refitting asks the backend about the rows of each leaf.
+    let GrownTree { nodes, leaves } =
+        grower.grow(backend, Bounds::within(max_step), !objective.refits_leaves())?;
 
     let mut values =
         match initial::refitted_values(objective.for_output(output).leaf_rule, backend)? {
@@ -119,8 +121,7 @@ fn add_tree(
             None => nodes.iter().map(|node| node.value * value_unit).collect(),
         };
     values.iter_mut().for_each(|value| *value *= params.learning_rate);
-    let leaves = (0..nodes.len()).filter(|&node| nodes[node].split.is_none());
-    let leaves = leaves.map(|node| (node, values[node])).collect();
+    let leaves = leaves.into_iter().map(|(rows, leaf)| (rows, values[leaf])).collect();
     backend.apply(Command::UpdateScores { output, leaves })?;
     finalize::build_tree(&nodes, &values, layout, units)
 }

@@ -138,6 +138,27 @@ fn classes_are_balanced_over_all_workers() -> Result<()> {
     Ok(())
 }
 
+/// One thread does not speculate, and so grows its trees in the plain best-first order.
+#[test]
+fn speculation_saves_round_trips_and_changes_no_leaf_wise_tree() -> Result<()> {
+    let (data, one_thread) = (data(3000), rayon::ThreadPoolBuilder::new().num_threads(1).build());
+    let (x, one_thread) = (table(&data.x), one_thread.unwrap());
+    let leaf_wise = BoostingRegressor::new().n_estimators(5).grow_policy(GrowPolicy::LeafWise);
+    let leaf_wise = leaf_wise.max_depth(None).max_bin(4096).subsample(0.8).colsample_bynode(0.75);
+    for max_leaves in [1, 2, 7, 64, 500] {
+        let settings = leaf_wise.clone().max_leaves(max_leaves);
+        let fit = || settings.fit_with(&x, &data.y, options(&x, &data.y, &data.weights));
+        let expected = one_thread.install(fit)?;
+        assert_eq!(fit()?, expected);
+        let plan = settings.plan(&x, 1, None)?;
+        let mut cluster = Local::new(&plan, &data, 2);
+        assert_same(&plan.lead(&mut cluster)?, expected.booster(), &x);
+        let n_leaves: usize = expected.booster().trees().map(|tree| tree.n_leaves()).sum();
+        assert!(max_leaves < 64 || cluster.n_requests < n_leaves / 3, "{}", cluster.n_requests);
+    }
+    Ok(())
+}
+
 #[test]
 fn sketches_keep_the_auc_and_do_not_depend_on_the_workers() -> Result<()> {
     let mut data = data(90_000);
