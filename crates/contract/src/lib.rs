@@ -23,3 +23,4 @@ pub use assertions::{Reference, assert_close, assert_error, seeded};
 pub use contract::Contract;
 pub use sample::{EPOCH, Sample, Task};
 pub use shops::{first_columns, shops, uniform};
+pub use storage::check_fixtures;

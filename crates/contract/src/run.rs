@@ -28,7 +28,7 @@ impl<M: Model + Stored + Clone + Debug> Contract<M> {
         let small = self.fitted(&Sample::new(self.task, 40, 2));
         storage::check_damage(&sample, &small);
         if let Some(fixture) = self.fixture {
-            storage::check_fixtures(fixture, &sample, &small);
+            storage::check_fixtures(fixture, &sample.rows()[..6], &small);
         }
     }
 }

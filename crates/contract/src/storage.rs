@@ -44,15 +44,13 @@ pub(crate) fn check_damage<M: Model + Stored>(sample: &Sample, model: &M) {
     }
 }
 
-pub(crate) fn check_fixtures<M: Model + Stored>(
-    (name, since): (&str, u32),
-    sample: &Sample,
-    model: &M,
-) {
+/// Requires `tests/stored/NAME.v*.tuidao` of each format version from `since` on to predict as recorded.
+///
+/// With `TUIDAO_STORE=1`, a missing file of today's version is written from `model` and its outputs on `rows`.
+pub fn check_fixtures<M: Model + Stored>((name, since): (&str, u32), rows: &[Vec<f64>], model: &M) {
     let folder = Path::new("tests/stored");
     let file = |version, extension| folder.join(format!("{name}.v{version}.{extension}"));
     if std::env::var_os("TUIDAO_STORE").is_some() && !file(FORMAT_VERSION, "tuidao").exists() {
-        let rows = &sample.rows()[..6];
         let record = serde_json::to_string(&(rows, model.outputs(rows).unwrap())).unwrap();
         std::fs::create_dir_all(folder).unwrap();
         std::fs::write(file(FORMAT_VERSION, "json"), record + "\n").unwrap();

@@ -10,6 +10,10 @@ use std::collections::BTreeSet;
 /// Gains that differ only in so many last bits tie, and the older leaf is split first.
 const IGNORED_GAIN_BITS: u32 = 20;
 
+/// Nodes still unknown will take most of the remaining turns, so speculation looks at 1/`CAUTION` of them.
+/// With 3, a tree of 64 leaves takes 21 steps for 1.3 times the histograms; with 1, 16 for 2.2 times.
+const CAUTION: usize = 3;
+
 /// The search for so many likely leaves passes at most this many times as many nodes.
 const HORIZON: usize = 4;
 
@@ -60,9 +64,9 @@ impl BestFirst {
         None
     }
 
-    /// Up to `count` further leaves that would be split if no node still unknown were better.
+    /// Up to `count` further leaves whose turn would come soon, if no node still unknown were better.
     pub fn likely(&self, count: usize, prospect: impl Fn(usize) -> Prospect) -> Vec<usize> {
-        let horizon = self.splits_left.min(HORIZON * count);
+        let horizon = self.splits_left.div_ceil(CAUTION).min(HORIZON * count);
         let queued = self.queue.iter().take(horizon);
         let mut ahead =
             BTreeSet::from_iter(queued.map(|&(priority, at)| (priority, self.kept[at])));

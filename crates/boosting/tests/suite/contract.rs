@@ -2,7 +2,8 @@
 
 use tuidao_boosting::prelude::*;
 use tuidao_boosting::*;
-use tuidao_contract::Contract;
+use tuidao_contract::{Contract, check_fixtures};
+use tuidao_core::label::AnyLabel;
 
 fn regressor(monitor: Monitor) -> BoostingRegressor {
     BoostingRegressor::new().n_estimators(5).max_depth(4).monitor(monitor)
@@ -68,6 +69,20 @@ fn three_classes() {
 fn tuned() {
     let regressor = |monitor| BoostingRegressor::new().feature_pairs([[0, 1]]).monitor(monitor);
     Contract::regressor(regressor).draws_rows().depends_on_origin().stored_since(2, "tuned").run();
+}
+
+#[test]
+fn a_stored_model_keeps_its_levels_and_their_statistics() -> Result<()> {
+    let rows =
+        Vec::from_iter((0..300).map(|i| [i % 30, i % 7 % 3, i % 11].map(f64::from).to_vec()));
+    let y = Vec::from_iter(rows.iter().map(|row| row[0].sin() * (1.0 + row[1]) + row[2] / 9.0));
+    let names = |count| Vec::from_iter((0..count).map(|k| AnyLabel::Text(format!("level {k}"))));
+    let x = rows.as_matrix()?.with_levels([names(30), names(3), Vec::new()])?;
+    let settings = regressor(Monitor::default()).max_cat_to_partition(4).feature_pairs([[0, 1]]);
+    let model = settings.fit(&x, &y)?;
+    assert!(model.booster().tree_text(0, None)?.contains("mean_target"));
+    check_fixtures(("levels", 2), &rows[..12], &model);
+    Ok(())
 }
 
 #[test]
