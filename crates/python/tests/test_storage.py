@@ -47,6 +47,9 @@ def test_rust_predicts_the_same_bits(case, serve, tmp_path):
 )
 def test_what_rust_saved_predicts_the_same(path):
     rows, expected = json.loads(path.with_suffix(".json").read_text())
+    if path.name.startswith("levels."):
+        # Rust's rows hold the codes of the levels, and Python takes the levels themselves.
+        rows = [[f"level {a:.0f}", f"level {b:.0f}", number] for a, b, number in rows]
     # The files were written on some processor, whose vector sums may round otherwise.
     assert_allclose(outputs(tuidao.load(path), rows).ravel(), expected, 1e-13, 1e-13)
 
