@@ -98,7 +98,7 @@ fn respond(data: &LocalData, request: Request, tables: &[Matrix]) -> Result<Vec<
             }
             let groups = histograms.iter().flatten().filter_map(|group| group.sparse.as_ref());
             groups.for_each(|sparse| sparse.write(&mut bytes));
-            seal(RESPONSE, &bytes)
+            seal(RESPONSE, bytes)
         }
         Request::ResidualRuns(mut brackets) => {
             if brackets.is_empty() {

@@ -124,20 +124,22 @@ impl ValueCounts {
         let summary = |rows: std::ops::Range<usize>| {
             let mut values = memory::zeros(rows.len())?;
             x.copy_block(rows.clone(), column..column + 1, Order::ColumnMajor, &mut values);
-            Ok(Self::of(values, weights.map(|all| &all[rows])))
+            Self::of(values, weights.map(|all| &all[rows]))
         };
         blocks::summarise(x.nrows(), 1 << 20, summary, Self::merge)
     }
 
-    fn of(values: Vec<f64>, weights: Option<&[f64]>) -> Self {
-        let Some(weights) = weights else {
-            let mut keys: Vec<i64> =
-                values.into_iter().filter(|v| !v.is_nan()).map(key_f64).collect();
-            keys.sort_unstable();
-            let counted = |run: &[i64]| (value_f64(run[0]), run.len() as f64);
-            return Self(keys.chunk_by(|a, b| a == b).map(counted).collect());
-        };
-        Self::of_pairs(values.into_iter().zip(weights.iter().copied()).collect())
+    fn of(values: Vec<f64>, weights: Option<&[f64]>) -> Result<Self> {
+        if let Some(weights) = weights {
+            let pairs = values.into_iter().zip(weights.iter().copied());
+            return memory::collect(pairs).map(Self::of_pairs);
+        }
+        let mut keys: Vec<i64> = values.into_iter().filter(|v| !v.is_nan()).map(key_f64).collect();
+        keys.sort_unstable();
+        let n_steps = keys.windows(2).filter(|pair| pair[0] != pair[1]).count();
+        let mut counts = memory::with_capacity(n_steps + 1)?;
+        counts.extend(keys.chunk_by(i64::eq).map(|run| (value_f64(run[0]), run.len() as f64)));
+        Ok(Self(counts))
     }
 
     /// The counts of values with their weights.
@@ -180,13 +182,14 @@ impl ValueCounts {
         const MIN_PROGRESS: f64 = 0.9;
         let mut threshold = f64::INFINITY;
         loop {
-            let light = self.0.iter().filter(|&&(_, weight)| weight < threshold);
-            let (count, total) = light.fold((0, 0.0), |(n, sum), &(_, w)| (n + 1, sum + w));
+            let (mut count, mut total, mut heaviest) = (0, 0.0, 0.0);
+            for &(_, weight) in self.0.iter().filter(|pair| pair.1 < threshold) {
+                (count, total) = (count + 1, total + weight);
+                heaviest = if weight > heaviest { weight } else { heaviest };
+            }
             let bins = n_bins.saturating_sub(self.0.len() - count);
             let share = total / bins as f64 / TIE_RATIO;
-            if share >= MIN_PROGRESS * threshold
-                || !self.0.iter().any(|&(_, w)| share <= w && w < threshold)
-            {
+            if share >= MIN_PROGRESS * threshold || share > heaviest || count == 0 {
                 return HeavyHitters {
                     heavy_weight: threshold,
                     bins_left: bins,
@@ -253,7 +256,7 @@ mod tests {
     use super::*;
 
     fn counts(values: &[i32]) -> ValueCounts {
-        ValueCounts::of(values.iter().map(|&value| value.into()).collect(), None)
+        ValueCounts::of(values.iter().map(|&value| value.into()).collect(), None).unwrap()
     }
 
     proptest! {
@@ -283,7 +286,7 @@ mod tests {
     #[test]
     fn neighbouring_floats_are_parted() {
         let low = 1f64.next_up();
-        let bins = Bins::Edges(ValueCounts::of(vec![low, low.next_up()], None).edges(9));
+        let bins = Bins::Edges(ValueCounts::of(vec![low, low.next_up()], None).unwrap().edges(9));
         assert_eq!([low, low.next_up(), f64::NAN].map(|value| bins.find(value)), [0, 1, 2]);
     }
 }

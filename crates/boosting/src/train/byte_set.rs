@@ -41,6 +41,7 @@ impl ByteSet {
         sides: &mut [u8],
     ) -> usize {
         use bytemuck::cast;
+        use tuidao_core::simd::read_ahead;
         const LANES: usize = 16;
         let Some(simd) = pulp::x86::V4::try_new().filter(|_| rows.len() * MAX_SPARSITY >= n_codes)
         else {
@@ -53,11 +54,12 @@ impl ByteSet {
                 let [below, above] = self.0.map(|table| cast([table; 4]));
                 let powers = cast([0x8040_2010_0804_0201u64; 8]);
                 let mut bits = [0u64; MAX_SHARD_ROWS / 64 + LANES];
-                for (bits, &codes) in
+                for (bits, codes) in
                     bits.iter_mut().zip(codes.as_chunks::<64>().0).take(n_codes.div_ceil(64))
                 {
+                    read_ahead(codes);
                     // A shuffle gives 0 for an index whose top bit is set.
-                    let (codes, top) = (cast(codes), f._mm512_set1_epi8(i8::MIN));
+                    let (codes, top) = (cast(*codes), f._mm512_set1_epi8(i8::MIN));
                     let entries = f._mm512_or_si512(
                         bw._mm512_shuffle_epi8(below, codes),
                         bw._mm512_shuffle_epi8(above, f._mm512_xor_si512(codes, top)),

@@ -323,7 +323,7 @@ impl<'a> TreeGrower<'a> {
     fn evaluate_node(&self, node: usize, histogram: Histogram) -> Option<SplitCandidate> {
         let splitter = self.splitter(node)?;
         let splits = parallel::map(histogram.iter().enumerate(), 1, |(group, histogram)| {
-            splitter.best_split(group, histogram)
+            splitter.best_split(group, histogram, None)
         });
         SplitCandidate::new(node, &splitter, splits, Some(histogram))
     }
@@ -342,10 +342,11 @@ impl<'a> TreeGrower<'a> {
         let groups = smaller.into_iter().zip(parent).enumerate();
         let found = parallel::try_map(groups, 1, |(group, (build, mut larger))| {
             let smaller = build()?;
-            let first = splitters[0].as_ref().and_then(|it| it.best_split(group, &smaller));
+            let first =
+                splitters[0].as_ref().and_then(|it| it.best_split(group, &smaller, Some(&larger)));
             let second = splitters[1].as_ref().and_then(|splitter| {
                 larger.subtract(&smaller);
-                splitter.best_split(group, &larger)
+                splitter.best_split(group, &larger, None)
             });
             let [smaller, larger] = [smaller, larger].map(|bins| (!is_last).then_some(bins));
             Ok(((first, smaller), (second, larger)))

@@ -7,6 +7,8 @@ use super::fixed_point::GradientPair;
 use super::gain::SplitEvaluator;
 
 /// False only if no left child, `start` plus some leading `bins`, has an unconstrained score over `floor`.
+///
+/// The test leaves the memory idle, so it prefetches as many `upcoming` bins as it reads.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub fn may_beat(
@@ -14,8 +16,12 @@ pub fn may_beat(
     start: GradientPair,
     bins: &[GradientPair],
     floor: f64,
+    upcoming: &[GradientPair],
 ) -> bool {
     use std::arch::x86_64::{__m512i, _CMP_NLT_UQ};
+
+    use tuidao_core::simd::prefetch;
+
     /// Covers the few roundings in which the two forms of the comparison differ.
     const MARGIN: f64 = 1.0 - 1e-14;
 
@@ -32,7 +38,9 @@ pub fn may_beat(
             let mut running: __m512i = bytemuck::cast([[start.g, start.h]; 4]);
             let (mut beating, mut last) = (0, [GradientPair::default(); 8]);
             last[..rest.len()].copy_from_slice(rest);
-            for eight in eights.iter().chain([&last]) {
+            for (at, eight) in eights.iter().chain([&last]).enumerate() {
+                prefetch(upcoming, 8 * at);
+                prefetch(upcoming, 8 * at + 4);
                 let mut halves: [__m512i; 2] = bytemuck::cast(eight.map(|bin| [bin.g, bin.h]));
                 for four in &mut halves {
                     // Adding copies that are shifted by one bin and by two gives the running totals.
@@ -64,7 +72,13 @@ pub fn may_beat(
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-pub fn may_beat(_: &SplitEvaluator, _: GradientPair, _: &[GradientPair], _: f64) -> bool {
+pub fn may_beat(
+    _: &SplitEvaluator,
+    _: GradientPair,
+    _: &[GradientPair],
+    _: f64,
+    _: &[GradientPair],
+) -> bool {
     true
 }
 
@@ -85,7 +99,7 @@ mod tests {
             let evaluator = SplitEvaluator::new(regularization, GradientPair::total(&all), Bounds::within(0.0), false);
             let score = |end: usize| evaluator.unconstrained_score(GradientPair::total(&all[..=end]));
             let best = (1..all.len()).map(score).fold(0.0, f64::max);
-            prop_assert!(best == 0.0 || may_beat(&evaluator, all[0], &all[1..], best.next_down()));
+            prop_assert!(best == 0.0 || may_beat(&evaluator, all[0], &all[1..], best.next_down(), &[]));
         }
     }
 }

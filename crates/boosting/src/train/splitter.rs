@@ -84,7 +84,14 @@ struct Scratch {
 
 impl Splitter<'_> {
     /// The split of highest score in one `group`, if any is allowed.
-    pub fn best_split(&self, group: usize, histogram: &GroupHistogram) -> Option<SplitInfo> {
+    ///
+    /// The `upcoming` histogram is the one that the caller reads next, and is prefetched meanwhile.
+    pub fn best_split(
+        &self,
+        group: usize,
+        histogram: &GroupHistogram,
+        upcoming: Option<&GroupHistogram>,
+    ) -> Option<SplitInfo> {
         let (all, listed) = (&self.layout.groups[group].columns, &self.columns.listed);
         let [start, end] =
             [all.start, all.end].map(|at| listed.partition_point(|&column| column < at));
@@ -98,12 +105,9 @@ impl Splitter<'_> {
                 #[inline(always)]
                 || {
                     for &column in &listed[start..end] {
-                        self.try_column(
-                            column,
-                            histogram.of(&self.layout.columns[column]),
-                            scratch,
-                            &mut best,
-                        );
+                        let binned = &self.layout.columns[column];
+                        let upcoming = upcoming.map_or(&[][..], |next| next.of(binned));
+                        self.try_column(column, histogram.of(binned), upcoming, scratch, &mut best);
                     }
                 },
             )
@@ -116,6 +120,7 @@ impl Splitter<'_> {
         &self,
         column: usize,
         bins: &[GradientPair],
+        upcoming: &[GradientPair],
         scratch: &mut Scratch,
         best: &mut Option<SplitInfo>,
     ) {
@@ -126,7 +131,7 @@ impl Splitter<'_> {
                 let offset = draw / self.params.random_splits;
                 self.try_random_thresholds(column, bins, missing, offset, best)
             }
-            Bins::Edges(_) if self.is_hopeless(bins, missing, best) => {}
+            Bins::Edges(_) if self.is_hopeless(bins, upcoming, missing, best) => {}
             Bins::Edges(_) => self.try_thresholds(column, bins, missing, scratch, best),
             Bins::Categories(_) => self.try_subsets(column, bins, missing, best),
         }
@@ -137,12 +142,14 @@ impl Splitter<'_> {
     fn is_hopeless(
         &self,
         bins: &[GradientPair],
+        upcoming: &[GradientPair],
         missing: GradientPair,
         best: &Option<SplitInfo>,
     ) -> bool {
         let (Some(best), true) = (best, self.evaluator.is_unconstrained) else { return false };
         let floor = best.score * TIE_RATIO;
-        !missing_directions(missing).any(|(_, start)| may_beat(&self.evaluator, start, bins, floor))
+        !missing_directions(missing)
+            .any(|(_, start)| may_beat(&self.evaluator, start, bins, floor, upcoming))
     }
 
     /// A column's listed bins show its best score at little cost. Only one that may win is written out
@@ -170,7 +177,7 @@ impl Splitter<'_> {
             all.resize(self.layout.columns[column].span.len(), GradientPair::default());
             keys.iter().zip(bins).for_each(|(key, &bin)| all[key.bin()] = bin);
             all[self.layout.absent_bin(column)] = self.evaluator.total - stored;
-            self.try_column(column, &all, scratch, best);
+            self.try_column(column, &all, &[], scratch, best);
         }
     }
 

@@ -16,7 +16,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, memory};
+use crate::{Error, Result};
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
@@ -70,14 +70,16 @@ fn from_postcard<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {
     }
 }
 
-/// A message with the given bytes as its payload.
-pub fn seal(kind: &str, payload: &[u8]) -> Result<Vec<u8>> {
-    let checksum = checksum(RELEASE, kind, payload);
+/// A message with the given bytes as its payload. The header goes into the same buffer, as a second
+/// large one would cost a page fault for every 4 KB.
+pub fn seal(kind: &str, mut payload: Vec<u8>) -> Result<Vec<u8>> {
+    let checksum = checksum(RELEASE, kind, &payload);
     let header = Header { release: RELEASE, kind, checksum, payload_len: payload.len() };
-    let mut message = to_postcard(&header)?;
-    memory::reserve(&mut message, payload.len())?;
-    message.extend_from_slice(payload);
-    Ok(message)
+    let header = to_postcard(&header)?;
+    let bytes = header.len() + payload.len();
+    payload.try_reserve_exact(header.len()).map_err(|_| Error::OutOfMemory { bytes })?;
+    payload.splice(..0, header);
+    Ok(payload)
 }
 
 /// The payload of one message. Fails if that is damaged, of another kind or from another release.
@@ -88,7 +90,7 @@ pub fn open<'a>(kind: &str, mut message: &'a [u8]) -> Result<&'a [u8]> {
 
 /// A message that holds `value`.
 pub fn encode(kind: &str, value: &impl Serialize) -> Result<Vec<u8>> {
-    seal(kind, &to_postcard(value)?)
+    seal(kind, to_postcard(value)?)
 }
 
 /// The value in one message. Fails as [`open`] does.
@@ -131,7 +133,7 @@ mod tests {
     #[test]
     fn another_kind_or_release_is_named() {
         let refusal = |message: &[u8]| open("sums", message).unwrap_err().to_string();
-        assert!(refusal(&seal("bins", &[]).unwrap()).contains("about bins, not sums"));
+        assert!(refusal(&seal("bins", Vec::new()).unwrap()).contains("about bins, not sums"));
         let (release, kind) = ("9.9.9", "sums");
         let header =
             Header { release, kind, checksum: checksum(release, kind, &[]), payload_len: 0 };
