@@ -65,8 +65,8 @@ impl<'a> ProximalNewton<'a> {
         working.iter().for_each(|at| columns[at / width].push(at % width));
         let mut hessian = self.objective.hessian(&columns)?;
         mirror_lower(&mut hessian);
-        let hessian = (0..working.len()).map(|j| hessian.col_as_slice(j).to_vec()).collect();
-        Ok((working, Gram::new(hessian, Vec::new())))
+        let hessian = (0..working.len()).map(|j| hessian.col_as_slice(j)[..=j].to_vec()).collect();
+        Ok((working, Gram::new(hessian)))
     }
 
     fn working_set(&self, theta: &[f64], gradient: &[f64], growth: usize) -> Vec<usize> {

@@ -32,6 +32,9 @@ pub(crate) trait Quadratic {
     /// cⱼ.
     fn curvature(&self, j: usize) -> f64;
 
+    /// A sweep calls this for every j in order, before the other methods for that j.
+    fn begin_turn(&mut self, _j: usize) {}
+
     /// gⱼ.
     fn neg_gradient(&self, j: usize) -> f64;
 
@@ -109,6 +112,7 @@ struct Sweep {
 fn sweep(q: &mut impl Quadratic, beta: &mut [f64], penalties: &[Penalty]) -> Sweep {
     let (mut largest_square, mut sign_changes) = (0.0f64, 0);
     for (j, (beta, penalty)) in beta.iter_mut().zip(penalties).enumerate() {
+        q.begin_turn(j);
         let c = q.curvature(j);
         let best = if c > 0.0 {
             penalty.soft_threshold(q.neg_gradient(j) + c * *beta) / (c + penalty.l2)

@@ -33,6 +33,10 @@ pub(super) const FIRST_FEATURES: usize = 200;
 /// A dense working set keeps a Gram matrix up to this size, or to three times the number of rows.
 const GRAM_FEATURES: usize = 2048;
 
+/// Columns are gathered in tiles, so that neighbours find their cache lines and pages still at hand.
+const TILE_ROWS: usize = 256;
+const TILE_COLUMNS: usize = 16;
+
 /// Rows that are read side by side, to keep several streams from memory in flight.
 const STREAMS: usize = 8;
 
@@ -69,7 +73,7 @@ struct ScaledRows<'a> {
     /// √(w / Σw), by which each row is scaled.
     root_shares: Vec<f64>,
     y: Vec<f64>,
-    /// The working set's columns, one after another.
+    /// The working set's columns, one after another, and then room for more.
     gathered: Vec<f64>,
 }
 
@@ -158,6 +162,18 @@ impl<'a> Covariances<'a> {
         Ok(())
     }
 
+    /// Whether a check of all features costs less than an exact solve on a working set of this size.
+    pub fn is_check_cheap(&self, size: usize) -> bool {
+        /// An exact solve takes some tens of sweeps, each over half of the set's products.
+        const SOLVE_READS: usize = 8;
+        let check = match &self.storage {
+            Storage::Products(all) => all.len() * size,
+            Storage::Rows(rows) => rows.y.len() * (self.target + size),
+            Storage::Implicit(..) => return false,
+        };
+        check < SOLVE_READS.saturating_mul(size).saturating_mul(size)
+    }
+
     /// Transposes sparse rows, which pays if columns will be gathered many times.
     pub fn expect_many_rounds(&self) {
         if let Storage::Implicit(gram, _) = &self.storage
@@ -213,23 +229,30 @@ impl<'a> Covariances<'a> {
             return Ok(());
         };
         let (x, n) = (table.x, root_shares.len());
-        memory::reserve(gathered, working.len() * n - gathered.len())?;
-        gathered.resize(working.len() * n, 0.0);
-        blocks::fill(&mut gathered[first * n..], n, blocks::rows_for(1 << 14, n), |range, out| {
-            for (&j, out) in working[first..][range].iter().zip(out.chunks_exact_mut(n)) {
-                x.copy_block(0..n, j..j + 1, Order::ColumnMajor, out);
-                for (value, root) in out.iter_mut().zip(&*root_shares) {
-                    *value = root * ((*value - centre.0[j]) - centre.1[j]);
+        let len = working.len() * n;
+        if gathered.len() < len {
+            // Fresh zeros get huge pages, which a vector that grows in place would not.
+            let mut larger = memory::zeros(len.max(2 * gathered.len()).min(x.ncols() * n))?;
+            larger[..first * n].copy_from_slice(&gathered[..first * n]);
+            *gathered = larger;
+        }
+        let n_columns = blocks::rows_for(1 << 14, n).max(TILE_COLUMNS);
+        blocks::fill(&mut gathered[first * n..len], n, n_columns, |range, out| {
+            for rows in blocks::ranges(0..n, TILE_ROWS) {
+                for (&j, out) in working[first..][range.clone()].iter().zip(out.chunks_exact_mut(n))
+                {
+                    let out = &mut out[rows.clone()];
+                    x.copy_block(rows.clone(), j..j + 1, Order::ColumnMajor, out);
+                    for (value, root) in out.iter_mut().zip(&root_shares[rows.clone()]) {
+                        *value = root * ((*value - centre.0[j]) - centre.1[j]);
+                    }
                 }
             }
             Ok(())
         })
     }
 
-    /// The products of each feature from position `first` on with the working set, as [`Gram::extend`]
-    /// takes them.
-    ///
-    /// [`Gram::extend`]: super::gram::Gram::extend
+    /// The products of each feature from position `first` on with the working set, up to itself.
     pub fn products(
         &self,
         working: &[usize],
@@ -239,29 +262,31 @@ impl<'a> Covariances<'a> {
         let (m, new) = (working.len(), &working[first..]);
         let rows = match &self.storage {
             Storage::Products(all) => {
-                let column = |&j: &usize| select(&all[j], working);
-                return Ok(parallel::map(new, blocks::rows_for(1 << 16, m), column));
+                let column = |at: usize| select(&all[working[at]], &working[..=at]);
+                return Ok(parallel::map(first..m, blocks::rows_for(1 << 16, m), column));
             }
             Storage::Implicit(_, _) if new.is_empty() => return Ok(Vec::new()),
             Storage::Implicit(gram, _) => {
                 let (entries, total) = (gram.entries(working)?, self.mean.weight());
-                let column = |j| entries.col_as_slice(j).iter().map(|sum| sum / total).collect();
+                let column =
+                    |j| entries.col_as_slice(j)[..=j].iter().map(|sum| sum / total).collect();
                 return Ok((first..m).map(column).collect());
             }
             Storage::Rows(rows) => rows,
         };
-        // The products, and the rows that the old columns gain.
-        ensure_matrices(2, m, new.len())?;
+        ensure_matrices(1, m, new.len())?;
         let columns = as_rows(&rows.gathered, rows.y.len());
         let block = |range: Range<usize>| {
             let mut out = linalg::zeros(range.end, range.len())?;
             let (all, new) =
                 (columns.subrows(0, range.end), columns.subrows(range.start, range.len()));
             linalg::multiply(out.as_mut(), Accum::Replace, all, new.transpose());
-            let column = |k| out.col_as_slice(k).to_vec();
+            let column = |k| out.col_as_slice(k)[..=range.start + k].to_vec();
             monitor.poll().map(|()| Vec::from_iter((0..range.len()).map(column)))
         };
-        let blocks = blocks::ranges(first..m, new.len().div_ceil(2).clamp(12, 96));
+        // Each block packs all earlier columns again, so blocks are wide, but enough to share out.
+        let width = new.len().div_ceil(2).clamp(12, 96).max(new.len().div_ceil(4).min(192));
+        let blocks = blocks::ranges(first..m, width);
         Ok(parallel::try_map(blocks, 1, block)?.into_iter().flatten().collect())
     }
 

@@ -1,8 +1,15 @@
 //! glmnet's covariance updates: a quadratic held as its Hessian G. A coordinate step costs one column
 //! of G, however many rows the data has.
+//!
+//! A sweep waits on memory, so only the upper triangle is kept, and read once. At βⱼ's turn, column j
+//! first brings gⱼ up to date with the earlier changes δ, and then passes δⱼ back:
+//!
+//! ```text
+//! gⱼ ← gⱼ − Σ_{i<j} Gᵢⱼ δᵢ,    and then    gᵢ ← gᵢ − Gᵢⱼ δⱼ  for i ≤ j.
+//! ```
 
-use tuidao_core::simd::add_scaled;
-use tuidao_core::{Monitor, Result, blocks, parallel};
+use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::{Monitor, Result};
 
 use super::coordinate::Quadratic;
 use super::support::SupportFactor;
@@ -10,44 +17,31 @@ use crate::penalty::Penalty;
 
 #[derive(Default)]
 pub(crate) struct Gram {
-    /// G, column by column.
+    /// Each column of G, down to the diagonal.
     pub columns: Vec<Vec<f64>>,
-    /// −∇q at the present coefficients.
+    /// −∇q at the present coefficients, between sweeps.
     pub neg_gradient: Vec<f64>,
+    /// δ so far in the present sweep.
+    changes: Vec<f64>,
     /// Kept between solves, as the support changes little from one to the next.
     factor: SupportFactor,
 }
 
 impl Gram {
-    pub fn new(columns: Vec<Vec<f64>>, neg_gradient: Vec<f64>) -> Self {
-        Self { columns, neg_gradient, factor: SupportFactor::default() }
-    }
-
-    /// Adds features, in blocks. Each comes with its products with all features up to the end of its
-    /// block, and symmetry gives the rest.
-    pub fn extend(&mut self, mut new: Vec<Vec<f64>>) {
-        let size = self.columns.len() + new.len();
-        while let Some(first) = new.first() {
-            let block = Vec::from_iter(new.drain(..first.len() - self.columns.len()));
-            let columns = self.columns.iter_mut().enumerate();
-            parallel::for_each(columns, blocks::rows_for(1 << 16, block.len()), |(j, column)| {
-                column.reserve(size - column.len());
-                column.extend(block.iter().map(|new| new[j]));
-            });
-            self.columns.extend(block);
-        }
+    pub fn new(columns: Vec<Vec<f64>>) -> Self {
+        Self { columns, ..Self::default() }
     }
 
     /// In sweeps, what it costs to update the factor to the support of `beta`, and to make it anew.
     ///
-    /// A sweep reads s columns of G; a feature that joins or leaves reads half the s × s factor. A blocked
+    /// A sweep reads half of G; a feature that joins or leaves reads half the s × s factor. A blocked
     /// factorisation does five times as much in that time, after a few copies of the matrix.
     fn factor_costs(&self, beta: &[f64]) -> [f64; 2] {
         let support = beta.iter().filter(|&&beta| beta != 0.0).count();
         let staying = self.factor.members().iter().filter(|&&j| beta[j] != 0.0).count();
         let changes = support + self.factor.members().len() - 2 * staying;
         let costs = [changes * (support + 2 * staying), support * (support / 5 + 150)];
-        costs.map(|cost| cost as f64 / (6 * beta.len().max(1)) as f64)
+        costs.map(|cost| cost as f64 * support as f64 / (4 * beta.len().max(1).pow(2)) as f64)
     }
 
     /// Must be called when the L2 penalties change, as they are part of the factor.
@@ -61,12 +55,19 @@ impl Quadratic for Gram {
         self.columns[j][j]
     }
 
+    fn begin_turn(&mut self, j: usize) {
+        self.changes.truncate(j);
+        self.neg_gradient[j] -= dot(&self.columns[j][..j], &self.changes);
+        self.changes.push(0.0);
+    }
+
     fn neg_gradient(&self, j: usize) -> f64 {
         self.neg_gradient[j]
     }
 
     fn update(&mut self, j: usize, change: f64) {
-        add_scaled(&mut self.neg_gradient, -change, &self.columns[j]);
+        add_scaled(&mut self.neg_gradient[..=j], -change, &self.columns[j]);
+        self.changes[j] = change;
     }
 
     fn solve_cost(&self, beta: &[f64]) -> f64 {
@@ -91,7 +92,7 @@ impl Quadratic for Gram {
         let mut is_member = vec![false; beta.len()];
         self.factor.members().iter().for_each(|&j| is_member[j] = true);
         for j in (0..beta.len()).filter(|&j| beta[j] != 0.0 && !is_member[j]) {
-            self.factor.push(j, &self.columns[j], penalties[j].l2);
+            self.factor.push(j, |i| self.columns[i.max(j)][i.min(j)], penalties[j].l2);
             monitor.poll()?;
         }
         let start = beta.to_vec();
@@ -121,7 +122,8 @@ impl Quadratic for Gram {
             self.factor.retain(|j| beta[j] != 0.0, Some(&mut half_solved));
             monitor.poll()?;
         }
-        for j in (0..beta.len()).filter(|&j| beta[j] != start[j]) {
+        for j in 0..beta.len() {
+            self.begin_turn(j);
             self.update(j, beta[j] - start[j]);
         }
         Ok(())

@@ -24,6 +24,9 @@ use crate::vectors::expand;
 /// A round adds at most [`FIRST_FEATURES`], or as many as are in use. A set that is held as columns, in
 /// which a feature costs little, takes this many.
 const COLUMNS_GROWTH: usize = 2000;
+/// Features that join move the others, and often make a few more violate the conditions: by about this
+/// share of their own violation.
+const KNOCK_ON_SHARE: f64 = 0.01;
 /// The sweeps in a round, after which rounding errors are cleared and all features are checked.
 const ROUND_SWEEPS: usize = 1000;
 /// The fit gives up after this many rounds in which no feature joins and the gap does not halve.
@@ -199,10 +202,10 @@ impl<'a> PathSolver<'a> {
         let (mut n_iter, mut best, mut stalled, mut caution) = (0, f64::INFINITY, 0, 0.1);
         loop {
             let before = self.working.len();
-            let excluded_violation = self.grow_working_set(penalties, admission)?;
+            let expected_violation = self.grow_working_set(penalties, admission)?;
             // While features that violate the conditions are left out, an exact solve is wasted.
             // Without them, solve down to the rounding error of a covariance.
-            let target = (0.1 * excluded_violation)
+            let target = (0.1 * expected_violation)
                 .max(1e-14 * target_square.sqrt())
                 .max(self.sufficient_violation(gap_tol * caution));
             let budget =
@@ -238,7 +241,8 @@ impl<'a> PathSolver<'a> {
         is_in
     }
 
-    /// Adds the features of the largest violations. Returns the largest among those left out.
+    /// Adds the features of the largest violations. Returns the largest that is expected outside the set
+    /// at the next check.
     fn grow_working_set(&mut self, penalties: &[Penalty], admission: f64) -> Result<f64> {
         let (is_in, squares) = (self.membership(), &self.covariances.squares);
         let slope = |j: usize| penalties[j].feasible_slope(self.g[j]);
@@ -257,7 +261,13 @@ impl<'a> PathSolver<'a> {
         }
         let room = in_use.max(growth);
         self.add_features(candidates.iter().take(room).map(|&(_, j)| j).collect())?;
-        Ok(candidates.get(room).map_or(0.0, |&(violation, _)| violation))
+        Ok(match (candidates.get(room), candidates.first()) {
+            (Some(&(left_out, _)), _) => left_out,
+            (None, Some(&(largest, _))) if self.covariances.is_check_cheap(self.working.len()) => {
+                largest * KNOCK_ON_SHARE
+            }
+            _ => 0.0,
+        })
     }
 
     fn add_features(&mut self, mut features: Vec<usize>) -> Result<()> {
@@ -270,7 +280,11 @@ impl<'a> PathSolver<'a> {
             self.gram = None;
         }
         if let Some(gram) = &mut self.gram {
-            gram.extend(self.covariances.products(&self.working, first, &self.settings.monitor)?);
+            gram.columns.extend(self.covariances.products(
+                &self.working,
+                first,
+                &self.settings.monitor,
+            )?);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@
 
 use tuidao_core::linalg::{Cholesky, zeros};
 use tuidao_core::simd::{add_scaled, dot, vectorized};
-use tuidao_core::{Monitor, Result};
+use tuidao_core::{Monitor, Result, blocks, parallel};
 
 /// This share is added to the diagonal. A collinear feature then gets a long, finite step along the
 /// direction in which the fit stays the same, and that step ends where some coefficient reaches 0.
@@ -24,7 +24,8 @@ impl SupportFactor {
         &self.members
     }
 
-    /// The factor of `members`, given the `columns` of G. It has none if rounding makes G indefinite.
+    /// The factor of the rising `members`, given the `columns` of G down to its diagonal. It has no
+    /// members if rounding makes G indefinite.
     pub fn of(
         members: Vec<usize>,
         columns: &[Vec<f64>],
@@ -32,21 +33,27 @@ impl SupportFactor {
         monitor: &Monitor,
     ) -> Result<Self> {
         let mut g = zeros(members.len(), members.len())?;
+        // Transposing a block of columns at a time keeps the writes together.
+        for rows in blocks::ranges(0..members.len(), 32) {
+            let lanes = Vec::from_iter(members[rows.clone()].iter().map(|&i| &columns[i][..]));
+            for (at, &j) in members[..rows.end].iter().enumerate() {
+                let out = g.col_as_slice_mut(at)[rows.clone()].iter_mut().zip(&lanes);
+                out.skip(at.saturating_sub(rows.start)).for_each(|(out, lane)| *out = lane[j]);
+            }
+        }
         for (at, &j) in members.iter().enumerate() {
-            let out = &mut g.col_as_slice_mut(at)[at..];
-            out.iter_mut().zip(&members[at..]).for_each(|(out, &i)| *out = columns[j][i]);
-            out[0] = (out[0] + l2(j)) * (1.0 + JITTER);
+            g[(at, at)] = (g[(at, at)] + l2(j)) * (1.0 + JITTER);
         }
         let Some(factor) = Cholesky::new(g, monitor)? else { return Ok(Self::default()) };
         let column = |k: usize| (k..members.len()).map(|i| factor.triangle(k, i)).collect();
-        Ok(Self { lower: (0..members.len()).map(column).collect(), members })
+        Ok(Self { lower: parallel::map(0..members.len(), 256, column), members })
     }
 
-    /// Adds feature `j`, whose `column` of G covers all features.
-    pub fn push(&mut self, j: usize, column: &[f64], l2: f64) {
-        let mut row: Vec<f64> = self.members.iter().map(|&member| column[member]).collect();
+    /// Adds feature `j`, whose `column` of G gives its product with any feature.
+    pub fn push(&mut self, j: usize, column: impl Fn(usize) -> f64, l2: f64) {
+        let mut row: Vec<f64> = self.members.iter().map(|&member| column(member)).collect();
         self.solve_lower(&mut row);
-        let diagonal = column[j] + l2;
+        let diagonal = column(j) + l2;
         self.lower.iter_mut().zip(&row).for_each(|(column, &entry)| column.push(entry));
         self.lower.push(vec![((diagonal - dot(&row, &row)).abs() + JITTER * diagonal).sqrt()]);
         self.members.push(j);
@@ -120,7 +127,7 @@ mod tests {
         ) {
             let g = x.map(|a| x.map(|b| dot(&a, &b)));
             let mut factor = SupportFactor::default();
-            (0..8).for_each(|j| factor.push(j, &g[j], 0.5));
+            (0..8).for_each(|j| factor.push(j, |i| g[j][i], 0.5));
             let mut solution = vec![1.0; 8];
             factor.solve_lower(&mut solution);
             factor.retain(|j| keep[j], Some(&mut solution));
