@@ -37,6 +37,9 @@ const GRAM_FEATURES: usize = 2048;
 const TILE_ROWS: usize = 256;
 const TILE_COLUMNS: usize = 16;
 
+/// The values that gathered columns have room for at first: 64 MB, which costs nothing until it is written.
+const FIRST_ROOM: usize = 1 << 23;
+
 /// Rows that are read side by side, to keep several streams from memory in flight.
 const STREAMS: usize = 8;
 
@@ -232,7 +235,8 @@ impl<'a> Covariances<'a> {
         let len = working.len() * n;
         if gathered.len() < len {
             // Fresh zeros get huge pages, which a vector that grows in place would not.
-            let mut larger = memory::zeros(len.max(2 * gathered.len()).min(x.ncols() * n))?;
+            let room = len.max(2 * gathered.len()).max(FIRST_ROOM);
+            let mut larger = memory::zeros(room.min(x.ncols() * n))?;
             larger[..first * n].copy_from_slice(&gathered[..first * n]);
             *gathered = larger;
         }
@@ -275,7 +279,7 @@ impl<'a> Covariances<'a> {
             Storage::Rows(rows) => rows,
         };
         ensure_matrices(1, m, new.len())?;
-        let columns = as_rows(&rows.gathered, rows.y.len());
+        let columns = as_rows(&rows.gathered[..m * rows.y.len()], rows.y.len());
         let block = |range: Range<usize>| {
             let mut out = linalg::zeros(range.end, range.len())?;
             let (all, new) =

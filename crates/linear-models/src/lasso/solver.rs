@@ -24,9 +24,9 @@ use crate::vectors::expand;
 /// A round adds at most [`FIRST_FEATURES`], or as many as are in use. A set that is held as columns, in
 /// which a feature costs little, takes this many.
 const COLUMNS_GROWTH: usize = 2000;
-/// Features that join move the others, and often make a few more violate the conditions: by up to this
+/// Features that join move the others, and often make a few more violate the conditions: by about this
 /// share of their own violation. From 0.1 to 1, the time of a fit hardly changes.
-const KNOCK_ON_SHARE: f64 = 0.3;
+const KNOCK_ON_SHARE: f64 = 0.1;
 /// The sweeps in a round, after which rounding errors are cleared and all features are checked.
 const ROUND_SWEEPS: usize = 1000;
 /// The fit gives up after this many rounds in which no feature joins and the gap does not halve.
