@@ -10,10 +10,10 @@ use tuidao_core::{blocks, parallel};
 use super::message::{COMMAND, REQUEST, RESPONSE, Request};
 use super::quantile::{Estimate, Run, refine};
 use super::sketch::SketchBudget;
-use crate::booster::Booster;
+use crate::booster::{BoostedTree, Booster};
 use crate::settings::CustomMetric;
 use crate::train::{
-    BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, GroupHistogram, Histogram,
+    BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, GroupHistogram, GrowTree, Histogram,
     PendingHistogram, SumQuery, TrainingBackend, TrainingPlan, ValueCounts, add_up,
     area_under_curve, merge_all,
 };
@@ -181,6 +181,10 @@ impl TrainingBackend for Remote<'_> {
         }
         let ready = |group: GroupHistogram| Box::new(|| Ok(group)) as _;
         Ok(histograms.into_iter().map(|groups| groups.into_iter().map(ready).collect()).collect())
+    }
+
+    fn grow_round(&mut self, grow: GrowTree) -> Result<Vec<BoostedTree>> {
+        (0..self.plan.objective.n_outputs).map(|output| grow(self, output)).collect()
     }
 
     fn n_sampled(&self, _: usize) -> Option<usize> {

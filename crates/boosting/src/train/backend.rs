@@ -17,6 +17,7 @@ use super::fixed_point::FixedPointUnits;
 use super::histogram::PendingHistogram;
 use super::splitter::SplitInfo;
 use crate::Result;
+use crate::booster::BoostedTree;
 use crate::settings::{CustomMetric, Hyperparameters};
 
 /// A change to what is kept for the rows. The same commands give the same state.
@@ -37,6 +38,8 @@ pub enum Command {
         base: Vec<f64>,
         origins: Vec<f64>,
     },
+    /// Note what softmax divides by, for all trees of a round.
+    ComputeNormalisers,
     /// Find each training row's g and h.
     ComputeGradients { round: usize, output: usize },
     /// Round them, draw a tree's rows, and put all rows into its root. `means` are those of |g|
@@ -122,6 +125,9 @@ pub struct DrawnRows {
     pub weights: Vec<f64>,
 }
 
+/// Grows the tree of an output, and adds it to the backend's scores for that output.
+pub type GrowTree<'a> = &'a (dyn Fn(&mut dyn TrainingBackend, usize) -> Result<BoostedTree> + Sync);
+
 /// All rows of a fit.
 ///
 /// A node's residuals are those of its sampled rows. Before the first tree there is one node, whose
@@ -147,6 +153,9 @@ pub trait TrainingBackend: Send {
         nodes: &[usize],
         columns: &[usize],
     ) -> Result<Vec<PendingHistogram<'_>>>;
+
+    /// The trees of a round: `grow` for each output. Several may run at once, each on a backend of its own.
+    fn grow_round(&mut self, grow: GrowTree) -> Result<Vec<BoostedTree>>;
 
     /// The number of sampled rows in a node, if that is known without a round trip.
     fn n_sampled(&self, node: usize) -> Option<usize>;

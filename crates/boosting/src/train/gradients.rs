@@ -77,6 +77,12 @@ pub fn joint_derivatives(
 }
 
 impl ShardedRows {
+    /// Prepares the gradients of a round under softmax.
+    pub fn compute_normalisers(&mut self) {
+        let training = self.shards.iter_mut().filter(|shard| shard.set == 0);
+        parallel::for_each(training, 1, Shard::compute_normalisers);
+    }
+
     /// Finds g and h for `output`, unless those of the one training partition are `known`.
     pub fn compute_gradients(
         &mut self,
@@ -118,9 +124,6 @@ impl Shard {
         joint: Option<&[Vec<f64>; 2]>,
     ) -> GradientTotals {
         let n = self.y.len();
-        if objective.link == Link::Softmax && output == 0 {
-            self.compute_normalisers();
-        }
         let (floor, weights) = match joint {
             Some(_) => (f64::MIN, None),
             None => (hessian_floor(objective.link), self.weights.as_deref()),

@@ -43,7 +43,7 @@ impl ShardedRows {
             }
         };
         let slots: Arc<[_]> =
-            self.layout.groups.iter().zip(&self.row_layouts).map(of_group).collect();
+            self.layout.groups.iter().zip(&*self.row_layouts).map(of_group).collect();
         let width = slots.iter().map(Vec::len).sum::<usize>()
             + SPARSE_ROW_WORK * self.layout.n_sparse_groups();
         let work = nodes

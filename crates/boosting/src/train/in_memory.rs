@@ -5,7 +5,7 @@ use tuidao_core::metrics::{Accumulator, Metric, ndcg};
 use tuidao_core::prelude::*;
 use tuidao_core::{blocks, parallel, quantile};
 
-use super::backend::{Command, DrawnRows, SumQuery, TrainingBackend};
+use super::backend::{Command, DrawnRows, GrowTree, SumQuery, TrainingBackend};
 use super::binned::BinLayout;
 use super::binning::{Bins, RowWeights, ValueCounts};
 use super::evaluation::{area_under_curve, predictions};
@@ -13,7 +13,9 @@ use super::histogram::PendingHistogram;
 use super::local::LocalData;
 use super::partition::{Partition, RowExtras};
 use super::plan::TrainingPlan;
+use super::replicas;
 use super::shards::Shard;
+use crate::booster::BoostedTree;
 use crate::settings::CustomMetric;
 use crate::{Error, Result};
 
@@ -27,14 +29,16 @@ pub fn in_memory<R>(
     fit: impl FnOnce(&mut dyn TrainingBackend) -> Result<R>,
 ) -> Result<R> {
     let (sets, extras): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
-    let data = LocalData::new(plan, &sets, &extras)?;
+    let data = &mut LocalData::new(plan, &sets, &extras)?;
     let tables: Vec<_> = sets.into_iter().map(|set| set.x).collect();
-    fit(&mut InMemory { data, tables: &plan.preprocessed(&tables)? })
+    fit(&mut InMemory { data, tables: &plan.preprocessed(&tables)?, replicas: Vec::new() })
 }
 
 struct InMemory<'a> {
-    data: LocalData,
+    data: &'a mut LocalData,
     tables: &'a [Matrix<'a>],
+    /// Those on which the trees of a round are grown, if any.
+    replicas: Vec<LocalData>,
 }
 
 impl InMemory<'_> {
@@ -45,6 +49,9 @@ impl InMemory<'_> {
 
 impl TrainingBackend for InMemory<'_> {
     fn apply(&mut self, command: Command) -> Result<()> {
+        if matches!(command, Command::Initialize { .. }) {
+            self.replicas.clear();
+        }
         self.data.apply(command, self.tables)
     }
 
@@ -87,6 +94,18 @@ impl TrainingBackend for InMemory<'_> {
         self.data.rows.histograms(nodes, columns)
     }
 
+    fn grow_round(&mut self, grow: GrowTree) -> Result<Vec<BoostedTree>> {
+        if self.replicas.is_empty() {
+            self.replicas = replicas::replicate(self.data);
+        }
+        if self.replicas.is_empty() {
+            return (0..self.data.plan.objective.n_outputs).map(|at| grow(self, at)).collect();
+        }
+        replicas::for_each_output(self.data, &mut self.replicas, |data, output| {
+            grow(&mut InMemory { data, tables: self.tables, replicas: Vec::new() }, output)
+        })
+    }
+
     fn n_sampled(&self, node: usize) -> Option<usize> {
         Some(self.data.rows.nodes[node].n_sampled())
     }
@@ -111,7 +130,7 @@ impl TrainingBackend for InMemory<'_> {
     }
 
     fn custom_metric(&mut self, metric: &CustomMetric, set: usize) -> Result<f64> {
-        let (shards, LocalData { plan, origins, .. }) = (self.shards_of(set), &self.data);
+        let (shards, LocalData { plan, origins, .. }) = (self.shards_of(set), &*self.data);
         let outputs = shards.iter().flat_map(|shard| predictions(&plan.objective, origins, shard));
         let (y, weights) =
             (Shard::concat(shards, Shard::target_rows), Shard::concat_targets(shards).1);

@@ -24,6 +24,7 @@ use crate::coupled::CoupledRows;
 use crate::objective::{LeafRule, ResolvedObjective};
 
 /// The state of training for some partitions. Their features are only borrowed, until they are binned.
+#[derive(Clone)]
 pub struct LocalData {
     pub plan: TrainingPlan,
     /// The set of each partition, and the shards that it became.
@@ -220,6 +221,7 @@ impl LocalData {
                 self.origins = origins;
                 self.cached_residuals.clear();
             }
+            Command::ComputeNormalisers => rows.compute_normalisers(),
             Command::ComputeGradients { round, output } => {
                 self.select_output(output);
                 let coupled = self.plan.objective.coupled;

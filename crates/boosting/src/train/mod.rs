@@ -8,7 +8,7 @@
 //! |---|---|
 //! | The rounds | `plan`, `weighting`, `initial`, `rounds`, `early_stopping`, `evaluation` |
 //! | One tree | `grower`, `best_first`, `splitter`, `gain`, `sampling`, `interactions`, `finalize`, `root_search` |
-//! | Where the rows are | `backend`, `in_memory`, `local`, `partition`, `shards` |
+//! | Where the rows are | `backend`, `in_memory`, `local`, `partition`, `shards`, `replicas` |
 //! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned`, `bundles` |
 //! | Gradient histograms | `gradients`, `fixed_point`, `histogram`, `histogram_builder` |
 //! | The same for sparse columns | `sparse_codes`, `sparse_histogram` |
@@ -38,6 +38,7 @@ mod local;
 mod outlying_bins;
 mod partition;
 mod plan;
+mod replicas;
 mod root_search;
 mod rounds;
 mod row_partitioner;
@@ -49,7 +50,9 @@ mod sparse_histogram;
 mod splitter;
 mod weighting;
 
-pub use backend::{Command, DataStats, DrawnRows, SumQuery, TrainingBackend, add_up, merge_all};
+pub use backend::{
+    Command, DataStats, DrawnRows, GrowTree, SumQuery, TrainingBackend, add_up, merge_all,
+};
 pub use binned::BinLayout;
 pub use binning::{Bins, RowWeights, ValueCounts};
 pub use early_stopping::EarlyStopping;

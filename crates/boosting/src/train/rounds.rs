@@ -13,8 +13,8 @@ use super::plan::TrainingPlan;
 use super::sampling::{self, Sampler};
 use super::weighting::Weighting;
 use super::{features, finalize, initial};
-use crate::Result;
 use crate::booster::{BoostedTree, Ensemble};
+use crate::{Link, Result};
 
 /// A stored value costs as much as about ten cells of a dense table. So input that stores a smaller share
 /// than this stays sparse when it is binned.
@@ -71,9 +71,13 @@ pub fn boost_weighted(
     let first_round = ensemble.n_rounds();
     for done in 0..params.n_estimators {
         let round = first_round + done;
-        for output in 0..objective.n_outputs {
-            let mut boosted =
-                add_tree(plan, &layout, interactions.as_ref(), weighting, backend, round, output)?;
+        if objective.link == Link::Softmax {
+            backend.apply(Command::ComputeNormalisers)?;
+        }
+        let grow = |backend: &mut dyn TrainingBackend, output| {
+            add_tree(plan, &layout, interactions.as_ref(), weighting, backend, round, output)
+        };
+        for mut boosted in backend.grow_round(&grow)? {
             boosted.tree.renumber_features(&feature_numbers);
             ensemble.trees.push(boosted);
         }

@@ -21,7 +21,7 @@ use super::sampling::Sampler;
 use super::splitter::SplitInfo;
 use crate::Result;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Shard {
     /// 0 for the training set, and from 1 for the validation sets.
     pub set: usize,
@@ -41,7 +41,7 @@ pub struct Shard {
     /// For a ranker.
     pub queries: Vec<usize>,
     pub weights: Option<Vec<f64>>,
-    pub codes: Vec<BinCodes>,
+    pub codes: Arc<[BinCodes]>,
     /// All rows' scores for one output after another.
     pub scores: Vec<f64>,
     /// For softmax, each row's ln Σ exp z at the start of the round.
@@ -124,7 +124,7 @@ impl RowRun {
 }
 
 /// The rows in a node.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct NodeRows {
     /// Those that the tree learns from.
     pub sampled: Vec<RowRun>,
@@ -142,11 +142,13 @@ impl NodeRows {
     }
 }
 
+/// A clone shares the bins.
+#[derive(Clone)]
 pub struct ShardedRows {
     /// It has no columns until the rows are binned.
     pub layout: Arc<BinLayout>,
     /// One for each of its groups.
-    pub row_layouts: Vec<RowLayout>,
+    pub row_layouts: Arc<[RowLayout]>,
     pub shards: Vec<Shard>,
     /// The rows in each leaf of the growing tree. A node that is split has none.
     pub nodes: Vec<NodeRows>,
@@ -156,7 +158,7 @@ impl ShardedRows {
     pub fn new() -> Self {
         Self {
             layout: BinLayout::new(Vec::new(), Vec::new()).into(),
-            row_layouts: Vec::new(),
+            row_layouts: Arc::default(),
             shards: Vec::new(),
             nodes: Vec::new(),
         }
@@ -167,6 +169,26 @@ impl ShardedRows {
         let n_rows: usize = self.shards.iter().map(|shard| shard.y.len()).sum();
         let codes = 2 * (layout.columns.len() - layout.n_sparse());
         n_rows.saturating_mul(codes + size_of::<f64>() * n_outputs + size_of::<GradientPair>())
+    }
+
+    /// About the bytes that a clone takes.
+    pub fn own_bytes(&self) -> usize {
+        // Its target, weight, normaliser, g, h and place.
+        const VALUES_PER_ROW: usize = 6;
+        let n_values = |shard: &Shard| {
+            let by_output = shard.scores.len() + shard.all_targets.len() + shard.offsets.len();
+            VALUES_PER_ROW * shard.y.len() + by_output
+        };
+        size_of::<f64>() * self.shards.iter().map(n_values).sum::<usize>()
+    }
+
+    /// Takes from a clone what the next tree of `output` depends on.
+    pub fn copy_scores(&mut self, from: &Self, output: usize) {
+        for (to, from) in self.shards.iter_mut().zip(&from.shards) {
+            let scores = output * to.y.len()..(output + 1) * to.y.len();
+            to.scores[scores.clone()].copy_from_slice(&from.scores[scores]);
+            to.normalisers.clone_from(&from.normalisers);
+        }
     }
 
     /// Adds the targets and `weights` of the partition with the given `index`.
@@ -229,7 +251,7 @@ impl ShardedRows {
             monitor.poll()?;
             let (x, n, is_training) = (&tables[shard.partition], shard.y.len(), shard.set == 0);
             let row_layouts = is_training.then_some(&self.row_layouts[..]);
-            shard.codes = self.layout.encode(x, shard.span.clone(), row_layouts)?;
+            shard.codes = self.layout.encode(x, shard.span.clone(), row_layouts)?.into();
             shard.scores = scores(x, shard.span.clone())?;
             for at in
                 (0..shard.scores.len()).take(if shard.offsets.is_empty() { 0 } else { usize::MAX })

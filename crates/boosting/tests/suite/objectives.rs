@@ -180,3 +180,27 @@ fn columns_that_may_not_interact_give_the_best_additive_fit() {
         assert_close(&settings.fit(x, &y).unwrap().predict(x).unwrap(), &expected, 1e-9, "fit");
     }
 }
+
+/// Several threads grow the trees of a round side by side, and one grows them in turn.
+#[test]
+fn the_trees_of_a_round_are_the_same_on_any_number_of_threads() {
+    let Sample { x, y, .. } = &Sample::new(Task::Regression, 600, 0);
+    let classes = Vec::from_iter(y.iter().map(|y| (3.0 * y.abs()) as u32 % 7));
+    let targets = Vec::from_iter(y.iter().map(|&y| [y, 1e6 + y.abs(), -y * y]));
+    let weights = Vec::from_iter((0..y.len()).map(|row| (row % 3) as f64));
+    let fit_all = || -> Result<_> {
+        let classifier = BoostingClassifier::new().n_estimators(8).validation_fraction(0.2);
+        let regressor = BoostingRegressor::new().n_estimators(8).validation_fraction(0.2);
+        let quantiles = Objective::Quantiles { alphas: vec![0.1, 0.5, 0.9] };
+        Ok((
+            classifier.subsample(0.7).fit_weighted(x, &classes, Some(&weights))?,
+            regressor.fit_targets(x, &targets, None)?,
+            regressor.objective(quantiles).fit_weighted(x, y, Some(&weights))?,
+        ))
+    };
+    let [one, two, five] = [1, 2, 5].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(fit_all).unwrap()
+    });
+    assert!(one == two && one == five);
+}

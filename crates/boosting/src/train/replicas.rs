@@ -1,0 +1,66 @@
+//! Growing the trees of a round side by side, for several classes, targets or quantiles.
+//!
+//! Each of them depends only on the scores at the start of the round. So a thread can grow whole trees
+//! on a replica of the rows, which shares their bins. It then waits for no other thread between levels,
+//! and its histograms stay in its own cache. The trees are those that one thread would grow.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tuidao_core::parallel;
+
+use super::histogram::BIN_BYTES;
+use super::local::LocalData;
+use crate::Result;
+
+/// The most memory for all replicas and their histograms.
+const MAX_BYTES: usize = 256 << 20;
+
+/// The histograms that a depth-wise tree keeps for each level.
+const HISTOGRAMS_PER_LEVEL: usize = 3;
+
+/// The depth that is assumed for a tree with no limit.
+const USUAL_DEPTH: usize = 20;
+
+/// A replica of `data` for each thread, as far as they help and fit. Otherwise none.
+pub fn replicate(data: &LocalData) -> Vec<LocalData> {
+    let (params, objective) = (&data.plan.params, &data.plan.objective);
+    // A loss of the user's own is called by one thread at a time.
+    if objective.n_outputs == 1 || objective.is_joint {
+        return Vec::new();
+    }
+    let n_histograms = match (params.max_leaves, params.max_depth) {
+        (0, 0) => HISTOGRAMS_PER_LEVEL * USUAL_DEPTH,
+        (0, depth) => HISTOGRAMS_PER_LEVEL.saturating_mul(depth),
+        (n_leaves, _) => n_leaves,
+    };
+    let groups = data.rows.layout.groups.iter();
+    let histogram_bytes = BIN_BYTES * groups.map(|group| group.n_bins).sum::<usize>();
+    let bytes = histogram_bytes.saturating_mul(n_histograms).saturating_add(data.rows.own_bytes());
+    let count = rayon::current_num_threads().min(objective.n_outputs).min(MAX_BYTES / bytes);
+    (0..if count > 1 { count } else { 0 }).map(|_| data.clone()).collect()
+}
+
+/// Calls `grow` for each output, with a replica, and brings the scores that it changes back to `data`.
+pub fn for_each_output<T: Send>(
+    data: &mut LocalData,
+    replicas: &mut [LocalData],
+    grow: impl Fn(&mut LocalData, usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (n_outputs, next) = (data.plan.objective.n_outputs, AtomicUsize::new(0));
+    let grow_some = |replica: &mut LocalData| {
+        let untaken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let grow_one = |output| {
+            replica.rows.copy_scores(&data.rows, output);
+            (output, grow(replica, output))
+        };
+        Vec::from_iter(untaken.take_while(|&output| output < n_outputs).map(grow_one))
+    };
+    let mut grown = Vec::with_capacity(n_outputs);
+    for (trees, replica) in parallel::map(&mut *replicas, 1, grow_some).into_iter().zip(&*replicas)
+    {
+        trees.iter().for_each(|&(output, _)| data.rows.copy_scores(&replica.rows, output));
+        grown.extend(trees);
+    }
+    grown.sort_by_key(|&(output, _)| output);
+    grown.into_iter().map(|(_, tree)| tree).collect()
+}
