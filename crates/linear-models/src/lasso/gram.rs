@@ -124,7 +124,9 @@ impl Quadratic for Gram {
         }
         for j in 0..beta.len() {
             self.begin_turn(j);
-            self.update(j, beta[j] - start[j]);
+            if beta[j] != start[j] {
+                self.update(j, beta[j] - start[j]);
+            }
         }
         Ok(())
     }
