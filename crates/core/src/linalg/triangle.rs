@@ -133,22 +133,23 @@ pub fn absorb_rows(r: &mut Mat<f64>, rows: MatRef<f64>) {
                 parts.push((first_top, first));
             }
             parallel::for_each(parts, 1, |(mut top, later)| {
-                let mut shares = product(v_rows.as_ref(), later.as_ref());
-                for k in 0..later.ncols() {
-                    let shares = shares.col_as_slice_mut(k);
-                    for (j, &Reflection { u0, scale }) in reflections.iter().enumerate() {
-                        let (share, rest) =
-                            shares[j..].split_first_mut().expect("j is in the panel");
-                        *share = (u0 * top[(j, k)] + *share) * scale;
-                        top[(j, k)] += *share * u0;
-                        // The later reflections meet the column as this one leaves it.
-                        let overlaps = &overlaps.col_as_slice(j)[j + 1..];
-                        rest.iter_mut()
-                            .zip(overlaps)
-                            .for_each(|(sum, overlap)| *sum += *share * overlap);
+                // Transposed, each reflection's numbers lie together, and its steps are vector steps.
+                let mut shares = product(v_rows.as_ref(), later.as_ref()).transpose().to_owned();
+                let mut top_rows = top.as_ref().transpose().to_owned();
+                for (j, &Reflection { u0, scale }) in reflections.iter().enumerate() {
+                    let row = top_rows.col_as_slice_mut(j);
+                    for (share, entry) in shares.col_as_slice_mut(j).iter_mut().zip(row) {
+                        *share = (u0 * *entry + *share) * scale;
+                        *entry += *share * u0;
+                    }
+                    // The later reflections meet each column as this one leaves it.
+                    let own = shares.col_as_slice(j).to_vec();
+                    for next in j + 1..reflections.len() {
+                        add_scaled(shares.col_as_slice_mut(next), overlaps[(next, j)], &own);
                     }
                 }
-                multiply(later, Accum::Add, v, shares.as_ref());
+                top.copy_from(top_rows.transpose());
+                multiply(later, Accum::Add, v, shares.transpose().to_owned().as_ref());
             });
         }
     }
