@@ -136,17 +136,21 @@ fn run(
     let history = if settings.solver == SolverName::Lbfgs { LBFGS_HISTORY } else { 0 };
     ensure_matrices(THETA_COPIES + history, objective.n_scores, objective.design.width())?;
     let (stopping, monitor, mut loss_history) = (settings.stopping, &settings.monitor, Vec::new());
-    let mut theta = initial_theta(settings, &mut objective, start)?;
+    let Start { mut theta, proven } = initial_theta(settings, &mut objective, start)?;
     let mut design = objective.design.clone();
-    let Outcome { mut convergence, divergence } = match settings.solver {
-        SolverName::GradientDescent => {
+    let Outcome { mut convergence, divergence } = match (proven, settings.solver) {
+        (Some(convergence), _) => {
+            monitor.report("iterations", convergence.n_iter, stopping.max_iter)?;
+            Outcome { convergence, divergence: None }
+        }
+        (None, SolverName::GradientDescent) => {
             let rate = settings.learning_rate.map_or_else(|| safe_learning_rate(&objective), Ok)?;
             let convergence;
             (convergence, loss_history) =
                 gradient_descent(&mut objective, &mut theta, rate, stopping, monitor)?;
             Outcome { convergence, divergence: divergence_at(objective, &theta)? }
         }
-        SolverName::Lbfgs => {
+        (None, SolverName::Lbfgs) => {
             let convergence = lbfgs(&mut objective, &mut theta, stopping, monitor)?;
             Outcome { convergence, divergence: divergence_at(objective, &theta)? }
         }
@@ -168,21 +172,31 @@ fn run(
     Ok(Solution { scores, convergence, loss_history, divergence })
 }
 
+struct Start {
+    theta: Vec<f64>,
+    /// If it is known to be the optimum already.
+    proven: Option<Convergence>,
+}
+
 /// The given `start`, or else for Newton's method the fit of a sample or in the rows' span; but the null model if that is
 /// better, as it can be on rows that the start has not seen.
 fn initial_theta(
     settings: &SolverSettings,
     objective: &mut PenalisedLoss,
     start: Option<Vec<Affine>>,
-) -> Result<Vec<f64>> {
+) -> Result<Start> {
+    let mut has_converged_in_span = false;
     let is_newton = !matches!(settings.solver, SolverName::GradientDescent | SolverName::Lbfgs);
     let start = match start {
         None if is_newton => wide::start(settings, objective, |settings, backend| {
-            Ok(run(settings, PenalisedLoss::new(settings, backend)?, None)?.scores)
+            let solution = run(settings, PenalisedLoss::new(settings, backend)?, None)?;
+            has_converged_in_span = solution.convergence.converged;
+            Ok(solution.scores)
         })?,
         given => given,
     };
     let NullModel { theta: null, loss: null_loss } = objective.null_model();
+    has_converged_in_span &= start.is_some();
     let candidate = match start {
         Some(scores) => {
             let mut theta: Vec<f64> =
@@ -195,10 +209,15 @@ fn initial_theta(
         None if is_newton => fit_sample(settings, objective, &null)?,
         None => None,
     };
-    let Some(theta) = candidate else { return Ok(null) };
-    let mut loss_at = |theta: &[f64]| objective.evaluate(theta, &mut theta.to_vec());
-    let null_loss = null_loss.map_or_else(|| loss_at(&null), Ok)?;
-    Ok(if loss_at(&theta)? < null_loss { theta } else { null })
+    let Some(theta) = candidate else { return Ok(Start { theta: null, proven: None }) };
+    let mut gradient = theta.clone();
+    let null_loss = null_loss.map_or_else(|| objective.evaluate(&null, &mut gradient), Ok)?;
+    Ok(if objective.evaluate(&theta, &mut gradient)? < null_loss {
+        let proof = || wide::proof(objective, &gradient, settings.stopping.tol);
+        Start { theta, proven: has_converged_in_span.then(proof).flatten() }
+    } else {
+        Start { theta: null, proven: None }
+    })
 }
 
 /// Newton's first, long steps need few rows. Takes them on a sample, if memory has rows to spare.

@@ -1,15 +1,15 @@
 //! A start for a table with far more columns than rows: the fit in the span of the rows.
 //!
 //! Under an L2 penalty, β = Xᵀa. With XXᵀ = LLᵀ and γ = Lᵀa, the scores are Lγ and ‖β‖ = ‖γ‖. So the
-//! same fit to the n columns of L gives the answer. The kernel's rounding may have spoiled it, so the
-//! solver still takes it only as a start, and proves convergence on the table itself.
+//! same fit to the n columns of L gives the answer. The kernel's rounding may have spoiled it, so it
+//! must also pass a [`proof`] on the table itself. Otherwise the solver takes it only as a start.
 
 use tuidao_core::Result;
 use tuidao_core::matrix::Matrix;
 use tuidao_core::moments::Table;
-use tuidao_core::optimize::Stopping;
+use tuidao_core::optimize::{Convergence, Stopping};
 use tuidao_core::row_span::{self, RowSpan};
-use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::simd::{add_scaled, dot, max_abs};
 
 use super::backend::GlmBackend;
 use super::in_memory::InMemory;
@@ -19,6 +19,10 @@ use crate::affine::Affine;
 
 /// The fit in the span need not converge to be of use.
 const MAX_ITERATIONS: usize = 50;
+
+/// The distance from the optimum, in standardised coefficients, at which no further step is taken:
+/// a tenth of the step with which Newton's method stops.
+const MAX_DISTANCE: f64 = 1e-6;
 
 /// The scores that `solve` finds in the span, if that pays.
 pub(super) fn start(
@@ -68,4 +72,17 @@ pub(super) fn start(
         dot(&coef, &coef).is_finite().then(|| Affine::through(centre, score.intercept, coef))
     };
     Ok(slopes.into_iter().zip(&scores).map(function).collect())
+}
+
+/// Whether a fit that has converged in the span needs no step on the table, where it has this `gradient`.
+///
+/// The penalty makes the objective μ-strongly convex in the slopes, where μ is its least strength. So
+/// they lie within ‖g‖/μ of their optimum.
+pub(super) fn proof(objective: &PenalisedLoss, gradient: &[f64], tol: f64) -> Option<Convergence> {
+    let slopes = objective.penalties.iter().zip(&objective.design.inverse_scales);
+    let varying = slopes.take(objective.design.width() - 1).filter(|(_, scale)| **scale > 0.0);
+    let mu = varying.fold(f64::MAX, |least, (penalty, _)| least.min(penalty.l2));
+    let violation = max_abs(gradient);
+    let is_near = violation <= tol && dot(gradient, gradient).sqrt() <= MAX_DISTANCE * mu;
+    is_near.then_some(Convergence { n_iter: 1, violation, converged: true })
 }

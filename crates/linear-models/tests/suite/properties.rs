@@ -207,3 +207,18 @@ fn logistic_regression_on_far_more_columns_than_rows_is_optimal() {
     let r: Vec<f64> = (0..30).map(|i| f64::from(y[i]) - p[(i, 1)]).collect();
     data.check_balance(&r, model.coef().as_slice(), |_| 0.0, 1.0 / 45.0, 1e-7);
 }
+
+/// Plain columns are solved in the span of the rows alone. Mixed units spoil that fit, and need further steps.
+#[test]
+fn a_wide_softmax_is_optimal_in_any_units() -> Result<()> {
+    for (wild, c) in [(false, 0.01), (false, 1.0), (false, 1e4), (true, 1.0)] {
+        let (data, y) = (problem(24, 400, 2, wild), Vec::from_iter((0..24).map(|i| i / 2 % 3)));
+        let model = LogisticRegression::new().c(c).fit_weighted(&data.x, &y, Some(&data.w))?;
+        let p = model.predict_proba(&data.x)?;
+        for (class, coef) in model.coef().transpose().as_slice().chunks(400).enumerate() {
+            let r = Vec::from_iter((0..24).map(|i| f64::from(y[i] == class) - p[(i, class)]));
+            data.check_balance(&r, coef, |_| 0.0, 1.0 / (36.0 * c), 1e-7);
+        }
+    }
+    Ok(())
+}
