@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tuidao_core::parallel;
+use tuidao_core::{memory, parallel};
 
 use super::histogram::BIN_BYTES;
 use super::local::LocalData;
@@ -37,7 +37,11 @@ pub fn replicate(data: &LocalData) -> Vec<LocalData> {
     let histogram_bytes = BIN_BYTES * groups.map(|group| group.n_bins).sum::<usize>();
     let bytes = histogram_bytes.saturating_mul(n_histograms).saturating_add(data.rows.own_bytes());
     let count = rayon::current_num_threads().min(objective.n_outputs).min(MAX_BYTES / bytes);
-    (0..if count > 1 { count } else { 0 }).map(|_| data.clone()).collect()
+    // A clone that finds no memory would end the process.
+    if count < 2 || memory::ensure(count * bytes).is_err() {
+        return Vec::new();
+    }
+    (0..count).map(|_| data.clone()).collect()
 }
 
 /// Calls `grow` for each output, with a replica, and brings the scores that it changes back to `data`.
