@@ -56,6 +56,8 @@ pub mod parallel;
 #[doc(hidden)]
 pub mod quantile;
 #[doc(hidden)]
+pub mod row_partitioner;
+#[doc(hidden)]
 pub mod row_span;
 #[doc(hidden)]
 pub mod simd;

@@ -12,7 +12,7 @@
 //! | Features and their bins | `features`, `binning`, `outlying_bins`, `binned`, `bundles` |
 //! | Gradient histograms | `gradients`, `fixed_point`, `histogram`, `histogram_builder` |
 //! | The same for sparse columns | `sparse_codes`, `sparse_histogram` |
-//! | Kernels | `accumulate`, `screen`, `row_partitioner`, `byte_set` |
+//! | Kernels | `accumulate`, `screen`, `byte_set` |
 
 mod accumulate;
 mod backend;
@@ -41,7 +41,6 @@ mod plan;
 mod replicas;
 mod root_search;
 mod rounds;
-mod row_partitioner;
 mod sampling;
 mod screen;
 mod shards;

@@ -16,10 +16,10 @@ use super::bundles::RowLayout;
 use super::byte_set::ByteSet;
 use super::fixed_point::{FixedPointUnits, GradientPair};
 use super::partition::{Partition, RowExtras};
-use super::row_partitioner::RowPartitioner;
 use super::sampling::Sampler;
 use super::splitter::SplitInfo;
 use crate::Result;
+use tuidao_core::row_partitioner::RowPartitioner;
 
 #[derive(Clone, Default)]
 pub struct Shard {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::simd::vectorized;
+use crate::simd::{read_ahead, vectorized};
 
 #[derive(Clone)]
 pub enum Dense<'a> {
@@ -110,10 +110,15 @@ impl<T: Sealed> Lanes<'_, T> {
     pub fn transpose<U: Sealed>(&self, lanes: Range<usize>, within: Range<usize>, out: &mut [U]) {
         // Reading eight lanes at once makes each write a whole cache line.
         const GROUP: usize = 8;
+        const MAX_SHORT_LANE: usize = 128;
         let (count, len) = (lanes.len(), within.len());
         let lane = |k: usize| &self.lane(lanes.start + k)[within.start..][..len];
         for first in (0..count - count % GROUP).step_by(GROUP) {
             let group: [&[T]; GROUP] = std::array::from_fn(|k| lane(first + k));
+            // Whole lanes that are short follow each other in memory, too fast for the prefetcher.
+            if len <= MAX_SHORT_LANE && len == self.lane(lanes.start).len() {
+                group.iter().for_each(|lane| read_ahead(lane));
+            }
             for (position, out) in (0..len).zip(out.chunks_exact_mut(count)) {
                 for (out, lane) in out[first..first + GROUP].iter_mut().zip(&group) {
                     *out = U::nearest(lane[position].into());

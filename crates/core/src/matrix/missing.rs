@@ -42,7 +42,7 @@ impl Missing {
         self.check(&[value], 1, row).map_err(|error| error.at_column(column))
     }
 
-    pub(super) fn refuses_any<T: Float>(self, values: &[T]) -> bool {
+    pub(crate) fn refuses_any<T: Float>(self, values: &[T]) -> bool {
         vectorized(
             #[inline(always)]
             || {

@@ -9,13 +9,16 @@
 //! | Boosted, small, with no categories | 64 or more | `quickscorer.rs`: every split, tested on 256 rows at once |
 //! | Boosted | Any | `vpred.rs`: predicated walks, interleaved, through a compiled copy of the trees |
 //! | Any | Sparse | `in_place.rs`, a row at a time, as that reads only the values that splits test |
-//! | A forest's, too large to copy | Any | `in_place.rs`: interleaved walks through the trees' own nodes |
+//! | A forest's, too large to copy | Few, or very wide | `in_place.rs`: interleaved walks through the trees' own nodes |
+//! | A forest's | Others | `partitioned.rs`: each node divides its rows between its children |
 
 mod ensemble;
 mod eytzinger;
 mod in_place;
+mod partitioned;
 mod quickscorer;
 mod slot;
+mod slot_columns;
 mod vpred;
 
 use std::fmt;
@@ -25,16 +28,19 @@ use std::sync::OnceLock;
 pub use ensemble::{Boosted, Preprocessing, TreeEnsemble};
 use ensemble::{BoostedTrees, add_in_f32, add_in_f64};
 pub use eytzinger::EytzingerIndex;
-use in_place::RowBlock;
+use partitioned::{MAX_BLOCK_ROWS, RowBlock};
 use quickscorer::QuickScorer;
 use vpred::VPred;
 
 use super::leaves::LeafValues;
-use crate::matrix::{Matrix, Missing};
+use crate::matrix::{Float, Matrix, Missing, Order};
 use crate::{Monitor, Result, blocks};
 
 /// Fewer rows than this are walked one by one, as laying them out in a block would not pay.
 const MIN_BLOCK_ROWS: usize = 8;
+
+/// To walk one row alone through a tree costs as much as to transpose this many of its values.
+const COLUMNS_PER_WALK: usize = 100;
 
 /// An ensemble of trees, with the layouts that have been compiled for it.
 ///
@@ -98,11 +104,19 @@ impl<E: TreeEnsemble> Predictor<E> {
                 Ok(())
             });
         }
-        if rows.len() < MIN_BLOCK_ROWS || self.boosted().is_some() {
+        let (n_columns, width) = (x.ncols(), self.n_outputs());
+        let is_wide = x.order() == Order::RowMajor && n_columns > COLUMNS_PER_WALK * self.n_trees();
+        let is_forest = self.boosted().is_none();
+        if rows.len() < MIN_BLOCK_ROWS || is_wide || !is_forest {
+            // A forest's walk wants its row in the cache, and a booster's kernels want many rows.
+            let step =
+                if is_forest { blocks::rows_for(1 << 12, n_columns) } else { rows.len().max(1) };
             let scratch = &mut Vec::new();
-            let values = x.rows(rows.clone(), scratch);
-            Missing::Allowed.check(values, x.ncols(), rows.start)?;
-            self.add_leaves(values, out);
+            for (rows, out) in blocks::ranges(rows, step).zip(out.chunks_mut(step * width)) {
+                let values = x.rows(rows.clone(), scratch);
+                Missing::Allowed.check(values, n_columns, rows.start)?;
+                self.add_leaves(values, out);
+            }
             return Ok(());
         }
         let add = |_, row, _, leaf: LeafValues| leaf.add_to(&mut out[row * leaf.width()..]);
@@ -130,13 +144,29 @@ impl<E: TreeEnsemble> Predictor<E> {
                 Monitor::poll_thread()
             });
         }
-        let block = &mut RowBlock::new(x, rows.clone())?;
-        for tree in 0..self.n_trees() {
-            Monitor::poll_thread()?;
-            let chosen = (0..rows.len()).filter(|&row| is_chosen(tree, row));
-            self.tree(tree).visit_leaves(block, chosen, |row, node, leaf| {
-                visit(tree, row, node, leaf);
-            });
+        match x.is_f32() {
+            true => self.visit_dense::<f32>(x, rows, is_chosen, visit),
+            false => self.visit_dense::<f64>(x, rows, is_chosen, visit),
+        }
+    }
+
+    fn visit_dense<T: Float>(
+        &self,
+        x: &Matrix,
+        rows: Range<usize>,
+        is_chosen: impl Fn(usize, usize) -> bool,
+        mut visit: impl FnMut(usize, usize, usize, LeafValues),
+    ) -> Result<()> {
+        for part in blocks::ranges(rows.clone(), MAX_BLOCK_ROWS) {
+            let (first, mut block) =
+                (part.start - rows.start, RowBlock::<T>::new(x, part.clone())?);
+            for tree in 0..self.n_trees() {
+                Monitor::poll_thread()?;
+                let chosen = (0..part.len()).filter(|&row| is_chosen(tree, first + row));
+                block.visit_leaves(self.tree(tree), chosen, |row, node, leaf| {
+                    visit(tree, first + row, node, leaf);
+                });
+            }
         }
         Ok(())
     }
@@ -169,7 +199,7 @@ fn block_len(x: &Matrix, n_trees: usize) -> usize {
     }
     let value_bytes = if x.is_f32() { size_of::<f32>() } else { size_of::<f64>() };
     let n_values = (n_trees * VALUES_PER_TREE).min(MAX_BYTES / value_bytes);
-    let longest = blocks::rows_for(n_values, x.ncols()).max(256);
+    let longest = blocks::rows_for(n_values, x.ncols()).clamp(256, MAX_BLOCK_ROWS);
     let n_blocks = n_rows.div_ceil(longest).next_multiple_of(rayon::current_num_threads());
     n_rows.div_ceil(n_blocks).max(shortest)
 }

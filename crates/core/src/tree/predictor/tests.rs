@@ -98,6 +98,8 @@ proptest! {
         let mut found = Vec::new();
         let note = |tree, row, node, _: LeafValues| found.push([tree, row, node]);
         forest.visit_leaves(&x, 0..n, is_chosen, note).unwrap();
+        prop_assert!(found.is_sorted_by_key(|&[tree, ..]| tree));
+        found.sort_unstable();
         prop_assert_eq!(found, leaves);
         let (mut by_blocks, mut by_rows) = (vec![0.0; n * width], vec![0.0; n * width]);
         forest.fill(&x, &mut by_blocks, |rows, out| forest.add_block(&x, rows, out)).unwrap();
@@ -125,6 +127,27 @@ proptest! {
         booster.add_leaves(&rows, &mut found);
         prop_assert_eq!(found, expected);
     }
+}
+
+#[test]
+fn a_range_longer_than_a_block_keeps_its_row_numbers() {
+    let splits: Vec<SplitChoice> = (0..40).map(|i| (i, i % 2, i as u8 % 7, i % 3 == 0)).collect();
+    let forest = Predictor::new(Sample {
+        trees: vec![random_tree(&splits, 1)],
+        n_outputs: 1,
+        boosted: None,
+    });
+    let n = 2 * MAX_BLOCK_ROWS + 9;
+    let mut rows: Vec<f64> = (0..n * N_COLUMNS).map(|i| (i % 11 % 5) as f64).collect();
+    let (mut found, mut expected) = (vec![0.0; n - 5], vec![0.0; n - 5]);
+    forest.add_block(&Matrix::from_rows(&rows, n, N_COLUMNS).unwrap(), 5..n, &mut found).unwrap();
+    forest.add_leaves(&rows[5 * N_COLUMNS..], &mut expected);
+    assert!(found == expected);
+
+    (rows[70_000 * N_COLUMNS + 1], rows[70_001 * N_COLUMNS]) = (f64::INFINITY, f64::INFINITY);
+    let x = Matrix::from_rows(&rows, n, N_COLUMNS).unwrap();
+    let error = forest.add_block(&x, 5..n, &mut found).unwrap_err().to_string();
+    assert!(error.contains("row 70000, column 1"), "{error}");
 }
 
 #[test]

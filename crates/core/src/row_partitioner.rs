@@ -11,6 +11,7 @@ pub struct RowPartitioner {
 }
 
 impl RowPartitioner {
+    /// Space for `max_rows` rows.
     pub fn new(max_rows: usize) -> Self {
         Self { sides: vec![0; max_rows], right: vec![0; max_rows] }
     }
