@@ -152,7 +152,9 @@ class Estimator(BaseEstimator):
         if isinstance(values, Sparse) and not self._takes_sparse:
             raise TypeError(f"{type(self).__name__} takes no sparse X; give X.toarray()")
         y, labels = self._target(y)
-        check_consistent_length(range(len(values)), y)
+        # The call has scikit-learn's message, but takes a third of a small fit's time.
+        if y is not None and y.shape[:1] != (len(values),):
+            check_consistent_length(range(len(values)), y)
         _columns.note(self, column_labels, values.shape[1])
         for name in ("_layout", "_gives_codes", "_takes_codes"):
             self.__dict__.pop(name, None)
