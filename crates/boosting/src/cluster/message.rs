@@ -16,6 +16,9 @@ pub const COMMAND: &str = "boosting-command";
 pub const REQUEST: &str = "boosting-request";
 pub const RESPONSE: &str = "boosting-response";
 
+/// The three sums of [`SumQuery::GradientTotals`], as little-endian `f64`.
+pub const TOTALS_BYTES: usize = 24;
+
 /// What the leader asks. No request changes a worker.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
@@ -26,7 +29,8 @@ pub enum Request {
     Summaries(Vec<Vec<usize>>, Response),
     /// A sketch of each of these features, which have these kinds.
     ColumnSketches(Range<usize>, Vec<ColumnKind>, SketchBudget),
-    /// G and H as they lie in memory, for each node, column and bin; and then each node's sparse groups.
+    /// G and H as they lie in memory, for each node, column and bin; then each node's sparse groups; and
+    /// last the gradients' totals, in [`TOTALS_BYTES`].
     Histograms {
         nodes: Vec<usize>,
         columns: Vec<usize>,

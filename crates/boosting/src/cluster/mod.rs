@@ -32,6 +32,7 @@
 //! # Ok::<(), tuidao_boosting::Error>(())
 //! ```
 
+mod forecast;
 mod message;
 mod quantile;
 mod remote;

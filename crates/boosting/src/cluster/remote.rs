@@ -7,15 +7,16 @@ use tuidao_core::prelude::ColumnKind;
 use tuidao_core::stream::message::{damaged, decode, encode, open};
 use tuidao_core::{blocks, parallel};
 
-use super::message::{COMMAND, REQUEST, RESPONSE, Request};
+use super::forecast::{Forecast, TreeStart};
+use super::message::{COMMAND, REQUEST, RESPONSE, Request, TOTALS_BYTES};
 use super::quantile::{Estimate, Run, refine};
 use super::sketch::SketchBudget;
 use crate::booster::{BoostedTree, Booster};
 use crate::settings::CustomMetric;
 use crate::train::{
-    BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, GroupHistogram, GrowTree, Histogram,
-    PendingHistogram, SumQuery, TrainingBackend, TrainingPlan, ValueCounts, add_up,
-    area_under_curve, merge_all,
+    BIN_BYTES, BinLayout, Bins, Command, DataStats, DrawnRows, FixedPointUnits, GroupHistogram,
+    GrowTree, Histogram, PendingHistogram, SumQuery, TrainingBackend, TrainingPlan, ValueCounts,
+    add_up, area_under_curve, merge_all,
 };
 use crate::{Result, tune};
 
@@ -40,7 +41,8 @@ impl TrainingPlan {
     ///
     /// Fails as a fit on one machine does, or with the cluster's own error.
     pub fn lead(&self, cluster: &mut dyn Cluster) -> Result<Booster> {
-        tune::fit(self, &mut Remote { plan: self, cluster, pending: Vec::new(), stats: Vec::new() })
+        let (pending, stats, forecast, tree) = Default::default();
+        tune::fit(self, &mut Remote { plan: self, cluster, pending, stats, forecast, tree })
     }
 }
 
@@ -51,6 +53,18 @@ struct Remote<'a> {
     pending: Vec<u8>,
     /// The latest response to [`SumQuery::Stats`].
     stats: Vec<DataStats>,
+    forecast: Forecast,
+    tree: PresentTree,
+}
+
+#[derive(Default)]
+struct PresentTree {
+    round: usize,
+    output: usize,
+    /// The units in which the workers have started it, if a forecast could do that.
+    units: Option<FixedPointUnits>,
+    /// The root's histograms in the forecast columns, if they came with the totals.
+    early_root: Option<(Vec<usize>, Vec<Vec<u8>>)>,
 }
 
 impl Remote<'_> {
@@ -58,6 +72,37 @@ impl Remote<'_> {
         let commands = std::mem::take(&mut self.pending);
         let responses = self.cluster.ask(&commands, &encode(REQUEST, &request)?)?;
         if responses.is_empty() { Err(damaged()) } else { Ok(responses) }
+    }
+
+    fn send(&mut self, command: &Command) -> Result<()> {
+        self.pending.extend(encode(COMMAND, command)?);
+        Ok(())
+    }
+
+    /// Starts the tree as forecast and keeps its root's histograms. Returns the gradients' totals.
+    fn start_early(&mut self, TreeStart { units, columns }: TreeStart) -> Result<Vec<f64>> {
+        let PresentTree { round, output, .. } = self.tree;
+        self.send(&Command::StartTree { units, means: None, round, output })?;
+        let responses =
+            self.ask(Request::Histograms { nodes: vec![0], columns: columns.clone() })?;
+        let totals = responses.iter().map(|bytes| {
+            let totals = split_totals(bytes)?.1.as_chunks().0;
+            Ok(totals.iter().copied().map(f64::from_le_bytes).collect())
+        });
+        let totals: Vec<Vec<f64>> = totals.collect::<Result<_>>()?;
+        (self.tree.units, self.tree.early_root) = (Some(units), Some((columns, responses)));
+        Ok(add_up(totals[0].len(), totals))
+    }
+
+    /// The responses that hold the histograms of `nodes`.
+    fn ask_histograms(&mut self, nodes: &[usize], columns: &[usize]) -> Result<Vec<Vec<u8>>> {
+        if let Some(units) = self.tree.units.filter(|_| nodes == [0]) {
+            self.forecast.observe(self.tree.output, TreeStart { units, columns: columns.into() });
+        }
+        match self.tree.early_root.take() {
+            Some((forecast, responses)) if forecast == columns => Ok(responses),
+            _ => self.ask(Request::Histograms { nodes: nodes.into(), columns: columns.into() }),
+        }
     }
 
     /// Each worker's list.
@@ -86,13 +131,43 @@ impl Remote<'_> {
     }
 }
 
+/// The two parts of a response to [`Request::Histograms`]: the bins, and the gradients' totals.
+fn split_totals(response: &[u8]) -> Result<(&[u8], &[u8; TOTALS_BYTES])> {
+    open(RESPONSE, response)?.split_last_chunk().ok_or_else(damaged)
+}
+
 impl TrainingBackend for Remote<'_> {
     fn apply(&mut self, command: Command) -> Result<()> {
-        self.pending.extend(encode(COMMAND, &command)?);
-        Ok(())
+        match command {
+            Command::ComputeGradients { round, output } => {
+                self.tree = PresentTree { round, output, units: None, early_root: None };
+            }
+            Command::Configure(..) => self.forecast = Forecast::default(),
+            // Sampling by the gradients needs the totals first, and a user's function is called once a tree.
+            Command::StartTree { units, means: None, round, output }
+                if !self.plan.objective.is_joint =>
+            {
+                match self.tree.units.replace(units) {
+                    Some(forecast) if forecast == units => return Ok(()),
+                    Some(_) => {
+                        // The workers have rounded the gradients in place.
+                        self.tree.early_root = None;
+                        self.send(&Command::ComputeGradients { round, output })?;
+                    }
+                    None => {}
+                }
+            }
+            _ => {}
+        }
+        self.send(&command)
     }
 
     fn sums(&mut self, query: SumQuery) -> Result<Vec<f64>> {
+        if matches!(query, SumQuery::GradientTotals)
+            && let Some(start) = self.forecast.next(self.tree.output)
+        {
+            return self.start_early(start.clone());
+        }
         let is_stats = matches!(query, SumQuery::Stats);
         let lists = self.ask_lists(Request::Sums(query))?;
         let sums = add_up(lists[0].len(), lists);
@@ -140,9 +215,9 @@ impl TrainingBackend for Remote<'_> {
         nodes: &[usize],
         columns: &[usize],
     ) -> Result<Vec<PendingHistogram<'_>>> {
-        let responses =
-            self.ask(Request::Histograms { nodes: nodes.into(), columns: columns.into() })?;
-        let payloads = parallel::try_map(&responses, 1, |bytes| open(RESPONSE, bytes))?;
+        let responses = self.ask_histograms(nodes, columns)?;
+        let payloads =
+            parallel::try_map(&responses, 1, |bytes| split_totals(bytes).map(|parts| parts.0))?;
         let columns: Vec<_> = layout.dense_columns(columns).collect();
         let node_bytes = columns.iter().map(|column| BIN_BYTES * column.span.len()).sum::<usize>();
         if payloads.iter().any(|payload| payload.len() < node_bytes * nodes.len()) {

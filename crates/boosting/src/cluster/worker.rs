@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use tuidao_core::prelude::*;
-use tuidao_core::stream::message::{decode, decode_all, encode, seal};
+use tuidao_core::stream::message::{HEADER_ROOM, decode, decode_all, encode, seal};
 use tuidao_core::{check, memory, parallel};
 
-use super::message::{COMMAND, REQUEST, RESPONSE, Request};
+use super::message::{COMMAND, REQUEST, RESPONSE, Request, TOTALS_BYTES};
 use super::quantile::{WHOLE_LINE, summarise};
 use super::sketch::SketchBudget;
 use crate::train::{
-    BIN_BYTES, LocalData, Partition, RowExtras, RowWeights, Shard, TrainingPlan, ValueCounts,
-    build, check_auc,
+    BIN_BYTES, LocalData, Partition, RowExtras, RowWeights, Shard, SumQuery, TrainingPlan,
+    ValueCounts, build, check_auc,
 };
 use crate::{Error, Result};
 
@@ -91,13 +91,18 @@ fn respond(data: &LocalData, request: Request, tables: &[Matrix]) -> Result<Vec<
             let (layout, mut bytes) = (&data.rows.layout, Vec::new());
             let binned = || layout.dense_columns(&columns);
             let n_bins: usize = binned().map(|column| column.span.len()).sum();
-            memory::reserve(&mut bytes, BIN_BYTES * n_bins * nodes.len())?;
+            memory::reserve(
+                &mut bytes,
+                BIN_BYTES * n_bins * nodes.len() + TOTALS_BYTES + HEADER_ROOM,
+            )?;
             let histograms = parallel::try_map(data.rows.histograms(&nodes, &columns)?, 1, build)?;
             for histogram in &histograms {
                 binned().for_each(|column| histogram[column.group].write(column, &mut bytes));
             }
             let groups = histograms.iter().flatten().filter_map(|group| group.sparse.as_ref());
             groups.for_each(|sparse| sparse.write(&mut bytes));
+            let totals = data.sums(&SumQuery::GradientTotals)?;
+            bytes.extend(totals.into_iter().flat_map(f64::to_le_bytes));
             seal(RESPONSE, bytes)
         }
         Request::ResidualRuns(mut brackets) => {

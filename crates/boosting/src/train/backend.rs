@@ -42,9 +42,9 @@ pub enum Command {
     ComputeNormalisers,
     /// Find each training row's g and h.
     ComputeGradients { round: usize, output: usize },
-    /// Round them, draw a tree's rows, and put all rows into its root. `means` are those of |g|
-    /// and of h.
-    StartTree { units: FixedPointUnits, means: [f64; 2], round: usize, output: usize },
+    /// Round them, draw a tree's rows, and put all rows into its root. If the draw follows the
+    /// gradients, `means` are those of |g| and of h.
+    StartTree { units: FixedPointUnits, means: Option<[f64; 2]>, round: usize, output: usize },
     /// Partition each node by its split.
     ApplySplits(Vec<(usize, SplitInfo)>),
     /// Keep the residuals at hand, for [`SumQuery::HuberGradients`].

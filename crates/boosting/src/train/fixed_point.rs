@@ -72,7 +72,7 @@ impl GradientPair {
 }
 
 /// What 1 stands for in [`GradientPair`].
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FixedPointUnits {
     pub g: f64,
     pub h: f64,

@@ -48,6 +48,13 @@ impl GradientTotals {
         }
         Ok(FixedPointUnits::new(absolute_g, h, lambda))
     }
+
+    /// `units`, or coarser ones if these sums would overflow in them, as after a cluster's wrong forecast.
+    pub fn fitting(self, units: FixedPointUnits) -> Result<FixedPointUnits> {
+        // One worker's h may all be 0, if another's are not.
+        let finest = Self { h: self.h + f64::MIN_POSITIVE, ..self }.units(0.0, 1.0)?;
+        Ok(FixedPointUnits { g: units.g.max(finest.g), h: units.h.max(finest.h) })
+    }
 }
 
 /// The least h of a row. A probability that rounds to 0 or 1 must not make a step infinite.

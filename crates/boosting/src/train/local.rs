@@ -233,6 +233,7 @@ impl LocalData {
             }
             Command::StartTree { units, means, round, output } => {
                 let sampler = Sampler::new(&plan.params, round, output, &rows.layout);
+                let units = self.gradient_totals.fitting(units)?;
                 rows.start_tree(units, means, &sampler);
             }
             Command::ApplySplits(splits) => rows.apply_splits(&splits),

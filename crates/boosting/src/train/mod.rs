@@ -56,6 +56,7 @@ pub use binned::BinLayout;
 pub use binning::{Bins, RowWeights, ValueCounts};
 pub use early_stopping::EarlyStopping;
 pub use evaluation::{area_under_curve, check_auc};
+pub use fixed_point::FixedPointUnits;
 pub use histogram::{BIN_BYTES, GroupHistogram, Histogram, PendingHistogram, build};
 pub use in_memory::in_memory;
 pub use local::LocalData;

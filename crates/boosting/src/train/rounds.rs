@@ -107,10 +107,11 @@ fn add_tree(
     backend.apply(Command::ComputeGradients { round, output })?;
     let totals = GradientTotals::from_slice(&backend.sums(SumQuery::GradientTotals)?);
     let units = totals.units(params.reg_lambda, sampling::max_inflation(params))?;
+    let sampler = Sampler::new(params, round, output, layout);
     let means = [totals.absolute_g, totals.h].map(|total| total / weighting.n_weighted[0]);
+    let means = sampler.follows_gradients().then_some(means);
     backend.apply(Command::StartTree { units, means, round, output })?;
 
-    let sampler = Sampler::new(params, round, output, layout);
     let regularization = Regularization::new(params, units);
     let value_unit = units.g / units.h;
     let max_step = if objective.refits_leaves() { 0.0 } else { params.max_delta_step / value_unit };

@@ -265,7 +265,12 @@ impl ShardedRows {
     }
 
     /// Rounds the derivatives to `units`, draws a tree's rows, and puts all rows into its root.
-    pub fn start_tree(&mut self, units: FixedPointUnits, means: [f64; 2], sampler: &Sampler) {
+    pub fn start_tree(
+        &mut self,
+        units: FixedPointUnits,
+        means: Option<[f64; 2]>,
+        sampler: &Sampler,
+    ) {
         let start_tree = |shard: &mut Shard| {
             shard.order.iter_mut().enumerate().for_each(|(row, slot)| *slot = row as u16);
             let (order, first_row) = (&mut shard.order[..], shard.first_row);
@@ -273,15 +278,15 @@ impl ShardedRows {
                 Some(weights) => partition(order, move |row| weights[row] > 0.0),
                 None => order.len(),
             };
-            let sampled = match shard.set {
-                1.. => 0,
-                0 if sampler.follows_gradients() => {
+            let sampled = match (shard.set, means) {
+                (1.., _) => 0,
+                (0, Some(means)) => {
                     sampler.reweight(&mut shard.sums, first_row, means);
                     let sums = &shard.sums[..];
                     partition(&mut order[..n_weighted], move |row| sums[row].g | sums[row].h != 0)
                 }
-                0 if sampler.takes_all_rows() => n_weighted,
-                0 => partition(&mut order[..n_weighted], move |row| sampler.takes(first_row + row)),
+                _ if sampler.takes_all_rows() => n_weighted,
+                _ => partition(&mut order[..n_weighted], move |row| sampler.takes(first_row + row)),
             };
             units.round(&mut shard.sums);
             (sampled, n_weighted)

@@ -204,6 +204,33 @@ fn a_round_takes_a_trip_for_each_level_and_two_more() -> Result<()> {
 }
 
 #[test]
+fn a_forecast_of_the_units_saves_a_trip_and_changes_no_tree() -> Result<()> {
+    let data = data(2000);
+    let (x, rounds) = (table(&data.x), 40);
+    let plain = BoostingRegressor::new().n_estimators(rounds).max_depth(2).max_bin(4096);
+    let by_gradients = plain.clone().sampling_method(SamplingMethod::GradientBased).subsample(0.5);
+    for (settings, saved) in [
+        (plain.clone().learning_rate(0.1).subsample(0.8), 30..rounds - 2),
+        // Steps that overshoot make the gradients grow, so that the forecast units are too fine.
+        (plain.clone().learning_rate(1.9).subsample(0.003).reg_lambda(0.0), 3..rounds - 2),
+        (plain.colsample_bytree(0.75), 0..10),
+        (by_gradients, 0..1),
+    ] {
+        let expected = settings.fit_with(&x, &data.y, options(&x, &data.y, &data.weights))?;
+        let trips = |settings: &BoostingRegressor| -> Result<_> {
+            let plan = settings.plan(&x, 1, None)?;
+            let mut cluster = Local { crash: 50, ..Local::new(&plan, &data, 3) };
+            Ok((plan.lead(&mut cluster)?, cluster.n_requests))
+        };
+        let ((found, n_trips), (_, first)) = (trips(&settings)?, trips(&settings.n_estimators(1))?);
+        assert_same(&found, expected.booster(), &x);
+        let n_saved = (first + (rounds - 1) * (2 + 2)).saturating_sub(n_trips);
+        assert!(saved.contains(&n_saved), "{n_saved} is not in {saved:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_damaged_message_is_refused() -> Result<()> {
     /// Flips a bit in the responses to one request.
     struct Noisy<'a>(Local<'a>, usize);

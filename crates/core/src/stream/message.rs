@@ -20,6 +20,10 @@ use crate::{Error, Result};
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
+/// A payload with this much spare capacity takes its header without moving to a new allocation.
+#[doc(hidden)]
+pub const HEADER_ROOM: usize = 128;
+
 /// What precedes the payload. It never changes, so that any release can name another.
 #[derive(Serialize, Deserialize)]
 struct Header<'a> {
