@@ -13,7 +13,7 @@ use super::histogram::PendingHistogram;
 use super::local::LocalData;
 use super::partition::{Partition, RowExtras};
 use super::plan::TrainingPlan;
-use super::replicas;
+use super::replicas::{self, Replicas};
 use super::shards::Shard;
 use crate::booster::BoostedTree;
 use crate::settings::CustomMetric;
@@ -31,14 +31,14 @@ pub fn in_memory<R>(
     let (sets, extras): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
     let data = &mut LocalData::new(plan, &sets, &extras)?;
     let tables: Vec<_> = sets.into_iter().map(|set| set.x).collect();
-    fit(&mut InMemory { data, tables: &plan.preprocessed(&tables)?, replicas: Vec::new() })
+    fit(&mut InMemory { data, tables: &plan.preprocessed(&tables)?, replicas: None })
 }
 
 struct InMemory<'a> {
     data: &'a mut LocalData,
     tables: &'a [Matrix<'a>],
     /// Those on which the trees of a round are grown, if any.
-    replicas: Vec<LocalData>,
+    replicas: Option<Replicas>,
 }
 
 impl InMemory<'_> {
@@ -50,7 +50,7 @@ impl InMemory<'_> {
 impl TrainingBackend for InMemory<'_> {
     fn apply(&mut self, command: Command) -> Result<()> {
         if matches!(command, Command::Initialize { .. }) {
-            self.replicas.clear();
+            self.replicas = None;
         }
         self.data.apply(command, self.tables)
     }
@@ -95,14 +95,14 @@ impl TrainingBackend for InMemory<'_> {
     }
 
     fn grow_round(&mut self, grow: GrowTree) -> Result<Vec<BoostedTree>> {
-        if self.replicas.is_empty() {
+        if self.replicas.is_none() {
             self.replicas = replicas::replicate(self.data);
         }
-        if self.replicas.is_empty() {
+        let Some(replicas) = &mut self.replicas else {
             return (0..self.data.plan.objective.n_outputs).map(|at| grow(self, at)).collect();
-        }
-        replicas::for_each_output(self.data, &mut self.replicas, |data, output| {
-            grow(&mut InMemory { data, tables: self.tables, replicas: Vec::new() }, output)
+        };
+        replicas::for_each_output(self.data, replicas, |data, output| {
+            grow(&mut InMemory { data, tables: self.tables, replicas: None }, output)
         })
     }
 

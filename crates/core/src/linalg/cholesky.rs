@@ -59,6 +59,7 @@ impl Cholesky {
     }
 
     /// The entry of R = (DL)ᵀ in row `i` and column `j`, for `i` ≤ `j`.
+    #[inline]
     pub fn triangle(&self, i: usize, j: usize) -> f64 {
         self.lower[(j, i)] * self.scales[j]
     }
