@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use tuidao_core::linalg::faer::{Accum, Mat, MatMut, MatRef};
 use tuidao_core::linalg::{self, as_rows, plus, product};
-use tuidao_core::simd::{add_scaled, dot};
+use tuidao_core::simd::{add_scaled, dot, vectorized};
 use tuidao_core::{parallel, random};
 
 use crate::dots::write_dots;
@@ -23,6 +23,9 @@ const ORTHOGONAL: f64 = 4e-15;
 /// The rows of a strip, and the values of the basis that are worth another thread's task.
 const STRIP: usize = 512;
 const TASK_VALUES: usize = 1 << 16;
+
+/// The vectors of the basis that are subtracted at once, which keeps as many streams from memory in flight.
+const GROUP: usize = 4;
 
 /// More rounds than any block needs, as each gains 14 digits or replaces a column.
 const MAX_ROUNDS: usize = 8;
@@ -58,6 +61,27 @@ fn length(v: &[f64]) -> f64 {
     }
 }
 
+/// y ← y − Σ `factors`ⱼ · `vectors`ⱼ.
+fn subtract_combination(y: &mut [f64], factors: [f64; GROUP], vectors: [&[f64]; GROUP]) {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let len = y.len();
+            let mut cut = vectors;
+            for j in 0..GROUP {
+                cut[j] = &vectors[j][..len];
+            }
+            for i in 0..len {
+                let mut value = y[i];
+                for j in 0..GROUP {
+                    value -= factors[j] * cut[j][i];
+                }
+                y[i] = value;
+            }
+        },
+    );
+}
+
 /// Takes the parts along the `columns` of `basis` out of `block`, whose columns have these `lengths`,
 /// and returns their sizes.
 fn project_out(
@@ -89,13 +113,18 @@ fn project_out(
             .filter(|size| size.abs() <= ORTHOGONAL * length)
             .for_each(|size| *size = 0.0);
     }
+    let is_needed = |&j: &usize| sizes.col(j).iter().any(|&size| size != 0.0);
+    let needed: Vec<usize> = (0..columns.len()).filter(is_needed).collect();
     let subtract = |first: usize, mut block: MatMut<f64>| {
-        for j in 0..columns.len() {
-            for (k, column) in
-                block.as_mut().col_iter_mut().enumerate().filter(|&(k, _)| sizes[(k, j)] != 0.0)
-            {
+        for group in needed.chunks(GROUP) {
+            let len = block.nrows();
+            let strips: [_; GROUP] =
+                std::array::from_fn(|at| strip(group[at % group.len()], first, len));
+            for (k, column) in block.as_mut().col_iter_mut().enumerate() {
+                let factors =
+                    std::array::from_fn(|at| group.get(at).map_or(0.0, |&j| sizes[(k, j)]));
                 let column = column.try_as_col_major_mut().expect("as in `slice`").as_slice_mut();
-                add_scaled(column, -sizes[(k, j)], strip(j, first, column.len()));
+                subtract_combination(column, factors, strips);
             }
         }
     };
