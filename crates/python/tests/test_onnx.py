@@ -417,3 +417,23 @@ def test_lightgbm_categories_of_unknown_columns_are_refused(tmp_path):
 def test_columns_may_have_the_names_of_inner_tensors():
     rows = pd.DataFrame(np.eye(4), columns=["_1", "__2", "X", "a b/c"])
     assert_exports(tuidao.Ridge().fit(rows, range(4)), rows)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "score"),
+    [
+        (tuidao.LinearRegression(), Y, lambda model, rows: model.predict(rows)),
+        (tuidao.PoissonRegressor(alpha=0), Y.clip(0), lambda m, rows: np.log(m.predict(rows))),
+        (tuidao.LogisticRegression(C=np.inf), Y > 2, lambda m, rows: m.decision_function(rows)),
+    ],
+)
+def test_the_model_of_a_summary_exports_and_explains_its_levels(model, y, score):
+    rows = X[["income", "shop", "floor"]].assign(shop=X["shop"].str[:2])
+    model.summary(rows, y)
+    assert_exports(model, rows)
+    values = model.shap_values(rows)
+    assert_close(values.sum(axis=1), score(model, rows))
+    # A level's value is its coefficient, less the mean of all rows' coefficients.
+    coef = dict(zip(model.term_names_, np.ravel(model.coef_), strict=True))
+    effects = np.array([coef.get(f"shop[{level}]", 0) for level in rows["shop"]])
+    assert_close(values[:, 1], effects - effects.mean())
