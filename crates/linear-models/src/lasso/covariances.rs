@@ -40,6 +40,9 @@ const TILE_COLUMNS: usize = 16;
 /// The values that gathered columns have room for at first: 64 MB, which costs nothing until it is written.
 const FIRST_ROOM: usize = 1 << 23;
 
+/// A thread that finds residuals reads at least 12 KB of each column, as shorter runs wait on memory.
+const MIN_RESIDUAL_ROWS: usize = 1536;
+
 /// Rows that are read side by side, to keep several streams from memory in flight.
 const STREAMS: usize = 8;
 
@@ -306,10 +309,15 @@ impl<'a> Covariances<'a> {
             }
             Storage::Rows(rows) => {
                 let mut residual = rows.y.clone();
-                let columns = rows.gathered.chunks_exact(residual.len()).zip(beta);
-                for (column, &beta) in columns.filter(|(_, beta)| **beta != 0.0) {
-                    add_scaled(&mut residual, -beta, column);
-                }
+                let n = residual.len();
+                let part_len = blocks::rows_for(1 << 18, beta.len()).max(MIN_RESIDUAL_ROWS);
+                blocks::fill(&mut residual, 1, part_len, |part, residual| {
+                    let columns = rows.gathered.chunks_exact(n).zip(beta);
+                    for (column, &beta) in columns.filter(|(_, beta)| **beta != 0.0) {
+                        add_scaled(residual, -beta, &column[part.clone()]);
+                    }
+                    Ok(())
+                })?;
                 let mean_square = dot(&residual, &residual);
                 residual.iter_mut().zip(&rows.root_shares).for_each(|(r, root)| *r *= root);
                 let g = centred_products(rows.table.x, &rows.centre.0, &residual)?;

@@ -21,9 +21,11 @@ use crate::model::Solution;
 use crate::penalty::{Penalty, penalty_unit};
 use crate::vectors::expand;
 
-/// A round adds at most [`FIRST_FEATURES`], or as many as are in use. A set that is held as columns, in
+/// A round usually adds up to [`FIRST_FEATURES`], or as many as are in use. A set that is held as columns, in
 /// which a feature costs little, takes this many.
 const COLUMNS_GROWTH: usize = 2000;
+/// Features count as few up to this share of those in use. So many more add 8% to the products.
+const FEW_SHARE: f64 = 0.04;
 /// Features that join move the others, and often make a few more violate the conditions: by about this
 /// share of their own violation. From 0.1 to 1, the time of a fit hardly changes.
 const KNOCK_ON_SHARE: f64 = 0.1;
@@ -259,8 +261,21 @@ impl<'a> PathSolver<'a> {
             let size = self.working.len() + candidates.len();
             self.covariances.expect(size, 2, &self.settings.monitor)?;
         }
-        let room = in_use.max(growth);
-        self.add_features(candidates.iter().take(room).map(|&(_, j)| j).collect())?;
+        // A round costs passes over the table. So if nearly all that have joined are in use, the last
+        // candidates do not wait for a round of their own.
+        let is_few = |count: usize| count as f64 <= FEW_SHARE * in_use as f64;
+        let mut room = in_use.max(growth);
+        if is_few(self.working.len() - in_use) && candidates.len() <= room + in_use {
+            room = candidates.len();
+        }
+        let mut joining = Vec::from_iter(candidates.iter().take(room).map(|&(_, j)| j));
+        let outside = (0..self.g.len()).filter(|&j| !is_in[j] && self.covariances.squares[j] > 0.0);
+        if !joining.is_empty() && is_few(outside.clone().count() - joining.len()) {
+            // Nor do the last features, some of which may yet become candidates.
+            joining = outside.collect();
+            candidates.clear();
+        }
+        self.add_features(joining)?;
         Ok(match (candidates.get(room), candidates.first()) {
             (Some(&(left_out, _)), _) => left_out,
             (None, Some(&(largest, _))) if self.covariances.is_check_cheap(self.working.len()) => {

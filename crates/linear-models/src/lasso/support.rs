@@ -12,6 +12,9 @@ use tuidao_core::{Monitor, Result, blocks, parallel};
 /// direction in which the fit stays the same, and that step ends where some coefficient reaches 0.
 const JITTER: f64 = 1e-13;
 
+/// The columns of G that a thread copies at a time.
+const COLUMNS_PER_TASK: usize = 256;
+
 #[derive(Default)]
 pub(super) struct SupportFactor {
     members: Vec<usize>,
@@ -34,13 +37,20 @@ impl SupportFactor {
     ) -> Result<Self> {
         let mut g = zeros(members.len(), members.len())?;
         // Transposing a block of columns at a time keeps the writes together.
-        for rows in blocks::ranges(0..members.len(), 32) {
-            let lanes = Vec::from_iter(members[rows.clone()].iter().map(|&i| &columns[i][..]));
-            for (at, &j) in members[..rows.end].iter().enumerate() {
-                let out = g.col_as_slice_mut(at)[rows.clone()].iter_mut().zip(&lanes);
-                out.skip(at.saturating_sub(rows.start)).for_each(|(out, lane)| *out = lane[j]);
+        let of_g = g
+            .col_iter_mut()
+            .map(|column| column.try_as_col_major_mut().expect("a Mat lies by columns"));
+        let mut of_g = Vec::from_iter(of_g.map(|column| column.as_slice_mut()));
+        parallel::for_each(of_g.chunks_mut(COLUMNS_PER_TASK).enumerate(), 1, |(task, part)| {
+            let first = task * COLUMNS_PER_TASK;
+            for rows in blocks::ranges(first..members.len(), 32) {
+                let lanes = Vec::from_iter(members[rows.clone()].iter().map(|&i| &columns[i][..]));
+                for (column, at) in part.iter_mut().zip(first..rows.end) {
+                    let (out, j) = (column[rows.clone()].iter_mut().zip(&lanes), members[at]);
+                    out.skip(at.saturating_sub(rows.start)).for_each(|(out, lane)| *out = lane[j]);
+                }
             }
-        }
+        });
         for (at, &j) in members.iter().enumerate() {
             g[(at, at)] = (g[(at, at)] + l2(j)) * (1.0 + JITTER);
         }
