@@ -6,7 +6,7 @@ use tuidao_core::{Result, parallel};
 use super::grower::{Grower, MIN_PARALLEL_ROWS};
 use super::nodes::{BestSplit, OpenNode};
 use super::workspace::Workspace;
-use crate::ranks::SparseNode;
+use crate::ranks::{LOOKAHEAD, SparseNode};
 use crate::sample::Sample;
 use crate::split::{NodeTerms, SearchResult, SplitSearch};
 
@@ -52,7 +52,8 @@ impl Grower<'_> {
                 break;
             }
             if self.shuffles_features {
-                workspace.draw(limits.max_features.min(step + 2).max(step + 1), open.seed);
+                workspace
+                    .draw(limits.max_features.min(step + 1 + LOOKAHEAD).max(step + 1), open.seed);
             }
             let listed = n_listed.and(workspace.sparse.features());
             let feature = listed.unwrap_or(&workspace.order)[step] as usize;
@@ -72,7 +73,8 @@ impl Grower<'_> {
                         gain_to_beat,
                     );
                     if step + 1 < limits.max_features && !self.ranks.is_sparse() {
-                        self.ranks.prefetch(workspace.order[step + 1] as usize, samples);
+                        let coming = &workspace.order[step + 1..limits.max_features];
+                        self.ranks.prefetch(coming, samples, self.random_splits);
                     }
                     workspace.finder.search(self.ranks, feature, query)
                 }

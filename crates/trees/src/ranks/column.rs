@@ -94,6 +94,18 @@ impl Column {
         }
     }
 
+    /// Starts to load the values of `samples`, whose ranks should be at hand.
+    pub(super) fn prefetch_values(&self, samples: &[Sample]) {
+        let rows = samples.iter().map(|sample| sample.row as usize);
+        let fetch = |rank: usize| prefetch(&self.values, rank);
+        match &self.cells {
+            Cells::Byte(cells) => rows.for_each(|row| fetch(cells[row].into())),
+            Cells::Short(cells) => rows.for_each(|row| fetch(cells[row].into())),
+            Cells::Long(cells) => rows.for_each(|row| fetch(cells[row] as usize)),
+            Cells::Sparse(..) => {}
+        }
+    }
+
     /// The midpoint of two ranks' values, or the lower one if no float lies between them.
     pub fn midpoint(&self, below: u32, above: u32) -> f64 {
         let (low, high) = (self.values[below as usize], self.values[above as usize]);

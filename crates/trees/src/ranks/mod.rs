@@ -18,9 +18,13 @@ pub use sparse_node::SparseNode;
 use sparse_rows::SparseRowRanks;
 use tuidao_core::matrix::{Missing, Order};
 use tuidao_core::prelude::*;
+use tuidao_core::simd::prefetch;
 use tuidao_core::{Error, Result, blocks, memory, parallel};
 
 use crate::sample::Sample;
+
+/// How many features ahead of the search [`Ranks::prefetch`] looks.
+pub const LOOKAHEAD: usize = 4;
 
 /// The most that ranking a column allocates for a row: a sort key, the value and two ranks.
 const BYTES_PER_ROW: usize = 16 + 8 + 2 * 4;
@@ -64,12 +68,29 @@ impl Ranks {
         }
     }
 
-    /// Starts to load the ranks of `samples` in `feature`.
-    pub fn prefetch(&self, feature: usize, samples: &[Sample]) {
+    /// Starts to load the ranks of `samples` in the `coming` features, and their values if the search `reads_values`.
+    pub fn prefetch(&self, coming: &[u32], samples: &[Sample], reads_values: bool) {
         // Up to this size a node's rows lie too far apart for the processor to foresee them.
         const SPARSE_ROWS: usize = 1024;
-        if samples.len() <= SPARSE_ROWS && self.row_major_for(samples).is_none() {
-            self.columns[feature].prefetch(samples);
+        // The columns of a wider table are not in the cache themselves.
+        const CACHED_COLUMNS: usize = 4096;
+        if samples.len() > SPARSE_ROWS || self.row_major_for(samples).is_some() {
+            return;
+        }
+        let column = |ahead: usize| coming.get(ahead - 1).map(|&j| &self.columns[j as usize]);
+        if self.columns.len() <= CACHED_COLUMNS {
+            return column(1).into_iter().for_each(|column| column.prefetch(samples));
+        }
+        // A column leads to its ranks, and they to its values, so each is fetched a turn or two earlier.
+        if let Some(column) = column(LOOKAHEAD) {
+            prefetch(std::slice::from_ref(&column.cells), 0);
+            prefetch(std::slice::from_ref(&column.values), 0);
+        }
+        if let Some(column) = column(2) {
+            column.prefetch(samples);
+        }
+        if let Some(column) = column(1).filter(|_| reads_values) {
+            column.prefetch_values(samples);
         }
     }
 
